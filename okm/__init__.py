@@ -1,0 +1,1 @@
+"""okm: which service, then which content, in what form, and why."""

@@ -1,0 +1,51 @@
+"""Everything that okm refuses. A message names the place, the cause and the remedy."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+SHOWN_FAULTS = 10
+
+
+class OkmError(Exception):
+    """The base of every refusal."""
+
+
+class InputError(OkmError):
+    """A file, a row or an argument cannot be understood."""
+
+
+class WorkspaceError(OkmError):
+    """The workspace cannot be opened or written."""
+
+
+class QueryError(OkmError):
+    """A SPARQL query is malformed, not allowed, or failed."""
+
+
+class ReasoningError(OkmError):
+    """The ontology is inconsistent, or its rules cannot be run."""
+
+
+class ValidationError(OkmError):
+    """A write would break the shapes. Nothing was changed."""
+
+    def __init__(self, faults: Sequence[str]) -> None:
+        self.faults = tuple(faults)
+        super().__init__(listed(faults))
+
+
+def listed(faults: Sequence[str]) -> str:
+    """One fault a line, cut short with a count."""
+    hidden = len(faults) - SHOWN_FAULTS
+    return "\n".join([*faults[:SHOWN_FAULTS], *([f"... and {hidden:,} more"] if hidden > 0 else [])])
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A hint for a mistyped name: the known names that are like it, or else the first few."""
+    folded = {other.casefold(): other for other in sorted(known)}
+    if close := get_close_matches(name.casefold(), folded, n=3):
+        return "did you mean " + " or ".join(repr(folded[other]) for other in close) + "?"
+    if not folded:
+        return "none is known yet"
+    shown = ", ".join(repr(other) for other in list(folded.values())[:12])
+    return f"known: {shown}" + (", ..." if len(folded) > 12 else "")
