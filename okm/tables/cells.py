@@ -1,0 +1,65 @@
+"""What a cell can hold, whichever format it came from."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from numbers import Number
+
+# An empty cell is "". A fraction stays a float so that no decimal mark has to be guessed for it.
+Cell = str | float | tuple[str, ...]
+
+# XML 1.0 §2.2: a graph that held one of these could not be exported as RDF/XML.
+FORBIDDEN_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+SHOWN_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Grid:
+    """What the reader of a file format hands over: named columns of equal length."""
+
+    headers: dict[str, str]
+    cells: dict[str, Sequence[Cell]]
+    lines: Sequence[int]
+    notes: tuple[str, ...] = ()
+    dot_may_group: bool = False
+    """The format is one that is saved where 1.234 means a thousand and more."""
+
+
+def cell_of(value: object) -> Cell:
+    """The cell for a Python value, or a ValueError that completes a sentence about its column."""
+    if isinstance(value, str):
+        if found := FORBIDDEN_CHARACTER.search(value):
+            raise ValueError(f"holds the control character U+{ord(found[0]):04X}; remove it")
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise ValueError(f"{value} is not a finite number; leave out a value that is unknown")
+        return str(int(value)) if value.is_integer() else float(value)
+    if isinstance(value, datetime) and value.tzname() == "UTC":
+        # A program's UTC says nothing about the user's local hour, as a written +00:00 would.
+        return value.isoformat().replace("+00:00", "Z")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, Number):
+        return str(value)
+    if isinstance(value, list | tuple):
+        return tuple(text_of(cell_of(member)) for member in value)
+    if isinstance(value, set | frozenset):
+        return tuple(sorted(text_of(cell_of(member)) for member in value))
+    raise ValueError(f"is a {type(value).__name__}; give a text, a number, a time or a list of them")
+
+
+def text_of(cell: Cell) -> str:
+    return "|".join(cell) if isinstance(cell, tuple) else str(cell)
+
+
+def shown(cell: Cell) -> str:
+    """A cell as a message quotes it."""
+    text = text_of(cell)
+    return repr(text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "...")

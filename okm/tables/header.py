@@ -1,0 +1,76 @@
+"""Which line of a delimited text is its header, and what separates its cells."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from okm.tables.names import column_name
+from okm.tables.rows import QuoteError, split_rows
+
+DELIMITERS = ",;\t|"
+SEARCHED_LINES = 100
+_LONGEST_HEADER = 200
+
+_FILLED_LINE = re.compile(r"^.*\S.*$", re.MULTILINE)
+_DECLARED_DELIMITER = re.compile(r'\s*"?sep=([^\w"\n])"?[,;\t ]*\n', re.IGNORECASE)
+
+
+class Header(NamedTuple):
+    delimiter: str
+    offset: int
+    line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+def find_header(text: str, known: frozenset[str], usual_delimiter: str) -> Header | None:
+    """The early line that has the most known names, or else the first that is as wide as the table."""
+    if declared := _DECLARED_DELIMITER.match(text):
+        delimiters, start = declared[1], declared.end()
+    else:
+        delimiters, start = usual_delimiter + DELIMITERS.replace(usual_delimiter, ""), 0
+    candidates = list(_candidates(text, start, delimiters))
+    if not candidates:
+        return None
+
+    def evidence(candidate: Header) -> tuple[int, bool, int]:
+        names = [column_name(cell[:_LONGEST_HEADER], known) for cell in candidate.cells]
+        is_comment = names[0].startswith("#") and names[0] != "#"
+        return len(known.intersection(names)), not is_comment, candidate.filled
+
+    best = max(candidates, key=evidence)
+    return best if evidence(best)[0] else _first_of_usual_width(candidates)
+
+
+def _candidates(text: str, start: int, delimiters: str) -> Iterator[Header]:
+    line, counted = 1, 0
+    for found in islice(_FILLED_LINE.finditer(text, start), SEARCHED_LINES):
+        line, counted = line + text.count("\n", counted, found.start()), found.start()
+        if not found[0].strip(DELIMITERS + '" '):
+            continue
+        for delimiter in delimiters:
+            try:
+                _, _, cells = next(split_rows(text, delimiter, found.start(), line))
+            except QuoteError:
+                # Still a candidate, so that a header with a stray quote is refused and not passed over.
+                cells = found[0].replace('"', "").split(delimiter)
+            yield Header(delimiter, found.start(), line, cells)
+
+
+def _first_of_usual_width(candidates: list[Header]) -> Header:
+    plain = [other for other in candidates if not other.cells[0].startswith("# ")] or candidates
+    shapes = Counter((other.delimiter, len(other.cells)) for other in plain if other.filled > 1)
+    if not shapes or 2 * max(shapes.values()) < len({other.line for other in plain}):
+        return plain[0]
+    (delimiter, width), _ = shapes.most_common(1)[0]
+    return next(
+        other
+        for other in plain
+        if (other.delimiter == delimiter and other.filled > max(1, width // 2))
+        or ((other.delimiter, len(other.cells)) == (delimiter, width) and other.filled > 1)
+    )
