@@ -1,0 +1,217 @@
+"""From OWL's structural form to triples, as in "OWL 2 Mapping to RDF Graphs" §2 and SWRL §5."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from okm.owl import names
+from okm.owl.expressions import Axiom, Expression, Part, Statement, Value, expression, items, reified, unfold
+from okm.owl.names import ANNOTATED, CLASS, DATATYPE, OWL, QUALIFIED, RDFS, SWRL, TYPE
+from okm.owl.structure import Argument, Malformed, Node
+from okm.terms import XSD, Literal, Triple, boolean
+
+ENTITIES = {
+    "Class": CLASS,
+    "Datatype": DATATYPE,
+    "ObjectProperty": names.OBJECT_PROPERTY,
+    "DataProperty": names.DATA_PROPERTY,
+    "AnnotationProperty": names.ANNOTATION_PROPERTY,
+    "NamedIndividual": names.INDIVIDUAL,
+}
+CHARACTERISTICS = (
+    *("Functional", "InverseFunctional", "Reflexive", "Irreflexive"),
+    *("Symmetric", "Asymmetric", "Transitive"),
+)
+_TYPED = {f"{word}ObjectProperty": f"{OWL}{word}Property" for word in CHARACTERISTICS} | {
+    "FunctionalDataProperty": OWL + "FunctionalProperty"
+}
+_BINARY = {
+    "SubClassOf": names.SUBCLASS,
+    "InverseObjectProperties": OWL + "inverseOf",
+    "DatatypeDefinition": names.EQUIVALENT_CLASS,
+    **{f"Sub{kind}PropertyOf": names.SUBPROPERTY for kind in ("Object", "Data", "Annotation")},
+    **{f"{kind}PropertyDomain": RDFS + "domain" for kind in ("Object", "Data", "Annotation")},
+    **{f"{kind}PropertyRange": RDFS + "range" for kind in ("Object", "Data", "Annotation")},
+}
+_CHAINED = {
+    "EquivalentClasses": names.EQUIVALENT_CLASS,
+    "EquivalentObjectProperties": OWL + "equivalentProperty",
+    "EquivalentDataProperties": OWL + "equivalentProperty",
+    "SameIndividual": OWL + "sameAs",
+}
+_APART = {
+    "DisjointClasses": (OWL + "disjointWith", OWL + "AllDisjointClasses"),
+    "DisjointObjectProperties": (OWL + "propertyDisjointWith", OWL + "AllDisjointProperties"),
+    "DisjointDataProperties": (OWL + "propertyDisjointWith", OWL + "AllDisjointProperties"),
+    "DifferentIndividuals": (OWL + "differentFrom", OWL + "AllDifferent"),
+}
+_LISTED = {"DisjointUnion": OWL + "disjointUnionOf", "HasKey": OWL + "hasKey"}
+_ATOMS = {
+    "ClassAtom": ("ClassAtom", "classPredicate", "argument1"),
+    "DataRangeAtom": ("DataRangeAtom", "dataRange", "argument1"),
+    "ObjectPropertyAtom": ("IndividualPropertyAtom", "propertyPredicate", "argument1", "argument2"),
+    "DataPropertyAtom": ("DatavaluedPropertyAtom", "propertyPredicate", "argument1", "argument2"),
+    "SameIndividualAtom": ("SameIndividualAtom", "argument1", "argument2"),
+    "DifferentIndividualsAtom": ("DifferentIndividualsAtom", "argument1", "argument2"),
+}
+_COUNTS = {
+    "MinCardinality": OWL + "minCardinality",
+    "MaxCardinality": OWL + "maxCardinality",
+    "ExactCardinality": OWL + "cardinality",
+}
+
+
+def triples_of(ontology: Node) -> list[Triple]:
+    iris = [argument for argument in ontology.arguments[:2] if isinstance(argument, str)]
+    name = iris[0] if iris else "_:the ontology"
+    mapping = _Mapping()
+    mapping.axioms.append(Statement(name, TYPE, names.ONTOLOGY))
+    mapping.axioms.extend(Statement(name, OWL + "versionIRI", version) for version in iris[1:])
+    for argument in ontology.arguments[len(iris) :]:
+        match argument:
+            case Node("Import", [str(iri)]):
+                mapping.axioms.append(Statement(name, names.IMPORTS, iri))
+            case Node("Annotation"):
+                mapping.axioms.append(Statement(name, *_annotation(argument)))
+                mapping.annotate_annotations(name, [argument])
+            case Node():
+                mapping.axiom(argument)
+            case _:
+                raise Malformed(ontology.line, f"expected an axiom in the ontology, found {argument}")
+    return unfold(mapping.axioms, atom_lists=True)
+
+
+def _misshapen(node: Node) -> Malformed:
+    return Malformed(node.line, f"{node.name} is not part of OWL 2 here, or has the wrong arguments")
+
+
+def _split(node: Node) -> tuple[list[Node], list[Argument]]:
+    """The node's annotations, and its other arguments."""
+    notes = [a for a in node.arguments if isinstance(a, Node) and a.name == "Annotation"]
+    return notes, [a for a in node.arguments if not (isinstance(a, Node) and a.name == "Annotation")]
+
+
+def _annotation(node: Node) -> Part:
+    match _split(node)[1]:
+        case [str(predicate), str() | Literal() as value] if not predicate.startswith("_:"):
+            return predicate, value
+    raise _misshapen(node)
+
+
+def _restriction(on: Value, *parts: Part) -> Expression:
+    return expression((TYPE, OWL + "Restriction"), (OWL + "onProperty", on), *parts)
+
+
+class _Mapping:
+    def __init__(self) -> None:
+        self.axioms: list[Axiom] = []
+
+    def axiom(self, node: Node) -> None:
+        notes, arguments = _split(node)
+        for axiom in self.meaning(Node(node.name, arguments, node.line)):
+            if isinstance(axiom, Statement):
+                if isinstance(axiom.subject, Literal) or axiom.predicate.startswith("_:"):
+                    raise _misshapen(node)
+                self.axioms.append(axiom)
+                if not notes:
+                    continue
+                holder = reified(axiom, map(_annotation, notes))
+            else:
+                holder = expression(*axiom.parts, *map(_annotation, notes))
+            self.axioms.append(holder)
+            self.annotate_annotations(holder, notes)
+
+    def annotate_annotations(self, subject: Value, notes: Sequence[Node]) -> None:
+        for note in notes:
+            if inner := _split(note)[0]:
+                about = zip(ANNOTATED, (subject, *_annotation(note)), strict=True)
+                holder = expression((TYPE, OWL + "Annotation"), *about, *map(_annotation, inner))
+                self.axioms.append(holder)
+                self.annotate_annotations(holder, inner)
+
+    def meaning(self, node: Node) -> list[Statement | Expression]:
+        match node:
+            case Node("Declaration", [Node(kind, [str(iri)])]) if kind in ENTITIES:
+                return [Statement(iri, TYPE, ENTITIES[kind])]
+            case Node("SubObjectPropertyOf", [Node("ObjectPropertyChain") as chain, whole]):
+                links = items(self.values(chain))
+                return [Statement(self.value(whole, node), OWL + "propertyChainAxiom", links)]
+            case Node("ObjectPropertyAssertion", [Node("ObjectInverseOf", [str(p)]), str(s), str(o)]):
+                return [Statement(o, p, s)]
+            case Node("DLSafeRule", [Node("Body") as body, Node("Head") as head]):
+                atoms = [(SWRL + side.name.lower(), items(self.values(side))) for side in (body, head)]
+                return [expression((TYPE, names.RULE), *atoms)]
+        match node.name, self.values(node):
+            case name, [s, o] if name in _BINARY:
+                return [Statement(s, _BINARY[name], o)]
+            case name, [s] if name in _TYPED:
+                return [Statement(s, TYPE, _TYPED[name])]
+            case name, [_, _, *_] as same if name in _CHAINED:
+                return [Statement(s, _CHAINED[name], o) for s, o in pairwise(same)]
+            case name, [s, o] if name in _APART:
+                return [Statement(s, _APART[name][0], o)]
+            case name, [_, *_] as apart if name in _APART:
+                return [expression((TYPE, _APART[name][1]), (OWL + "members", items(apart)))]
+            case name, [s, *listed] if name in _LISTED:
+                return [Statement(s, _LISTED[name], items(listed))]
+            case "ClassAssertion", [kind_of, individual]:
+                return [Statement(individual, TYPE, kind_of)]
+            case "ObjectPropertyAssertion" | "DataPropertyAssertion" | "AnnotationAssertion", [str(p), s, o]:
+                return [Statement(s, p, o)]
+            case "NegativeObjectPropertyAssertion" | "NegativeDataPropertyAssertion", [denied, s, o]:
+                target = OWL + ("targetValue" if isinstance(o, Literal) else "targetIndividual")
+                parts = (OWL + "sourceIndividual", s), (OWL + "assertionProperty", denied), (target, o)
+                return [expression((TYPE, OWL + "NegativePropertyAssertion"), *parts)]
+        raise _misshapen(node)
+
+    def values(self, node: Node) -> list[Value]:
+        return [self.value(argument, node) for argument in node.arguments]
+
+    def value(self, argument: Argument, within: Node) -> Value:
+        match argument:
+            case str() | Literal():
+                return argument
+            case int() if within.name.endswith("Cardinality"):
+                return Literal(str(argument), XSD + "nonNegativeInteger")
+            case Node("Variable", [str(iri)]):
+                self.axioms.append(Statement(iri, TYPE, names.VARIABLE))
+                return iri
+            case Node():
+                return self.construct(argument)
+        raise _misshapen(within)
+
+    def construct(self, node: Node) -> Value:
+        values = self.values(node)
+        if node.name in _ATOMS and len(values) == len(_ATOMS[node.name]) - 1:
+            kind, *slots = (SWRL + name for name in _ATOMS[node.name])
+            return expression((TYPE, kind), *zip(slots, values, strict=True))
+        match node.name, values:
+            case "BuiltInAtom", [str(builtin), *operands]:
+                parts = (SWRL + "builtin", builtin), (SWRL + "arguments", items(operands))
+                return expression((TYPE, SWRL + "BuiltinAtom"), *parts)
+            case "DatatypeRestriction", [str(datatype), *facets] if facets and len(facets) % 2 == 0:
+                bounds = [expression((str(facets[i]), facets[i + 1])) for i in range(0, len(facets), 2)]
+                parts = (OWL + "onDatatype", datatype), (OWL + "withRestrictions", items(bounds))
+                if all(isinstance(facet, str) for facet in facets[::2]):
+                    return expression((TYPE, DATATYPE), *parts)
+        data = node.name.startswith("Data")
+        name = node.name.removeprefix("Data" if data else "Object")
+        predicate = OWL + name[:1].lower() + name[1:]
+        match name if name != node.name else "", values:
+            case "InverseOf", [inverted]:
+                return expression((predicate, inverted))
+            case "IntersectionOf" | "UnionOf" | "OneOf", _:
+                return expression((TYPE, DATATYPE if data else CLASS), (predicate, items(values)))
+            case "ComplementOf", [other] if data:
+                return expression((TYPE, DATATYPE), (OWL + "datatypeComplementOf", other))
+            case "ComplementOf", [other]:
+                return expression((TYPE, CLASS), (predicate, other))
+            case "SomeValuesFrom" | "AllValuesFrom" | "HasValue", [on, filler]:
+                return _restriction(on, (predicate, filler))
+            case "HasSelf", [on]:
+                return _restriction(on, (predicate, boolean(True)))
+            case _, [Literal() as count, on] if name in _COUNTS:
+                return _restriction(on, (_COUNTS[name], count))
+            case _, [Literal() as count, on, filler] if name in _COUNTS:
+                qualifier = OWL + ("onDataRange" if data else "onClass")
+                return _restriction(on, (QUALIFIED[_COUNTS[name]], count), (qualifier, filler))
+        raise _misshapen(node)
