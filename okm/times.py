@@ -75,6 +75,8 @@ def parse_time(text: str, day_first: bool | None = None) -> WrittenTime:
                 return WrittenTime(date.fromisoformat(text), False)
             if text[11:13] != "24":
                 return WrittenTime(datetime.fromisoformat(text), iso[1] is not None)
+        if len(text) in (10, 13) and text.isdecimal():
+            return WrittenTime(_epoch_time(text, ""), False)
         return _spelled_time(_plain(text), day_first)
     except AmbiguousDateError as error:
         raise AmbiguousDateError(f"{text!r} {error}") from None
@@ -110,8 +112,7 @@ def _spelled_time(text: str, day_first: bool | None) -> WrittenTime:
     clock_found = _CLOCK.fullmatch(rest)
     if not clock_found:
         raise ValueError
-    month_is_named = any(name[:3] in text for name in _MONTH_NAMES)
-    zone, own_offset = _zone(clock_found["zone"].strip(), month_is_named)
+    zone, own_offset = _zone(clock_found["zone"].strip(), written_date=text.removesuffix(rest))
     return WrittenTime(datetime.combine(day, time(), zone) + _since_midnight(clock_found), own_offset)
 
 
@@ -121,10 +122,14 @@ def _epoch_time(whole: str, fraction: str) -> datetime:
         raise ValueError(
             "a number must be epoch seconds or milliseconds, not a year or a spreadsheet's serial"
         )
+    if units == 1 and not fraction:
+        return datetime.fromtimestamp(int(whole), UTC)
     return _EPOCH + timedelta(microseconds=int(whole + fraction) * 10**6 // (units * 10 ** len(fraction)))
 
 
 def _leading_date(text: str, day_first: bool | None) -> tuple[date, str]:
+    if found := _YEAR_LAST.match(text):
+        return _numbered_date(found, day_first), text[found.end() :]
     for spelling in _UNAMBIGUOUS_DATES:
         if found := spelling.match(text):
             month = found["month"]
@@ -132,8 +137,6 @@ def _leading_date(text: str, day_first: bool | None) -> tuple[date, str]:
                 raise ValueError(f"{month!r} is not an English month")
             day = date(_full_year(found["year"]), _MONTHS.get(month) or int(month), int(found["day"]))
             return day, text[found.end() :]
-    if found := _YEAR_LAST.match(text):
-        return _numbered_date(found, day_first), text[found.end() :]
     raise ValueError
 
 
@@ -164,7 +167,7 @@ def _full_year(digits: str) -> int:
 
 
 def _since_midnight(clock: re.Match[str]) -> timedelta:
-    hour, minute, second = (int(clock[part] or 0) for part in ("hour", "minute", "second"))
+    hour, minute, second = int(clock["hour"]), int(clock["minute"] or 0), int(clock["second"] or 0)
     microsecond = int((clock["fraction"] or "")[:6].ljust(6, "0"))
     if half := clock["half"] or clock["korean_half"]:
         afternoon = half in ("p", "오후 ")
@@ -176,10 +179,10 @@ def _since_midnight(clock: re.Match[str]) -> timedelta:
     # ISO 8601 lets 24:00 end a day.
     if (hour, minute, second, microsecond) > (24, 0, 0, 0) or minute > 59 or second > 59:
         raise ValueError("no clock shows that time")
-    return timedelta(hours=hour, minutes=minute, seconds=second, microseconds=microsecond)
+    return timedelta(0, hour * 3600 + minute * 60 + second, microsecond)
 
 
-def _zone(text: str, month_is_named: bool) -> tuple[timezone | None, bool]:
+def _zone(text: str, written_date: str) -> tuple[timezone | None, bool]:
     if not text:
         return None, False
     if text in _UTC_NAMES:
@@ -187,6 +190,6 @@ def _zone(text: str, month_is_named: bool) -> tuple[timezone | None, bool]:
     if offset := _OFFSET.fullmatch(text):
         ahead = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return timezone(ahead if offset[1] == "+" else -ahead), True
-    if month_is_named and text in _RFC_2822_HOURS:
+    if text in _RFC_2822_HOURS and any(map(str.isalpha, written_date)):
         return timezone(timedelta(hours=_RFC_2822_HOURS[text])), False
     raise ValueError(f"{text[:20].upper()!r} is not UTC or a numeric offset")

@@ -7,12 +7,14 @@ from okm.errors import InputError
 from okm.tables.cells import FORBIDDEN_CHARACTER, Cell, Grid, shown
 from okm.tables.header import Header, find_header
 from okm.tables.names import column_name
+from okm.tables.numerals import is_sum, readings
 from okm.tables.rows import QuoteError, Row, split_rows
 
 _JSON_OR_MARKUP = re.compile(
     r'\s*(?:(?P<json>(?:\[\s*)*\{\s*["}]|\[\s*[\[\]])|<(?:\?xml|!doctype|html))', re.I
 )
 _QUOTING = 'put a cell in quotes if it holds {delimiter!r}, and double any quote inside it ("12"" single")'
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|합계) ?:?", re.I)
 # Fewer delimiters than this fall evenly on the lines of a real description by chance.
 _DELIMITERS_BEYOND_CHANCE = 8
 
@@ -29,6 +31,7 @@ def read_delimited(name: str, content: bytes, known: frozenset[str]) -> Grid:
         rows = split_rows(text, header.delimiter, header.offset, header.line)
         next(rows)
         body.read(rows)
+        body.drop_total()
     except QuoteError as error:
         raise body.unclosed_quote(error.line) from None
     headers, cells = body.columns()
@@ -39,7 +42,7 @@ def _decoded(name: str, content: bytes) -> tuple[str, list[str]]:
     # Imported here because it is slow to load, and most commands read no file.
     from bs4.dammit import UnicodeDammit
 
-    decoding = UnicodeDammit(content or "", user_encodings=["utf-8", "windows-1252"])
+    decoding = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "windows-1252"])
     text = decoding.unicode_markup or ""
     # Joined files keep their byte-order marks, and DOS tools end a file with Ctrl-Z.
     text = "\n" + text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a") + "\n"
@@ -92,10 +95,10 @@ class _Body:
             if cells[0] in header_starts and self._repeats_header(line, cells):
                 self._skipped_lines.append(line)
                 continue
-            if span > 1 and self._swallows_rows(span, cells):
+            if span > 1 and self._swallows_rows(cells):
                 raise self.unclosed_quote(line)
             if len(cells) != self._width:
-                if cells[0].startswith("# ") or cells == ["#"]:
+                if cells[0].startswith("# ") or cells in (["#"], ["```"]):
                     self._skipped_lines.append(line)
                     continue
                 cells = self._fitted(line, cells)
@@ -104,6 +107,23 @@ class _Body:
         # An exporter ends every row with a delimiter. A few such rows are cells pushed along by a stray one.
         if self._overlong_lines and 2 * len(self._overlong_lines) <= len(self.lines):
             raise self._too_many_cells(self._overlong_lines[0])
+
+    def drop_total(self) -> None:
+        """Pass over a last row that sums the others, and refuse one that only looks as if it did."""
+        label, *figures = self._cells[-self._width :] or [""]
+        if len(self.lines) < 2 or not _TOTAL.fullmatch(label):
+            return
+        if not any(figures) or not all(readings(figure) for figure in figures if figure):
+            return
+        above = [self._cells[position : -self._width : self._width] for position in range(1, self._width)]
+        columns = list(zip(figures, above, strict=True))
+        lacks_usual_cell = any(not figure and all(cells) for figure, cells in columns)
+        if (lacks_usual_cell or len(self.lines) > 2) and any(is_sum(*column) for column in columns):
+            self._skipped_lines.append(self.lines.pop())
+            del self._cells[-self._width :]
+        elif lacks_usual_cell:
+            cause = f"the last row, {shown(label)}, looks like a total"
+            raise self._refuse(self.lines[-1], f"{cause}; delete it, or move it up if it is a real row")
 
     def columns(self) -> tuple[dict[str, str], dict[str, Sequence[Cell]]]:
         headers: dict[str, str] = {}
@@ -127,7 +147,7 @@ class _Body:
 
     def notes(self) -> Iterator[str]:
         for lines, note in (
-            (self._skipped_lines, "a comment or repeated header was passed over"),
+            (self._skipped_lines, "a comment, a repeated header or a total was passed over"),
             (self._short_lines, "the row has fewer cells than the header, so its last columns are empty"),
         ):
             if lines:
@@ -145,19 +165,20 @@ class _Body:
         expected = [name for name in self._names if name]
         if names == expected:
             return True
-        here, above = set(names), set(expected)
-        if here >= above or (len(here) == len(cells) > 1 and here <= above):
+        others = set(names).difference(expected)
+        # A user may be called "user", but that row will have a time or a number in it.
+        if len(set(names) & set(expected)) > 1 and not any(map(str.isdigit, "".join(others))):
             cause = f"a second header, with other columns or another order than line {self._header.line}"
             raise self._refuse(line, f"{cause}; import the two tables as separate files")
         return False
 
-    def _swallows_rows(self, span: int, cells: list[str]) -> bool:
+    def _swallows_rows(self, cells: list[str]) -> bool:
         """Whether two stray quotes have made one cell of lines that are each a whole row."""
         delimiter = self._header.delimiter
-        if self._width == 1 or (delimiter != "\t" and span * (self._width - 1) < _DELIMITERS_BEYOND_CHANCE):
+        lines = [line for line in delimiter.join(cells).split("\n") if line]
+        if len(lines) < 2 or any(line.count(delimiter) != self._width - 1 for line in lines):
             return False
-        lines = delimiter.join(cells).split("\n")
-        return all(line.count(delimiter) == self._width - 1 for line in lines if line)
+        return len(lines) * (self._width - 1) >= (2 if delimiter == "\t" else _DELIMITERS_BEYOND_CHANCE)
 
     def _fitted(self, line: int, cells: list[str]) -> list[str]:
         if any(cells[self._width :]):

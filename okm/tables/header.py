@@ -38,13 +38,27 @@ def find_header(text: str, known: frozenset[str], usual_delimiter: str) -> Heade
     if not candidates:
         return None
 
-    def evidence(candidate: Header) -> tuple[int, bool, int]:
-        names = [column_name(cell[:_LONGEST_HEADER], known) for cell in candidate.cells]
-        is_comment = names[0].startswith("#") and names[0] != "#"
-        return len(known.intersection(names)), not is_comment, candidate.filled
+    def names(candidate: Header) -> set[str]:
+        return {column_name(cell[:_LONGEST_HEADER], known) for cell in candidate.cells if cell}
+
+    def evidence(candidate: Header) -> tuple[int, bool, bool, int, int]:
+        is_comment = candidate.cells[0].startswith("#") and candidate.cells[0] != "#"
+        recognised = len(known & names(candidate))
+        return recognised, not is_comment, candidate.filled > 1, -candidate.line, candidate.filled
+
+    def heads_a_table(candidate: Header) -> bool:
+        """A joined file's first header must win over a richer one below, or its rows would be lost."""
+        if candidate.delimiter != best.delimiter or candidate.line + 1 >= best.line or candidate.filled < 2:
+            return False
+        first = candidate.cells[0]
+        if first.startswith("#") or column_name(first, known) not in known:
+            return False
+        return len(known & names(candidate)) > 1 or first == best.cells[0]
 
     best = max(candidates, key=evidence)
-    return best if evidence(best)[0] else _first_of_usual_width(candidates)
+    if not known & names(best):
+        return _first_of_usual_width(candidates)
+    return next(filter(heads_a_table, candidates), best)
 
 
 def _candidates(text: str, start: int, delimiters: str) -> Iterator[Header]:
@@ -68,9 +82,5 @@ def _first_of_usual_width(candidates: list[Header]) -> Header:
     if not shapes or 2 * max(shapes.values()) < len({other.line for other in plain}):
         return plain[0]
     (delimiter, width), _ = shapes.most_common(1)[0]
-    return next(
-        other
-        for other in plain
-        if (other.delimiter == delimiter and other.filled > max(1, width // 2))
-        or ((other.delimiter, len(other.cells)) == (delimiter, width) and other.filled > 1)
-    )
+    delimited = [other for other in plain if other.delimiter == delimiter and other.filled > 1]
+    return next(other for other in delimited if other.filled > width // 2 or len(other.cells) == width)

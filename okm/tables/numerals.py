@@ -2,9 +2,10 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterable
 
-_PLAIN_SIGNS = str.maketrans("−–\u00a0\u202f\u2009'’", "--     ")
+_PLAIN_SIGNS = str.maketrans("−–－＋．，\u00a0\u202f\u2009'’", "---+.,     ")
 
 
 def _spelling(decimal_mark: str, separator: str) -> re.Pattern[str]:
@@ -44,3 +45,13 @@ def proven_marks(texts: Iterable[str]) -> set[str]:
         if len(values) == 1:
             marks.update(values)
     return marks
+
+
+def is_sum(total: str, texts: Iterable[str]) -> bool:
+    """Whether the numbers among some texts add up to a total, under either decimal mark."""
+    counts = Counter(texts)
+    for mark, value in readings(total).items():
+        added = sum(readings(text).get(mark, 0) * count for text, count in counts.items())
+        if value and math.isclose(value, added, abs_tol=0.005):
+            return True
+    return False

@@ -137,7 +137,8 @@ class Table:
                 return None
             values = readings(text)
             if not values:
-                raise InputError(f"{shown(text)} is not a number; write one such as 4.5, or leave it empty")
+                unknown = "leave it empty or list it in --missing" if self._has_lines else "leave it out"
+                raise InputError(f"{shown(text)} is not a number; write one such as 4.5, or {unknown}")
             if len(set(values.values())) == 1:
                 return values.popitem()[1]
             if not settled:
@@ -194,14 +195,13 @@ class Table:
         return (text for cell in cells if isinstance(cell, str) and (text := self._text(cell)))
 
     def _order_proofs(self, column: str) -> dict[bool, str]:
-        proofs: dict[bool, str] = {}
-        for cell in dict.fromkeys(self._grid.cells[column]):
-            # Passes cheaply over ISO and epoch times, which are most of what large files hold.
-            if isinstance(cell, str) and not cell[:4].isdigit():
-                order = shows_day_first(cell)
-                if order is not None:
-                    proofs.setdefault(order, cell)
-        return proofs
+        # One cell for each hour will do, and ISO and epoch times, most of what large files hold, need none.
+        samples = {
+            cell.partition(":")[0]: cell
+            for cell in reversed(self._grid.cells[column])
+            if isinstance(cell, str) and not cell[:4].isdigit()
+        }
+        return {order: cell for cell in samples.values() if (order := shows_day_first(cell)) is not None}
 
     def _decimal_mark(self, column: str) -> str | None:
         texts = [text for text in self._written(column) if readings(text)]
