@@ -135,8 +135,8 @@ class _Mapping:
             case Node("SubObjectPropertyOf", [Node("ObjectPropertyChain") as chain, whole]):
                 links = items(self.values(chain))
                 return [Statement(self.value(whole, node), OWL + "propertyChainAxiom", links)]
-            case Node("ObjectPropertyAssertion", [Node("ObjectInverseOf", [str(p)]), str(s), str(o)]):
-                return [Statement(o, p, s)]
+            case Node("ObjectPropertyAssertion", [Node("ObjectInverseOf", [str(p)]), str(to), str(of)]):
+                return [Statement(of, p, to)]
             case Node("DLSafeRule", [Node("Body") as body, Node("Head") as head]):
                 atoms = [(SWRL + side.name.lower(), items(self.values(side))) for side in (body, head)]
                 return [expression((TYPE, names.RULE), *atoms)]

@@ -65,8 +65,8 @@ def events(data: bytes, *, namespaces: bool) -> Iterator[Event]:
         ready.clear()
 
 
-_TEXT = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
-_ATTRIBUTE = _TEXT | str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
+TEXT_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"})
+ATTRIBUTE_ESCAPES = TEXT_ESCAPES | str.maketrans({'"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
 
 
 def plain_xml(data: bytes) -> Iterator[tuple[str, int]]:
@@ -74,8 +74,8 @@ def plain_xml(data: bytes) -> Iterator[tuple[str, int]]:
     for tag, attributes, text, line in events(data, namespaces=False):
         if attributes is not None:
             written = "".join(
-                f' {name}="{value.translate(_ATTRIBUTE)}"' for name, value in attributes.items()
+                f' {name}="{value.translate(ATTRIBUTE_ESCAPES)}"' for name, value in attributes.items()
             )
             yield f"<{tag}{written}>", line
         else:
-            yield f"</{tag}>" if tag else text.translate(_TEXT), line
+            yield f"</{tag}>" if tag else text.translate(TEXT_ESCAPES), line

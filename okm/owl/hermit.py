@@ -1,0 +1,148 @@
+"""Consistency, classification and the search for what breaks them, by HermiT through owlready2."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from okm.owl.expressions import unfold
+from okm.owl.hermit_input import Molecule, Selection, select
+from okm.owl.hermit_process import OutOfTime, run_hermit
+from okm.owl.molecules import is_anonymous
+from okm.owl.names import EQUIVALENT_CLASS, NOTHING, OWL, RESERVED, SUBCLASS, SUBPROPERTY, SWRL, TYPE
+from okm.owl.normal_form import for_protege
+from okm.terms import Triple
+
+MOST_RUNS = 40
+
+
+@dataclass(frozen=True)
+class Verdict:
+    consistent: bool
+    unsatisfiable: list[str] = field(default_factory=list)
+    # Between names only, with the hierarchies closed, and nothing that is stated or true of everything.
+    inferred: set[Triple] = field(default_factory=set)
+    left_out: list[tuple[Molecule, str]] = field(default_factory=list)
+
+
+def reason(triples: Iterable[Triple], *, timeout: float) -> Verdict:
+    """The triples may be skolemised or not. A property that is not declared counts as an annotation."""
+    stated = list(triples)
+    selection = select(stated)
+    given = _given(selection, selection.logical)
+    direct = run_hermit(given, timeout)
+    if direct is None:
+        return Verdict(consistent=False, left_out=selection.left_out)
+    unsatisfiable = _unsatisfiable([*given, *direct])
+    inferred = {fact for fact in _closed(given, direct) if fact[0] not in unsatisfiable}
+    return Verdict(True, sorted(unsatisfiable), inferred.difference(stated), selection.left_out)
+
+
+def culprits(triples: Iterable[Triple], suspects: Sequence[Molecule], *, timeout: float) -> list[Molecule]:
+    """Few of the suspects that, with the other triples, still give an inconsistency or an empty class.
+
+    Empty if nothing is wrong, or if the other triples are as wrong by themselves. `timeout` is for the
+    whole search. When it or `MOST_RUNS` is used up, the answer still holds the fault but may not be minimal.
+    """
+    deadline = time.monotonic() + timeout
+    selection = select([*triples, *(triple for suspect in suspects for triple in suspect)])
+    candidates = [suspect for suspect in dict.fromkeys(suspects) if suspect in selection.logical]
+    trusted = sorted(selection.logical.keys() - set(candidates), key=lambda axiom: min(map(str, axiom)))
+    runs = 0
+
+    def faults(chosen: list[Molecule]) -> set[str] | None:
+        """The empty classes, or None for an inconsistency."""
+        nonlocal runs
+        runs += 1
+        given = _given(selection, [*trusted, *chosen])
+        direct = run_hermit(given, max(round(deadline - time.monotonic(), 1), 0))
+        return None if direct is None else _unsatisfiable([*given, *direct])
+
+    after = faults(candidates) if candidates else set()
+    if after == set():
+        return []
+    try:
+        before = faults([])
+    except OutOfTime:
+        return candidates
+    if before is None or (after is not None and after <= before):
+        return []
+
+    def is_faulty(chosen: list[Molecule]) -> bool:
+        if runs >= MOST_RUNS or time.monotonic() >= deadline:
+            return False
+        try:
+            found = faults(chosen)
+        except OutOfTime:
+            return False
+        return found is None or (after is not None and not found <= before)
+
+    return _narrowed([], candidates, is_faulty)
+
+
+def _narrowed(
+    kept: list[Molecule], candidates: list[Molecule], is_faulty: Callable[[list[Molecule]], bool]
+) -> list[Molecule]:
+    """QuickXplain (Junker 2004). `kept` is sound by itself, and faulty with all the candidates."""
+    if len(candidates) == 1:
+        return candidates
+    first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
+    if is_faulty(kept + first):
+        return _narrowed(kept, first, is_faulty)
+    needed = _narrowed(kept + first, second, is_faulty)
+    return needed if is_faulty(kept + needed) else _narrowed(kept + needed, first, is_faulty) + needed
+
+
+def _given(selection: Selection, chosen: Iterable[Molecule]) -> list[Triple]:
+    logical = (axiom for molecule in chosen for axiom in selection.logical[molecule])
+    return for_protege(unfold([*selection.declarations, *logical]))
+
+
+def _unsatisfiable(facts: Iterable[Triple]) -> set[str]:
+    return {s for s, p, o in facts if (p, o) == (EQUIVALENT_CLASS, NOTHING) and not is_anonymous(s)}
+
+
+def _closed(given: list[Triple], direct: list[Triple]) -> set[Triple]:
+    """HermiT reports only the nearest parents, and owlready2 omits a value whose inverse is stated."""
+
+    def between_names(facts: list[Triple]) -> list[tuple[str, str, str]]:
+        hidden = ("_:", *RESERVED, SWRL)
+        return [
+            (s, p, o) for s, p, o in facts if isinstance(o, str) and not o.startswith(hidden) and s[0] != "_"
+        ]
+
+    known = between_names([*given, *direct])
+    closed: set[Triple] = set(between_names(direct))
+    classes = _ancestors(known, SUBCLASS, EQUIVALENT_CLASS)
+    for predicate, ancestors in (
+        (SUBCLASS, classes),
+        (SUBPROPERTY, _ancestors(known, SUBPROPERTY, OWL + "equivalentProperty")),
+    ):
+        closed.update((s, predicate, o) for s, above in ancestors.items() for o in above if o != s)
+    inverses: dict[str, list[str]] = {}
+    for s, p, o in known:
+        if p == OWL + "inverseOf":
+            inverses.setdefault(s, []).append(o)
+            inverses.setdefault(o, []).append(s)
+    for s, p, o in known:
+        closed.update((o, inverse, s) for inverse in inverses.get(p, ()))
+        if p == TYPE:
+            closed.update((s, TYPE, kind) for kind in classes.get(o, ()))
+    return closed
+
+
+def _ancestors(facts: list[tuple[str, str, str]], below: str, same: str) -> dict[str, set[str]]:
+    parents: dict[str, set[str]] = {}
+    for s, p, o in facts:
+        if p in (below, same):
+            parents.setdefault(s, set()).add(o)
+        if p == same:
+            parents.setdefault(o, set()).add(s)
+    ancestors = {}
+    for start in parents:
+        reached, waiting = set[str](), [start]
+        while waiting:
+            new = parents.get(waiting.pop(), set()) - reached
+            reached |= new
+            waiting.extend(new)
+        ancestors[start] = reached
+    return ancestors
