@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from okm.owl.closure import closure
 from okm.owl.expressions import unfold
 from okm.owl.hermit_input import Molecule, Selection, select
 from okm.owl.hermit_process import OutOfTime, run_hermit
 from okm.owl.molecules import is_anonymous
-from okm.owl.names import EQUIVALENT_CLASS, NOTHING, OWL, RESERVED, SUBCLASS, SUBPROPERTY, SWRL, TYPE
+from okm.owl.names import EQUIVALENT_CLASS, NOTHING
 from okm.owl.normal_form import for_protege
 from okm.terms import Triple
 
@@ -33,7 +34,7 @@ def reason(triples: Iterable[Triple], *, timeout: float) -> Verdict:
     if direct is None:
         return Verdict(consistent=False, left_out=selection.left_out)
     unsatisfiable = _unsatisfiable([*given, *direct])
-    inferred = {fact for fact in _closed(given, direct) if fact[0] not in unsatisfiable}
+    inferred = {fact for fact in closure(given, direct) if fact[0] not in unsatisfiable}
     return Verdict(True, sorted(unsatisfiable), inferred.difference(stated), selection.left_out)
 
 
@@ -99,50 +100,3 @@ def _given(selection: Selection, chosen: Iterable[Molecule]) -> list[Triple]:
 
 def _unsatisfiable(facts: Iterable[Triple]) -> set[str]:
     return {s for s, p, o in facts if (p, o) == (EQUIVALENT_CLASS, NOTHING) and not is_anonymous(s)}
-
-
-def _closed(given: list[Triple], direct: list[Triple]) -> set[Triple]:
-    """HermiT reports only the nearest parents, and owlready2 omits a value whose inverse is stated."""
-
-    def between_names(facts: list[Triple]) -> list[tuple[str, str, str]]:
-        hidden = ("_:", *RESERVED, SWRL)
-        return [
-            (s, p, o) for s, p, o in facts if isinstance(o, str) and not o.startswith(hidden) and s[0] != "_"
-        ]
-
-    known = between_names([*given, *direct])
-    closed: set[Triple] = set(between_names(direct))
-    classes = _ancestors(known, SUBCLASS, EQUIVALENT_CLASS)
-    for predicate, ancestors in (
-        (SUBCLASS, classes),
-        (SUBPROPERTY, _ancestors(known, SUBPROPERTY, OWL + "equivalentProperty")),
-    ):
-        closed.update((s, predicate, o) for s, above in ancestors.items() for o in above if o != s)
-    inverses: dict[str, list[str]] = {}
-    for s, p, o in known:
-        if p == OWL + "inverseOf":
-            inverses.setdefault(s, []).append(o)
-            inverses.setdefault(o, []).append(s)
-    for s, p, o in known:
-        closed.update((o, inverse, s) for inverse in inverses.get(p, ()))
-        if p == TYPE:
-            closed.update((s, TYPE, kind) for kind in classes.get(o, ()))
-    return closed
-
-
-def _ancestors(facts: list[tuple[str, str, str]], below: str, same: str) -> dict[str, set[str]]:
-    parents: dict[str, set[str]] = {}
-    for s, p, o in facts:
-        if p in (below, same):
-            parents.setdefault(s, set()).add(o)
-        if p == same:
-            parents.setdefault(o, set()).add(s)
-    ancestors = {}
-    for start in parents:
-        reached, waiting = set[str](), [start]
-        while waiting:
-            new = parents.get(waiting.pop(), set()) - reached
-            reached |= new
-            waiting.extend(new)
-        ancestors[start] = reached
-    return ancestors

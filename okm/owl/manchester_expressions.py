@@ -20,6 +20,8 @@ _BARE_LITERALS = [
 _QUANTIFIERS = {"some": "SomeValuesFrom", "only": "AllValuesFrom"}
 _COUNTS = {"min": "MinCardinality", "max": "MaxCardinality", "exactly": "ExactCardinality"}
 _RESTRICTING = (*_QUANTIFIERS, *_COUNTS, "value", "Self")
+# The standard's, and those of Protégé's SWRL and SQWRL tabs.
+_BUILTINS = (SWRLB, "http://swrl.stanford.edu/ontologies/built-ins/", "http://sqwrl.stanford.edu/")
 
 
 class Expressions:
@@ -155,7 +157,7 @@ class Expressions:
             same = word.lower() == "sameas"
             return self.node("SameIndividualAtom" if same else "DifferentIndividualsAtom", *operands)
         if isinstance(predicate, str) and (
-            predicate.startswith(SWRLB) or (predicate not in self.kinds and len(operands) > 2)
+            predicate.startswith(_BUILTINS) or (predicate not in self.kinds and len(operands) > 2)
         ):
             return self.node("BuiltInAtom", predicate, *operands)
         if len(operands) == 1:
