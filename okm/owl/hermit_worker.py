@@ -5,14 +5,26 @@ a failure. A process of its own contains all four.
 """
 
 import io
+import os
+import signal
 import sys
 
 INCONSISTENT, REFUSED = 3, 4
+GRACE_SECONDS = 5
+LONGEST_ALARM = 10**6
+
+
+def _end_after(seconds: float) -> None:
+    """The caller ends this process group when time is up, unless the caller was killed first."""
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, lambda *_: os.killpg(os.getpid(), signal.SIGKILL))
+        signal.alarm(int(min(seconds, LONGEST_ALARM)) + GRACE_SECONDS)
 
 
 def main() -> int:
     import owlready2
 
+    _end_after(float(sys.argv[2]))
     results = sys.stdout.buffer
     sys.stdout = sys.stderr
     owlready2.JAVA_EXE = sys.argv[1]

@@ -191,7 +191,7 @@ class _Mapping:
             case "DatatypeRestriction", [str(datatype), *facets] if facets and len(facets) % 2 == 0:
                 bounds = [expression((str(facets[i]), facets[i + 1])) for i in range(0, len(facets), 2)]
                 parts = (OWL + "onDatatype", datatype), (OWL + "withRestrictions", items(bounds))
-                if all(isinstance(facet, str) for facet in facets[::2]):
+                if all(facet in names.FACETS.values() for facet in facets[::2]):
                     return expression((TYPE, DATATYPE), *parts)
         data = node.name.startswith("Data")
         name = node.name.removeprefix("Data" if data else "Object")

@@ -88,6 +88,8 @@ class Tokens:
         text = re.sub(r'\\(["\\])', r"\1", quoted[1:-1])
         language = self.take().text if self.accept("@") else None
         datatype = self.name() if not language and self.accept("^^") else None
+        if datatype and datatype.startswith("_:"):
+            raise Malformed(line, f"the datatype {datatype} is not an IRI")
         if datatype == RDF + "PlainLiteral" and "@" in text:
             text, _, language = text.rpartition("@")
         return literal(text, datatype, language, line)

@@ -87,6 +87,7 @@ def test_xml_may_declare_its_encoding_but_other_text_must_be_unicode(write):
         ("Ontology(\nSubClassOf(x:a <urn:b>))", "2: the prefix 'x:' of x:a is not declared"),
         ("Ontology(\nSubClassOf(<urn:a> <urn:b>", "2: the bracket of SubClassOf( is never closed"),
         ('Ontology(\nAnnotation(rdfs:label "a))', "2: a string starts here and never ends"),
+        ('Ontology(\nAnnotation(rdfs:label "a"^^_:x))', "2: the datatype _:x is not an IRI"),
         ("Ontology: <urn:o>\nClass: A\n SubclassOf: B", "3: expected a frame such as 'Class:'"),
         ("Ontology: <urn:o>\nClass: A\n SubClassOf: p min B", "3: expected a whole number, found 'B'"),
     ],
