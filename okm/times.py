@@ -38,9 +38,7 @@ _RFC_2822_HOURS = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt":
 # Narrower than fromisoformat, which takes "2024-01-31+02:00" for two o'clock.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|([+-]\d\d:[0-5]\d))?)?", re.A)
 _NUMBER = re.compile(r"(\d{1,30})(?:[.,](\d{1,30}))?")
-_COMPACT = re.compile(
-    r"((?:1[89]|2[01])\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[t _-]?([0-2]\d)([0-5]\d)([0-5]\d)?)?(?![\d:])"
-)
+_COMPACT = re.compile(r"((?:1[89]|2[01])\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[t _-]?([0-2]\d)([0-5]\d)([0-5]\d)?)?(?![\d:])")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ?")
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})(?P<mark>[-/.:]) ?(?P<month>\d\d?)(?P=mark) ?(?P<day>\d\d?)\.?")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
@@ -119,9 +117,7 @@ def _spelled_time(text: str, day_first: bool | None) -> WrittenTime:
 def _epoch_time(whole: str, fraction: str) -> datetime:
     units = _EPOCH_UNITS_A_SECOND.get(len(whole))
     if units is None or whole.startswith("0"):
-        raise ValueError(
-            "a number must be epoch seconds or milliseconds, not a year or a spreadsheet's serial"
-        )
+        raise ValueError("a number must be epoch seconds or milliseconds, not a year or a spreadsheet's serial")
     if units == 1 and not fraction:
         return datetime.fromtimestamp(int(whole), UTC)
     return _EPOCH + timedelta(microseconds=int(whole + fraction) * 10**6 // (units * 10 ** len(fraction)))

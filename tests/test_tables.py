@@ -96,9 +96,7 @@ def test_places_are_physical_lines(read):
 def test_what_was_assumed_is_noted(read):
     table = read("Log\nuser,item,rating\n1,é,4\n2,b,5\n3,c\nTotal,,9\n".encode("cp1252"))
     assert table.numbers("rating") == [4, 5, None]
-    assert [note.split(": ")[0] for note in table.notes] == [
-        f"events.csv{at}" for at in ("", ":2", ":6", ":5")
-    ]
+    assert [note.split(": ")[0] for note in table.notes] == [f"events.csv{at}" for at in ("", ":2", ":6", ":5")]
     assert read(PLAIN).notes == ()
 
 

@@ -47,10 +47,7 @@ def canonical_form(molecule: Sequence[Triple]) -> tuple[str, list[str]]:
     for node in order:
         order.extend(child for _, child in sorted(branches.get(node, ())))
     number = {node: f"_:{index}" for index, node in enumerate(order)}
-    lines = [
-        f"{number.get(s, s)} {p} {number.get(o, o) if isinstance(o, str) else written(o)}"
-        for s, p, o in molecule
-    ]
+    lines = [f"{number.get(s, s)} {p} {number.get(o, o) if isinstance(o, str) else written(o)}" for s, p, o in molecule]
     return digest(lines), order
 
 
@@ -96,10 +93,6 @@ def _order(core: list[str], marks: dict[str, list[str]], links: Links, effort: i
     colours = refined(colours)
     while effort > 0 and (tied := [(n, c) for c, n in Counter(colours.values()).items() if n > 1]):
         _, colour = min(tied)
-        choices = [
-            refined({**colours, node: colour + "!"})
-            for node in core
-            if colours[node] == colour and effort > 0
-        ]
+        choices = [refined({**colours, node: colour + "!"}) for node in core if colours[node] == colour and effort > 0]
         colours = min(choices, key=lambda choice: sorted(choice.values()))
     return sorted(core, key=colours.__getitem__)

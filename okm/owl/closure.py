@@ -35,9 +35,7 @@ def closure(given: Sequence[Triple], reported: Sequence[Triple]) -> set[Triple]:
 def _between_names(facts: Iterable[Triple]) -> list[tuple[str, str, str]]:
     hidden = ("_:", *RESERVED, SWRL)
     return [
-        (s, p, o)
-        for s, p, o in facts
-        if isinstance(o, str) and not s.startswith(hidden) and not o.startswith(hidden)
+        (s, p, o) for s, p, o in facts if isinstance(o, str) and not s.startswith(hidden) and not o.startswith(hidden)
     ]
 
 

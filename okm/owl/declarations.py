@@ -83,10 +83,7 @@ def evident_declarations(axioms: Sequence[Axiom]) -> list[Statement]:
                 individuals.append(o)
     named = {name for name in individuals if isinstance(name, str) and not name.startswith("_:")}
     return [
-        *(
-            Statement(name, TYPE, INDIVIDUAL)
-            for name in sorted(named - declared_as(axioms, VARIABLE) - {NIL})
-        ),
+        *(Statement(name, TYPE, INDIVIDUAL) for name in sorted(named - declared_as(axioms, VARIABLE) - {NIL})),
         *(Statement(name, TYPE, ANNOTATION_PROPERTY) for name in sorted(annotations)),
     ]
 

@@ -131,9 +131,7 @@ class _Folding:
                 self.about.setdefault(s, []).append((p, o))
         self.cells = self._list_cells()
         self.whole = {
-            node
-            for node, parts in self.about.items()
-            if any(p == TYPE and o in _AXIOM_TYPES for p, o in parts)
+            node for node, parts in self.about.items() if any(p == TYPE and o in _AXIOM_TYPES for p, o in parts)
         }
         self.defined = {node for node, parts in self.about.items() if any(p in _DEFINING for p, _ in parts)}
         self.reached: set[str] = set()
@@ -162,9 +160,7 @@ class _Folding:
 
     def axioms(self) -> list[Axiom]:
         found: list[Axiom] = [
-            Statement(self._value(s, 0), p, self._value(o, 0))
-            for s, p, o in self.triples
-            if not self._is_part(s, p)
+            Statement(self._value(s, 0), p, self._value(o, 0)) for s, p, o in self.triples if not self._is_part(s, p)
         ]
         used = {o for _, _, o in self.triples if is_blank(o)}
         # Unused nodes first: what they leave unreached can only lie on a cycle.
@@ -174,9 +170,7 @@ class _Folding:
         return found
 
     def _value(self, term: Term, depth: int) -> Value:
-        if isinstance(term, Literal) or not (
-            term in self.cells or term in self.whole or term in self.defined
-        ):
+        if isinstance(term, Literal) or not (term in self.cells or term in self.whole or term in self.defined):
             return term
         if depth > DEEPEST:
             raise InputError(f"an expression contains itself, or is nested more than {DEEPEST} deep")
@@ -231,9 +225,7 @@ def unfold(axioms: Iterable[Axiom], *, atom_lists: bool = False) -> list[Triple]
         return node
 
     # An annotation on an annotation holds its axiom, which must then not be written a second time.
-    held = {
-        inner for axiom in distinct for name, inner in parts_within(axiom) if name == OWL + "annotatedSource"
-    }
+    held = {inner for axiom in distinct for name, inner in parts_within(axiom) if name == OWL + "annotatedSource"}
     for axiom in distinct:
         if isinstance(axiom, Statement):
             state(axiom)

@@ -149,9 +149,7 @@ class _Library:
         entry = f'add <uri name="{iri}" uri="FILE"/> to {importer.parent / CATALOG}'
         if declaring:
             rivals = " and ".join(path.name for path in declaring)
-            raise InputError(
-                f"{importer}: it imports <{iri}>, which {rivals} all declare; to choose, {entry}"
-            )
+            raise InputError(f"{importer}: it imports <{iri}>, which {rivals} all declare; to choose, {entry}")
         raise InputError(
             f"{importer}: it imports <{iri}>, and okm fetches nothing. "
             f"Save that ontology in the same folder, or {entry}"

@@ -33,10 +33,7 @@ Molecule = frozenset[Triple]
 
 # OWL 2 Structural Specification §4.
 _DATATYPES = NUMBERS | {
-    *(
-        XSD + name
-        for name in ("string", "normalizedString", "token", "language", "Name", "NCName", "NMTOKEN")
-    ),
+    *(XSD + name for name in ("string", "normalizedString", "token", "language", "Name", "NCName", "NMTOKEN")),
     *(XSD + name for name in ("boolean", "hexBinary", "base64Binary", "anyURI", "dateTime", "dateTimeStamp")),
     *(
         OWL + "real",
@@ -81,11 +78,7 @@ def select(triples: Iterable[Triple]) -> Selection:
 
 
 def _is_declaration(axiom: Axiom) -> bool:
-    return (
-        isinstance(axiom, Statement)
-        and axiom.predicate == TYPE
-        and axiom.object in (*KINDS, INDIVIDUAL, VARIABLE)
-    )
+    return isinstance(axiom, Statement) and axiom.predicate == TYPE and axiom.object in (*KINDS, INDIVIDUAL, VARIABLE)
 
 
 def _is_logical(predicate: str) -> bool:
@@ -137,11 +130,7 @@ def _obstacle(held: list[Axiom], unknown: set[str]) -> str | None:
                 return f"HermiT does not support the datatype {local_name(value.datatype)}"
             if value.datatype in NUMBERS and not _is_finite(value):
                 return f"{value.text!r} is not a finite {local_name(value.datatype)}"
-        elif (
-            isinstance(value, str)
-            and value not in _DATATYPES
-            and (value in unknown or is_builtin_datatype(value))
-        ):
+        elif isinstance(value, str) and value not in _DATATYPES and (value in unknown or is_builtin_datatype(value)):
             return f"HermiT does not support the datatype {local_name(value)}"
     return None
 

@@ -62,9 +62,7 @@ def run_hermit(triples: Sequence[Triple], timeout: float) -> list[Triple] | None
 
 
 def _cause(complaint: str, status: int) -> str:
-    lines = [
-        line for line in complaint.splitlines() if line.strip() and not line.startswith(("\t", "Picked up"))
-    ]
+    lines = [line for line in complaint.splitlines() if line.strip() and not line.startswith(("\t", "Picked up"))]
     if status != hermit_worker.REFUSED:
         return lines[-1] if lines else f"it ended with status {status}"
     said = " ".join(lines).rpartition("Java error message is:")[2]

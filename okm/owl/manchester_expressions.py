@@ -161,9 +161,7 @@ class Expressions:
         ):
             return self.node("BuiltInAtom", predicate, *operands)
         if len(operands) == 1:
-            return self.node(
-                "DataRangeAtom" if self.is_data(predicate) else "ClassAtom", predicate, *operands
-            )
+            return self.node("DataRangeAtom" if self.is_data(predicate) else "ClassAtom", predicate, *operands)
         return self.node(self.property_side(predicate, operands[1]) + "PropertyAtom", predicate, *operands)
 
     def _operand(self) -> Argument:

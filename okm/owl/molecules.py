@@ -56,9 +56,7 @@ def _blank(iri: str) -> str:
     return "_:g" + (name if _LABEL.fullmatch(name) else digest([name]))
 
 
-def _molecules(
-    triples: Iterable[Triple], anonymous: tuple[str, ...]
-) -> tuple[list[Triple], list[list[Triple]]]:
+def _molecules(triples: Iterable[Triple], anonymous: tuple[str, ...]) -> tuple[list[Triple], list[list[Triple]]]:
     parents: dict[str, str] = {}
 
     def root(node: str) -> str:

@@ -45,8 +45,7 @@ from okm.terms import DECIMAL, INTEGER, STRING, XSD, Literal, Term, Triple, from
 _BOOLEAN = (OWL + "unionOf", OWL + "intersectionOf")
 _CONSTRUCTORS = (*_BOOLEAN, OWL + "oneOf", OWL + "complementOf")
 _SETS = frozenset(
-    [OWL + name for name in ("oneOf", "members", "withRestrictions", "disjointUnionOf", "hasKey")]
-    + [*_BOOLEAN]
+    [OWL + name for name in ("oneOf", "members", "withRestrictions", "disjointUnionOf", "hasKey")] + [*_BOOLEAN]
 )
 _PAIRWISE = {
     OWL + "AllDisjointClasses": OWL + "disjointWith",
@@ -137,11 +136,7 @@ def _is_empty_header(axiom: Axiom, described: set[Value]) -> bool:
 
 
 def _arranged(predicate: str, value: Value) -> Value:
-    return (
-        items(sorted(set(value.members), key=key))
-        if predicate in _SETS and isinstance(value, Items)
-        else value
-    )
+    return items(sorted(set(value.members), key=key)) if predicate in _SETS and isinstance(value, Items) else value
 
 
 class _Form:

@@ -30,9 +30,7 @@ class _Layout:
         self.prefixes = sorted(prefixes.items(), key=lambda item: (-len(item[1]), item[0]))
         self.used: dict[str, str] = {}
         self.about: dict[str, dict[str, list[Term]]] = {}
-        for s, p, o in sorted(
-            triples, key=lambda t: (t[0], t[1] != TYPE, t[1] != LABEL, t[1], written(t[2]))
-        ):
+        for s, p, o in sorted(triples, key=lambda t: (t[0], t[1] != TYPE, t[1] != LABEL, t[1], written(t[2]))):
             self.about.setdefault(s, {}).setdefault(p, []).append(o)
         self.uses = Counter(o for _, _, o in triples if is_blank(o))
         self.placed: set[str] = set()
@@ -66,9 +64,7 @@ class _Layout:
             return self.name(term)
         if cells := self.cells(term):
             self.placed.update(cells)
-            return _enclosed(
-                "()", [self.value(self.about[cell][FIRST][0], depth + 1) for cell in cells], "", depth
-            )
+            return _enclosed("()", [self.value(self.about[cell][FIRST][0], depth + 1) for cell in cells], "", depth)
         self.placed.add(term)
         return _enclosed("[]", self.properties(term, depth + 1), " ;", depth)
 

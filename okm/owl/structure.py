@@ -54,9 +54,7 @@ def expanded(name: str, prefixes: Mapping[str, str], line: int) -> str:
 
 def literal(text: str, datatype: str | None, language: str | None, line: int) -> Literal:
     if not language:
-        return Literal(
-            text, STRING if datatype in (None, RDF + "PlainLiteral", LANG_STRING) else str(datatype)
-        )
+        return Literal(text, STRING if datatype in (None, RDF + "PlainLiteral", LANG_STRING) else str(datatype))
     try:
         return Literal(text, LANG_STRING, ox.Literal("", language=language).language)
     except ValueError as error:

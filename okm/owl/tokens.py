@@ -60,9 +60,7 @@ class Tokens:
 
     def expected(self, what: str) -> Malformed:
         found = self.peek().text[:60]
-        return Malformed(
-            self.line, f"expected {what}, found {repr(found) if found else 'the end of the file'}"
-        )
+        return Malformed(self.line, f"expected {what}, found {repr(found) if found else 'the end of the file'}")
 
     def prefix(self, separator: str = "") -> None:
         if not self.peek().text.endswith(":"):

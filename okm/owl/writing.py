@@ -50,11 +50,7 @@ def _quad(s: str, p: str, o: Term, graph: str | None = None) -> ox.Quad:
 
 def _rdf_xml(facts: Facts, prefixes: Mapping[str, str]) -> Iterator[str]:
     """pyoxigraph's own writer leaves carriage returns bare, and an XML parser then drops them."""
-    usable = {
-        iri: name
-        for name, iri in prefixes.items()
-        if _XML_NAME.match(name) and name[:3] not in ("xml", "rdf")
-    }
+    usable = {iri: name for name, iri in prefixes.items() if _XML_NAME.match(name) and name[:3] not in ("xml", "rdf")}
     usable |= {RDF: "rdf", "http://www.w3.org/2000/01/rdf-schema#": "rdfs"}
 
     @cache
@@ -77,9 +73,7 @@ def _rdf_xml(facts: Facts, prefixes: Mapping[str, str]) -> Iterator[str]:
             if not isinstance(value, Literal):
                 yield f"    <{tag}{declaration} {_reference('resource', value)}/>\n"
             elif _NOT_XML.search(value.text):
-                raise InputError(
-                    f"XML cannot hold the control character in a value of {written(subject)}; use Turtle"
-                )
+                raise InputError(f"XML cannot hold the control character in a value of {written(subject)}; use Turtle")
             else:
                 yield f"    <{tag}{declaration}{_kind(value)}>{value.text.translate(TEXT_ESCAPES)}</{tag}>\n"
         yield "  </rdf:Description>\n"

@@ -73,9 +73,7 @@ def plain_xml(data: bytes) -> Iterator[tuple[str, int]]:
     """The same document without its DTD, piece by piece, each with the line that it came from."""
     for tag, attributes, text, line in events(data, namespaces=False):
         if attributes is not None:
-            written = "".join(
-                f' {name}="{value.translate(ATTRIBUTE_ESCAPES)}"' for name, value in attributes.items()
-            )
+            written = "".join(f' {name}="{value.translate(ATTRIBUTE_ESCAPES)}"' for name, value in attributes.items())
             yield f"<{tag}{written}>", line
         else:
             yield f"</{tag}>" if tag else text.translate(TEXT_ESCAPES), line

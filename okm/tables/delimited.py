@@ -10,9 +10,7 @@ from okm.tables.names import column_name
 from okm.tables.numerals import is_sum, readings
 from okm.tables.rows import QuoteError, Row, split_rows
 
-_JSON_OR_MARKUP = re.compile(
-    r'\s*(?:(?P<json>(?:\[\s*)*\{\s*["}]|\[\s*[\[\]])|<(?:\?xml|!doctype|html))', re.I
-)
+_JSON_OR_MARKUP = re.compile(r'\s*(?:(?P<json>(?:\[\s*)*\{\s*["}]|\[\s*[\[\]])|<(?:\?xml|!doctype|html))', re.I)
 _QUOTING = 'put a cell in quotes if it holds {delimiter!r}, and double any quote inside it ("12"" single")'
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|합계) ?:?", re.I)
 # Fewer delimiters than this fall evenly on the lines of a real description by chance.
@@ -55,9 +53,7 @@ def _decoded(name: str, content: bytes) -> tuple[str, list[str]]:
         if found[0] == "\0":
             cause = "a NUL character: the file is binary, damaged, or UTF-16 with no byte-order mark"
             raise InputError(f"{name}:{line}: {cause}; save it as CSV in UTF-8")
-        raise InputError(
-            f"{name}:{line}: control character U+{ord(found[0]):04X} cannot be stored; remove it"
-        )
+        raise InputError(f"{name}:{line}: control character U+{ord(found[0]):04X} cannot be stored; remove it")
     if decoding.contains_replacement_characters:
         line = text.count("\n", 0, text.find("\ufffd")) + 1
         raise InputError(f"{name}:{line}: the text is not UTF-8, UTF-16 or Windows-1252; save it as UTF-8")

@@ -42,9 +42,7 @@ class Table:
         self._has_lines = has_lines
 
     @classmethod
-    def from_records(
-        cls, name: str, records: Sequence[Mapping[str, object]], *, known: Collection[str]
-    ) -> Self:
+    def from_records(cls, name: str, records: Sequence[Mapping[str, object]], *, known: Collection[str]) -> Self:
         """A table of Python values, with a column for each key that any record has."""
         known = frozenset(known)
         headers: dict[str, str] = {}
@@ -77,9 +75,7 @@ class Table:
         for theirs, name in names.items():
             column = column_name(theirs, frozenset(self.columns))
             if column not in self.headers:
-                raise InputError(
-                    f"{self.name}: no column is named {theirs!r}; {nearest(column, self.columns)}"
-                )
+                raise InputError(f"{self.name}: no column is named {theirs!r}; {nearest(column, self.columns)}")
             ours[column] = column_name(name, self._known)
         headers: dict[str, str] = {}
         cells: dict[str, Sequence[Cell]] = {}

@@ -149,9 +149,7 @@ def test_the_normal_form_is_stable():
 
 def test_protege_gets_what_owl_prescribes():
     exported = for_protege(stored(read_document(HOUSEHOLD).triples))
-    assert {o for _, p, o in exported if p == OWL + "cardinality"} == {
-        Literal("1", XSD + "nonNegativeInteger")
-    }
+    assert {o for _, p, o in exported if p == OWL + "cardinality"} == {Literal("1", XSD + "nonNegativeInteger")}
     assert (EX + "cy", EX + "height", Literal("2.0", DECIMAL)) in exported
     assert sum(o == SWRL + "AtomList" for _, _, o in exported) == 14
     assert sum(o == OWL + "NamedIndividual" for _, _, o in exported) == 6
@@ -184,6 +182,5 @@ def test_axioms_read_as_protege_shows_them():
 def test_punning_is_named():
     declared = ":p a owl:DatatypeProperty, owl:AnnotationProperty . :A a owl:Class, owl:ObjectProperty ."
     assert punning_faults(turtle(declared)) == [
-        f"<{EX}p> is declared as a data property and as an annotation property; "
-        "keep one, or give each its own IRI"
+        f"<{EX}p> is declared as a data property and as an annotation property; keep one, or give each its own IRI"
     ]

@@ -194,9 +194,7 @@ def test_an_import_from_the_web_is_refused_unless_provided(write):
     with pytest.raises(InputError, match=r'(?s)add <uri name="http://example.invalid/b".*broken\.ttl:1'):
         read_document(path)
     assert len(read_document(path, provided=["http://example.invalid/b#"]).triples) == 2
-    write(
-        catalog('<uri name="http://example.invalid/b" uri="http://example.invalid/c"/>'), "catalog-v001.xml"
-    )
+    write(catalog('<uri name="http://example.invalid/b" uri="http://example.invalid/c"/>'), "catalog-v001.xml")
     with pytest.raises(InputError, match=r"catalog-v001\.xml:2: .* not a file on this disk"):
         read_document(path)
 

@@ -42,9 +42,7 @@ def dl_violations(path: Path) -> list[str]:
     return _protege("check", path).splitlines()
 
 
-def edit(
-    source: Path, target: Path, axioms: str, syntax: str, prefixes: Mapping[str, str] | None = None
-) -> None:
+def edit(source: Path, target: Path, axioms: str, syntax: str, prefixes: Mapping[str, str] | None = None) -> None:
     """Opens the file, adds axioms given in functional syntax, and saves it.
 
     The axioms may use owl:, rdf:, rdfs:, xsd:, those in PREFIXES and those in `prefixes`.

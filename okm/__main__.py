@@ -1,0 +1,3 @@
+from okm.cli import main
+
+main()

@@ -1,0 +1,22 @@
+"""The `okm` command: parse, call the engine, render. Heavy libraries load only when a command needs them."""
+
+import logging
+import sys
+
+from okm.cli import imports, knowledge, recommending, tour
+from okm.cli.app import app
+from okm.errors import OkmError
+
+__all__ = ["app", "imports", "knowledge", "main", "recommending", "tour"]
+
+
+def main() -> None:
+    """Exit status: 0 done, 1 refused, 2 wrong usage."""
+    logging.getLogger("okm").addHandler(logging.StreamHandler())
+    try:
+        app(prog_name="okm")
+    except (OkmError, OSError) as error:
+        from okm.cli.output import printable
+
+        print(printable(str(error), lines=True), file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,76 @@
+"""Plain text for terminals and pipes. Users' text never reaches a terminal as control characters."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from okm.model import Answer, Result
+
+_REASONS_SHOWN = 3
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(text: str, *, lines: bool = False) -> str:
+    return _CONTROL.sub(lambda found: found[0] if lines and found[0] == "\n" else repr(found[0])[1:-1], text)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(printable(line))
+
+
+def warn(notes: Iterable[str]) -> None:
+    sys.stdout.flush()
+    for note in notes:
+        print(printable(f"note: {note}"), file=sys.stderr)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value))
+
+
+def say_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, list):
+        return "|".join(map(value_text, value))
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def situation_text(situation: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value_text(value)}" for key, value in situation.items())
+
+
+def say_answer(answer: Answer, step: str | None) -> None:
+    say(f"Situation: {situation_text(answer.situation)}")
+    if answer.services is not None:
+        say_results("Services", answer.services)
+    services = {result.service for result in answer.results}
+    where = f" of {services.pop()}" if len(services) == 1 and None not in services else ""
+    say_results("Services" if step == "services" else f"Contents{where}", answer.results)
+    warn(answer.notes)
+
+
+def say_results(heading: str, results: Sequence[Result]) -> None:
+    say("", heading + ("" if results else ": none"))
+    several = len({result.service for result in results}) > 1
+    for place, result in enumerate(results, 1):
+        details = [f"id {result.id}"] if result.title != result.id else []
+        details += [result.service] if several and result.service and result.service != result.id else []
+        details += [f"as {result.delivery.modality}"] if result.delivery else []
+        details += [f"{key} {value_text(value)}" for key, value in (result.outputs or {}).items() if value is not None]
+        aside = f" ({', '.join(details)})" if details else ""
+        say(f"{place:3}. {result.title}{aside}  {result.score:.3f}")
+        shown, rest = result.reasons[:_REASONS_SHOWN], result.reasons[_REASONS_SHOWN:]
+        say(
+            *(f"       {reason.contribution:+.3f}  {reason.text}" for reason in (shown if rest[1:] else result.reasons))
+        )
+        if rest[1:]:
+            say(f"       {sum(reason.contribution for reason in rest):+.3f}  {len(rest)} smaller reasons")

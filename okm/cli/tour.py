@@ -1,0 +1,58 @@
+"""okm demo."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import okm
+from okm.cli.app import app
+from okm.cli.output import say, say_results, situation_text
+from okm.errors import InputError
+
+
+@app.command()
+def demo(
+    keep: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Keep the household in this new workspace, to explore it."),
+    ] = None,
+) -> None:
+    """Tell a short story about a made-up household. Your own workspace is not touched."""
+    from okm import household
+
+    if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
+        raise InputError(f"{keep} is not empty; name a new folder")
+    with okm.open(keep) as engine:
+        events = household.move_in(engine)
+        say(f"A made-up household: Ada, Ben and their daughter Cleo, with {events} events in {household.WEEKS} weeks.")
+
+        def scene(heading: str, time: str, limit: int = 2, **context: str) -> okm.Answer:
+            answer = engine.recommend_services("ada", time=time, context=context, limit=limit)
+            say("", f"== {heading}", situation_text(answer.situation))
+            say_results("Which service?", answer.results)
+            return answer
+
+        evening, home = household.MONDAY + "T18:30", {"place": "home"}
+        scene("Monday, 07:30. Ada is at breakfast.", household.MONDAY + "T07:30", place="home")
+        service = scene("18:30. She comes home from work.", evening, place="home").results[0].id
+
+        programmes = engine.recommend_contents("ada", service=service, time=evening, context=home, limit=3).results
+        say("", f"== She picks {service}.")
+        say_results("Which programme?", programmes)
+
+        engine.feedback("ada", item=programmes[0].id, action="finish", time=evening, context=home)
+        say("", f"== She watches {programmes[0].title}, and that is recorded. Then Cleo, who is 8, joins her.")
+        together = engine.recommend_contents(
+            "ada", service=service, time=evening, context=home, with_=["cleo"], limit=3
+        )
+        say(situation_text(together.situation))
+        say_results("Which programme now?", together.results)
+
+        say("", "== On the train the signal fades, and the same news story changes its form.")
+        for kbps in (2000, 20, 3):
+            phone = {"place": "train", "bandwidth_kbps": kbps, "modalities": "video|image|text"}
+            story = engine.recommend_contents("ada", service="News", time=evening, context=phone, limit=1).results[0]
+            say(f"  {kbps:5} kbit/s: {story.title}, as {story.delivery.modality if story.delivery else 'it is'}")
+    next_step = f"okm recommend --data {keep} --user ben" if keep else "okm demo --keep household"
+    say("", f"To explore it yourself: {next_step}")

@@ -1,0 +1,70 @@
+"""A small set of triples, indexed for reading: an ontology, or the shapes."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from okm.errors import InputError
+from okm.terms import Term, Triple, text_of
+from okm.vocabulary import OWL, RDF, RDFS, short
+
+_EQUIVALENT = OWL.iri + "equivalentClass"
+
+
+class Facts:
+    def __init__(self, triples: Iterable[Triple]) -> None:
+        self.triples = frozenset(triples)
+        self.by_subject: dict[str, dict[str, list[Term]]] = {}
+        self._by_predicate: dict[str, list[tuple[str, Term]]] = {}
+        # Sorted, so that what is built from the facts does not depend on the order of a set.
+        for s, p, o in sorted(self.triples, key=lambda triple: (*triple[:2], text_of(triple[2]))):
+            self.by_subject.setdefault(s, {}).setdefault(p, []).append(o)
+            self._by_predicate.setdefault(p, []).append((s, o))
+
+    def about(self, subject: Term) -> dict[str, list[Term]]:
+        return self.by_subject.get(subject, {}) if isinstance(subject, str) else {}
+
+    def objects(self, subject: Term, predicate: str) -> list[Term]:
+        return self.about(subject).get(predicate, [])
+
+    def one(self, subject: Term, predicate: str) -> Term | None:
+        return next(iter(self.objects(subject, predicate)), None)
+
+    def text(self, subject: Term, predicate: str) -> str | None:
+        found = self.one(subject, predicate)
+        return None if found is None else text_of(found)
+
+    def pairs(self, predicate: str) -> list[tuple[str, Term]]:
+        return self._by_predicate.get(predicate, [])
+
+    def of_type(self, kind: str) -> list[str]:
+        return [subject for subject, found in self.pairs(RDF.type) if found == kind]
+
+    def items(self, head: Term | None) -> list[Term]:
+        """The members of an RDF list."""
+        members: list[Term] = []
+        while head is not None and head != RDF.nil:
+            first = self.one(head, RDF.first)
+            if first is None or len(members) > len(self.triples):
+                raise InputError(f"{short(text_of(head))} is not a well-formed RDF list")
+            members.append(first)
+            head = self.one(head, RDF.rest)
+        return members
+
+    def with_superclasses(self, classes: Iterable[Term]) -> frozenset[str]:
+        """The classes, with all that they fall under by a subclass axiom or a definition."""
+        key = tuple(classes)
+        if key not in self._closures:
+            found: set[str] = set()
+            pending = list(key)
+            while pending:
+                if isinstance(kind := pending.pop(), str) and kind not in found:
+                    found.add(kind)
+                    pending += self.objects(kind, RDFS.subClassOf) + self.objects(kind, _EQUIVALENT)
+                    pending += [other for other, same in self.pairs(_EQUIVALENT) if same == kind]
+                    pending += self.items(self.one(kind, OWL.iri + "intersectionOf"))
+            self._closures[key] = frozenset(found)
+        return self._closures[key]
+
+    @cached_property
+    def _closures(self) -> dict[tuple[Term, ...], frozenset[str]]:
+        return {}

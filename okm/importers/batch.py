@@ -1,0 +1,161 @@
+"""One import under way: it finds the individual that an id names, and creates it when first named."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from okm.importers.report import ImportOptions, Report
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.context import Fact
+from okm.knowledge.fields import Field, Fields, Values, default_range
+from okm.knowledge.people import People
+from okm.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri, individual_iri, property_iri
+from okm.settings import Settings, zone_named
+from okm.terms import Literal, Term, text_of, written
+from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
+from okm.writing.change import Change, Description, Places
+from okm.writing.declarations import declaration, property_kind
+from okm.writing.delta import Delta
+
+_KINDS = {
+    "user": (OKM.User, PERSONAL_STATED),
+    "group": (OKM.Group, PERSONAL_STATED),
+    "item": (OKM.Content, CATALOGUE_STATED),
+    "service": (OKM.Service, CATALOGUE_STATED),
+}
+
+
+class Batch:
+    def __init__(self, knowledge: Knowledge, settings: Settings, kind: str, options: ImportOptions) -> None:
+        self.knowledge, self.options = knowledge, options
+        self.change = Change(f"import {kind}")
+        self.report = Report(kind, options.dry_run)
+        self.workspace_zone: ZoneInfo = zone_named(settings.timezone)
+        self.source_zone = zone_named(options.timezone) if options.timezone else self.workspace_zone
+        self.values = knowledge[Values]
+        self.item_services: dict[str, str] = {}
+        """The service that this import gives each item."""
+        self._fields = {family: dict(fields) for family, fields in knowledge[Fields].by_key.items()}
+        self._named: dict[tuple[str, str], str] = {}
+        self._counted: dict[str, str] = {}
+        self._sets: dict[tuple[str, frozenset[Fact]], str] = {}
+
+    def advance(self, doing: str, share: float) -> None:
+        if self.options.progress:
+            self.options.progress(doing, share)
+
+    def describe(
+        self,
+        iri: str,
+        graph: str,
+        facts: Mapping[str, Iterable[Term]],
+        places: Places | None = None,
+        row: int = 0,
+        replaces: Collection[str] = (),
+    ) -> None:
+        said = self.change.descriptions.setdefault(iri, Description(graph, {}))
+        if places:
+            said.places, said.row = places, row
+        said.replaces = {*said.replaces, *replaces} if said.replaces else replaces
+        for property, values in facts.items():
+            if values:
+                said.add(property, values)
+
+    def count(self, iri: str, what: str) -> None:
+        """Have the report say whether this individual was created, updated or already known."""
+        self._counted[iri] = what
+
+    def tally(self, delta: Delta) -> None:
+        report = self.report
+        for iri, what in self._counted.items():
+            counter = report.updated if iri in delta.before else report.created if iri in delta.after else report.known
+            counter[what] += 1
+
+    def individual(self, kind: str, id: str) -> str:
+        """The user, group, item or service with this id."""
+        iri = self._named.get((kind, id))
+        if iri is None:
+            iri = self._existing(kind, id)
+            if iri is None:
+                iri = individual_iri(kind, id)
+                category = self._categories.get(id.casefold()) if kind == "service" else None
+                kinds = [_KINDS[kind][0], *([category] if category else [])]
+                self.describe(iri, _KINDS[kind][1], {RDF.type: kinds, OKM.id: [Literal(id)]})
+            self._named[kind, id] = iri
+            self.count(iri, kind + "s")
+        return iri
+
+    def item(self, id: str) -> str:
+        return self.individual("item", self.options.prefix + id)
+
+    def find_field(self, family: str, key: str) -> Field | None:
+        return self._fields[family].get(key)
+
+    def keys(self, family: str) -> list[str]:
+        return list(self._fields[family])
+
+    def field(self, family: str, key: str, label: str) -> Field:
+        if key not in self._fields[family]:
+            literal = family in ("profile", "detail")
+            field = Field(family, key, property_iri(family, key), default_range(family, literal), literal)
+            facts = {**property_kind(literal), RDFS.label: Literal(label), **declaration(family, key)}
+            self.describe(field.property, CATALOGUE_STATED, {p: [o] for p, o in facts.items()})
+            self._fields[family][key] = field
+        return self._fields[family][key]
+
+    def value(self, field: Field, text: str, *, public: bool = False) -> str:
+        """The context value or descriptor that a cell names."""
+        iri = self.values.iri(field, text)
+        if not self.values.is_a(iri, field.range):
+            described = iri in self.values.names or iri in self.change.descriptions
+            personal = field.family == "context" and not public
+            self.describe(
+                iri,
+                PERSONAL_STATED if personal else CATALOGUE_STATED,
+                {RDF.type: [field.range], OKM.id: [] if described else [Literal(text)]},
+            )
+            self.count(iri, "context values" if personal else "descriptors")
+        return iri
+
+    def context_set(self, kind: str, facts: Iterable[Fact]) -> str | None:
+        """The Situation or Condition with just these values, which all who are in it share."""
+        key = (kind, frozenset(facts))
+        if key[1] and key not in self._sets:
+            iri = self._sets[key] = context_set_iri(kind, key[1])
+            self.describe(iri, PERSONAL_STATED, {RDF.type: [kind]})
+            for property, value in key[1]:
+                self.change.descriptions[iri].add(property, [value])
+        return self._sets.get(key)
+
+    def stored_values(self, subjects: Iterable[str], property: str) -> dict[str, Term]:
+        return dict(self.knowledge.reader.values_of(subjects, property, STATED))
+
+    def _existing(self, kind: str, id: str) -> str | None:
+        knowledge = self.knowledge
+        if kind == "user":
+            person = knowledge[People].by_id.get(id)
+            return person.iri if person else None
+        if kind == "group":
+            return knowledge[People].groups.get(id)
+        index, by_id = (
+            (knowledge.items, knowledge[Catalogue].by_id)
+            if kind == "item"
+            else (knowledge.services, knowledge[Services].by_id)
+        )
+        return index.keys[by_id[id]] if id in by_id else None
+
+    @cached_property
+    def _categories(self) -> dict[str, str]:
+        ontology = self.knowledge.ontology
+        return {
+            text_of(label).casefold(): kind
+            for kind in ontology.of_type(OWL.iri + "Class")
+            if kind != OKM.Service and OKM.Service in ontology.with_superclasses([kind])
+            for property in (PREFIXES["skos"] + "altLabel", RDFS.label)
+            for label in ontology.objects(kind, property)
+        }
+
+
+def context_set_iri(kind: str, facts: Iterable[Fact]) -> str:
+    return digest_iri(kind.removeprefix(OKM.iri).lower(), *sorted(f"{p} {written(o)}" for p, o in facts))

@@ -1,0 +1,206 @@
+"""The events table: who did what, when, and in which context."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from okm.importers import columns
+from okm.importers.batch import Batch
+from okm.importers.columns import Column
+from okm.importers.items import put_in_service
+from okm.knowledge.context import Fact, Moment, merged, moment_of
+from okm.knowledge.history import ACTION, DEFAULT_SCALE
+from okm.knowledge.people import People
+from okm.layout import PERSONAL_STATED, digest_iri
+from okm.tables import Table
+from okm.terms import Literal, Term, decimal, text_of, written
+from okm.times import WrittenTime
+from okm.vocabulary import OKM, RDF
+from okm.writing.change import Description
+
+UNDERSTOOD = ("id", "user", "item", "service", "time", "action", "rating", "count", "played_seconds")
+_ALIASES = {
+    **columns.USER_ALIASES,
+    **columns.ITEM_ALIASES,
+    "timestamp": "time",
+    "datetime": "time",
+    "date": "time",
+}
+
+# A new column with this many values, hardly any of which recurs, is an identifier and no context.
+_IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 200, 0.9
+
+# Completes the context of an event that is happening now, given its user, its moment and the facts so far.
+Sense = Callable[[str, Moment, list[Fact]], list[Fact]]
+
+
+def read(batch: Batch, path: Path) -> None:
+    add(batch, columns.open_table(batch, path, UNDERSTOOD, _ALIASES, "context"))
+
+
+def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
+    """With `live`, the rows are reports of the present: a missing time is now, and each one is a new event."""
+    options = batch.options
+    if not options.service:
+        columns.require(table, "item", "service")
+    users = columns.required_ids(table, "user", options.user)
+    ids = columns.optional_ids(table, "id")
+    items, services = (
+        columns.optional_ids(table, "item"),
+        columns.optional_ids(table, "service", options.service),
+    )
+    times = table.times("time")
+    if live:
+        times = [time or WrittenTime(datetime.now(UTC), own_offset=False) for time in times]
+    moments = _moments(batch, times, users, live is not None)
+    context, details = _context(batch, table, items)
+    own = {OKM.action: _actions(batch, table), **_numbers(batch, table), **details}
+
+    occurrences: Counter[str] = Counter()
+    found: dict[str, Description] = {}
+    for row, (user, item, service, moment) in enumerate(zip(users, items, services, moments, strict=True)):
+        if not row % 10_000:
+            batch.advance(f"reading {table.name}", 0.1 + 0.2 * row / len(table))
+        facts: dict[str, tuple[Term, ...]] = {
+            RDF.type: (OKM.Event,),
+            OKM.user: (batch.individual("user", user),),
+        }
+        if item:
+            facts[OKM.content] = (batch.item(item),)
+            if service:
+                put_in_service(batch, table, row, item, service)
+        elif service:
+            facts[OKM.service] = (batch.individual("service", service),)
+        else:
+            raise table.refuse(row, "it names neither an item nor a service")
+        for property, cells in own.items():
+            if cells[row]:
+                facts[property] = cells[row]
+        given = columns.row_facts(context, row)
+
+        if id := ids[row]:
+            facts[OKM.id] = (Literal(options.prefix + id),)
+            iri = digest_iri("event", options.prefix + id)
+        else:
+            nonce = f"{batch.knowledge.head.stamp} {row}" if live else ""
+            identity = _identity(facts, given, times[row]) + nonce
+            occurrences[identity] += 1
+            iri = digest_iri("event", identity, occurrences[identity])
+        if moment:
+            facts[OKM.time] = (moment.literal,)
+            given = merged(given, moment.facts)
+            given = live(user, moment, given) if live else given
+        if situation := batch.context_set(OKM.Situation, given):
+            facts[OKM.situation] = (situation,)
+        said = Description(PERSONAL_STATED, facts, table.place, row, new=True)
+        if (earlier := found.get(iri) or batch.change.descriptions.get(iri)) is None:
+            found[iri] = said
+        else:
+            _repeat(batch, table, said, *_parties(earlier))
+    _keep_new(batch, table, found)
+
+
+def _identity(facts: dict[str, tuple[Term, ...]], given: list[Fact], time: WrittenTime | None) -> str:
+    """An event's values, whatever the order of the columns and the spelling of the time."""
+    said = [f"{p} {written(o)}" for p, values in facts.items() if p not in _NOT_IDENTIFYING for o in values]
+    said += [f"{p} {written(o)}" for p, o in given]
+    if time:
+        value = time.value
+        said.append(repr(value.timestamp()) if isinstance(value, datetime) and value.tzinfo else value.isoformat())
+    return "\n".join(sorted(said))
+
+
+_NOT_IDENTIFYING = {RDF.type, OKM.lowestRating, OKM.highestRating}
+
+
+def _parties(said: Description) -> tuple[Term, Term]:
+    return said.facts[OKM.user][0], (said.facts.get(OKM.content) or said.facts[OKM.service])[0]
+
+
+def _repeat(batch: Batch, table: Table, said: Description, user: Term, target: Term | None) -> None:
+    """Count an event that is already known, unless its id is that of a different one."""
+    if OKM.id in said.facts and _parties(said) != (user, target):
+        id = text_of(said.facts[OKM.id][0])
+        raise table.refuse(said.row, f"id {id!r} is that of another event; keep two sources apart with --prefix")
+    batch.report.known["events"] += 1
+
+
+def _keep_new(batch: Batch, table: Table, found: dict[str, Description]) -> None:
+    users = batch.stored_values(found if batch.knowledge.head.last_ordinal else (), OKM.user)
+    with_id = [iri for iri in users if OKM.id in found[iri].facts]
+    targets = batch.stored_values(with_id, OKM.content) | batch.stored_values(with_id, OKM.service)
+    descriptions = batch.change.descriptions
+    for iri, user in users.items():
+        _repeat(batch, table, found.pop(iri), user, targets.get(iri))
+    descriptions.update(found)
+    if found:
+        batch.report.created["events"] += len(found)
+
+
+def _moments(batch: Batch, times: Sequence[WrittenTime | None], users: list[str], live: bool) -> list[Moment | None]:
+    people = batch.knowledge[People].by_id
+    zones = {user: (people[user].zone if user in people else None) or batch.workspace_zone for user in set(users)}
+    moments = [
+        time and moment_of(time, zones[user] if live else batch.source_zone, zones[user])
+        for time, user in zip(times, users, strict=True)
+    ]
+    columns.note_zone(batch, any(time and getattr(time.value, "tzinfo", None) is None for time in times))
+    report = batch.report
+    if known := [*(moment.local for moment in moments if moment), *filter(None, (report.first, report.last))]:
+        report.first, report.last = min(known), max(known)
+    return moments
+
+
+def _actions(batch: Batch, table: Table) -> Column:
+    cells = table.texts("action")
+    actions: dict[str | None, tuple[Term, ...]] = {None: (ACTION + "select",)}
+    for text in filter(None, dict.fromkeys(cells)):
+        action = batch.values.find(OKM.Action, text)
+        if action is None:
+            raise columns.one_of(table, "action", cells.index(text), text, batch.values.names_of(OKM.Action))
+        actions[text] = (action,)
+    return [actions[cell] for cell in cells]
+
+
+def _numbers(batch: Batch, table: Table) -> dict[str, Column]:
+    lowest, highest = scale = batch.options.rating_scale or DEFAULT_SCALE
+    for row, rating in enumerate(table.numbers("rating")):
+        if rating is not None and not lowest <= rating <= highest:
+            cause = f"rating {rating:g} is not from {lowest:g} to {highest:g}; give its scale, as --rating-scale 0:10"
+            raise table.refuse(row, cause)
+    ratings = columns.numerals(table, "rating")
+    found = {OKM.rating: ratings, OKM.playedSeconds: columns.numerals(table, "played_seconds")}
+    counts = columns.numerals(table, "count", whole=True)
+    found[OKM.count] = [() if cell and text_of(cell[0]) == "1" else cell for cell in counts]
+    if scale != DEFAULT_SCALE:
+        for property, end in (
+            (OKM.lowestRating, (decimal(lowest),)),
+            (OKM.highestRating, (decimal(highest),)),
+        ):
+            found[property] = [end if rating else () for rating in ratings]
+    return {property: cells for property, cells in found.items() if any(cells)}
+
+
+def _context(batch: Batch, table: Table, items: list[str | None]) -> tuple[dict[str, Column], dict[str, Column]]:
+    """The context dimensions, and the columns that are only kept."""
+    dimensions: list[str] = []
+    details: list[str] = []
+    for column in columns.others(table, UNDERSTOOD):
+        if batch.find_field("context", column):
+            dimensions.append(column)
+            continue
+        cells = table.texts(column)
+        filled, distinct = len(cells) - cells.count(None), len(set(cells) - {None})
+        is_identifier = filled >= _IDENTIFIER_ROWS and distinct > _IDENTIFIER_SHARE * filled
+        (details if is_identifier or batch.find_field("detail", column) else dimensions).append(column)
+        named = len(set(items))
+        if distinct > 1 and len(items) >= 2 * named + 10 and len(set(zip(items, cells, strict=True))) == named:
+            batch.report.note(
+                f"the item alone determines {table.headers[column]!r}, so it is no context: "
+                f"move it to the items table, or drop it with --map '{table.headers[column]}=-'"
+            )
+    return (
+        columns.field_columns(batch, table, dimensions, "context", "context dimension"),
+        columns.field_columns(batch, table, details, "detail", "kept, but not learned from: its values hardly recur"),
+    )

@@ -1,0 +1,51 @@
+"""The preferences table: how much a user likes a service, an item or a descriptor, and when."""
+
+from pathlib import Path
+
+from okm.importers import columns
+from okm.importers.batch import Batch
+from okm.layout import PERSONAL_STATED, digest_iri
+from okm.tables import Table
+from okm.vocabulary import OKM, RDF
+
+UNDERSTOOD = ("user", "group", "field", "value", "weight")
+
+
+def read(batch: Batch, path: Path) -> None:
+    add(batch, columns.open_table(batch, path, UNDERSTOOD, columns.USER_ALIASES, "context"))
+
+
+def add(batch: Batch, table: Table) -> None:
+    if not batch.options.user:
+        columns.require(table, "user", "group")
+    columns.require(table, "weight")
+    users, groups = columns.optional_ids(table, "user"), columns.optional_ids(table, "group")
+    fields, values = columns.required_ids(table, "field"), columns.required_ids(table, "value")
+    weights, lists = columns.numerals(table, "weight"), table.lists("value")
+    conditions = columns.field_columns(
+        batch, table, columns.others(table, UNDERSTOOD), "context", "condition", sets=True
+    )
+    for row, key in enumerate(" ".join(field.split()).lower() for field in fields):
+        user, group = users[row] or (None if groups[row] else batch.options.user), groups[row]
+        if not (user or group):
+            raise table.refuse(row, "it names neither a user nor a group")
+        holder = batch.individual("user", user) if user else batch.individual("group", group or "")
+        if key in ("service", "item"):
+            targets = [batch.item(values[row]) if key == "item" else batch.individual(key, values[row])]
+        else:
+            if not batch.find_field("descriptor", key):
+                batch.report.note(f"{table.place(row)}: no item has a field {key!r} yet")
+            field = batch.field("descriptor", key, fields[row])
+            targets = [batch.value(field, text) for text in lists[row] or [values[row]]]
+        condition = batch.context_set(OKM.Condition, columns.row_facts(conditions, row))
+        for target in targets:
+            iri = digest_iri("preference", holder, target, condition or "")
+            facts = {
+                RDF.type: (OKM.Preference,),
+                OKM.heldBy: (holder,),
+                OKM.about: (target,),
+                OKM.when: (condition,) if condition else (),
+                OKM.weight: weights[row],
+            }
+            batch.describe(iri, PERSONAL_STATED, facts, table.place, row, [OKM.weight])
+            batch.count(iri, "preferences")

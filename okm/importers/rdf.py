@@ -1,0 +1,213 @@
+"""RDF and OWL files. Each subject goes to the graph of its kind, and what is stated already stays."""
+
+from collections.abc import Iterable, Mapping
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+
+from okm.errors import InputError, listed, nearest
+from okm.facts import Facts
+from okm.importers.batch import Batch, context_set_iri
+from okm.knowledge.context import Fact, merged, moment_of
+from okm.knowledge.fields import Fields
+from okm.layout import (
+    CATALOGUE_STATED,
+    INFERRED,
+    LEARNED,
+    ONTOLOGY_STATED,
+    PERSONAL_STATED,
+    STATED,
+)
+from okm.owl.axioms import axioms, is_anonymous, normalise, skolemise
+from okm.owl.files import read_document
+from okm.reasoning.stored import stored_reasoner
+from okm.terms import (
+    DATE,
+    DATE_TIME,
+    DECIMAL,
+    INTEGER,
+    NUMBERS,
+    Literal,
+    Term,
+    Triple,
+    decimal,
+    integer,
+    text_of,
+)
+from okm.times import parse_time
+from okm.vocabulary import BASE, OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS, short
+from okm.writing.checks import stored_shapes
+from okm.writing.declarations import MARKERS
+from okm.writing.inference import recorded
+from okm.writing.sources import as_stored
+
+_LANGUAGES = (OWL.iri, RDFS.iri, RDF.iri, PREFIXES["swrl"])
+_NOT_SCHEMA = {
+    *(RDF.type, RDF.first, RDF.rest, RDF.iri + "value", RDFS.label, RDFS.comment, RDFS.iri + "seeAlso"),
+    *(OWL.NamedIndividual, OWL.iri + "Thing", OWL.iri + "sameAs", OWL.iri + "differentFrom"),
+}
+_CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant, OKM.Descriptor, PREFIXES["skos"] + "Concept"}
+_LEARNED = {OKM.reward, OKM.dislikes, OKM.learnedRepeats}
+_COLUMNS = tuple(PREFIXES[family] for family in MARKERS)
+
+
+def read(batch: Batch, path: Path) -> None:
+    batch.advance(f"reading {path.name}", 0.02)
+    document = read_document(path, provided=[ONTOLOGY])
+    batch.report.notes += document.notes
+    derived = {*INFERRED, *LEARNED}
+    quads = [quad for quad in document.quads if quad[3] not in derived]
+    add(
+        batch,
+        path.name,
+        [quad[:3] for quad in quads],
+        {quad[:3]: quad[3] for quad in quads if quad[3] in STATED},
+    )
+
+
+def add(batch: Batch, name: str, triples: Iterable[Triple], graphs: Mapping[Triple, str | None] | None = None) -> None:
+    """`graphs` gives the graph of the triples that the source places in one of okm's own."""
+    schema, data = split(triples)
+    stored = batch.knowledge.ontology
+    batch.report.rows += len(schema) + len(data)
+    new = as_stored(schema) - stored.triples
+    for triple in new:
+        batch.change.asserted.add((*triple, (graphs or {}).get(triple) or _schema_graph(triple, new)))
+    ontology = Facts(stored.triples | new) if new else stored
+    if count := len(axioms(new)):
+        batch.report.created["axioms"] += count
+    add_individuals(batch, name, data, ontology, graphs or {})
+
+
+def split(triples: Iterable[Triple]) -> tuple[list[Triple], list[Triple]]:
+    """The triples that are axioms, rules or about classes and properties; and those about individuals."""
+    triples = list(dict.fromkeys(triples))
+
+    def is_schema(p: str, o: Term) -> bool:
+        key = text_of(o) if p == RDF.type else p
+        return key == OKM.SparqlRule or (key.startswith(_LANGUAGES) and key not in _NOT_SCHEMA)
+
+    # An individual may belong to a class expression without being part of the schema.
+    subjects = {s for s, p, o in triples if is_schema(p, o)}
+    schema: list[Triple] = []
+    data: list[Triple] = []
+    for molecule in axioms([triple for triple in triples if is_anonymous(triple[0]) or is_anonymous(triple[2])]):
+        side = schema if any(s in subjects for s, _, _ in molecule) else data
+        side += molecule
+    for triple in triples:
+        if not (is_anonymous(triple[0]) or is_anonymous(triple[2])):
+            (schema if triple[0] in subjects else data).append(triple)
+    return schema, data
+
+
+def add_individuals(
+    batch: Batch, name: str, triples: list[Triple], ontology: Facts, graphs: Mapping[Triple, str | None]
+) -> None:
+    """A property that takes one value replaces the stored one; any other adds to it."""
+    knowledge = batch.knowledge
+    individuals: dict[str, dict[str, list[Term]]] = {}
+    for s, p, o in skolemise(triples, merge_equal=False):
+        if p not in _LEARNED and (s, p, o) not in ontology.triples:
+            individuals.setdefault(s, {}).setdefault(p, []).append(o)
+    individuals = {s: about for s, about in individuals.items() if OKM.ContextWeight not in about.get(RDF.type, ())}
+    _refuse_unknown_terms(name, individuals, ontology)
+    homes: dict[str, str] = {}
+    types: dict[str, list[Term]] = {}
+    for s, p, o, graph in knowledge.reader.about(individuals, STATED):
+        if p == RDF.type:
+            homes[s] = graph
+            types.setdefault(s, []).append(o)
+    homes |= {s: graph for (s, _, _), graph in graphs.items() if graph and s not in homes}
+    for s in sorted(individuals, key=lambda s: _order(individuals[s])):
+        about = individuals[s]
+        classes = ontology.with_superclasses([*about.get(RDF.type, ()), *types.get(s, ())])
+        constraints = knowledge[stored_shapes].constraints(classes)
+        datatypes = {found.properties[0]: found.datatype for found in constraints if found.datatype}
+        facts = {p: [_conformed(batch, p, o, datatypes.get(p)) for o in values] for p, values in about.items()}
+        if OKM.Situation in classes:
+            facts = _without_inferences(batch, s, facts)
+        if OKM.Event in classes and s not in types:
+            _complete_event(batch, s, facts)
+        single = {p for found in constraints if found.max_count == 1 for p in found.properties} | {OKM.value}
+        public = not classes.isdisjoint(_CATALOGUE) or OKM.value in about
+        graph = (
+            CATALOGUE_STATED
+            if OKM.value in about
+            else homes.get(s) or (CATALOGUE_STATED if public else PERSONAL_STATED)
+        )
+        place = f"{name}: {'[]' if is_anonymous(s) else short(s)}"
+        batch.describe(s, graph, facts, lambda _, place=place: place, 0, single & facts.keys())  # type: ignore[misc]
+        batch.count(s, "individuals")
+
+
+def _schema_graph(triple: Triple, new: set[Triple]) -> str:
+    """A column that an import declared goes back where an import would put it, and so does a chosen setting."""
+    subject, property, _ = triple
+    plain = property in (RDF.type, RDFS.label, OKM.settingKey, OKM.defaultValue, *MARKERS.values())
+    is_column = subject.startswith(_COLUMNS) and plain and (subject, RDF.type, OWL.ObjectProperty) in new
+    return CATALOGUE_STATED if is_column or property == OKM.value else ONTOLOGY_STATED
+
+
+def _order(about: dict[str, list[Term]]) -> float:
+    """Events keep the order that their ordinals had."""
+    ordinal = next(iter(about.get(OKM.ordinal, ())), None)
+    return int(ordinal.text) if isinstance(ordinal, Literal) and ordinal.text.isdecimal() else float("inf")
+
+
+def _refuse_unknown_terms(name: str, individuals: dict[str, dict[str, list[Term]]], ontology: Facts) -> None:
+    used = {p: s for s, about in individuals.items() for p in about}
+    used |= {text_of(kind): s for s, about in individuals.items() for kind in about.get(RDF.type, ())}
+    declared = [short(term) for term in ontology.by_subject if term.startswith(OKM.iri)]
+    faults = [
+        f"{name}: {short(subject)}: {short(term)} is not in the ontology; {nearest(short(term), declared)}"
+        for term, subject in sorted(used.items())
+        if term.startswith(OKM.iri) and not ontology.about(term)
+    ]
+    if faults:
+        raise InputError(listed(faults))
+
+
+def _conformed(batch: Batch, property: str, value: Term, datatype: str | None) -> Term:
+    """A value as the shapes want it, where only its spelling differs: 5 for 5.0, or "Horror" for that genre."""
+    if isinstance(value, str):
+        return value
+    field = batch.knowledge[Fields].by_property.get(property)
+    if field and not field.literal and value.text.strip():
+        return batch.value(field, value.text.strip())
+    datatype = datatype or (field.range if field else None)
+    try:
+        if value.datatype in NUMBERS and datatype in (DECIMAL, INTEGER):
+            number = Decimal(value.text)
+            if number.is_finite() and abs(number) < 10**15 and (datatype == DECIMAL or number == int(number)):
+                return decimal(float(number)) if datatype == DECIMAL else integer(int(number))
+        if datatype == DATE_TIME and value.datatype in (DATE, DATE_TIME, DATE_TIME + "Stamp"):
+            written = parse_time(value.text)
+            zone = getattr(written.value, "tzinfo", None) or batch.source_zone
+            return moment_of(written, zone, zone).literal
+    except (InputError, InvalidOperation):
+        return value  # the shapes refuse it, and say where
+    return next(o for _, _, o in normalise([(BASE, OKM.value, value)])) if value.datatype in NUMBERS else value
+
+
+def _complete_event(batch: Batch, iri: str, facts: dict[str, list[Term]]) -> None:
+    """An event that is written by hand needs no more than a table's row does."""
+    facts.setdefault(OKM.action, [PREFIXES["action"] + "select"])
+    time = next(iter(facts.get(OKM.time, ())), None)
+    if OKM.situation not in facts and isinstance(time, Literal) and time.datatype == DATE_TIME:
+        try:
+            moment = moment_of(parse_time(time.text), batch.source_zone, batch.workspace_zone)
+        except InputError:
+            return
+        facts[OKM.situation] = [batch.context_set(OKM.Situation, merged([], moment.facts)) or iri]
+
+
+def _without_inferences(batch: Batch, iri: str, facts: dict[str, list[Term]]) -> dict[str, list[Term]]:
+    """An export that has no graph names mixes what was inferred of a situation with what was stated."""
+    given: set[Fact] = {(p, o) for p, values in facts.items() for o in values} - {(RDF.type, OKM.Situation)}
+    if iri.startswith(BASE + "data/situation/"):
+        for fact in sorted(given, key=str):
+            if context_set_iri(OKM.Situation, given) == iri:
+                break
+            if fact in recorded(batch.knowledge[stored_reasoner], given - {fact}):
+                given.remove(fact)
+    kept = {p: [o for o in values if (p, o) in given or o == OKM.Situation] for p, values in facts.items()}
+    return {p: values for p, values in kept.items() if values}

@@ -1,0 +1,45 @@
+"""The variants table: one form of a content a row. A variant is known by its item and its address."""
+
+from pathlib import Path
+
+from okm.errors import InputError, nearest
+from okm.importers import columns
+from okm.importers.batch import Batch
+from okm.knowledge.context import column_values
+from okm.layout import CATALOGUE_STATED, digest_iri
+from okm.tables import Table
+from okm.terms import Literal
+from okm.vocabulary import OKM, RDF
+
+UNDERSTOOD = ("item", "modality", "url", "format", "kbps", "width", "height", "fps")
+
+
+def read(batch: Batch, path: Path) -> None:
+    add(batch, columns.open_table(batch, path, UNDERSTOOD, columns.ITEM_ALIASES, "detail"))
+
+
+def add(batch: Batch, table: Table) -> None:
+    for column in columns.others(table, UNDERSTOOD):
+        raise InputError(
+            f"{table.name}: a variant has no {table.headers[column]!r}; {nearest(column, UNDERSTOOD)} "
+            f"(drop a column with --map '{table.headers[column]}=-')"
+        )
+    items, urls = columns.required_ids(table, "item"), columns.required_ids(table, "url")
+    columns.require(table, "modality")
+    modality = batch.field("context", "modality", "modality")
+    own = {
+        "modality": (OKM.modality, column_values(table, "modality", modality, batch.values, batch.value)),
+        "format": (OKM.format, columns.texts(table.texts("format"))),
+        "kbps": (OKM.kbps, columns.numerals(table, "kbps")),
+        "width": (OKM.width, columns.numerals(table, "width", whole=True)),
+        "height": (OKM.height, columns.numerals(table, "height", whole=True)),
+        "fps": (OKM.fps, columns.numerals(table, "fps")),
+    }
+    cells = dict(found for column, found in own.items() if column in table.columns)
+    for row, (id, url) in enumerate(zip(items, urls, strict=True)):
+        item = batch.item(id)
+        iri = digest_iri("variant", item, url)
+        facts = {property: column[row] for property, column in cells.items()}
+        facts |= {RDF.type: (OKM.Variant,), OKM.variantOf: (item,), OKM.url: (Literal(url),)}
+        batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, cells.keys())
+        batch.count(iri, "variants")

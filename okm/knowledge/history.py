@@ -1,0 +1,175 @@
+"""Past events in order, user by user, with their situations and rewards."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from okm.knowledge.arrays import NONE, Codes, Index, Ragged, instants, numbers, runs
+from okm.knowledge.base import Knowledge
+from okm.knowledge.fields import Fields, Parameters
+from okm.knowledge.views import Update
+from okm.layout import PERSONAL_STATED
+from okm.vocabulary import CONTEXT, PREFIXES
+
+ACTION = PREFIXES["action"]
+DEFAULT_SCALE = (0.5, 5.0)
+
+EVENT = np.dtype(
+    [
+        ("user", np.int64),
+        ("item", np.int64),  # NONE where only a service was used
+        ("service", np.int64),  # NONE where an item was: the item's service may change
+        ("situation", np.int64),
+        ("time", np.float64),  # epoch seconds, or NaN
+        ("ordinal", np.int64),
+        ("row", np.int64),  # for History.iris
+        ("count", np.float64),
+        ("reward", np.float64),  # times the count; 0 once replaced
+        ("rated", np.bool_),
+        ("replaced", np.bool_),  # a rating that a later one has replaced
+        ("verdict", np.bool_),  # a like, a dislike or a rating
+        ("started", np.bool_),  # a selection or a replay, and no mere rating
+        ("replayed", np.bool_),
+        ("finished", np.bool_),
+    ],
+    align=True,
+)
+Events = NDArray[Any]
+NO_EVENTS: Events = np.zeros(0, EVENT)
+
+
+class PastSituations:
+    """A cell is one value of one dimension that can be learned from: (property, value or bin)."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._codes, self._fields = knowledge.situations, knowledge[Fields]
+        self.cells: Index[tuple[str, str]] = Index()
+        self.dimensions: Index[str] = Index()
+        self._settings: Index[frozenset[tuple[str, str]]] = Index()
+        self._settings.add(frozenset())
+        self._owner = self._cell = self.dimension_of = self.setting = np.zeros(0, np.int64)
+        self._add(knowledge.view("situations"))
+
+    def absorb(self, update: Update) -> bool:
+        if adds := update.view == "situations" and update.only_adds:
+            self._add(update.new)
+        return adds
+
+    def cells_of(self, situations: Codes) -> tuple[Codes, Codes]:
+        """Every cell of these situations, which may be NONE: the position of its situation, and its code."""
+        owners, entries = self._rows.gather(situations + 1)
+        return owners, self._cell[entries]
+
+    def _add(self, rows: pl.DataFrame) -> None:
+        entries: set[tuple[int, int]] = set()
+        given: dict[int, set[tuple[str, str]]] = {}
+        for iri, graph, property, value in rows.iter_rows():
+            code, field = self._codes.add(iri), self._fields.by_property.get(property)
+            if field and field.learnable:
+                entries.add((code, self.cells.add((property, field.cell(value)))))
+            if field and graph == PERSONAL_STATED and property not in (CONTEXT.hour, CONTEXT.weekday):
+                given.setdefault(code, set()).add((property, value))
+        owners, cells = np.array(sorted(entries), np.int64).reshape(-1, 2).T
+        owners, cells = np.concatenate([self._owner, owners]), np.concatenate([self._cell, cells])
+        order = np.argsort(owners, kind="stable")
+        self._owner, self._cell = owners[order], cells[order]
+        self._rows = Ragged(self._owner + 1, len(self._codes) + 1)
+        fresh = self.dimensions.add_all([property for property, _ in self.cells.keys[len(self.dimension_of) :]])
+        self.dimension_of = np.concatenate([self.dimension_of, fresh])
+        # One code for situations that differ only in the clock. The last entry, for NONE, stays 0.
+        self.setting = np.pad(self.setting, (0, len(self._codes) + 1 - len(self.setting)))
+        for code, facts in given.items():
+            self.setting[code] = self._settings.add(frozenset(facts))
+
+
+class History:
+    """A user's events are in the order of their times, those with none first; the ordinal settles ties."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._situations, self._parameters = knowledge[PastSituations], knowledge[Parameters]
+        self._iris = pl.Series(dtype=pl.String)
+        events = self._arranged(self._read(knowledge.view("events")))
+        self.by_user = {user: events[run] for user, run in runs(events["user"]).items()}
+        self.size = len(events)
+        self.last_users: list[int] = []
+        """The users whom the latest absorbed update gave events."""
+
+    def absorb(self, update: Update) -> bool:
+        if update.view == "events" and update.only_adds:
+            new = self._read(update.new)
+            self.last_users = np.unique(new["user"]).tolist()
+            events = self._arranged(np.concatenate([*map(self.of, self.last_users), new]))
+            self.by_user.update({user: events[run] for user, run in runs(events["user"]).items()})
+            self.size += len(new)
+        return only_grows(update)
+
+    def of(self, user: int) -> Events:
+        return self.by_user.get(user, NO_EVENTS)
+
+    def everyone(self) -> Events:
+        """All events, with each user's together."""
+        return np.concatenate([NO_EVENTS, *self.by_user.values()])
+
+    def iris(self, events: Events) -> list[str]:
+        return self._iris.gather(np.ascontiguousarray(events["row"])).to_list()
+
+    def _read(self, rows: pl.DataFrame) -> Events:
+        knowledge, setting = self._knowledge, self._parameters
+        events = np.zeros(len(rows), EVENT)
+        events["row"] = len(self._iris) + np.arange(len(rows))
+        self._iris = pl.concat([self._iris, rows["event"]], rechunk=self._iris.n_chunks() > 256)
+        events["user"], events["item"] = (
+            knowledge.users.add_all(rows["user"]),
+            knowledge.items.add_all(rows["item"]),
+        )
+        events["service"] = knowledge.services.add_all(rows["service"])
+        events["situation"] = knowledge.situations.add_all(rows["situation"])
+        events["time"], events["ordinal"] = instants(rows["time"]), numbers(rows["ordinal"])
+        events["count"] = np.nan_to_num(numbers(rows["count"]), nan=1)
+
+        actions: Index[str] = Index()
+        select, skip, like, dislike, replay, finish = (
+            actions.add(ACTION + name) for name in ("select", "skip", "like", "dislike", "replay", "finish")
+        )
+        action = actions.add_all(rows["action"])
+        action[(action == select) & (numbers(rows["played"]) < setting["short_play_seconds"])] = skip
+        rewards = np.array([setting.by_term.get(iri, 0.0) for iri in actions.keys])
+
+        rating = numbers(rows["rating"])
+        lowest = np.nan_to_num(numbers(rows["lowest"]), nan=DEFAULT_SCALE[0])
+        highest = np.nan_to_num(numbers(rows["highest"]), nan=DEFAULT_SCALE[1])
+        bottom, top = setting["reward.lowest_rating"], setting["reward.highest_rating"]
+        on_line = bottom + (top - bottom) * np.clip((rating - lowest) / np.maximum(highest - lowest, 1e-9), 0, 1)
+        rated = events["rated"] = ~np.isnan(rating)
+        events["reward"] = np.where(rated, on_line, rewards[action] * events["count"]).round(12)
+        events["verdict"] = rated | (action == like) | (action == dislike)
+        events["started"] = ~rated & ((action == select) | (action == replay))
+        events["replayed"], events["finished"] = action == replay, action == finish
+        return events
+
+    def _arranged(self, events: Events) -> Events:
+        events = events[np.lexsort((events["ordinal"], np.nan_to_num(events["time"], nan=-np.inf), events["user"]))]
+        rated = np.flatnonzero(events["rated"])
+        keys = [events[name][rated] for name in ("user", "item", "service")]
+        keys.append(self._situations.setting[events["situation"][rated]])
+        order = np.lexsort(keys)
+        repeated = np.all([key[order][:-1] == key[order][1:] for key in keys], axis=0)
+        earlier = rated[order][:-1][repeated]
+        events["replaced"][earlier], events["reward"][earlier] = True, 0
+        return events
+
+
+def only_grows(update: Update) -> bool:
+    """Whether an update only adds events or situations, which History absorbs."""
+    return update.only_adds and update.view in ("events", "situations")
+
+
+def services_of(events: Events, item_services: Codes) -> Codes:
+    """The service that each event used, given each item's."""
+    services: Codes = events["service"].copy()
+    with_item = events["item"] != NONE
+    services[with_item] = item_services[events["item"][with_item]]
+    return services

@@ -1,0 +1,128 @@
+"""The commit log, in the system graph: what each commit touched, so that caches can follow."""
+
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from okm.errors import WorkspaceError
+from okm.knowledge.reader import Reader
+from okm.layout import FORMAT_VERSION, SYSTEM
+from okm.terms import DATE_TIME, Literal, Quad, Term, integer, text_of
+from okm.vocabulary import BASE
+
+LOG = BASE + "system#"
+WORKSPACE = LOG + "workspace"
+
+# A view's key is one of these. "term" stands for all else: services, values, fields, settings.
+KINDS = ("term", "user", "item", "situation", "commit")
+# Touched as a whole when a fact changes that situations are inferred against.
+BACKGROUND = "background"
+# A record names at most this many keys of a kind. Past it, it says that all may have changed.
+_NAMED = 500
+# A cache that is further behind than this is rebuilt, not caught up.
+_FOLLOWED = 2_000
+
+
+@dataclass
+class Touched:
+    keys: dict[str, set[Term]] = field(default_factory=dict)
+    whole: set[str] = field(default_factory=set)
+
+    @classmethod
+    def everything(cls) -> "Touched":
+        return cls(whole=set(KINDS))
+
+    def add(self, kind: str, keys: Iterable[Term]) -> None:
+        if named := set(keys):
+            self.keys.setdefault(kind, set()).update(named)
+
+    def __contains__(self, kind: str) -> bool:
+        return kind in self.whole or kind in self.keys
+
+    def bounded(self) -> "Touched":
+        whole = self.whole | {kind for kind, keys in self.keys.items() if len(keys) > _NAMED}
+        return Touched({kind: keys for kind, keys in self.keys.items() if kind not in whole}, whole)
+
+
+@dataclass(frozen=True)
+class Head:
+    """The state of the store after its last commit."""
+
+    sequence: int = 0
+    stamp: str = ""
+    """Random, so that a cache of a copy that has since gone its own way is not taken for this store's."""
+    last_ordinal: int = 0
+    learned: bool = True
+    """False between a write and the commit of what was learned from it."""
+
+    def quads(self) -> set[Quad]:
+        facts = {
+            "formatVersion": integer(FORMAT_VERSION),
+            "head": integer(self.sequence),
+            "stamp": Literal(self.stamp),
+            "lastOrdinal": integer(self.last_ordinal),
+            "learned": integer(int(self.learned)),
+        }
+        return {(WORKSPACE, LOG + name, value, SYSTEM) for name, value in facts.items() if self.sequence}
+
+
+class Log:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+
+    def facts(self, subject: str) -> dict[str, str]:
+        """What the system graph says of a subject, by the property's local name."""
+        return {p.removeprefix(LOG): text_of(o) for _, p, o, _ in self._reader.about([subject], [SYSTEM])}
+
+    def head(self) -> Head:
+        facts = self.facts(WORKSPACE)
+        if not facts:
+            return Head()
+        if int(facts["formatVersion"]) != FORMAT_VERSION:
+            raise WorkspaceError(
+                f"the workspace has format version {facts['formatVersion']}, and this okm reads version "
+                f"{FORMAT_VERSION}; install a newer okm"
+            )
+        return Head(int(facts["head"]), facts["stamp"], int(facts["lastOrdinal"]), facts["learned"] == "1")
+
+    def since(self, sequence: int, stamp: str, head: Head) -> Touched:
+        """What has been touched after a commit; everything, if the log cannot tell."""
+        if (sequence, stamp) == (head.sequence, head.stamp):
+            return Touched()
+        if not 0 < head.sequence - sequence <= _FOLLOWED or self.facts(_commit(sequence)).get("stamp") != stamp:
+            return Touched.everything()
+        touched = Touched()
+        for _, p, o, _ in self._reader.about(map(_commit, range(sequence + 1, head.sequence + 1)), [SYSTEM]):
+            if p == LOG + "touchedAll":
+                touched.whole.add(text_of(o))
+            elif p.startswith(LOG + "touched-"):
+                touched.add(p.removeprefix(LOG + "touched-"), [o])
+        return touched.bounded()
+
+
+def record(
+    head: Head, message: str, touched: Touched, last_ordinal: int, learned: bool
+) -> tuple[Head, set[Quad], set[Quad]]:
+    """The next head, with the quads to remove and to add in the commit's own transaction."""
+    after = replace(
+        head,
+        sequence=head.sequence + 1,
+        stamp=secrets.token_hex(8),
+        last_ordinal=last_ordinal,
+        learned=learned,
+    )
+    facts: Mapping[str, Iterable[Term]] = {
+        "sequence": [integer(after.sequence)],
+        "stamp": [Literal(after.stamp)],
+        "message": [Literal(message)],
+        "time": [Literal(datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"), DATE_TIME)],
+        "touchedAll": map(Literal, touched.whole),
+        **{f"touched-{kind}": keys for kind, keys in touched.keys.items()},
+    }
+    entry = {(_commit(after.sequence), LOG + name, o, SYSTEM) for name, values in facts.items() for o in values}
+    return after, head.quads() - after.quads(), (after.quads() - head.quads()) | entry
+
+
+def _commit(sequence: int) -> str:
+    return f"{BASE}system/commit/{sequence}"

@@ -1,0 +1,101 @@
+"""Users, groups and what they have said that they like."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from okm.knowledge.base import Knowledge
+from okm.knowledge.views import Update
+from okm.settings import zone_named
+from okm.vocabulary import OKM
+
+
+@dataclass
+class Person:
+    iri: str
+    id: str
+    code: int
+    timezone: str | None = None
+    birth_year: int | None = None
+    stated_ages: set[int] = field(default_factory=set)
+    groups: set[str] = field(default_factory=set)
+
+    @cached_property
+    def zone(self) -> ZoneInfo | None:
+        return zone_named(self.timezone) if self.timezone else None
+
+    def lowest_age(self, year: int) -> int | None:
+        """A birth year leaves the age open by one, and for an age limit the younger is the safe reading."""
+        if self.birth_year is not None:
+            return max(year - self.birth_year - 1, 0)
+        return min(self.stated_ages, default=None)
+
+
+class People:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._codes = knowledge.users
+        self.by_id: dict[str, Person] = {}
+        self.by_iri: dict[str, Person] = {}
+        self.groups: dict[str, str] = {}
+        """Each group's IRI, by its id."""
+        self._add(knowledge.view("users"))
+
+    def absorb(self, update: Update) -> bool:
+        for iri, kind, id in update.old.select("user", "kind", "id").unique().iter_rows():
+            if kind == OKM.Group:
+                del self.groups[id]
+            else:
+                del self.by_id[id], self.by_iri[iri]
+        self._add(update.new)
+        return True
+
+    def _add(self, rows: pl.DataFrame) -> None:
+        for iri, kind, id, timezone, born, age, group in rows.iter_rows():
+            if kind == OKM.Group:
+                self.groups[id] = iri
+                continue
+            if iri not in self.by_iri:
+                self.by_iri[iri] = self.by_id[id] = Person(iri, id, self._codes.add(iri), timezone, born and int(born))
+            person = self.by_iri[iri]
+            # "25-34" starts with its lowest age; "under 18" and "<18" give none but 0.
+            if age and (found := re.match(r"\d+|(?=<|under\b)", age, re.IGNORECASE)):
+                person.stated_ages.add(int(found[0] or 0))
+            if group:
+                person.groups.add(group)
+
+
+@dataclass
+class Preference:
+    about: str
+    weight: float
+    condition: dict[str, set[str]] = field(default_factory=dict)
+    """For each dimension's property, the values of which the situation must have one."""
+
+    def holds(self, situation: Mapping[str, Collection[str]]) -> bool:
+        return all(not wanted.isdisjoint(situation.get(name, ())) for name, wanted in self.condition.items())
+
+
+class Preferences:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._held: dict[str, dict[str, Preference]] = {}
+        self._add(knowledge.view("preferences"))
+
+    def absorb(self, update: Update) -> bool:
+        for holder in update.old["user"]:
+            self._held.pop(holder, None)
+        self._add(update.new)
+        return True
+
+    def of(self, holder: str) -> Collection[Preference]:
+        """A user's or a group's preferences."""
+        return self._held[holder].values() if holder in self._held else ()
+
+    def _add(self, rows: pl.DataFrame) -> None:
+        for holder, iri, about, weight, dimension, value in rows.sort("preference").iter_rows():
+            preference = self._held.setdefault(holder, {}).setdefault(iri, Preference(about, float(weight)))
+            if dimension:
+                preference.condition.setdefault(dimension, set()).add(value)

@@ -1,0 +1,129 @@
+"""What each user's events add up to, item by item, and what everyone's do."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from okm.knowledge.arrays import NONE, Floats, Mask, runs
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.fields import Parameters
+from okm.knowledge.history import Events, History, only_grows
+from okm.knowledge.views import Update
+
+ENTRY = np.dtype(
+    [
+        ("user", np.int64),
+        ("item", np.int64),
+        ("events", np.float64),
+        ("reward", np.float64),
+        ("liking", np.float64),  # the reward, squashed into (-1, 1)
+        ("plays", np.float64),
+        ("disliked", np.bool_),  # the last like, dislike or rating was negative
+    ],
+    align=True,
+)
+Entries = NDArray[Any]
+
+# A total reward of this size is a liking of one half.
+_HALF_LIKING = 3.0
+# Sums are whole multiples of this, so that taking a user out and putting them back leaves no rounding error.
+_UNIT = 2.0**-36
+# A service's share of returns starts from this many imagined plays, some of them returns if it usually has any.
+_PRIOR_PLAYS, _PRIOR_RETURNS = 5, 2
+
+
+def entries_of(events: Events) -> Entries:
+    """One entry for each user and item, ordered by both. Each user's events must be in order."""
+    events = events[events["item"] != NONE]
+    pairs, entry = np.unique((events["user"] << 32) + events["item"], return_inverse=True)
+
+    def total(values: NDArray[Any]) -> NDArray[Any]:
+        return np.bincount(entry, values, len(pairs))
+
+    entries = np.zeros(len(pairs), ENTRY)
+    entries["user"], entries["item"] = pairs >> 32, pairs & 0xFFFFFFFF
+    entries["events"], entries["reward"] = total(events["count"]), total(events["reward"])
+    entries["liking"] = entries["reward"] / (np.abs(entries["reward"]) + _HALF_LIKING)
+    # A selection and then a finish is one play; a replay means at least two.
+    plays = np.maximum(total(events["count"] * events["started"]), total(events["count"] * events["finished"]))
+    entries["plays"] = np.maximum(plays, 1 + (total(events["replayed"]) > 0))
+    last = np.full(len(pairs), NONE)
+    verdicts = np.flatnonzero(events["verdict"])
+    np.maximum.at(last, entry[verdicts], verdicts)
+    entries["disliked"] = (last != NONE) & (events["reward"][last] < 0)
+    return entries
+
+
+class Ledger:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._history, self._items = knowledge[History], knowledge.items
+        self._by_user: dict[int, Entries] = {}
+        self._sums = np.zeros((4, 0), np.int64)
+        self._direct: dict[int, dict[int, float]] = {}
+        self._enter(self._history.everyone())
+
+    def absorb(self, update: Update) -> bool:
+        if update.view == "events" and update.only_adds:
+            users = self._history.last_users
+            self._count(np.concatenate([self.of(user) for user in users]), -1)
+            self._enter(np.concatenate([self._history.of(user) for user in users]))
+        return only_grows(update)
+
+    def of(self, user: int) -> Entries:
+        """A user's entries, in the order of the item codes."""
+        return self._by_user.get(user, np.zeros(0, ENTRY))
+
+    def popularity(self, size: int) -> Floats:
+        """Each item's liking, averaged over all who have events."""
+        return self._padded(0, size).astype(np.float64) * (_UNIT / max(len(self._history.by_user), 1))
+
+    def service_totals(self, catalogue: Catalogue, size: int) -> tuple[Floats, Floats, Floats]:
+        """For each service: everyone's rewards, their plays, and the plays that were first ones."""
+        rewards, plays, firsts = (
+            np.bincount(catalogue.service % size, self._padded(row, catalogue.size), size).astype(np.float64)
+            for row in (1, 2, 3)
+        )
+        rewards *= 2.0**-20
+        for service, by_user in self._direct.items():
+            rewards[service] += sum(by_user.values())
+        return rewards, plays, firsts
+
+    def _padded(self, row: int, size: int) -> NDArray[np.int64]:
+        return np.pad(self._sums[row, :size], (0, max(size - self._sums.shape[1], 0)))
+
+    def _enter(self, events: Events) -> None:
+        entries = entries_of(events)
+        self._by_user.update({user: entries[run] for user, run in runs(entries["user"]).items()})
+        self._count(entries, 1)
+        direct = events[events["item"] == NONE]
+        pairs, pair = np.unique((direct["user"] << 32) + direct["service"], return_inverse=True)
+        for key, reward in zip(pairs.tolist(), np.bincount(pair, direct["reward"]).tolist(), strict=True):
+            self._direct.setdefault(key & 0xFFFFFFFF, {})[key >> 32] = reward
+
+    def _count(self, entries: Entries, sign: int) -> None:
+        if missing := len(self._items) - self._sums.shape[1]:
+            self._sums = np.pad(self._sums, ((0, 0), (0, missing)))
+        columns = (
+            entries["liking"] / _UNIT,
+            entries["reward"] * 2.0**20,
+            entries["plays"],
+            np.ones(len(entries)),
+        )
+        for sums, column in zip(self._sums, columns, strict=True):
+            np.add.at(sums, entries["item"], sign * np.rint(column).astype(np.int64))
+
+
+class Population:
+    """Everyone's use of the services and the items, and the repeat policies that follow from it."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        catalogue, services, ledger = knowledge[Catalogue], knowledge[Services], knowledge[Ledger]
+        self.popularity = ledger.popularity(catalogue.size)
+        self.service_rewards, plays, firsts = ledger.service_totals(catalogue, services.size)
+        returns = plays - firsts + _PRIOR_RETURNS * services.usually_repeats
+        self.learned_repeats: Mask = returns >= knowledge[Parameters]["repeat_share"] * (plays + _PRIOR_PLAYS)
+        self.repeats = self.learned_repeats.copy()
+        for service, stated in services.stated_repeats.items():
+            self.repeats[service] = stated

@@ -1,0 +1,1 @@
+"""What the engine does besides recommending, one job a file."""

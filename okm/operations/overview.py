@@ -1,0 +1,64 @@
+"""What a workspace holds, in numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from okm.knowledge.arrays import NONE
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Descriptions, Services
+from okm.knowledge.fields import Fields, Values
+from okm.knowledge.history import History, PastSituations, services_of
+from okm.knowledge.people import People
+from okm.layout import FORMAT_VERSION
+from okm.learning.ledger import Population
+from okm.reasoning.stored import stored_program
+from okm.vocabulary import OKM
+
+
+def overview(knowledge: Knowledge) -> dict[str, Any]:
+    catalogue, services, people = knowledge[Catalogue], knowledge[Services], knowledge[People]
+    events = knowledge[History].everyone()
+    used = services_of(events, catalogue.service)
+    uses = np.bincount(used[used != NONE], minlength=services.size)
+    repeats, program = knowledge[Population].repeats, knowledge[stored_program]
+    fields = knowledge[Fields]
+    return {
+        "format_version": FORMAT_VERSION,
+        "commits": knowledge.head.sequence,
+        "counts": {
+            "users": len(people.by_id),
+            "groups": len(people.groups),
+            "services": len(services.codes),
+            "items": len(catalogue.codes),
+            "events": len(events),
+            "preferences": knowledge.view("preferences")["preference"].n_unique(),
+            "rules": sum(
+                rule.source[2] == OKM.SparqlRule or str(rule.source[2]).endswith("#Imp") for rule in program.rules
+            ),
+        },
+        "services": [
+            {
+                "id": id,
+                "items": len(catalogue.of_service(code)),
+                "events": int(uses[code]),
+                "repeats": bool(repeats[code]),
+                "repeats_stated": code in services.stated_repeats,
+            }
+            for id, code in services.by_id.items()
+        ],
+        "context": _context(knowledge),
+        "descriptors": sorted(fields.by_property[property].key for property in knowledge[Descriptions].fields),
+    }
+
+
+def _context(knowledge: Knowledge) -> dict[str, list[str]]:
+    """Each dimension, with the values that are declared for it or have occurred."""
+    fields, values = knowledge[Fields], knowledge[Values]
+    found: dict[str, set[str]] = {
+        key: set() if field.range == OKM.ContextValue else set(values.names_of(field.range))
+        for key, field in sorted(fields.context.items())
+    }
+    for property, value in knowledge[PastSituations].cells.keys:
+        found[fields.by_property[property].key].add(values.name(value))
+    return {key: sorted(names, key=lambda name: (name.isdecimal() and len(name), name)) for key, names in found.items()}

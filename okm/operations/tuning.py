@@ -1,0 +1,47 @@
+"""Reads and sets the numbers in the graph that steer learning and ranking."""
+
+import math
+from typing import NamedTuple
+
+from okm.errors import InputError, nearest
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Services
+from okm.knowledge.fields import Parameters
+from okm.layout import CATALOGUE_STATED
+from okm.recommend.request import service_code
+from okm.terms import Term, boolean, decimal
+from okm.vocabulary import OKM
+from okm.writing.change import Change, Description
+
+_REPEATS = "repeats."
+_LARGEST = 1e6
+
+
+class Setting(NamedTuple):
+    value: float
+    default: float
+    meaning: str
+
+
+def settings(knowledge: Knowledge) -> dict[str, Setting]:
+    return {
+        key: Setting(float(row["value"]), float(row["default"]), row["definition"] or "A descriptor field's weight.")
+        for key, row in knowledge[Parameters].rows.items()
+    }
+
+
+def setting_change(knowledge: Knowledge, key: str, value: float | None) -> Change:
+    """None returns a setting to its default, and a repeat policy to the learner."""
+    rows = knowledge[Parameters].rows
+    values: tuple[Term, ...]
+    if key.startswith(_REPEATS):
+        subject = knowledge[Services].iris[service_code(knowledge, key.removeprefix(_REPEATS))]
+        property, values = OKM.allowsRepeats, () if value is None else (boolean(bool(value)),)
+    elif key in rows:
+        lowest = float(rows[key]["minimum"] or -_LARGEST)
+        if value is not None and not (math.isfinite(value) and lowest <= value <= _LARGEST):
+            raise InputError(f"{key} must be from {lowest:,.0f} to {_LARGEST:,.0f}, not {value:g}")
+        subject, property, values = rows[key]["term"], OKM.value, () if value is None else (decimal(value),)
+    else:
+        raise InputError(f"there is no setting {key!r}; {nearest(key, [*rows, _REPEATS + 'SERVICE'])}")
+    return Change(f"set {key}", {subject: Description(CATALOGUE_STATED, {property: values}, replaces=[property])})

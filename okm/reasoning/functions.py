@@ -1,0 +1,47 @@
+"""Functions that rules may call and SPARQL lacks."""
+
+import math
+from collections.abc import Callable
+
+import pyoxigraph as ox
+
+from okm.geography import distance_metres
+from okm.terms import Literal, decimal, to_oxigraph
+from okm.vocabulary import BASE
+
+FUNCTION = BASE + "function/"
+
+
+def _translate(text: str, old: str, new: str) -> str:
+    # XPath: the first mention of a character counts, and one without a partner is dropped.
+    return text.translate({ord(old[at]): new[at : at + 1] for at in reversed(range(len(old)))})
+
+
+_OF_NUMBERS: dict[str, Callable[..., float]] = {
+    "pow": math.pow,
+    "sin": math.sin,
+    "cos": math.cos,
+    "tan": math.tan,
+    "roundHalfToEven": lambda number, places=0: round(number, int(places)),
+    "distanceMetres": lambda *degrees: float(distance_metres(*degrees)),
+}
+
+
+def _callable(compute: Callable[..., Literal]) -> Callable[..., object]:
+    def call(*arguments: ox.Literal) -> object:
+        try:
+            return to_oxigraph(compute(*(argument.value for argument in arguments)))
+        except (ValueError, ArithmeticError, TypeError):
+            return None  # a SPARQL error, which fails the solution
+
+    return call
+
+
+def _numeric(function: Callable[..., float]) -> Callable[..., Literal]:
+    return lambda *texts: decimal(function(*map(float, texts)))
+
+
+FUNCTIONS: dict[ox.NamedNode, Callable[..., object]] = {
+    ox.NamedNode(FUNCTION + "translate"): _callable(lambda *texts: Literal(_translate(*texts))),
+    **{ox.NamedNode(FUNCTION + name): _callable(_numeric(function)) for name, function in _OF_NUMBERS.items()},
+}

@@ -1,0 +1,125 @@
+"""An ontology's rules and axioms, compiled and put in the order in which they must run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from okm.facts import Facts
+from okm.layout import local_name
+from okm.reasoning.axioms import compile_axiom
+from okm.reasoning.construct import Analysis, analyse, compile_construct
+from okm.reasoning.expressions import is_named
+from okm.reasoning.rule import Rule, UnsupportedError
+from okm.reasoning.swrl import IMP, compile_swrl
+from okm.terms import Triple
+from okm.vocabulary import CONTEXT, OKM, OWL, RDF, RDFS
+
+_ENABLED = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#isRuleEnabled"
+_OF_SITUATIONS = {OKM.Situation, OKM.viewer, OKM.with_, OKM.viewerAge}
+
+# Each stratum's rules depend on one another, and otherwise only on earlier strata.
+Strata = list[list[Rule]]
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A rule or an axiom that does not run, or not in full."""
+
+    source: Triple
+    cause: str
+    name: str | None = None
+    """The rule's name; None for an axiom."""
+
+
+class Program:
+    """Standing rules run on stored facts when these change. Situational ones run on each situation."""
+
+    def __init__(self, ontology: Facts, analysed: Callable[[str], Analysis] = analyse) -> None:
+        self.ontology = ontology
+        self.rules: list[Rule] = []
+        self.skipped: list[Skipped] = []
+        for source, name, compiled in _compilations(ontology, analysed):
+            try:
+                for rule in compiled:
+                    if OKM.situation in rule.reads:
+                        raise UnsupportedError("rules see one situation at a time, not those of past events")
+                    self.rules += [rule] if rule.head else []
+            except UnsupportedError as cause:
+                self.skipped.append(Skipped(source, str(cause), name))
+        sensed = {key for rule in self.rules for key in rule.reads if self.is_sensed(key)}
+        standing = [rule for rule in self.rules if not rule.needs & sensed]
+        situational = _downstream(self.rules, sensed)
+        self.standing, self.situational = _stratified(standing), _stratified(situational)
+        self.standing_reads = frozenset(key for rule in standing for key in rule.reads) - sensed
+        self.standing_writes = frozenset(key for rule in standing for key in rule.writes)
+        self.background = frozenset(key for rule in situational for key in rule.reads) - sensed
+        """The keys of the stored facts that situations are inferred against."""
+
+    def is_dimension(self, property: str) -> bool:
+        return property.startswith(CONTEXT.iri) or OKM.contextKey in self.ontology.about(property)
+
+    def is_sensed(self, key: str) -> bool:
+        """Whether facts of this key come from a request, and not from the store."""
+        return key in _OF_SITUATIONS or self.is_dimension(key)
+
+
+def _compilations(
+    ontology: Facts, analysed: Callable[[str], Analysis]
+) -> Iterator[tuple[Triple, str | None, Iterator[Rule]]]:
+    def rule(source: Triple, name: str) -> Iterator[Rule]:
+        node, _, kind = source
+        if kind == IMP:
+            yield compile_swrl(ontology, node, name)
+        else:
+            yield compile_construct(ontology.text(node, OKM.construct) or "", name, source, analysed)
+
+    for subject, about in ontology.by_subject.items():
+        for predicate, values in about.items():
+            if predicate != RDF.type and not predicate.startswith((OWL.iri, RDFS.iri)):
+                continue
+            for value in values:
+                source = (subject, predicate, value)
+                if predicate != RDF.type or value not in (IMP, OKM.SparqlRule):
+                    yield source, None, compile_axiom(ontology, source)
+                elif ontology.text(subject, _ENABLED) not in ("false", "0"):
+                    unlabelled = local_name(subject) if is_named(subject) else f"rule {local_name(subject)[:8]}"
+                    name = ontology.text(subject, RDFS.label) or unlabelled
+                    yield source, name, rule(source, name)
+
+
+def _downstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
+    """The rules that facts of these keys can set off, directly or not."""
+    reached, size = set(keys), -1
+    while len(reached) != size:
+        size = len(reached)
+        reached.update(*(rule.writes for rule in rules if rule.reads & reached))
+    return [rule for rule in rules if rule.reads & reached]
+
+
+def _stratified(rules: list[Rule]) -> Strata:
+    rules = sorted(rules, key=lambda rule: (not rule.monotone, rule.name, rule.query))
+    writers: dict[str, list[int]] = {}
+    for number, rule in enumerate(rules):
+        for key in rule.writes:
+            writers.setdefault(key, []).append(number)
+    before = [{number for key in rule.reads for number in writers.get(key, ())} for rule in rules]
+    upstream = [_reachable(before, number) for number in range(len(rules))]
+    # Rules that reach each other share a stratum, which goes by the first of them.
+    leader = [min(other for other in upstream[own] if own in upstream[other]) for own in range(len(rules))]
+    members: dict[int, list[int]] = {}
+    for number, first in enumerate(leader):
+        members.setdefault(first, []).append(number)
+    order = {
+        first: sorted({leader[other] for number in own for other in before[number]} - {first})
+        for first, own in members.items()
+    }
+    return [[rules[number] for number in members[first]] for first in TopologicalSorter(order).static_order()]
+
+
+def _reachable(edges: list[set[int]], start: int) -> set[int]:
+    found, pending = {start}, [start]
+    while pending:
+        fresh = edges[pending.pop()] - found
+        found |= fresh
+        pending += fresh
+    return found

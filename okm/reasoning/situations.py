@@ -1,0 +1,67 @@
+"""Infers what follows from one context, against the stored facts that the rules read."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from okm.reasoning.fixpoint import Inferences, Memory
+from okm.reasoning.program import Program
+from okm.reasoning.rule import Rule, key_of
+from okm.terms import Term, Triple
+from okm.vocabulary import BASE, OKM, RDF
+
+# The subject of the facts about the situation at hand.
+NOW = BASE + "data/situation/now"
+Fact = tuple[str, Term]
+
+_REMEMBERED = 20_000
+
+
+class SituationReasoner:
+    def __init__(self, program: Program, background: Iterable[Triple]) -> None:
+        self.program = program
+        self.background = frozenset(background)
+        self._reset()
+        self._rules = [rule for stratum in program.situational for rule in stratum]
+        self._background_keys = frozenset(self._memory.keys)
+        self._relevant = lru_cache(_REMEMBERED)(self._relevant_keys)
+        self._remembered = lru_cache(_REMEMBERED)(self.infer_afresh)
+
+    def infer(self, given: Iterable[Fact]) -> Inferences:
+        """What the rules add. It is remembered by the given facts that can matter to them."""
+        return self._remembered(self.relevant(given))
+
+    def relevant(self, given: Iterable[Fact]) -> frozenset[Fact]:
+        facts = {fact: key_of(*fact) for fact in given}
+        keys = self._relevant(frozenset(facts.values()))
+        return frozenset([fact for fact, key in facts.items() if key in keys])
+
+    def infer_afresh(self, given: frozenset[Fact]) -> Inferences:
+        stated = {p for p, _ in given if self.program.is_dimension(p)}
+
+        def admits(rule: Rule, triple: Triple) -> bool:
+            # A given value beats a derived one, though a rule may build on it, as nested places do.
+            return triple[0] != NOW or triple[1] not in stated or triple[1] in rule.reads
+
+        self._uses_left -= 1
+        if self._uses_left < 0:
+            self._reset()
+        facts = [(NOW, p, o) for p, o in [(RDF.type, OKM.Situation), *given]]
+        size = len(self._memory)
+        try:
+            self._memory.add(facts)
+            return self._memory.run(self.program.situational, {key_of(p, o) for _, p, o in facts}, admits)
+        finally:
+            self._memory.keep_first(size)
+
+    def _reset(self) -> None:
+        # Oxigraph's memory store keeps every removed fact as a past version, and slows as they pile up.
+        self._memory = Memory(self.background)
+        self._uses_left = 100 + len(self.background) // 20
+
+    def _relevant_keys(self, given: frozenset[str]) -> frozenset[str]:
+        """The keys that are read or written by a rule that could fire when these are given."""
+        known, size = {OKM.Situation, *given, *self._background_keys}, -1
+        while len(known) != size:
+            size = len(known)
+            known.update(*(rule.writes for rule in self._rules if rule.needs <= known))
+        return frozenset(key for rule in self._rules if rule.needs <= known for key in rule.reads | rule.writes)

@@ -1,0 +1,123 @@
+"""What may be offered to a request, and what goes first. It holds whichever method ranks."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from okm.knowledge.arrays import NONE, Codes, Index, Mask, positions
+from okm.knowledge.catalogue import Catalogue, Descriptions, Services
+from okm.learning.ledger import Ledger, Population
+from okm.recommend.delivery import Variants
+from okm.recommend.request import Request
+from okm.vocabulary import OKM
+
+
+class Bar(NamedTuple):
+    """One ground for leaving things out."""
+
+    name: str
+    cause: str
+    """Completes "it is ..." or "they are ..."."""
+    applies: Callable[[Codes], Mask]
+
+
+@dataclass(frozen=True)
+class Policy:
+    bars: list[Bar]
+    boosted: Callable[[Codes], Mask] | None
+
+    def allows(self, codes: Codes) -> Mask:
+        barred = np.zeros(len(codes), np.bool_)
+        for bar in self.bars:
+            barred |= bar.applies(codes)
+        return ~barred
+
+
+def service_policy(request: Request) -> Policy:
+    knowledge, texts = request.knowledge, request.situation.texts
+    bars = _asked(request, knowledge[Services].by_id)
+    if blocked := _known(knowledge.services, texts.get(OKM.blocks, ())):
+        bars.append(Bar("blocked", "blocked by a rule", _among(blocked)))
+    boosted = _known(knowledge.services, texts.get(OKM.boosts, ()))
+    return Policy(bars, _among(boosted) if boosted else None)
+
+
+def content_policy(request: Request) -> Policy:
+    knowledge, situation = request.knowledge, request.situation
+    catalogue, variants = knowledge[Catalogue], knowledge[Variants]
+    bars = [*_asked(request, catalogue.by_id), *_past(request, catalogue)]
+    if request.service != NONE:
+        bars.append(Bar("service", "in another service", lambda codes: catalogue.service[codes] != request.service))
+    if catalogue.has_windows:
+        bars.append(Bar("early", "not available yet", lambda codes: catalogue.available_from[codes] > request.until))
+        bars.append(Bar("late", "no longer available", lambda codes: catalogue.available_until[codes] <= request.now))
+    if (limit := situation.number(OKM.ageLimit)) is not None:
+        bars.append(Bar("age", f"above the age limit of {limit:g}", lambda codes: catalogue.minimum_age[codes] > limit))
+    if blocks := situation.texts.get(OKM.blocks):
+        bars.append(Bar("blocked", "blocked by a rule", matching(request, blocks)))
+    if variants.by_item:
+
+        def unplayable(codes: Codes) -> Mask:
+            found = (code in variants.by_item and not variants.choose(code, situation) for code in codes.tolist())
+            return np.fromiter(found, np.bool_, len(codes))
+
+        bars.append(Bar("form", "in no form that the device, network and rules allow", unplayable))
+    boosts = situation.texts.get(OKM.boosts)
+    return Policy(bars, matching(request, boosts) if boosts else None)
+
+
+def matching(request: Request, iris: Collection[str]) -> Callable[[Codes], Mask]:
+    """Tells the items that are named, are in a named service, or have a named descriptor or one under it."""
+    knowledge = request.knowledge
+    catalogue, described = knowledge[Catalogue], knowledge[Descriptions].inherited
+    items, services = _among(_known(knowledge.items, iris)), _among(_known(knowledge.services, iris))
+    descriptors = _known(knowledge.descriptors, iris)
+
+    def matches(codes: Codes) -> Mask:
+        found: Mask = items(codes) | services(catalogue.service[codes])
+        if OKM.unrated in iris:
+            found |= np.isnan(catalogue.minimum_age[codes])
+        if descriptors:
+            owners, entries = described.rows.gather(codes)
+            found[owners[_among(descriptors)(described.descriptor[entries])]] = True
+        return found
+
+    return matches
+
+
+def _asked(request: Request, by_id: dict[str, int]) -> list[Bar]:
+    lists = (
+        ("excluded", "excluded by the request", request.ask.exclude),
+        ("shown", "on an earlier page", request.cursor.shown if request.cursor else ()),
+    )
+    return [Bar(name, cause, _among(by_id[id] for id in ids if id in by_id)) for name, cause, ids in lists if ids]
+
+
+def _past(request: Request, catalogue: Catalogue) -> list[Bar]:
+    entries = request.knowledge[Ledger].of(request.user)
+    if not len(entries):
+        return []
+    items, repeats = entries["item"], request.knowledge[Population].repeats
+
+    def disliked(codes: Codes) -> Mask:
+        at, found = positions(items, codes)
+        return found & entries["disliked"][at]
+
+    def used(codes: Codes) -> Mask:
+        return positions(items, codes)[1] & ~repeats[catalogue.service[codes]]
+
+    return [
+        Bar("disliked", "disliked", disliked),
+        Bar("used", "already used, in a service without repeats", used),
+    ]
+
+
+def _known(index: Index[str], iris: Iterable[str]) -> list[int]:
+    return [code for code in map(index.get, iris) if code != NONE]
+
+
+def _among(codes: Iterable[int]) -> Callable[[Codes], Mask]:
+    ordered = np.array(sorted(codes), np.int64)
+    return lambda others: positions(ordered, others)[1]

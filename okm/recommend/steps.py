@@ -1,0 +1,112 @@
+"""The two steps, from a request to its answer."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from okm.knowledge.arrays import NONE, Codes
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.history import History
+from okm.learning.ledger import Population
+from okm.model import Answer, Result
+from okm.recommend.cursor import Cursor, encoded
+from okm.recommend.delivery import Variants
+from okm.recommend.methods import method_named
+from okm.recommend.policy import Policy, content_policy, service_policy
+from okm.recommend.ranking import PLACES, ranked
+from okm.recommend.request import Request, service_code
+
+
+class PopularOrder:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._catalogue, self._popularity = knowledge[Catalogue], knowledge[Population].popularity
+        self._orders: dict[int, Codes] = {}
+
+    def of(self, service: int) -> Codes:
+        """A service's items, or with NONE all, the most popular first."""
+        if service not in self._orders:
+            codes = self._catalogue.of_service(service)
+            order = np.lexsort((self._catalogue.rank[codes], -self._popularity[codes].round(PLACES)))
+            self._orders[service] = codes[order]
+        return self._orders[service]
+
+
+def recommend_services(request: Request) -> Answer:
+    knowledge = request.knowledge
+    services, policy = knowledge[Services], service_policy(request)
+    signal = knowledge[method_named(knowledge, request.ask.method).services]
+    best, more = ranked(request, signal, policy, services.rank, lambda: services.codes, len(services.codes))
+    ids = services.ids
+    results = [
+        Result(ids[code], ids[code], ids[code], score, reasons, None, outputs) for code, score, reasons, outputs in best
+    ]
+    if not results:
+        request.note(_why_empty(policy, services.codes, "services", "items or events that name a service"))
+    return _answer(request, results, more)
+
+
+def recommend_contents(request: Request, *, pinned: str | None = None) -> Answer:
+    knowledge = request.knowledge
+    catalogue, names, variants = knowledge[Catalogue], knowledge[Services].ids, knowledge[Variants]
+    signal, policy = knowledge[method_named(knowledge, request.ask.method).contents], content_policy(request)
+    offered = catalogue.of_service(request.service)
+    best, more = ranked(
+        request,
+        signal,
+        policy,
+        catalogue.rank,
+        lambda: knowledge[PopularOrder].of(request.service),
+        len(offered),
+    )
+    results = [
+        Result(
+            catalogue.ids[code],
+            catalogue.titles[code] or catalogue.ids[code],
+            names.get(int(catalogue.service[code])),
+            score,
+            reasons,
+            variants.choose(code, request.situation),
+            outputs,
+        )
+        for code, score, reasons, outputs in best
+    ]
+    if not results:
+        where = "" if request.service == NONE else f" in {names[request.service]}"
+        request.note(_why_empty(policy, offered, f"contents{where}", "items"))
+    return _answer(request, results, more, pinned)
+
+
+def recommend_both(request: Request) -> Answer:
+    """Services, then the contents of the first, or of the one that the caller names. Paging goes through these."""
+    ask = request.ask
+    services = recommend_services(replace(request, ask=replace(ask, exclude=()), cursor=None)).results
+    first = ask.service or (request.cursor.service if request.cursor else None)
+    first = first or (services[0].id if services else None)
+    contents = recommend_contents(replace(request, service=service_code(request.knowledge, first)), pinned=first)
+    return replace(contents, services=services)
+
+
+def _answer(request: Request, results: list[Result], more: bool, pinned: str | None = None) -> Answer:
+    user = request.ask.user
+    if not len(request.knowledge[History].of(request.user)):
+        who = "no user is named" if user is None else f"user {user!r} has no events"
+        request.note(f"cold start: {who}, so this rests on stated preferences and everyone's habits")
+    cursor = None
+    if more:
+        shown = [*(request.cursor.shown if request.cursor else ()), *(result.id for result in results)]
+        moment = request.moment
+        cursor = encoded(Cursor((moment.local if moment.has_hour else moment.local.date()).isoformat(), shown, pinned))
+    return Answer(user, dict(request.situation.shown), results, request.notes, cursor)
+
+
+def _why_empty(policy: Policy, codes: Codes, what: str, source: str) -> str:
+    if not len(codes):
+        return f"there are no {what} yet; import {source}"
+    causes: Counter[str] = Counter()
+    for bar in policy.bars:
+        barred = bar.applies(codes)
+        causes[bar.cause] += int(barred.sum())
+        codes = codes[~barred]
+    return f"no {what} can be offered: " + "; ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)

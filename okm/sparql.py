@@ -1,0 +1,119 @@
+"""SPARQL text: binding parameters into a query, and vetting a query that okm did not write."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from okm.errors import QueryError
+from okm.terms import Term, written
+from okm.vocabulary import PREFIXES
+
+Bindings = Mapping[str, Iterable[Term | Sequence[Term]] | None]
+
+MAX_QUERY_CHARACTERS = 200_000
+
+# Comments, strings and IRIs may hold anything, so a scan of SPARQL must step over them whole.
+OPAQUE = "|".join(
+    [
+        r"#[^\n\r]*",
+        r'"""(?:[^"\\]|\\.|"(?!""))*"""',
+        r"'''(?:[^'\\]|\\.|'(?!''))*'''",
+        r'"(?:[^"\\\n]|\\.)*"',
+        r"'(?:[^'\\\n]|\\.)*'",
+        r'<[^<>"{}|^`\\\x00-\x20]*>',
+    ]
+)
+_VALUES = re.compile(
+    rf"{OPAQUE}|\bVALUES\s*(?P<names>\?\w+|\([?\w\s]*\))\s*\{{(?>{OPAQUE}|[^}}])*\}}",
+    re.DOTALL | re.IGNORECASE,
+)
+# Matches nothing. An empty VALUES block would say the same, but rdflib fails on one.
+_NOTHING = PREFIXES["okm"] + "nothing"
+
+
+def bind(query: str, bindings: Bindings) -> str:
+    """Replace the rows of each VALUES block that `bindings` names; None takes the block out.
+
+    A block is named by its variables: "user", or "property value". VALUES at the top of a group is the one
+    way of passing parameters on which all stores agree.
+    """
+    blocks = {names: _block(names.split(), rows) for names, rows in bindings.items()}
+    unused = set(blocks)
+
+    def replace(found: re.Match[str]) -> str:
+        names = " ".join(re.findall(r"\w+", found["names"] or ""))
+        unused.discard(names)
+        return blocks.get(names, found[0])
+
+    bound = _VALUES.sub(replace, query)
+    if unused:
+        raise QueryError(f"the query has no VALUES block for ?{min(unused).replace(' ', ' ?')}")
+    return bound
+
+
+def parameters(query: str) -> set[str]:
+    """The names of the query's VALUES blocks."""
+    return {" ".join(re.findall(r"\w+", found["names"])) for found in _VALUES.finditer(query) if found["names"]}
+
+
+def _block(names: list[str], rows: Iterable[Any] | None) -> str:
+    if rows is None:
+        return ""
+    if len(names) == 1:
+        return f"VALUES ?{names[0]} {{ {' '.join(map(written, rows)) or written(_NOTHING)} }}"
+    lines = [" ".join(map(written, row)) for row in rows] or [" ".join([written(_NOTHING)] * len(names))]
+    return f"VALUES (?{' ?'.join(names)}) {{ ({') ('.join(lines)}) }}"
+
+
+def with_prefixes(query: str) -> str:
+    """Declare okm's usual prefixes, on the first line so that line numbers hold. The query's own win."""
+    used = [name for name in PREFIXES if f"{name}:" in query and not re.search(rf"(?i:PREFIX)\s+{name}:", query)]
+    return "".join(f"PREFIX {name}: <{PREFIXES[name]}> " for name in used) + query
+
+
+def vetted(query: str) -> Any:
+    """The algebra of a query that only reads and fetches nothing. It is decided from a parse."""
+    from pyparsing import ParseBaseException
+    from rdflib.plugins.sparql.algebra import translateQuery
+    from rdflib.plugins.sparql.parser import parseQuery
+
+    if len(query) > MAX_QUERY_CHARACTERS:
+        raise QueryError(f"the query is longer than {MAX_QUERY_CHARACTERS:,} characters")
+    # rdflib expands these escapes before parsing and the store does not, so the two could read different queries.
+    if re.search(r"\\(?:u00|U000000)(?:0[aAdD]|2[27]|3[eE]|5[cC])", query):
+        raise QueryError('write quotes, backslashes and line ends as \\", \\\\ and \\n, not as \\u escapes')
+    try:
+        tree = parseQuery(query)
+        if any(node.name == "ServiceGraphPattern" for node in nodes(tree)):
+            raise QueryError("SERVICE is not allowed: okm fetches nothing from the network")
+        return translateQuery(tree).algebra
+    except ParseBaseException as error:
+        raise QueryError(_syntax_fault(query, error.lineno, str(error))) from error
+    except RecursionError as error:
+        raise QueryError("the query is nested too deeply; flatten its expressions") from error
+    except QueryError:
+        raise
+    except Exception as error:  # rdflib raises a bare Exception for an unknown prefix
+        raise QueryError(f"the query is not valid SPARQL: {error}") from error
+
+
+def _syntax_fault(query: str, line: int, cause: str) -> str:
+    if re.search(r"\b(INSERT|DELETE|LOAD|CLEAR|DROP)\b", re.sub(OPAQUE, " ", query), re.IGNORECASE):
+        return "this is an update, and queries only read; change facts with `okm import`"
+    return f"line {line}: the query is not valid SPARQL: {cause.partition('  (at char')[0]}"
+
+
+def nodes(tree: Any) -> Iterator[Any]:
+    """Every named node of an rdflib parse tree or algebra."""
+    from pyparsing import ParseResults
+    from rdflib.plugins.sparql.parserutils import CompValue
+
+    pending = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, CompValue):
+            yield node
+            # rdflib hangs the translated pattern of an EXISTS on an attribute.
+            pending += [*dict.values(node), vars(node).get("graph")]
+        elif isinstance(node, list | tuple | ParseResults):
+            pending += list(node)

@@ -1,0 +1,35 @@
+"""Triple stores. Each speaks plain SPARQL 1.1, and takes a transaction as one call."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from okm.terms import Quad, Term, Triple
+
+
+@dataclass(frozen=True)
+class Solutions:
+    variables: list[str]
+    rows: list[tuple[Term | None, ...]]
+
+
+QueryResult = Solutions | bool | list[Triple]
+
+
+class Store(Protocol):
+    def query(self, text: str, graphs: Sequence[str], named: Sequence[str] | None = None) -> QueryResult:
+        """Run a query whose default graph is the union of `graphs`.
+
+        GRAPH reaches those in `named` (by default the same ones) and no others.
+        """
+
+    def table(self, text: str, graphs: Sequence[str]) -> bytes:
+        """A SELECT query's results as CSV, which is the fastest way out of a store."""
+
+    def commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:
+        """Remove and then add, all or nothing. The quads hold no blank nodes."""
+
+    def sync(self) -> None:
+        """Return once every commit is safe on disk."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""SHACL: the shapes in ontology/ guard every write."""

@@ -1,0 +1,132 @@
+"""The part of SHACL Core that okm checks itself, because pyshacl takes milliseconds for each event."""
+
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+from okm.facts import Facts
+from okm.terms import BOOLEAN, DATE_TIME, DECIMAL, INTEGER, NUMBERS, STRING, Literal, Term, text_of
+from okm.vocabulary import PREFIXES, RDF, RDFS, short
+
+SH = PREFIXES["sh"]
+_FORMS = {
+    INTEGER: re.compile(r"[+-]?[0-9]+"),
+    DECIMAL: re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)"),
+    BOOLEAN: re.compile("true|false|0|1"),
+    DATE_TIME: re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?", re.ASCII),
+    STRING: re.compile(".*", re.DOTALL),
+}
+_CHECKED = (
+    "path",
+    "minCount",
+    "maxCount",
+    "datatype",
+    "class",
+    "nodeKind",
+    "minInclusive",
+    "maxInclusive",
+    "minLength",
+)
+DESCRIPTIVE = {RDF.type, RDFS.label, RDFS.comment, SH + "name", SH + "description", SH + "message"}
+
+
+@dataclass(frozen=True, eq=False)
+class Constraint:
+    """One property shape. Several properties are an alternative path."""
+
+    properties: tuple[str, ...]
+    min_count: float
+    max_count: float
+    datatype: str | None
+    kind: str | None
+    iri_only: bool
+    lowest: float | None
+    highest: float | None
+    min_length: float
+    message: str | None
+
+    @property
+    def name(self) -> str:
+        return " or ".join(map(short, self.properties))
+
+    def count_fault(self, values: Collection[Term]) -> str:
+        if len(values) < self.min_count:
+            return self.message or f"{self.name} is missing" + (" a value" if values else "")
+        found = ", ".join(sorted(map(shown, values))[:4])
+        return self.message or f"{self.name} has {len(values)} values ({found}); give at most {self.max_count:g}"
+
+    def value_fault(self, value: Term, classes_of: Callable[[str], frozenset[str]]) -> str | None:
+        cause = self._cause(value, classes_of)
+        return cause and (self.message or f"{self.name} {shown(value)} {cause}")
+
+    def _cause(self, value: Term, classes_of: Callable[[str], frozenset[str]]) -> str | None:
+        if self.kind and (isinstance(value, Literal) or self.kind not in classes_of(value)):
+            return f"is not a known {short(self.kind)}"
+        if self.iri_only and isinstance(value, Literal):
+            return "must be an individual, not a literal"
+        if self.datatype and not _is_valid(value, self.datatype):
+            return f"is not an {short(self.datatype)}"
+        if len(text_of(value)) < self.min_length:
+            return f"must have at least {self.min_length:g} characters"
+        if self.lowest is None and self.highest is None:
+            return None
+        number = _number(value)
+        if self.lowest is not None and not number >= self.lowest:
+            return f"must be at least {self.lowest:g}"
+        if self.highest is not None and not number <= self.highest:
+            return f"must be at most {self.highest:g}"
+        return None
+
+
+def constraint_of(shapes: Facts, node: Term) -> Constraint | None:
+    """None for a property shape that says more than a Constraint can."""
+    about = shapes.about(node)
+    said = {key: values for key, values in about.items() if key not in DESCRIPTIVE}
+    if not said.keys() <= {SH + name for name in _CHECKED} or any(len(values) > 1 for values in said.values()):
+        return None
+    path = shapes.one(node, SH + "path")
+    steps = shapes.items(shapes.one(path or "", SH + "alternativePath")) or [path or "_:"]
+    numbers = {name: _number(said[SH + name][0]) for name in _CHECKED if SH + name in said and name[0] == "m"}
+    datatype, node_kind = shapes.text(node, SH + "datatype"), shapes.text(node, SH + "nodeKind")
+    if (
+        any(text_of(step).startswith("_:") for step in steps)
+        or any(number != number for number in numbers.values())
+        or (datatype and datatype not in _FORMS)
+        or node_kind not in (None, SH + "IRI")
+    ):
+        return None
+    return Constraint(
+        properties=tuple(map(text_of, steps)),
+        min_count=numbers.get("minCount", 0),
+        max_count=numbers.get("maxCount", float("inf")),
+        datatype=datatype,
+        kind=shapes.text(node, SH + "class"),
+        iri_only=node_kind is not None,
+        lowest=numbers.get("minInclusive"),
+        highest=numbers.get("maxInclusive"),
+        min_length=numbers.get("minLength", 0),
+        message=shapes.text(node, SH + "message"),
+    )
+
+
+def shown(value: Term) -> str:
+    return short(value) if isinstance(value, str) else repr(value.text[:60])
+
+
+def _is_valid(value: Term, datatype: str) -> bool:
+    if not isinstance(value, Literal) or value.datatype != datatype or not _FORMS[datatype].fullmatch(value.text):
+        return False
+    if datatype == DATE_TIME:
+        try:
+            datetime.fromisoformat(value.text)
+        except ValueError:
+            return False
+    return True
+
+
+def _number(value: Term) -> float:
+    try:
+        return float(value.text) if isinstance(value, Literal) and value.datatype in NUMBERS else float("nan")
+    except ValueError:
+        return float("nan")

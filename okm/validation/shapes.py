@@ -1,0 +1,148 @@
+"""Checks individuals against the shapes: quickly where the shape allows, else through pyshacl."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from okm.assets import Assets
+from okm.facts import Facts
+from okm.owl.files import read_document
+from okm.terms import Term, Triple, is_blank, text_of
+from okm.validation.constraints import DESCRIPTIVE, SH, Constraint, constraint_of
+from okm.vocabulary import short
+
+Properties = Mapping[str, Collection[Term]]
+_TARGETS = [SH + name for name in ("targetClass", "targetNode", "targetSubjectsOf", "targetObjectsOf")]
+
+
+@dataclass(frozen=True)
+class Violation:
+    subject: str
+    cause: str
+
+
+@dataclass
+class _Plan:
+    """The constraints on the individuals of some classes, and the values that have passed them."""
+
+    counted: list[Constraint] = field(default_factory=list)
+    by_property: dict[str, list[Constraint]] = field(default_factory=dict)
+    passed: dict[str, set[Term]] = field(default_factory=dict)
+
+
+class Shapes:
+    def __init__(self, triples: Iterable[Triple]) -> None:
+        self.facts = facts = Facts(triples)
+        self._by_class: dict[str, list[Constraint]] = {}
+        self._elaborate: set[str] = set()
+        targeted = {shape for target in _TARGETS for shape, _ in facts.pairs(target)}
+        for shape in sorted(targeted | set(facts.of_type(SH + "NodeShape"))):
+            constraints = [constraint_of(facts, node) for node in facts.objects(shape, SH + "property")]
+            plain = facts.about(shape).keys() - DESCRIPTIVE <= {SH + "targetClass", SH + "property"}
+            if plain and shape in targeted and all(constraints):
+                for kind in facts.objects(shape, SH + "targetClass"):
+                    self._by_class.setdefault(text_of(kind), []).extend(filter(None, constraints))
+            else:
+                self._elaborate.add(shape)
+
+    @classmethod
+    def of(cls, assets: Assets) -> "Shapes":
+        def apart(number: int, term: Term) -> Term:
+            return f"{term}f{number}" if is_blank(term) else term
+
+        return cls(
+            (text_of(apart(number, s)), p, apart(number, o))
+            for number, path in enumerate(assets.shapes())
+            for s, p, o in read_document(path).triples
+        )
+
+    def constraints(self, classes: Iterable[str]) -> list[Constraint]:
+        return list(dict.fromkeys(found for kind in sorted(classes) for found in self._by_class.get(kind, ())))
+
+    def check(
+        self,
+        individuals: Mapping[str, Properties],
+        classes_of: Callable[[str], frozenset[str]],
+        everything: Callable[[], Iterable[Triple]],
+    ) -> Iterator[Violation]:
+        """`classes_of` includes superclasses. `everything` is called only if pyshacl is needed."""
+        plans: dict[frozenset[str], _Plan] = {}
+        for subject, properties in individuals.items():
+            classes = classes_of(subject)
+            plan = plans.get(classes) or plans.setdefault(classes, self._plan(classes))
+            for constraint in plan.counted:
+                values = properties.get(constraint.properties[0], ())
+                if len(constraint.properties) > 1:
+                    values = {value for step in constraint.properties for value in properties.get(step, ())}
+                if not constraint.min_count <= len(values) <= constraint.max_count:
+                    yield Violation(subject, constraint.count_fault(values))
+            for property, values in properties.items():
+                if (passed := plan.passed.get(property)) is None or passed.issuperset(values):
+                    continue
+                for value in values:
+                    causes = [found.value_fault(value, classes_of) for found in plan.by_property[property]]
+                    if any(causes):
+                        yield from (Violation(subject, cause) for cause in causes if cause)
+                    else:
+                        passed.add(value)
+        if self._needs_pyshacl(individuals, plans):
+            found = violations_by_pyshacl(self._elaborate_shapes(), everything())
+            yield from (violation for violation in found if violation.subject in individuals)
+
+    def _plan(self, classes: frozenset[str]) -> _Plan:
+        plan = _Plan()
+        for constraint in self.constraints(classes):
+            if constraint.min_count or constraint.max_count < float("inf"):
+                plan.counted.append(constraint)
+            for property in constraint.properties:
+                plan.by_property.setdefault(property, []).append(constraint)
+                plan.passed[property] = set()
+        return plan
+
+    def _needs_pyshacl(self, individuals: Mapping[str, Properties], classes: Iterable[frozenset[str]]) -> bool:
+        present = frozenset().union(*classes)
+        return any(
+            shape in present  # a shape that is also a class targets its instances
+            or not present.isdisjoint(self.facts.objects(shape, SH + "targetClass"))
+            or (individuals and self.facts.about(shape).keys() & _TARGETS[1:])
+            for shape in self._elaborate
+        )
+
+    def _elaborate_shapes(self) -> list[Triple]:
+        return [(s, p, o) for s, p, o in self.facts.triples if s in self._elaborate or p not in _TARGETS]
+
+
+def violations_by_pyshacl(shapes: Iterable[Triple], data: Iterable[Triple]) -> list[Violation]:
+    """`data` must hold the class hierarchy too."""
+    import pyshacl
+    from pyshacl.errors import ReportableRuntimeError
+
+    from okm.errors import InputError
+    from okm.interop import graph_of, triples_of
+    from okm.sparql import vetted, with_prefixes
+
+    shapes = list(shapes)
+    declared = Facts(shapes)
+    prologue = "".join(
+        f"PREFIX {text_of(prefix)}: <{declared.text(node, SH + 'namespace')}> "
+        for node, prefix in declared.pairs(SH + "prefix")
+    )
+    for _, query in declared.pairs(SH + "select") + declared.pairs(SH + "ask"):
+        vetted(with_prefixes(prologue + text_of(query).replace("$PATH", "a")))
+    try:
+        _, results, _ = pyshacl.validate(graph_of(data), shacl_graph=graph_of(shapes))
+        if isinstance(results, Exception):
+            raise results
+    except ReportableRuntimeError as error:
+        raise InputError(f"the shapes cannot be used: {error}") from error
+    report = Facts(triples_of(results))
+    return [
+        Violation(report.text(result, SH + "focusNode") or "", _cause(report, result))
+        for result in report.of_type(SH + "ValidationResult")
+        if report.one(result, SH + "resultSeverity") == SH + "Violation"
+    ]
+
+
+def _cause(report: Facts, result: str) -> str:
+    path = report.one(result, SH + "resultPath")
+    message = report.text(result, SH + "resultMessage") or "breaks a shape"
+    return f"{short(text_of(path))}: {message}" if path and not is_blank(path) else message

@@ -1,0 +1,52 @@
+"""What a writer wants stated, before it is compared with the store."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+
+from okm.layout import ONTOLOGY_STATED
+from okm.terms import Quad, Term, Triple
+
+# Names a row of a source, for messages.
+Places = Callable[[int], str]
+
+
+@dataclass(slots=True)
+class Description:
+    """Facts about one individual."""
+
+    graph: str
+    facts: dict[str, tuple[Term, ...]]
+    places: Places | None = None
+    row: int = 0
+    new: bool = False
+    """The writer knows that the store says nothing of it yet."""
+    replaces: Collection[str] = ()
+    """The properties whose stored values give way to these."""
+
+    def add(self, property: str, values: Iterable[Term]) -> None:
+        self.facts[property] = tuple(dict.fromkeys([*self.facts.get(property, ()), *values]))
+
+
+@dataclass
+class Change:
+    message: str
+    """For the log. It must not hold personal data."""
+    descriptions: dict[str, Description] = field(default_factory=dict)
+    asserted: set[Quad] = field(default_factory=set)
+    retracted: set[Quad] = field(default_factory=set)
+    deleted: set[str] = field(default_factory=set)
+    """Subjects of which nothing is to stay stated."""
+    classified: Collection[Triple] | None = None
+    """HermiT's conclusions. Those stored are dropped when the ontology changes and none are given."""
+    system_remove: set[Quad] = field(default_factory=set)
+    system_add: set[Quad] = field(default_factory=set)
+    infer_again: bool = False
+    """Infer and learn from scratch, as after edits that did not pass through the gate."""
+
+    def edit_ontology(self, remove: Iterable[Triple], add: Iterable[Triple]) -> None:
+        self.retracted.update((*triple, ONTOLOGY_STATED) for triple in remove)
+        self.asserted.update((*triple, ONTOLOGY_STATED) for triple in add)
+
+    def place(self, subject: str) -> str | None:
+        description = self.descriptions.get(subject)
+        return description.places(description.row) if description and description.places else None

@@ -1,0 +1,117 @@
+"""Whether the store would still be valid after a change."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+
+from okm.errors import InputError, ValidationError
+from okm.knowledge.base import Knowledge
+from okm.layout import STATED
+from okm.owl.declarations import punning_faults
+from okm.settings import zone_named
+from okm.terms import NUMBERS, Literal, Term, Triple, text_of
+from okm.validation.constraints import shown
+from okm.validation.shapes import Properties, Shapes, Violation
+from okm.vocabulary import OKM, RDF, short
+from okm.writing.change import Change
+from okm.writing.delta import Delta
+
+_IDENTIFIED = {OKM.User, OKM.Group, OKM.Content, OKM.Service}
+_KEYS = (OKM.contextKey, OKM.descriptorKey, OKM.profileKey, OKM.settingKey)
+_NUMERIC_ANNOTATIONS = (
+    OKM.value,
+    OKM.defaultValue,
+    *(OKM.iri + name for name in ("minimum", "maximum", "bins")),
+)
+
+
+def stored_shapes(knowledge: Knowledge) -> Shapes:
+    return Shapes.of(knowledge.assets)
+
+
+def validate(knowledge: Knowledge, change: Change, delta: Delta) -> None:
+    individuals = {**delta.stored(_affected(knowledge, delta)), **delta.after}
+    faults = [
+        f"{change.place(found.subject) or _named(found.subject, individuals)}: {found.cause}"
+        for found in _violations(knowledge, delta, individuals)
+    ]
+    if delta.changes_ontology:
+        faults += punning_faults(delta.ontology.triples)
+    if faults:
+        raise ValidationError(list(dict.fromkeys(faults)))
+
+
+def stored_faults(knowledge: Knowledge) -> tuple[int, list[str]]:
+    """How many individuals the store holds, and what is wrong with them."""
+    individuals: dict[str, dict[str, list[Term]]] = {}
+    for s, p, o in knowledge.reader.triples(*STATED):
+        individuals.setdefault(s, {}).setdefault(p, []).append(o)
+    delta = Delta(knowledge, Change("validate"))
+    delta.after.update(individuals)
+    faults = [
+        f"{_named(found.subject, individuals)}: {found.cause}" for found in _violations(knowledge, delta, individuals)
+    ]
+    return len(individuals), faults + punning_faults(knowledge.ontology.triples)
+
+
+def _violations(knowledge: Knowledge, delta: Delta, individuals: Mapping[str, Properties]) -> Iterator[Violation]:
+    def everything() -> Iterable[Triple]:
+        stored = set(knowledge.reader.triples(*STATED)) - {quad[:3] for quad in delta.remove}
+        return chain(stored, (quad[:3] for quad in delta.add))
+
+    delta.look_up_types({*individuals, *(o for _, _, o, _ in delta.add if isinstance(o, str))})
+    yield from knowledge[stored_shapes].check(individuals, delta.classes_of, everything)
+    for property in (OKM.id, *_KEYS):
+        yield from _shared_names(knowledge, delta, property)
+    for subject, properties in delta.after.items():
+        if OKM.ordinal not in properties:
+            yield from (Violation(subject, cause) for cause in _unusable(properties))
+
+
+def _unusable(properties: Properties) -> Iterator[str]:
+    """Faults that SHACL Core cannot describe."""
+    for name in properties.get(OKM.timezone, ()):
+        try:
+            zone_named(text_of(name))
+        except InputError as error:
+            yield str(error)
+    for property in _NUMERIC_ANNOTATIONS:
+        values = properties.get(property, ())
+        if len(values) > 1 or any(not isinstance(value, Literal) or value.datatype not in NUMBERS for value in values):
+            yield f"{short(property)} must be one number"
+
+
+def _affected(knowledge: Knowledge, delta: Delta) -> set[str]:
+    """The individuals that a change does not mention, and may still make invalid."""
+    reclassified: set[str] = set()
+    if delta.changes_ontology:
+        old, new = knowledge.ontology, delta.ontology
+        kinds = {s for s, _, _ in old.triples | new.triples}
+        moved = [kind for kind in kinds if old.with_superclasses([kind]) != new.with_superclasses([kind])]
+        reclassified = {subject for subject, _ in knowledge.reader.subjects_with(RDF.type, moved, STATED)}
+    narrowed = {subject for subject in delta.before if delta.classes_before(subject) - delta.classes_of(subject)}
+    return (reclassified | knowledge.reader.referrers(reclassified | narrowed, STATED)) - delta.after.keys()
+
+
+def _shared_names(knowledge: Knowledge, delta: Delta, property: str) -> Iterator[Violation]:
+    """No two users, groups, contents or services have one id, and no two columns or settings one key."""
+    holders: dict[Term, list[str]] = {}
+    for subject, properties in delta.after.items():
+        if property in properties and (property != OKM.id or not _IDENTIFIED.isdisjoint(delta.classes_of(subject))):
+            for name in properties[property]:
+                holders.setdefault(name, []).append(subject)
+    for subject, name in knowledge.reader.subjects_with(property, list(holders), STATED):
+        if subject not in delta.after:
+            holders[name].insert(0, subject)
+    shared = {name: subjects for name, subjects in holders.items() if len(subjects) > 1}
+    delta.look_up_types(chain.from_iterable(shared.values()))
+    for name, subjects in shared.items():
+        first: dict[str, str] = {}
+        for subject in subjects:
+            for kind in delta.classes_of(subject) & _IDENTIFIED if property == OKM.id else [property]:
+                if first.setdefault(kind, subject) != subject:
+                    yield Violation(subject, f"{short(property)} {shown(name)} is taken by {short(first[kind])}")
+
+
+def _named(subject: str, individuals: Mapping[str, Properties]) -> str:
+    ids = individuals.get(subject, {}).get(OKM.id, ())
+    return " ".join([short(subject), *(f"(id {shown(id)})" for id in ids)])

@@ -1,0 +1,121 @@
+"""What a change adds to the inferred graphs, and takes out of them."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from okm.knowledge.base import Knowledge
+from okm.layout import CLASSIFIED, INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED
+from okm.reasoning.fixpoint import Memory
+from okm.reasoning.program import Program
+from okm.reasoning.situations import NOW, Fact, SituationReasoner
+from okm.reasoning.stored import compiled, stored_background, stored_program, stored_reasoner
+from okm.terms import Quad, Triple
+from okm.vocabulary import OKM, RDF
+from okm.writing.change import Change
+from okm.writing.delta import Delta
+
+
+@dataclass
+class Inferred:
+    program: Program
+    remove: set[Quad] = field(default_factory=set)
+    add: set[Quad] = field(default_factory=set)
+    background_changed: bool = False
+
+    def replace(self, old: Iterable[Quad], new: Iterable[Quad]) -> None:
+        stored, found = set(old), set(new)
+        self.remove |= stored - found
+        self.add |= found - stored
+
+
+def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
+    """When a fact goes, what was inferred from it goes: the closure is worked out afresh and compared."""
+    afresh = delta.changes_ontology or change.infer_again or change.classified is not None
+    program = compiled(knowledge, delta.ontology) if delta.changes_ontology else knowledge[stored_program]
+    reader, inferred = knowledge.reader, Inferred(program)
+    watched = program.standing_reads | program.standing_writes | program.background
+    added = _keyed(delta.add, watched)
+
+    if afresh or _disturbs_closure(knowledge, program, added, delta.remove):
+        stored = reader.triples(CLASSIFIED)
+        classified = change.classified
+        if classified is None:
+            classified = [] if delta.changes_ontology else stored
+        inferred.replace(((*fact, CLASSIFIED) for fact in stored), ((*fact, CLASSIFIED) for fact in classified))
+        stated = set(reader.rule_facts(program.standing_reads, STATED)) - delta.remove
+        stated.update(_keyed(added, program.standing_reads))
+        found = _unstated(knowledge, delta, closure(program, stated, classified))
+        inferred.replace(reader.select("store/inferred"), found)
+
+    gone = _keyed([*delta.remove, *inferred.remove], program.background)
+    come = _keyed([*added, *(quad for quad in inferred.add if quad[3] != CLASSIFIED)], program.background)
+    inferred.background_changed = bool(afresh or gone or come)
+    situations = {s for s in delta.after if OKM.Situation in delta.classes_of(s) | delta.classes_before(s)}
+    if inferred.background_changed:
+        background = set(stored_background(knowledge, program)).difference(gone).union(come)
+        reasoner = SituationReasoner(program, [quad[:3] for quad in background])
+        _infer_situations(reasoner, delta, situations, reader.select("store/past-situations"), inferred)
+    elif situations:
+        past = reader.about(situations & delta.before.keys(), [PERSONAL_INFERRED])
+        _infer_situations(knowledge[stored_reasoner], delta, situations, list(past), inferred)
+    return inferred
+
+
+def closure(program: Program, stated: Collection[Quad], classified: Collection[Triple]) -> set[Quad]:
+    """Each conclusion, in the graph of the most private area that it draws on."""
+    found: dict[Triple, str] = {}
+    for size in range(len(STATED), 0, -1):
+        memory = Memory([*classified, *(quad[:3] for quad in stated if quad[3] in STATED[:size])])
+        conclusions = [*classified, *memory.run(program.standing)]
+        # A rule with negation may conclude from a part what the whole does not bear out.
+        found.update({fact: INFERRED[size - 1] for fact in conclusions if size == len(STATED) or fact in found})
+    return {(*fact, graph) for fact, graph in found.items()}
+
+
+def recorded(reasoner: SituationReasoner, given: Iterable[Fact]) -> list[Fact]:
+    """What is kept of a situation's inferences: its classes, and the dimensions that are learned from."""
+    program = reasoner.program
+    return [
+        (p, o)
+        for s, p, o in reasoner.infer(given)
+        if s == NOW
+        and (p == RDF.type or (program.is_dimension(p) and program.ontology.text(p, OKM.learnable) != "false"))
+    ]
+
+
+def _keyed(quads: Iterable[Quad], keys: Collection[str]) -> list[Quad]:
+    return [quad for quad in quads if (quad[2] if quad[1] == RDF.type else quad[1]) in keys]
+
+
+def _disturbs_closure(knowledge: Knowledge, program: Program, added: list[Quad], removed: set[Quad]) -> bool:
+    if _keyed(added, program.standing_reads) or _keyed(removed, program.standing_reads | program.standing_writes):
+        return True
+    # A fact that was inferred and is now stated must not be held twice.
+    restated = {quad[:3] for quad in _keyed(added, program.standing_writes)}
+    return any(quad[:3] in restated for quad in knowledge.reader.about({s for s, _, _ in restated}, INFERRED))
+
+
+def _unstated(knowledge: Knowledge, delta: Delta, quads: set[Quad]) -> list[Quad]:
+    known = {**delta.stored({s for s, _, _, _ in quads} - delta.after.keys()), **delta.after}
+    return [quad for quad in quads if quad[2] not in known.get(quad[0], {}).get(quad[1], ())]
+
+
+def _infer_situations(
+    reasoner: SituationReasoner, delta: Delta, changed: set[str], past: list[Quad], inferred: Inferred
+) -> None:
+    given: dict[str, set[Fact]] = {}
+    for s, p, o, graph in past:
+        if graph == PERSONAL_STATED and s not in changed:
+            given.setdefault(s, set()).add((p, o))
+    for s in changed:
+        if OKM.Situation in delta.classes_of(s):
+            given[s] = {(p, o) for p, values in delta.after[s].items() for o in values}
+    inferred.replace(
+        (quad for quad in past if quad[3] == PERSONAL_INFERRED),
+        (
+            (s, *fact, PERSONAL_INFERRED)
+            for s, facts in given.items()
+            for fact in recorded(reasoner, facts)
+            if fact not in facts
+        ),
+    )
