@@ -19,10 +19,8 @@ INFERRED = ONTOLOGY_INFERRED, CATALOGUE_INFERRED, PERSONAL_INFERRED = tuple(
 LEARNED = ONTOLOGY_LEARNED, CATALOGUE_LEARNED, PERSONAL_LEARNED = tuple(f"{BASE}graph/{area}-learned" for area in AREAS)
 PUBLISHED = (*STATED, *INFERRED, *LEARNED)
 
-# Unpublished: the format version, the commit log and the ontology's versions.
+# Unpublished: the format version, the commit log, the ontology's versions and HermiT's conclusions.
 SYSTEM = BASE + "graph/system"
-# Unpublished: what HermiT concluded. The rules take it as given, and publish it as inferred.
-CLASSIFIED = BASE + "graph/classified"
 
 
 def _segment(text: str) -> str:

@@ -21,6 +21,8 @@ class Options(TypedDict, total=False):
     limit: int
     cursor: str | None
     method: str | None
+    contexts: Sequence[str] | None
+    outputs: Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Ask:
     cursor: str | None = None
     """The `next` of the page before."""
     method: str | None = None
+    contexts: Sequence[str] | None = None
+    """For comer: the context keys that count."""
+    outputs: Sequence[str] | None = None
+    """For comer: what each result should tell beyond its score."""
 
 
 class Reason(NamedTuple):

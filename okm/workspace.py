@@ -48,7 +48,7 @@ class Workspace:
         self._closed = False
         # Until the first write makes the store, an empty one in memory stands in for it.
         self._provisional = dataset is None and self.folder is not None
-        if not self._take_up_store():
+        if not self._take_up_store() and not self._provisional:
             self._start(self._in_memory(), Cache(None))
 
     @contextmanager
@@ -56,8 +56,8 @@ class Workspace:
         with self._turn:
             if self._closed:
                 raise WorkspaceError("the workspace has been closed; open it again")
-            if self._provisional:
-                self._take_up_store(create=writes)
+            if self._provisional and not self._take_up_store(create=writes) and not hasattr(self, "knowledge"):
+                self._start(self._in_memory(), Cache(None))
             yield self.knowledge
 
     def close(self) -> None:
@@ -65,7 +65,8 @@ class Workspace:
             if not self._closed:
                 self._closed = True
                 with self._held:
-                    self.knowledge.save()
+                    if not self._provisional:
+                        self.knowledge.save()
 
     def _in_memory(self) -> Store:
         if self._dataset is None:

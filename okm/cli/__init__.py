@@ -2,12 +2,15 @@
 
 import logging
 import sys
+from importlib import import_module
+from pkgutil import iter_modules
 
-from okm.cli import imports, knowledge, recommending, tour
 from okm.cli.app import app
 from okm.errors import OkmError
 
-__all__ = ["app", "imports", "knowledge", "main", "recommending", "tour"]
+# Each file here adds its own commands.
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 
 def main() -> None:

@@ -35,7 +35,20 @@ class Catalogue:
     """Arrays over item codes. NaN stands for what is unknown."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        rows = knowledge.view("items").unique("item", keep="first", maintain_order=True)
+        rows = knowledge.view("items")
+        if rows["item"].is_duplicated().any():
+            # Rules may add a second value to a stated one, and the strictest holds.
+            times = {name: pl.Series(instants(rows[name]), nan_to_null=True) for name in ("from", "until")}
+            rows = (
+                rows.with_columns(_from=times["from"], _until=times["until"])
+                .group_by("item")
+                .agg(
+                    pl.col("id", "title", "service", "latitude", "longitude").min(),
+                    pl.col("minimumAge").cast(pl.Float64, strict=False).max(),
+                    pl.col("from").sort_by("_from").last(),
+                    pl.col("until").sort_by("_until").first(),
+                )
+            )
         self.codes = knowledge.items.add_all(rows["item"])
         """The items that exist; a code outlives its item."""
         self.size = len(knowledge.items)

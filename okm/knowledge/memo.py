@@ -3,8 +3,10 @@
 from collections import OrderedDict
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from okm.knowledge.base import Knowledge
-from okm.knowledge.history import History, only_grows
+from okm.knowledge.history import Events, History, only_grows
 from okm.knowledge.views import Update
 
 T = TypeVar("T")
@@ -19,14 +21,17 @@ class PerUser(Generic[T]):
         self.history = knowledge[History]
         self._kept: OrderedDict[int, T] = OrderedDict()
 
-    def build(self, user: int) -> T:
+    def build(self, events: Events) -> T:
         raise NotImplementedError
 
-    def of(self, user: int) -> T:
+    def of(self, user: int, recent: Events | None = None) -> T:
+        """`recent` are events that a request gives, and that are not stored. They count as the latest."""
+        if recent is not None:
+            return self.build(np.concatenate([self.history.of(user), recent]))
         if user in self._kept:
             self._kept.move_to_end(user)
         else:
-            self._kept[user] = self.build(user)
+            self._kept[user] = self.build(self.history.of(user))
             if len(self._kept) > _USERS_KEPT:
                 self._kept.popitem(last=False)
         return self._kept[user]

@@ -8,7 +8,6 @@ import polars as pl
 
 from okm.errors import QueryError
 from okm.knowledge.log import KINDS, Touched
-from okm.layout import PUBLISHED
 from okm.sparql import bind
 from okm.stores import Store
 from okm.terms import Term, text_of
@@ -47,7 +46,7 @@ class View:
 
     def fetch(self, keys: Collection[Term] | None = None) -> pl.DataFrame:
         try:
-            rows = self._store.table(bind(self.query, {self.key: keys} if self.key else {}), PUBLISHED)
+            rows = self._store.table(bind(self.query, {self.key: keys} if self.key else {}))
         except QueryError as error:
             raise QueryError(f"queries/views/{self.name}.rq: {error}") from error
         return pl.read_csv(rows, infer_schema=False)

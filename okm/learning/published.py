@@ -80,7 +80,7 @@ def _of_users(knowledge: Knowledge, users: list[int]) -> list[Quad]:
         iri, entries = knowledge.users.keys[user], ledger.of(user)
         for item in entries["item"][entries["disliked"]].tolist():
             quads.append((iri, OKM.dislikes, knowledge.items.keys[item], PERSONAL_LEARNED))
-        for dimension, weight in tables.build(user).weights.items():
+        for dimension, weight in tables.build(tables.history.of(user)).weights.items():
             node = digest_iri("weight", iri, dimension)
             facts = {RDF.type: OKM.ContextWeight, OKM.learnedFor: iri, OKM.dimension: dimension}
             quads += [(node, p, o, PERSONAL_LEARNED) for p, o in facts.items()]

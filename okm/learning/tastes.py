@@ -20,6 +20,7 @@ class Taste:
     uses: Floats
     """The events on items that have the descriptor."""
     events: float
+    source: Events
     within: dict[tuple[int, ...], "Taste"] = field(default_factory=dict)
 
 
@@ -28,21 +29,17 @@ class Tastes(PerUser[Taste]):
         super().__init__(knowledge)
         self._described, self._situations = knowledge[Descriptions].direct, knowledge[PastSituations]
 
-    def build(self, user: int) -> Taste:
-        return self._from(self.history.of(user))
+    def within(self, whole: Taste, cells: tuple[int, ...]) -> Taste:
+        """Learned from those of its events whose situation has one of these cells."""
+        if cells not in whole.within:
+            owners, found = self._situations.cells_of(whole.source["situation"])
+            whole.within[cells] = self.build(whole.source[np.unique(owners[np.isin(found, cells)])])
+        return whole.within[cells]
 
-    def within(self, user: int, cells: tuple[int, ...]) -> Taste:
-        """Learned from the events whose situation has one of these cells."""
-        known = self.of(user).within
-        if cells not in known:
-            events = self.history.of(user)
-            owners, found = self._situations.cells_of(events["situation"])
-            known[cells] = self._from(events[np.unique(owners[np.isin(found, cells)])])
-        return known[cells]
-
-    def _from(self, events: Events) -> Taste:
+    def build(self, events: Events) -> Taste:
+        source = events
         events = events[(events["item"] != NONE) & ~events["replaced"]]
         owners, entries = self._described.rows.gather(events["item"])
         descriptors, rewards = summed(self._described.descriptor[entries], events["reward"][owners])
         _, uses = summed(self._described.descriptor[entries], events["count"][owners])
-        return Taste(descriptors, rewards / (np.abs(events["reward"]).sum() or 1), uses, events["count"].sum())
+        return Taste(descriptors, rewards / (np.abs(events["reward"]).sum() or 1), uses, events["count"].sum(), source)

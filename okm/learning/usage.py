@@ -35,8 +35,7 @@ class UsageTables(PerUser[Usage]):
         super().__init__(knowledge)
         self._situations, self._catalogue = knowledge[PastSituations], knowledge[Catalogue]
 
-    def build(self, user: int) -> Usage:
-        events: Events = self.history.of(user)
+    def build(self, events: Events) -> Usage:
         used = services_of(events, self._catalogue.service)
         events, used = events[used != NONE], used[used != NONE]
         services, column = np.unique(used, return_inverse=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes, Index, Mask, positions
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
-from okm.learning.ledger import Ledger, Population
+from okm.learning.ledger import Population
 from okm.recommend.delivery import Variants
 from okm.recommend.request import Request
 from okm.vocabulary import OKM
@@ -96,14 +96,15 @@ def _asked(request: Request, by_id: dict[str, int]) -> list[Bar]:
 
 
 def _past(request: Request, catalogue: Catalogue) -> list[Bar]:
-    entries = request.knowledge[Ledger].of(request.user)
+    entries = request.entries
     if not len(entries):
         return []
     items, repeats = entries["item"], request.knowledge[Population].repeats
 
     def disliked(codes: Codes) -> Mask:
         at, found = positions(items, codes)
-        return found & entries["disliked"][at]
+        found &= entries["disliked"][at]
+        return found
 
     def used(codes: Codes) -> Mask:
         return positions(items, codes)[1] & ~repeats[catalogue.service[codes]]

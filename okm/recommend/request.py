@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
 
+import numpy as np
+
 from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
 from okm.knowledge.context import Fact, Moment, merged, moment_of
+from okm.knowledge.history import Events, History
 from okm.knowledge.people import People, Person, Preference, Preferences
+from okm.learning.ledger import Entries, Ledger, entries_of
 from okm.model import Ask, Time
 from okm.recommend.cursor import Cursor, decoded
 from okm.recommend.situation import Situation, Situations
@@ -36,10 +40,23 @@ class Request:
     """A service's code, or NONE for the whole catalogue."""
     cursor: Cursor | None
     notes: list[str] = field(default_factory=list)
+    recent: Events | None = None
+    """Events that the request itself gives, as for a visitor with no account. Their `user` is this request's."""
 
     @property
     def user(self) -> int:
         return self.person.code if self.person else NONE
+
+    @cached_property
+    def events(self) -> Events:
+        """The user's history in order, with the recent events last."""
+        stored = self.knowledge[History].of(self.user)
+        return stored if self.recent is None else np.concatenate([stored, self.recent])
+
+    @cached_property
+    def entries(self) -> Entries:
+        """What those events add up to, item by item."""
+        return self.knowledge[Ledger].of(self.user) if self.recent is None else entries_of(self.events)
 
     @cached_property
     def now(self) -> float:

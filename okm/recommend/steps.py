@@ -8,7 +8,6 @@ import numpy as np
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
-from okm.knowledge.history import History
 from okm.learning.ledger import Population
 from okm.model import Answer, Result
 from okm.recommend.cursor import Cursor, encoded
@@ -90,7 +89,7 @@ def recommend_both(request: Request) -> Answer:
 
 def _answer(request: Request, results: list[Result], more: bool, pinned: str | None = None) -> Answer:
     user = request.ask.user
-    if not len(request.knowledge[History].of(request.user)):
+    if not len(request.events):
         who = "no user is named" if user is None else f"user {user!r} has no events"
         request.note(f"cold start: {who}, so this rests on stated preferences and everyone's habits")
     cursor = None

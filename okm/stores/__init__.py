@@ -23,8 +23,12 @@ class Store(Protocol):
         GRAPH reaches those in `named` (by default the same ones) and no others.
         """
 
-    def table(self, text: str, graphs: Sequence[str]) -> bytes:
-        """A SELECT query's results as CSV, which is the fastest way out of a store."""
+    def table(self, text: str) -> bytes:
+        """A view's rows as CSV, which is the fastest way out of a store.
+
+        It reads the published graphs. A store may add the system graph where that is faster: views use none of
+        its vocabulary.
+        """
 
     def commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:
         """Remove and then add, all or nothing. The quads hold no blank nodes."""

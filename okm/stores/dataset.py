@@ -10,6 +10,7 @@ from rdflib.plugins.sparql import prepareQuery
 
 from okm.errors import QueryError
 from okm.interop import from_rdflib, to_rdflib, triples_of
+from okm.layout import PUBLISHED
 from okm.stores import QueryResult, Solutions
 from okm.terms import Quad
 
@@ -31,8 +32,8 @@ class DatasetStore:
         ]
         return Solutions([str(name) for name in variables], rows)
 
-    def table(self, text: str, graphs: Sequence[str]) -> bytes:
-        result = self._run(text, graphs, graphs)
+    def table(self, text: str) -> bytes:
+        result = self._run(text, PUBLISHED, PUBLISHED)
         if result.type != "SELECT":
             raise QueryError("a table needs a SELECT query")
         return result.serialize(format="csv") or b""

@@ -45,7 +45,11 @@ class EmbeddedStore:
 
     def query(self, text: str, graphs: Sequence[str], named: Sequence[str] | None = None) -> QueryResult:
         with _querying():
-            result = self._run(text, graphs, graphs if named is None else named)
+            result = self._store.query(
+                text,
+                default_graph=[ox.NamedNode(graph) for graph in graphs],
+                named_graphs=[ox.NamedNode(graph) for graph in (graphs if named is None else named)],
+            )
             if isinstance(result, ox.QueryBoolean):
                 return bool(result)
             if isinstance(result, ox.QueryTriples):
@@ -53,9 +57,10 @@ class EmbeddedStore:
             rows = [tuple([None if term is None else from_oxigraph(term) for term in row]) for row in result]
             return Solutions([variable.value for variable in result.variables], rows)
 
-    def table(self, text: str, graphs: Sequence[str]) -> bytes:
+    def table(self, text: str) -> bytes:
         with _querying():
-            result = self._run(text, graphs, graphs)
+            # One seek for each pattern, where a list of graphs costs one for each graph.
+            result = self._store.query(text, use_default_graph_as_union=True)
             if not isinstance(result, ox.QuerySolutions):
                 raise QueryError("a table needs a SELECT query")
             return result.serialize(format=ox.QueryResultsFormat.CSV) or b""
@@ -78,15 +83,6 @@ class EmbeddedStore:
         if hasattr(self, "_store"):
             self.sync()
             del self._store
-
-    def _run(
-        self, text: str, graphs: Sequence[str], named: Sequence[str]
-    ) -> ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples:
-        return self._store.query(
-            text,
-            default_graph=[ox.NamedNode(graph) for graph in graphs],
-            named_graphs=[ox.NamedNode(graph) for graph in named],
-        )
 
     def _commit_in_bulk(self, folder: Path, remove: Collection[Quad], add: Collection[Quad]) -> None:
         target = folder / str(self._generation + 1)

@@ -4,15 +4,19 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from okm.knowledge.base import Knowledge
-from okm.layout import CLASSIFIED, INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED
+from okm.knowledge.log import LOG
+from okm.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM
 from okm.reasoning.fixpoint import Memory
 from okm.reasoning.program import Program
 from okm.reasoning.situations import NOW, Fact, SituationReasoner
 from okm.reasoning.stored import compiled, stored_background, stored_program, stored_reasoner
-from okm.terms import Quad, Triple
+from okm.terms import Quad, Triple, text_of
 from okm.vocabulary import OKM, RDF
 from okm.writing.change import Change
 from okm.writing.delta import Delta
+from okm.writing.versions import packed, unpacked
+
+_CLASSIFIED = LOG + "classified"
 
 
 @dataclass
@@ -37,18 +41,14 @@ def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
     added = _keyed(delta.add, watched)
 
     if afresh or _disturbs_closure(knowledge, program, added, delta.remove):
-        stored = reader.triples(CLASSIFIED)
-        classified = change.classified
-        if classified is None:
-            classified = [] if delta.changes_ontology else stored
-        inferred.replace(((*fact, CLASSIFIED) for fact in stored), ((*fact, CLASSIFIED) for fact in classified))
+        classified = _classified(knowledge, change, delta, inferred)
         stated = set(reader.rule_facts(program.standing_reads, STATED)) - delta.remove
         stated.update(_keyed(added, program.standing_reads))
         found = _unstated(knowledge, delta, closure(program, stated, classified))
         inferred.replace(reader.select("store/inferred"), found)
 
     gone = _keyed([*delta.remove, *inferred.remove], program.background)
-    come = _keyed([*added, *(quad for quad in inferred.add if quad[3] != CLASSIFIED)], program.background)
+    come = _keyed([*added, *inferred.add], program.background)
     inferred.background_changed = bool(afresh or gone or come)
     situations = {s for s in delta.after if OKM.Situation in delta.classes_of(s) | delta.classes_before(s)}
     if inferred.background_changed:
@@ -81,6 +81,16 @@ def recorded(reasoner: SituationReasoner, given: Iterable[Fact]) -> list[Fact]:
         if s == NOW
         and (p == RDF.type or (program.is_dimension(p) and program.ontology.text(p, OKM.learnable) != "false"))
     ]
+
+
+def _classified(knowledge: Knowledge, change: Change, delta: Delta, inferred: Inferred) -> Collection[Triple]:
+    """What HermiT last concluded of this ontology. The rules take it as given, and publish it as inferred."""
+    stored = list(knowledge.reader.about([_CLASSIFIED], [SYSTEM]))
+    kept = {triple for _, _, text, _ in stored for triple in unpacked(text_of(text))}
+    current = kept if change.classified is None and not delta.changes_ontology else set(change.classified or ())
+    if current != kept:
+        inferred.replace(stored, [(_CLASSIFIED, LOG + "triples", packed(current), SYSTEM)])
+    return current
 
 
 def _keyed(quads: Iterable[Quad], keys: Collection[str]) -> list[Quad]:

@@ -1,7 +1,6 @@
 """How far a change reaches: the keys that caches must fetch again, and what must be learned again."""
 
 from okm.knowledge.log import BACKGROUND, Touched
-from okm.layout import CLASSIFIED
 from okm.learning.published import Scope
 from okm.terms import text_of
 from okm.vocabulary import OKM
@@ -24,7 +23,7 @@ _KEYS = {
 
 def reach(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[Touched, Scope | None, bool]:
     """What is touched, the scope of relearning (None for all), and whether there is anything to relearn."""
-    subjects = {quad[0] for quad in inferred.remove | inferred.add if quad[3] != CLASSIFIED}
+    subjects = {quad[0] for quad in inferred.remove | inferred.add}
     only_inferred = delta.stored(subjects - delta.after.keys())
     delta.look_up_types(subjects)
     touched = Touched(whole={BACKGROUND} if inferred.background_changed else set())

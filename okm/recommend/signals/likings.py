@@ -13,7 +13,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.fields import Fields, Parameters, Values
 from okm.knowledge.history import PastSituations
-from okm.learning.ledger import Ledger, Population
+from okm.learning.ledger import Population
 from okm.learning.tastes import Taste, Tastes
 from okm.model import Reason
 from okm.recommend.request import Request
@@ -52,7 +52,7 @@ class Likings:
     def score(self, request: Request, candidates: Codes) -> Scores:
         knowledge, setting, catalogue = self._knowledge, self._setting, self._catalogue
         alpha, own_weight = setting["alpha"], setting["item_weight"]
-        learned, entries = self._learned(request), knowledge[Ledger].of(request.user)
+        learned, entries = self._learned(request), request.entries
         popularity = knowledge[Population].popularity
         descriptors, items, services = (
             stated_about(request, index) for index in (knowledge.descriptors, knowledge.items, knowledge.services)
@@ -105,12 +105,12 @@ class Likings:
     def _learned(self, request: Request) -> list[_Learned]:
         knowledge, beta = self._knowledge, self._setting["beta"]
         tastes = knowledge[Tastes]
-        learned = [_Learned("liking", beta, tastes.of(request.user), "")]
+        learned = [_Learned("liking", beta, tastes.of(request.user, request.recent), "")]
         company = request.situation.cells.get(CONTEXT.companion, ())
         if cells := tuple(code for code in map(knowledge[PastSituations].cells.get, company) if code != NONE):
             where = f" when companion was {' or '.join(knowledge[Values].name(value) for _, value in company)}"
             weight = beta * self._setting["companion_weight"]
-            learned.append(_Learned("companion", weight, tastes.within(request.user, cells), where))
+            learned.append(_Learned("companion", weight, tastes.within(learned[0].taste, cells), where))
         return learned
 
     def _descriptors(self, item: int) -> Iterator[tuple[int, float, str]]:

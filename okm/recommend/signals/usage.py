@@ -57,7 +57,7 @@ class ServiceUsage:
 
     def _rows(self, request: Request) -> list[_Row]:
         knowledge, beta = self._knowledge, self._setting["beta"]
-        usage, past = knowledge[UsageTables].of(request.user), knowledge[PastSituations]
+        usage, past = knowledge[UsageTables].of(request.user, request.recent), knowledge[PastSituations]
         fields, values = knowledge[Fields].by_property, knowledge[Values]
         rows = []
         for dimension, weight in usage.weights.items():

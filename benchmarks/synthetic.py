@@ -1,0 +1,49 @@
+"""Made-up tables of any size, skewed as real usage is."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+_START = 1_700_000_000
+_PLACES = np.array(["home", "work", "train", "gym"])
+_ACTIVITIES = np.array(["resting", "walking", "working", "eating", "hiking"])
+
+
+def write_tables(folder: Path, items: int, users: int, events: int, seed: int = 1) -> tuple[Path, Path]:
+    """Write items.csv and events.csv. Users are u0, u1, ... and items i0, i1, ..."""
+    random = np.random.default_rng(seed)
+
+    def skewed(size: int, count: int) -> np.ndarray:
+        weights = 1 / (np.arange(size) + 10)
+        return random.choice(size, count, p=weights / weights.sum())
+
+    def named(prefix: str, codes: np.ndarray) -> pl.Series:
+        return prefix + pl.Series(codes).cast(pl.String)
+
+    def several(prefix: str, size: int) -> pl.Series:
+        return named(prefix, skewed(size, items)) + "|" + named(prefix, skewed(size, items))
+
+    catalogue = {
+        "id": named("i", np.arange(items)),
+        "title": named("Title ", np.arange(items)),
+        "service": named("Service ", skewed(10, items)),
+        "genre": several("genre ", 30),
+        "actor": several("actor ", max(items // 20, 10)),
+        "latitude": (48 + random.normal(0, 0.5, items)).round(5),
+        "longitude": (11 + random.normal(0, 0.5, items)).round(5),
+        "created": _START - random.integers(0, 3 * 10**7, items),
+        "activity": random.choice(_ACTIVITIES, items),
+    }
+    user = skewed(users, events)
+    # Half of each user's events fall on favourites of their own, the rest on what is popular.
+    favourite = (user * 7919 + skewed(60, events) * 31) % items
+    history = {
+        "user": named("u", user),
+        "item": named("i", np.where(random.random(events) < 0.5, favourite, skewed(items, events))),
+        "time": _START + np.sort(random.integers(0, 10**7, events)),
+        "place": _PLACES[(user + skewed(4, events)) % 4],
+    }
+    pl.DataFrame(catalogue).write_csv(folder / "items.csv")
+    pl.DataFrame(history).write_csv(folder / "events.csv")
+    return folder / "items.csv", folder / "events.csv"

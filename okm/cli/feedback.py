@@ -1,0 +1,35 @@
+"""okm feedback."""
+
+from typing import Annotated
+
+import typer
+
+from okm.cli.app import Context, Data, Time, app, opened, pairs
+from okm.cli.output import say, warn
+
+
+@app.command()
+def feedback(
+    user: Annotated[str, typer.Option(metavar="ID", help="The user.")],
+    item: Annotated[str | None, typer.Option(metavar="ID", help="The content.")] = None,
+    service: Annotated[str | None, typer.Option(metavar="NAME", help="The service.")] = None,
+    action: Annotated[str, typer.Option(help="select, like, dislike, skip, finish or replay.")] = "select",
+    rating: Annotated[float | None, typer.Option(help="From 0.5 to 5.")] = None,
+    time: Time = None,
+    context: Context = None,
+    id: Annotated[
+        str | None, typer.Option(help="The event's id: with one, it counts once however often it is sent.")
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Record what a user did. It counts in the very next answer."""
+    if item is None and service is None:
+        raise typer.BadParameter("name an --item or a --service", param_hint="--item")
+    given = pairs(context, "--context")
+    with opened(data) as engine:
+        report = engine.feedback(
+            user, item=item, service=service, action=action, rating=rating, time=time, context=given, id=id
+        )
+    say("recorded" if report.created["events"] else "already recorded")
+    new = [kind.removesuffix("s") for kind in report.created if kind in ("users", "items", "services")]
+    warn(f"this {kind} was not known, and has been created" for kind in new)

@@ -1,0 +1,37 @@
+"""okm situation."""
+
+from okm.cli.app import Context, Data, Json, Time, User, With, app, opened, pairs
+from okm.cli.output import say, say_json, say_table, value_text, warn
+
+
+@app.command()
+def situation(
+    user: User = None,
+    with_: With = None,
+    time: Time = None,
+    context: Context = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Show what the rules infer from a context, and by which rule."""
+    with opened(data) as engine:
+        shown, conclusions, notes = engine.explain_situation(
+            user, with_=with_ or (), time=time, context=pairs(context, "--context")
+        )
+    if json:
+        say_json(shown)
+    else:
+        say("Situation")
+        say_table([(key, value_text(value)) for key, value in shown.items()])
+        grouped: dict[tuple[str, str], tuple[list[str], dict[str, None]]] = {}
+        for found in conclusions:
+            values, because = grouped.setdefault((found.name, found.rule), ([], {}))
+            values.append(found.value)
+            because.update({premise: None for premise in found.because if "is a okm:" not in premise})
+        say("", "Inferred")
+        rows = [
+            (name, "|".join(sorted(values)), rule, "; ".join(because))
+            for (name, rule), (values, because) in grouped.items()
+        ]
+        say_table([("fact", "value", "by rule", "from"), *rows])
+    warn(notes)

@@ -1,0 +1,26 @@
+"""The public face of okm. It only wires: the work is done in the layers below."""
+
+from typing import Self
+
+from okm.engine.editing import Editing
+from okm.engine.evaluating import Evaluating
+from okm.engine.fitting import Fitting
+from okm.engine.inspecting import Inspecting
+from okm.engine.mapping import Mapping
+from okm.engine.playing import Playing
+from okm.engine.recommending import Recommending
+from okm.engine.recording import Recording
+from okm.engine.sensing import Sensing
+
+
+class Engine(Recommending, Sensing, Recording, Inspecting, Editing, Playing, Mapping, Fitting, Evaluating):
+    """Get one from `okm.open`. Threads may share it. Every refusal is an `OkmError`."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.workspace.close()

@@ -1,0 +1,7 @@
+"""Changing the ontology and its rules."""
+
+from okm.engine.part import Part
+
+
+class Editing(Part):
+    pass

@@ -1,0 +1,7 @@
+"""Measuring how well the methods rank."""
+
+from okm.engine.part import Part
+
+
+class Evaluating(Part):
+    pass

@@ -1,0 +1,48 @@
+"""Looking into the graph, and tuning it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from okm.engine.part import Part
+from okm.operations import queries, tuning
+from okm.operations.overview import overview
+from okm.stores import QueryResult
+from okm.writing.change import Change
+from okm.writing.checks import stored_faults
+
+
+class Inspecting(Part):
+    def query(self, query: str, bind: Mapping[str, str] | None = None) -> QueryResult:
+        """Run SPARQL: its text, a file's path, or a stored query's name. `bind` fills VALUES blocks with text."""
+        with self.workspace.turn() as knowledge:
+            return queries.run_query(knowledge, queries.query_text(knowledge, query), bind or {})
+
+    def export(self, format: str = "turtle", *, stated: bool = False) -> bytes:
+        """The published graphs; with `stated`, nothing that is inferred or learned."""
+        with self.workspace.turn() as knowledge:
+            return queries.exported(knowledge, format, stated_only=stated)
+
+    def validate(self) -> tuple[int, list[str]]:
+        """Check all that is stated against the shapes: how many individuals there are, and their faults."""
+        with self.workspace.turn() as knowledge:
+            return stored_faults(knowledge)
+
+    def info(self) -> dict[str, Any]:
+        with self.workspace.turn() as knowledge:
+            return overview(knowledge)
+
+    def settings(self) -> dict[str, tuning.Setting]:
+        with self.workspace.turn() as knowledge:
+            return tuning.settings(knowledge)
+
+    def set(self, key: str, value: float | None) -> None:
+        """Change a setting, or with None return it to its default. `repeats.SERVICE` states a repeat policy."""
+        with self.workspace.turn(writes=True) as knowledge:
+            self.workspace.gate.write(tuning.setting_change(knowledge, key, value))
+
+    def refresh(self) -> None:
+        """Take up edits that were made straight in the store: drop the caches, then infer and learn again."""
+        with self.workspace.turn(writes=True) as knowledge:
+            knowledge.head = knowledge.log.head()
+            knowledge.forget()
+            self.workspace.gate.write(Change("refresh", infer_again=True))

@@ -1,0 +1,7 @@
+"""Concept maps."""
+
+from okm.engine.part import Part
+
+
+class Mapping(Part):
+    pass

@@ -1,0 +1,7 @@
+"""Playlists."""
+
+from okm.engine.part import Part
+
+
+class Playing(Part):
+    pass

@@ -1,0 +1,56 @@
+"""Asking for services and contents."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, Unpack
+
+from okm.engine.part import Part
+from okm.errors import InputError
+from okm.model import Answer, Ask, Options
+from okm.operations.requests import requests_in
+from okm.recommend import steps
+from okm.recommend.plain import plain_query
+from okm.recommend.request import resolved
+
+Step = Literal["services", "contents"]
+_STEPS = {
+    "services": steps.recommend_services,
+    "contents": steps.recommend_contents,
+    None: steps.recommend_both,
+}
+
+
+class Recommending(Part):
+    def recommend_services(self, user: str | None, **options: Unpack[Options]) -> Answer:
+        """Step 1: which service?"""
+        return self.answer("services", Ask(user, **options))
+
+    def recommend_contents(self, user: str | None, **options: Unpack[Options]) -> Answer:
+        """Step 2: which contents, of one service or of the whole catalogue?"""
+        return self.answer("contents", Ask(user, **options))
+
+    def recommend(self, user: str | None, **options: Unpack[Options]) -> Answer:
+        """Both steps: the answer has `services`, and the contents of the first as its `results`."""
+        return self.answer(None, Ask(user, **options))
+
+    def answer(self, step: Step | None, ask: Ask) -> Answer:
+        with self.workspace.turn() as knowledge:
+            return _STEPS[step](resolved(knowledge, ask, self.workspace.zone))
+
+    def answers(
+        self, step: Step | None, requests: str | os.PathLike[str], **options: Unpack[Options]
+    ) -> Iterator[Answer]:
+        """One answer for each row of a requests table, in order. The options fill in what a row leaves out."""
+        with self.workspace.turn() as knowledge:
+            rows = requests_in(knowledge, Path(requests), Ask(**options))
+        for place, ask in rows:
+            try:
+                yield self.answer(step, ask)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from error
+
+    def sparql(self, step: Step, user: str | None, **options: Unpack[Options]) -> str:
+        """A plain SPARQL query that ranks as the `okm` method does for this request."""
+        with self.workspace.turn() as knowledge:
+            return plain_query(resolved(knowledge, Ask(user, **options), self.workspace.zone), step)
