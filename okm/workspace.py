@@ -2,9 +2,11 @@
 
 import logging
 import os
+import shutil
+import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ from okm.assets import Assets
 from okm.errors import OkmError, WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache import Cache
+from okm.layout import PUBLISHED, SYSTEM
 from okm.settings import DEFAULT_WORKSPACE, Settings, zone_named
 from okm.stores import Store
 from okm.stores.embedded import EmbeddedStore
@@ -24,6 +27,8 @@ if TYPE_CHECKING:
     import rdflib
 
 log = logging.getLogger("okm")
+
+_OWN_FILES = ("okm.toml", "ontology", "rules", "queries", "cache")
 
 
 def default_folder() -> str:
@@ -59,6 +64,25 @@ class Workspace:
             if self._provisional and not self._take_up_store(create=writes) and not hasattr(self, "knowledge"):
                 self._start(self._in_memory(), Cache(None))
             yield self.knowledge
+
+    @contextmanager
+    def scratch(self) -> Iterator["Workspace"]:
+        """A copy to try things on, which is deleted afterwards."""
+        with tempfile.TemporaryDirectory(prefix="okm-") as name:
+            folder = Path(name)
+            with self.turn() as knowledge:
+                for own in _OWN_FILES:
+                    if self.folder and (source := self.folder / own).exists():
+                        (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / own)
+                store = knowledge.reader.store
+                if not (isinstance(store, EmbeddedStore) and store.copy_to(folder / "store")):
+                    graphs = (*PUBLISHED, SYSTEM)
+                    with closing(EmbeddedStore(folder / "store")) as target:
+                        target.commit(
+                            (), [(*fact, graph) for graph in graphs for fact in knowledge.reader.triples(graph)]
+                        )
+            with closing(Workspace(folder)) as copy:
+                yield copy
 
     def close(self) -> None:
         with self._turn:

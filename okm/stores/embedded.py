@@ -79,6 +79,15 @@ class EmbeddedStore:
                 self._store.flush()
             self._unsynced = False
 
+    def copy_to(self, folder: Path) -> bool:
+        """Make a new store that holds the same, if this one is on disk and so can do that cheaply."""
+        if self._folder:
+            with _disk(folder):
+                folder.mkdir()
+                self._store.backup(folder / "1")
+                _point(folder, 1)
+        return self._folder is not None
+
     def close(self) -> None:
         if hasattr(self, "_store"):
             self.sync()
