@@ -1,0 +1,73 @@
+"""Contents as vectors over terms (Yu 2006). A term is a word: one name in two of the ontology's fields is one term."""
+
+from typing import Any
+
+import numpy as np
+
+from okm.knowledge.arrays import Codes, Floats, Index, Ragged
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Described, Descriptions
+from okm.knowledge.fields import Fields, Parameters, Values
+from okm.knowledge.views import Update
+from okm.layout import value_iri
+from okm.vocabulary import BASE, OKM
+
+
+def field_key(value: str) -> str | None:
+    """The key under which okm made a value's IRI; None for an IRI of someone's own."""
+    key, slash, _ = value.removeprefix(BASE + "value/").partition("/")
+    return key if slash and value.startswith(value_iri(key, "x")[:-1]) else None
+
+
+class Vectors:
+    """One sparse row for each item. Of several weights for one column, the largest holds."""
+
+    def __init__(self, item: Codes, column: Codes, weight: Floats, shape: tuple[int, int]) -> None:
+        order = np.lexsort((-weight, item * shape[1] + column))
+        _, firsts = np.unique((item * shape[1] + column)[order], return_index=True)
+        kept = order[firsts]
+        self.item, self.column, self.weight, self.shape = item[kept], column[kept], weight[kept], shape
+        self.rows = Ragged(self.item, shape[0])
+
+    def matrix(self, values: Floats) -> Any:
+        """A SciPy array with these values for the entries."""
+        from scipy.sparse import csr_array
+
+        return csr_array((values, self.column.astype(np.int32), self.rows.starts.astype(np.int32)), self.shape)
+
+
+def importances(knowledge: Knowledge, described: Described) -> Floats:
+    """The weight of each entry's field."""
+    weights = knowledge[Parameters].by_term
+    return np.array([weights.get(field, 0.0) for field in knowledge[Descriptions].fields])[described.field]
+
+
+class Terms:
+    def __init__(self, knowledge: Knowledge) -> None:
+        descriptions, self._values = knowledge[Descriptions], knowledge[Values]
+        # Columns that an import brought in keep their values apart: "yes" under two of them is no one term.
+        self._declared = {
+            key
+            for key, field in knowledge[Fields].descriptor.items()
+            if knowledge.ontology.objects(field.property, OKM.descriptorKey)
+        }
+        iris = knowledge.descriptors.keys[: descriptions.size]
+        self.index: Index[str] = Index()
+        self.of_descriptor = self.index.add_all([self.key(iri) for iri in iris])
+        shape = (knowledge[Catalogue].size, len(self.index))
+        self.direct, self.inherited = (
+            Vectors(found.item, self.of_descriptor[found.descriptor], importances(knowledge, found), shape)
+            for found in (descriptions.direct, descriptions.inherited)
+        )
+
+    def absorb(self, update: Update) -> bool:
+        """A new value matters only once an item has it, and that is an update of another view."""
+        return update.view == "values" and update.only_adds
+
+    def key(self, descriptor: str) -> str:
+        return self._values.name(descriptor).casefold() if field_key(descriptor) in self._declared else descriptor
+
+    def name(self, term: int) -> str:
+        key = self.index.keys[term]
+        field = field_key(key)
+        return f"{field} {self._values.name(key)}" if field else self._values.name(key)

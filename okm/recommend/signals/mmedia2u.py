@@ -1,0 +1,181 @@
+"""MMedia2U (CARS 2012): how near the place, activity and time of a content's making are to the user's own."""
+
+import calendar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from okm.geography import distance_metres
+from okm.knowledge.arrays import Codes, Floats
+from okm.knowledge.base import Knowledge
+from okm.knowledge.fields import Parameters, Values
+from okm.knowledge.makings import CYCLES, Makings, centres, relatives
+from okm.layout import local_name
+from okm.model import Reason
+from okm.recommend.request import Request
+from okm.recommend.signal import Scores
+from okm.recommend.signals.bounded import Bounded
+from okm.vocabulary import CONTEXT, Namespace
+
+DIMENSIONS = ("activity", "place", "time")
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_RELATED = 0.5
+_NEIGHBOURS = 1024
+
+
+class _Key(Namespace, prefix="context"):
+    activity: str
+    latitude: str
+    longitude: str
+    place: str
+
+
+@dataclass(frozen=True)
+class Standpoint:
+    """A user's context. What it lacks is left out."""
+
+    point: tuple[float, float] | None
+    activities: Sequence[str]
+    times: Mapping[str, int]
+
+    def shares(self, weights: Mapping[str, float]) -> dict[str, float]:
+        """The weight of each part that is known. The hour, the weekday and the month share that of time."""
+        found = {name: weights["time"] / len(CYCLES) for name in self.times}
+        found |= {"place": weights["place"]} if self.point else {}
+        return found | ({"activity": weights["activity"]} if self.activities else {})
+
+
+def standpoint(knowledge: Knowledge, texts: Mapping[str, Sequence[str]], month: int | None) -> Standpoint:
+    """From a situation's facts. Without coordinates, the user is at the centre of the smallest place they are in."""
+    point = None
+    if _Key.latitude in texts and _Key.longitude in texts:
+        point = float(texts[_Key.latitude][0]), float(texts[_Key.longitude][0])
+    elif known := [found for found in map(knowledge[centres].get, texts.get(_Key.place, ())) if found]:
+        point = min(known)[1:]
+    times = {"hour": int(float(hour)) for hour in texts.get(CONTEXT.hour, ())}
+    times |= {"weekday": _DAYS.index(day) for day in map(local_name, texts.get(CONTEXT.weekday, ())) if day in _DAYS}
+    return Standpoint(point, texts.get(_Key.activity, ()), times | ({"month": month - 1} if month else {}))
+
+
+def weights(knowledge: Knowledge) -> dict[str, float]:
+    """The operator's, else the fitted ones, else the paper's."""
+    fitted, setting = dict(knowledge.view("least-squares").rows()), knowledge[Parameters]
+    keys = {name: f"mmedia2u.{name}_weight" for name in DIMENSIONS}
+    return {name: float(fitted.get(key, setting[key])) for name, key in keys.items()}
+
+
+def cyclic(value: int, length: int) -> Floats:
+    """The similarity to each value of a cycle, and last to an unknown one."""
+    apart = np.abs(np.arange(length) - value)
+    return np.append(1 - np.minimum(apart, length - apart) / (length // 2), 0)
+
+
+@dataclass(frozen=True)
+class _Asker:
+    at: Standpoint
+    shares: dict[str, float]
+    """They sum to 1."""
+
+
+class Mmedia2u(Bounded[_Asker]):
+    def __init__(self, knowledge: Knowledge) -> None:
+        super().__init__(knowledge)
+        self._made, self._weights, self._relatives = knowledge[Makings], knowledge[weights], knowledge[relatives]
+        self._half_distance = knowledge[Parameters]["mmedia2u.half_distance_metres"]
+
+    def prepare(self, request: Request) -> _Asker | None:
+        at = standpoint(self.knowledge, request.situation.texts, request.moment.local.month)
+        shares = at.shares(self._weights)
+        if request.ask.method == "mmedia2u":
+            if not self._made.any:
+                request.note("no content has a place, an activity or a time of making, so popularity ranks them")
+            elif not (at.point or at.activities):
+                request.note("only the time counts; give latitude and longitude, or an activity, in the context")
+        total = sum(shares.values())
+        return _Asker(at, {name: share / total for name, share in shares.items()}) if total and self._made.any else None
+
+    def similarities(self, at: Standpoint, items: Codes) -> dict[str, Floats]:
+        """For each part of the context that the user has, from 0 to 1."""
+        made = self._made
+        found = {name: cyclic(value, CYCLES[name])[made.times[name][items]] for name, value in at.times.items()}
+        if at.activities:
+            found["activity"] = self._activity_table(at)[made.activities[items]]
+        if at.point:
+            found["place"] = np.nan_to_num(self._nearness(self._distances(at.point, items)))
+        return found
+
+    def ceilings_of(self, prepared: _Asker) -> Floats:
+        at, shares, made = prepared.at, prepared.shares, self._made
+        hours, days, months = (
+            shares[name] * cyclic(at.times[name], length) if name in at.times else np.zeros(length + 1)
+            for name, length in CYCLES.items()
+        )
+        values: Floats = np.add.outer(np.add.outer(hours, days), months).ravel()[made.clock]
+        if at.activities:
+            values += (shares["activity"] * self._activity_table(at))[made.activities]
+        if at.point and len(made.placed):
+            # No other item is nearer than the last neighbour. The index rounds otherwise than the haversine does.
+            near, metres = made.nearest(*at.point, _NEIGHBOURS)
+            closeness = shares["place"] * self._nearness(np.maximum(metres - 1, 0))
+            values += closeness[-1]
+            values[near] += closeness - closeness[-1]
+        return values
+
+    def scores_of(self, request: Request, prepared: _Asker, candidates: Codes) -> Scores:
+        at = prepared.at
+        parts = {name: prepared.shares[name] * found for name, found in self.similarities(at, candidates).items()}
+
+        def explain(position: int) -> list[Reason]:
+            item = int(candidates[position])
+            return [
+                Reason("time" if name in CYCLES else name, float(values[position]), self._text(at, name, item))
+                for name, values in parts.items()
+                if values[position]
+            ]
+
+        def outputs(position: int) -> dict[str, Any]:
+            item = int(candidates[position])
+            north, east = float(self.catalogue.latitude[item]), float(self.catalogue.longitude[item])
+            metres = round(float(distance_metres(*at.point, north, east)), 1) if at.point else np.nan
+            found = {"distance_metres": metres, "latitude": north, "longitude": east}
+            return {name: None if np.isnan(value) else value for name, value in found.items()}
+
+        return Scores(sum(parts.values(), np.zeros(len(candidates))), explain, outputs)
+
+    def unranked(self, request: Request, candidates: Codes) -> Scores:
+        nowhere = self.scores_of(request, _Asker(Standpoint(None, (), {}), {}), candidates)
+        return replace(super().unranked(request, candidates), outputs=nowhere.outputs)
+
+    def _distances(self, point: tuple[float, float], items: Codes | int) -> Floats:
+        return distance_metres(*point, self.catalogue.latitude[items], self.catalogue.longitude[items])
+
+    def _nearness(self, metres: Floats) -> Floats:
+        # An exponential decay would round to 0 within a day's drive, and the nearer would no longer come first.
+        return 1 / (1 + metres / self._half_distance)
+
+    def _activity_table(self, at: Standpoint) -> Floats:
+        return np.array([self._activity(at, during)[0] for during in self._made.activity_sets.keys])
+
+    def _activity(self, at: Standpoint, during: Sequence[str]) -> tuple[float, str]:
+        for activity in during:
+            if activity in at.activities:
+                return 1.0, activity
+        for activity in during:
+            if not self._relatives.get(activity, set()).isdisjoint(at.activities):
+                return _RELATED, activity
+        return 0.0, ""
+
+    def _text(self, at: Standpoint, name: str, item: int) -> str:
+        if name == "activity":
+            similarity, activity = self._activity(at, self._made.activity_sets.keys[self._made.activities[item]])
+            kind = "the same" if similarity == 1 else "a related"
+            return f"made during {kind} activity, {self.knowledge[Values].name(activity)}"
+        if name == "place" and at.point:
+            metres = float(self._distances(at.point, item))
+            return f"{metres:.0f} m away" if metres < 1000 else f"{metres / 1000:,.1f} km away"
+        value = int(self._made.times[name][item])
+        if name == "hour":
+            return f"made between {value:02}:00 and {value:02}:59"
+        return f"made on a {_DAYS[value].title()}" if name == "weekday" else f"made in {calendar.month_name[value + 1]}"
