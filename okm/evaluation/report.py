@@ -1,0 +1,58 @@
+"""An evaluation as one HTML page, with no script and nothing to fetch. The template escapes all that it is given."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from okm.evaluation.design import BASELINES
+from okm.evaluation.measures import MEASURES
+
+if TYPE_CHECKING:
+    from okm.evaluation.findings import Evaluation
+
+_MOST_TICKS = 5
+_COLOURS = 8
+
+
+@dataclass(frozen=True)
+class Axis:
+    """From one round number to another, taking in 0 and all of some values."""
+
+    ticks: list[float]
+
+    @classmethod
+    def over(cls, values: Iterable[float]) -> "Axis":
+        lowest, *_, highest = sorted([0, 0, *values])
+        highest = max(highest, lowest + 0.001)
+        least = (highest - lowest) / _MOST_TICKS
+        power = 10 ** math.floor(math.log10(least))
+        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least - 1e-12)
+        first, last = math.floor(lowest / step + 1e-9), math.ceil(highest / step - 1e-9)
+        return cls([round(step * count, 9) for count in range(first, last + 1)])
+
+    def at(self, value: float) -> float:
+        """Per cent of the way along."""
+        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+
+
+def page(evaluation: "Evaluation") -> str:
+    templates = Environment(
+        loader=PackageLoader("okm.evaluation", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    names = dict.fromkeys(name for step in evaluation.steps.values() for name in step.methods if name not in BASELINES)
+    styles = {name: f"c{at % _COLOURS}" for at, name in enumerate(names)}
+    styles |= {name: f"base b{at}" for at, name in enumerate(BASELINES)}
+    return templates.get_template("report.html").render(
+        evaluation=evaluation,
+        measures=MEASURES,
+        styles=styles,
+        axis_over=Axis.over,
+        paired=lambda *columns: list(zip(*columns, strict=True)),
+    )
