@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from decimal import Decimal, InvalidOperation
+from itertools import chain
 from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
@@ -9,10 +10,12 @@ from okm.facts import Facts
 from okm.importers.batch import Batch, context_set_iri
 from okm.knowledge.context import Fact, merged, moment_of
 from okm.knowledge.fields import Fields
+from okm.knowledge.people import People
 from okm.layout import (
     CATALOGUE_STATED,
     INFERRED,
     LEARNED,
+    ONTOLOGY_INFERRED,
     ONTOLOGY_STATED,
     PERSONAL_STATED,
     STATED,
@@ -31,21 +34,19 @@ from okm.terms import (
     Triple,
     decimal,
     integer,
+    is_blank,
     text_of,
 )
 from okm.times import parse_time
-from okm.vocabulary import BASE, OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS, short
+from okm.vocabulary import BASE, OKM, ONTOLOGY, OWL, PREFIXES, RDF, short
 from okm.writing.checks import stored_shapes
-from okm.writing.declarations import MARKERS
+from okm.writing.declarations import DECLARING, MARKERS
+from okm.writing.essentials import require_essentials
 from okm.writing.inference import recorded
-from okm.writing.sources import as_stored
+from okm.writing.placement import graph_of_kind, split
+from okm.writing.sources import as_stored, shipped_ontology
 
-_LANGUAGES = (OWL.iri, RDFS.iri, RDF.iri, PREFIXES["swrl"])
-_NOT_SCHEMA = {
-    *(RDF.type, RDF.first, RDF.rest, RDF.iri + "value", RDFS.label, RDFS.comment, RDFS.iri + "seeAlso"),
-    *(OWL.NamedIndividual, OWL.iri + "Thing", OWL.iri + "sameAs", OWL.iri + "differentFrom"),
-}
-_CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant, OKM.Descriptor, PREFIXES["skos"] + "Concept"}
+_PUBLIC = {OKM.Descriptor, PREFIXES["skos"] + "Concept"}
 _LEARNED = {OKM.reward, OKM.dislikes, OKM.learnedRepeats}
 _COLUMNS = tuple(PREFIXES[family] for family in MARKERS)
 
@@ -69,34 +70,17 @@ def add(batch: Batch, name: str, triples: Iterable[Triple], graphs: Mapping[Trip
     schema, data = split(triples)
     stored = batch.knowledge.ontology
     batch.report.rows += len(schema) + len(data)
-    new = as_stored(schema) - stored.triples
+    earlier = {quad[:3] for quad in batch.change.asserted}
+    held = {quad[:3] for quad in batch.knowledge.reader.about({s for s, _, _ in schema if not is_blank(s)}, STATED)}
+    new = as_stored(schema, stored.triples | earlier | held) if schema else set()
     for triple in new:
         batch.change.asserted.add((*triple, (graphs or {}).get(triple) or _schema_graph(triple, new)))
-    ontology = Facts(stored.triples | new) if new else stored
-    if count := len(axioms(new)):
-        batch.report.created["axioms"] += count
+    ontology = Facts(stored.triples | earlier | new) if new or earlier else stored
+    if new:
+        require_essentials(shipped_ontology(), ontology)
+        batch.report.created["axioms"] += len(axioms(new))
+        batch.report.note("HermiT has not checked the new axioms; `okm reason` does, and lists those that do not run")
     add_individuals(batch, name, data, ontology, graphs or {})
-
-
-def split(triples: Iterable[Triple]) -> tuple[list[Triple], list[Triple]]:
-    """The triples that are axioms, rules or about classes and properties; and those about individuals."""
-    triples = list(dict.fromkeys(triples))
-
-    def is_schema(p: str, o: Term) -> bool:
-        key = text_of(o) if p == RDF.type else p
-        return key == OKM.SparqlRule or (key.startswith(_LANGUAGES) and key not in _NOT_SCHEMA)
-
-    # An individual may belong to a class expression without being part of the schema.
-    subjects = {s for s, p, o in triples if is_schema(p, o)}
-    schema: list[Triple] = []
-    data: list[Triple] = []
-    for molecule in axioms([triple for triple in triples if is_anonymous(triple[0]) or is_anonymous(triple[2])]):
-        side = schema if any(s in subjects for s, _, _ in molecule) else data
-        side += molecule
-    for triple in triples:
-        if not (is_anonymous(triple[0]) or is_anonymous(triple[2])):
-            (schema if triple[0] in subjects else data).append(triple)
-    return schema, data
 
 
 def add_individuals(
@@ -105,8 +89,11 @@ def add_individuals(
     """A property that takes one value replaces the stored one; any other adds to it."""
     knowledge = batch.knowledge
     individuals: dict[str, dict[str, list[Term]]] = {}
+    # An export without graph names repeats what is inferred of the ontology's own individuals.
+    implied = set(knowledge.reader.triples(ONTOLOGY_INFERRED))
     for s, p, o in skolemise(triples, merge_equal=False):
-        if p not in _LEARNED and (s, p, o) not in ontology.triples:
+        is_news = (s, p, o) not in ontology.triples and (s, p, o) not in implied and o != OWL.NamedIndividual
+        if is_news and p not in _LEARNED:
             individuals.setdefault(s, {}).setdefault(p, []).append(o)
     individuals = {s: about for s, about in individuals.items() if OKM.ContextWeight not in about.get(RDF.type, ())}
     _refuse_unknown_terms(name, individuals, ontology)
@@ -117,6 +104,8 @@ def add_individuals(
             homes[s] = graph
             types.setdefault(s, []).append(o)
     homes |= {s: graph for (s, _, _), graph in graphs.items() if graph and s not in homes}
+    people: set[Term] = {*knowledge[People].by_iri}
+    people.update(s for s, about in individuals.items() if OKM.User in about.get(RDF.type, ()))
     for s in sorted(individuals, key=lambda s: _order(individuals[s])):
         about = individuals[s]
         classes = ontology.with_superclasses([*about.get(RDF.type, ()), *types.get(s, ())])
@@ -128,12 +117,10 @@ def add_individuals(
         if OKM.Event in classes and s not in types:
             _complete_event(batch, s, facts)
         single = {p for found in constraints if found.max_count == 1 for p in found.properties} | {OKM.value}
-        public = not classes.isdisjoint(_CATALOGUE) or OKM.value in about
-        graph = (
-            CATALOGUE_STATED
-            if OKM.value in about
-            else homes.get(s) or (CATALOGUE_STATED if public else PERSONAL_STATED)
-        )
+        usual = graph_of_kind(classes) or (PERSONAL_STATED if classes.isdisjoint(_PUBLIC) else CATALOGUE_STATED)
+        graph = CATALOGUE_STATED if OKM.value in about else homes.get(s) or usual
+        if graph == ONTOLOGY_STATED and (graph_of_kind(classes) or people.intersection(chain(*facts.values()))):
+            graph = graph_of_kind(classes) or PERSONAL_STATED
         place = f"{name}: {'[]' if is_anonymous(s) else short(s)}"
         batch.describe(s, graph, facts, lambda _, place=place: place, 0, single & facts.keys())  # type: ignore[misc]
         batch.count(s, "individuals")
@@ -142,8 +129,9 @@ def add_individuals(
 def _schema_graph(triple: Triple, new: set[Triple]) -> str:
     """A column that an import declared goes back where an import would put it, and so does a chosen setting."""
     subject, property, _ = triple
-    plain = property in (RDF.type, RDFS.label, OKM.settingKey, OKM.defaultValue, *MARKERS.values())
-    is_column = subject.startswith(_COLUMNS) and plain and (subject, RDF.type, OWL.ObjectProperty) in new
+    is_column = (
+        subject.startswith(_COLUMNS) and property in DECLARING and (subject, RDF.type, OWL.ObjectProperty) in new
+    )
     return CATALOGUE_STATED if is_column or property == OKM.value else ONTOLOGY_STATED
 
 

@@ -6,12 +6,13 @@ goes out through `for_protege`.
 
 from okm.owl.molecules import axioms, deskolemise, is_anonymous, skolemise, unskolemised
 from okm.owl.names import GENID
-from okm.owl.normal_form import for_protege, normalise, with_rule_annotations
+from okm.owl.normal_form import for_owl_api, for_protege, normalise, with_rule_annotations
 
 __all__ = [
     "GENID",
     "axioms",
     "deskolemise",
+    "for_owl_api",
     "for_protege",
     "is_anonymous",
     "normalise",

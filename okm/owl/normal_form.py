@@ -78,7 +78,7 @@ def for_protege(triples: Iterable[Triple]) -> list[Triple]:
     """Stored triples as OWL's mapping to RDF wants them. `normalise` undoes it."""
     axioms = fold(deskolemise(triples))
     written = unfold([*axioms, *evident_declarations(axioms)], atom_lists=True)
-    return [(s, p, _for_owl_api(p, o)) for s, p, o in written]
+    return [(s, p, for_owl_api(p, o)) for s, p, o in written]
 
 
 def with_rule_annotations(triples: Iterable[Triple], earlier: Iterable[Triple]) -> list[Triple]:
@@ -116,7 +116,7 @@ def _plain(literal: Literal) -> Literal:
     return Literal(literal.text.removesuffix("@"))
 
 
-def _for_owl_api(predicate: str, term: Term) -> Term:
+def for_owl_api(predicate: str, term: Term) -> Term:
     if not isinstance(term, Literal):
         return term
     if predicate in CARDINALITIES and term.datatype == INTEGER:

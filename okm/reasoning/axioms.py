@@ -7,7 +7,7 @@ from okm.facts import Facts
 from okm.reasoning.expressions import Body, consequences, directed, is_data_range, is_named
 from okm.reasoning.rule import Rule, UnsupportedError
 from okm.terms import Term, Triple, text_of
-from okm.vocabulary import BASE, OKM, OWL, RDF, RDFS, short
+from okm.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, RDFS, short
 
 _CONSTRAINT = "it is a constraint, which HermiT checks on the ontology but nothing checks on data; add a shape"
 _EXISTENTIAL = "it says that something exists or is limited, without naming a fact to add"
@@ -61,7 +61,9 @@ def _guarded(ontology: Facts, property: str) -> bool:
     """Whether the types that a property's domain and range give are already stated, as the shapes demand."""
     about = ontology.about(property)
     is_annotation = OWL.iri + "AnnotationProperty" in about.get(RDF.type, [])
-    return is_annotation or property.startswith(BASE) or OKM.contextKey in about
+    # Protégé puts a user's new terms in okm's namespace too. The shipped ones all have a definition.
+    is_own = property.startswith(OKM.iri) and PREFIXES["skos"] + "definition" not in about
+    return is_annotation or (property.startswith(BASE) and not is_own) or OKM.contextKey in about
 
 
 class _Rules:

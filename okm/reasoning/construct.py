@@ -6,9 +6,10 @@ from functools import lru_cache
 from typing import Any, TypedDict
 
 from okm.errors import QueryError
-from okm.reasoning.rule import Pattern, Rule, UnsupportedError, key_of
+from okm.owl.normal_form import by_value
+from okm.reasoning.rule import Rule, UnsupportedError, key_of
 from okm.sparql import OPAQUE, nodes, vetted, with_prefixes
-from okm.terms import Literal, Term, Triple
+from okm.terms import Literal, Term, Triple, text_of
 from okm.vocabulary import RDF
 
 _UNSTABLE = {f"Builtin_{name}" for name in ("NOW", "RAND", "UUID", "STRUUID", "BNODE")}
@@ -65,7 +66,7 @@ def analyse(text: str) -> Analysis:
     read = [triple for node in nodes(algebra.p) if node.name == "BGP" for triple in node.triples]
     required = [triple for triple in _required(algebra.p) if isinstance(triple[1], rdflib.URIRef)]
     return {
-        "head": [[slot(term) for term in triple] for triple in algebra.template],
+        "head": [list(pattern) for pattern in by_value(_pattern([*map(slot, triple)]) for triple in algebra.template)],
         "premises": [[slot(term) for term in triple] for triple in required],
         "reads": sorted({key for triple in read for key in keys(*triple)}),
         "monotone": not kinds & _NOT_MONOTONE,
@@ -87,9 +88,9 @@ def _required(node: Any) -> list[Any]:
     return [triple for part in parts for triple in _required(node[part])]
 
 
-def _pattern(slots: list[Any]) -> Pattern:
+def _pattern(slots: list[Any]) -> Triple:
     s, p, o = (slot if isinstance(slot, str) else Literal(*slot) for slot in slots)
-    return s, str(p), o
+    return text_of(s), text_of(p), o
 
 
 def _as_select(text: str) -> str:

@@ -8,7 +8,7 @@ import pyoxigraph as ox
 
 from okm.errors import ReasoningError
 from okm.reasoning.functions import FUNCTION, FUNCTIONS
-from okm.reasoning.program import Strata
+from okm.reasoning.program import Strata, may_run_on
 from okm.reasoning.rule import Derivation, Rule, filled, key_of
 from okm.terms import Term, Triple, from_oxigraph, quad_to_oxigraph, text_of
 
@@ -58,9 +58,14 @@ class Memory:
         inferred: Inferences = {}
         for stratum in strata:
             due = [rule for rule in stratum if changed is None or not rule.reads.isdisjoint(changed)]
-            for _ in range(MAX_ROUNDS * len(stratum)):
-                if not due:
-                    break
+            firings = 0
+            while due:
+                firings += 1
+                if firings > MAX_ROUNDS * len(stratum) and may_run_on(stratum):
+                    raise ReasoningError(
+                        f"rules still adding facts after {MAX_ROUNDS} rounds (last: {due[0].name}); "
+                        "bound the value that it computes, or conclude another property than it reads"
+                    )
                 rule = due.pop(0)
                 if rule.needs <= self.keys and (fresh := self._fire(rule, admits)):
                     self.add(fresh)
@@ -70,9 +75,11 @@ class Memory:
                         changed |= keys
                     # In the stratum's order, so that a rule with negation waits for the others.
                     due = [other for other in stratum if other in due or other.reads & keys]
-            if due:
-                raise ReasoningError(f"rules still adding facts after {MAX_ROUNDS} rounds (last: {due[0].name})")
         return inferred
+
+    def matches(self, rule: Rule) -> bool:
+        """Whether the rule's body holds of anything. It raises if the query cannot be run at all."""
+        return any(True for _ in self._solutions(rule))
 
     def _fire(self, rule: Rule, admits: Callable[[Rule, Triple], bool] | None) -> Inferences:
         fresh: Inferences = {}

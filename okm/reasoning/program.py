@@ -63,6 +63,12 @@ class Program:
         return key in _OF_SITUATIONS or self.is_dimension(key)
 
 
+def may_run_on(stratum: list[Rule]) -> bool:
+    """Whether the rules feed computed values back to themselves. All others end, since they only join facts."""
+    reads = frozenset().union(*(rule.reads for rule in stratum))
+    return any(rule.computes and rule.writes & reads for rule in stratum)
+
+
 def _compilations(
     ontology: Facts, analysed: Callable[[str], Analysis]
 ) -> Iterator[tuple[Triple, str | None, Iterator[Rule]]]:

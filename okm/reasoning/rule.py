@@ -1,5 +1,6 @@
 """The one form into which every kind of rule is compiled."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +39,11 @@ class Rule:
     reads: frozenset[str]
     monotone: bool = True
     """False if a further fact could stop the rule from firing."""
+
+    @cached_property
+    def computes(self) -> bool:
+        """Whether it may bring in a value that no fact held before."""
+        return bool(re.search(r"\bAS\s*[?$]", self.query, re.IGNORECASE))
 
     @cached_property
     def writes(self) -> frozenset[str]:

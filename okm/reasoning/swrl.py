@@ -103,7 +103,8 @@ def _placed(body: Body, atom: _Atom) -> bool:
         same = f"{slots[0]} (<{SAME_AS}>|^<{SAME_AS}>)* {slots[1]}"
         if atom.kind == "SameIndividualAtom" and len(unbound) == 1:
             other = slots[1] if unbound[0] == atom.arguments[0] else slots[0]
-            body.assign(text_of(unbound[0]), other)
+            body.lines.append(f"{other} (<{SAME_AS}>|^<{SAME_AS}>)* {text_of(unbound[0])} .")
+            body.bound.add(unbound[0])
         elif unbound:
             return False
         else:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from okm.facts import Facts
 from okm.layout import property_key
 from okm.terms import Literal, Term, Triple, decimal
-from okm.vocabulary import OKM, OWL, PREFIXES, RDF
+from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 
 MARKERS = {
     "context": OKM.contextKey,
@@ -13,6 +13,7 @@ MARKERS = {
     "profile": OKM.profileKey,
     "detail": OKM.detailKey,
 }
+DECLARING = (RDF.type, RDFS.label, OKM.settingKey, OKM.defaultValue, *MARKERS.values())
 NEW_FIELD_WEIGHT = 0.25
 
 

@@ -1,5 +1,6 @@
 """What a change adds to the inferred graphs, and takes out of them."""
 
+import logging
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
@@ -7,7 +8,8 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM
 from okm.reasoning.fixpoint import Memory
-from okm.reasoning.program import Program
+from okm.reasoning.program import Program, may_run_on
+from okm.reasoning.samples import Sampler
 from okm.reasoning.situations import NOW, Fact, SituationReasoner
 from okm.reasoning.stored import compiled, stored_background, stored_program, stored_reasoner
 from okm.terms import Quad, Triple, text_of
@@ -17,6 +19,7 @@ from okm.writing.delta import Delta
 from okm.writing.versions import packed, unpacked
 
 _CLASSIFIED = LOG + "classified"
+_REHEARSED = 300
 
 
 @dataclass
@@ -35,13 +38,22 @@ class Inferred:
 def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
     """When a fact goes, what was inferred from it goes: the closure is worked out afresh and compared."""
     afresh = delta.changes_ontology or change.infer_again or change.classified is not None
-    program = compiled(knowledge, delta.ontology) if delta.changes_ontology else knowledge[stored_program]
-    reader, inferred = knowledge.reader, Inferred(program)
+    reader = knowledge.reader
+    if afresh:
+        classified, old, new = _classified(knowledge, change, delta)
+        inferred = Inferred(compiled(knowledge, delta.ontology, classified))
+        inferred.replace(old, new)
+        for rule in inferred.program.rules:
+            # A query that the store rejects must fail now, and not at the first request that reaches it.
+            Memory().matches(rule)
+    else:
+        inferred = Inferred(knowledge[stored_program])
+    program = inferred.program
     watched = program.standing_reads | program.standing_writes | program.background
     added = _keyed(delta.add, watched)
 
     if afresh or _disturbs_closure(knowledge, program, added, delta.remove):
-        classified = _classified(knowledge, change, delta, inferred)
+        classified = classified if afresh else _classified(knowledge, change, delta)[0]
         stated = set(reader.rule_facts(program.standing_reads, STATED)) - delta.remove
         stated.update(_keyed(added, program.standing_reads))
         found = _unstated(knowledge, delta, closure(program, stated, classified))
@@ -54,6 +66,9 @@ def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
     if inferred.background_changed:
         background = set(stored_background(knowledge, program)).difference(gone).union(come)
         reasoner = SituationReasoner(program, [quad[:3] for quad in background])
+        if any(map(may_run_on, program.situational)):
+            for context in Sampler(reasoner, reader).contexts(_REHEARSED):
+                reasoner.infer(context)
         _infer_situations(reasoner, delta, situations, reader.select("store/past-situations"), inferred)
     elif situations:
         past = reader.about(situations & delta.before.keys(), [PERSONAL_INFERRED])
@@ -83,14 +98,19 @@ def recorded(reasoner: SituationReasoner, given: Iterable[Fact]) -> list[Fact]:
     ]
 
 
-def _classified(knowledge: Knowledge, change: Change, delta: Delta, inferred: Inferred) -> Collection[Triple]:
-    """What HermiT last concluded of this ontology. The rules take it as given, and publish it as inferred."""
+def _classified(knowledge: Knowledge, change: Change, delta: Delta) -> tuple[set[Triple], list[Quad], list[Quad]]:
+    """What HermiT last concluded of this ontology, with the quads that recorded it and those that will.
+
+    The rules take it as given, and publish it as inferred. It outlasts added axioms, but not removed ones.
+    """
     stored = list(knowledge.reader.about([_CLASSIFIED], [SYSTEM]))
-    kept = {triple for _, _, text, _ in stored for triple in unpacked(text_of(text))}
-    current = kept if change.classified is None and not delta.changes_ontology else set(change.classified or ())
-    if current != kept:
-        inferred.replace(stored, [(_CLASSIFIED, LOG + "triples", packed(current), SYSTEM)])
-    return current
+    current = kept = {triple for _, _, text, _ in stored for triple in unpacked(text_of(text))}
+    if change.classified is not None:
+        current = set(change.classified)
+    elif kept and delta.ontology_edit[0]:
+        logging.getLogger("okm").warning("axioms were removed, so HermiT's conclusions go; run `okm reason` again")
+        current = set()
+    return current, stored, stored if current == kept else [(_CLASSIFIED, LOG + "triples", packed(current), SYSTEM)]
 
 
 def _keyed(quads: Iterable[Quad], keys: Collection[str]) -> list[Quad]:

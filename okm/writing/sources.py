@@ -4,23 +4,27 @@ The store remembers what the files said last. Only the difference is applied, so
 file does not undo what was changed in other ways.
 """
 
+import logging
 from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from urllib.parse import quote
 
-from okm.assets import read_text
+from okm.assets import Assets, read_text
 from okm.facts import Facts
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
-from okm.layout import SYSTEM
-from okm.owl.axioms import normalise, skolemise
+from okm.layout import ONTOLOGY_STATED, SYSTEM
+from okm.owl.axioms import axioms, is_anonymous, normalise, skolemise
 from okm.owl.files import read_document
-from okm.terms import Literal, Triple, is_blank, text_of
-from okm.vocabulary import OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS
+from okm.reasoning.swrl import IMP, SWRL
+from okm.terms import Literal, Quad, Triple, is_blank, text_of
+from okm.vocabulary import OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS, short
 from okm.writing.change import Change
 from okm.writing.declarations import completed
+from okm.writing.essentials import require_essentials
+from okm.writing.placement import graph_of_kind
 from okm.writing.versions import packed, unpacked
 
 _SOURCES, _DIGEST, _TRIPLES = LOG + "sources", LOG + "digest", LOG + "triples"
@@ -29,14 +33,20 @@ _SOURCES, _DIGEST, _TRIPLES = LOG + "sources", LOG + "digest", LOG + "triples"
 def source_change(knowledge: Knowledge) -> Change | None:
     """None if the files are as the store remembers them."""
     paths = tuple(knowledge.assets.knowledge())
-    digest = blake2b(b"\0".join(path.name.encode() + path.read_bytes() for path in paths), digest_size=16).hexdigest()
+    digest = _digest(paths)
     if [Literal(digest)] == [found for _, found in knowledge.reader.values_of([_SOURCES], _DIGEST, [SYSTEM])]:
         return None
     change = Change("load the ontology and rule files")
     change.system_remove = set(knowledge.reader.about([_SOURCES], [SYSTEM]))
     old = {triple for _, p, o, _ in change.system_remove if p == _TRIPLES for triple in unpacked(text_of(o))}
     new = _read(paths, digest)
-    change.edit_ontology(old - new, new - old)
+    was, now, stored = _placed(old), _placed(new), knowledge.ontology.triples
+    old_ontology, new_ontology = ({quad[:3] for quad in quads if quad[3] == ONTOLOGY_STATED} for quads in (was, now))
+    merged = _merged(old_ontology, new_ontology, stored)
+    require_essentials(shipped_ontology(), Facts(merged))
+    change.edit_ontology(stored - merged, merged - stored)
+    change.retracted.update(quad for quad in was - now if quad[3] != ONTOLOGY_STATED)
+    change.asserted.update(quad for quad in now - was if quad[3] != ONTOLOGY_STATED)
     change.system_add = {
         (_SOURCES, _DIGEST, Literal(digest), SYSTEM),
         (_SOURCES, _TRIPLES, packed(new), SYSTEM),
@@ -44,12 +54,58 @@ def source_change(knowledge: Knowledge) -> Change | None:
     return change
 
 
-def as_stored(triples: Iterable[Triple]) -> set[Triple]:
-    """An ontology in the form that the store holds: one header, one spelling of each axiom, no blank nodes."""
+def shipped_ontology() -> Facts:
+    paths = tuple(Assets().knowledge())
+    return Facts(_read(paths, _digest(paths)))
+
+
+def as_stored(triples: Iterable[Triple], known: frozenset[Triple] = frozenset()) -> set[Triple]:
+    """An ontology in the form that the store holds: one header, one spelling of each axiom, no blank nodes.
+
+    What is `known` is left out, and a column that it declares needs no completing.
+    """
     facts = Facts(triples)
     headers = set(facts.of_type(OWL.Ontology)) - {ONTOLOGY}
     kept = [(s, p, o) for s, p, o in facts.triples if s not in headers and p != OWL.iri + "imports"]
-    return completed(skolemise(normalise(kept), merge_equal=True))
+    return completed([*skolemise(normalise(kept), merge_equal=True), *known]) - known
+
+
+def _digest(paths: Iterable[Path]) -> str:
+    contents = (path.name.encode() + path.read_bytes() for path in paths)
+    return blake2b(b"\0".join(contents), digest_size=16).hexdigest()
+
+
+def _placed(triples: Iterable[Triple]) -> set[Quad]:
+    facts = Facts(triples)
+    homes = {s: graph_of_kind(facts.with_superclasses(facts.objects(s, RDF.type))) for s in facts.by_subject}
+    return {(s, p, o, homes[s] or ONTOLOGY_STATED) for s, p, o in facts.triples}
+
+
+def _merged(old: set[Triple], new: set[Triple], stored: frozenset[Triple]) -> set[Triple]:
+    """The stored ontology with the files' changes. A value or a rule that was edited on both sides stays as stored."""
+    edited = {slot for axiom in axioms(old - stored) for slot in _slots(axiom)}
+    merged = set(stored - (old - new))
+    for axiom in axioms(new - old - stored):
+        if clashes := edited & _slots(axiom):
+            logging.getLogger("okm").warning(
+                "%s has changed in its file, but was edited in the store too; the stored edit stands", min(clashes)
+            )
+        else:
+            merged |= axiom
+    # Rules share their variables, so one is declared for as long as any rule uses it.
+    used = {o for _, _, o in merged}
+    variables = {triple for triple in new | stored if triple[1:] == (RDF.type, SWRL + "Variable")}
+    return merged - variables | {triple for triple in variables if triple[0] in used}
+
+
+def _slots(axiom: frozenset[Triple]) -> set[str]:
+    """What the axiom gives the one value of: a rule of some name, or a term's data property."""
+    rules = {s for s, p, o in axiom if (p, o) == (RDF.type, IMP)}
+    return {
+        f"rule {o.text}" if s in rules else f"the {short(p)} of {short(s)}" + (f" ({o.language})" if o.language else "")
+        for s, p, o in axiom
+        if isinstance(o, Literal) and (p == RDFS.label if s in rules else not is_anonymous(s))
+    }
 
 
 @lru_cache(4)

@@ -1,15 +1,38 @@
 """Every change to the ontology is kept in the system graph, as the triples that went and came."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import pyoxigraph as ox
 
+from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import SYSTEM
-from okm.terms import Literal, Quad, Triple, integer, ntriples, triple_from_oxigraph
+from okm.terms import Literal, Quad, Triple, integer, ntriples, text_of, triple_from_oxigraph
 from okm.vocabulary import BASE
 
 VERSION_OF_COMMIT, REMOVED, ADDED = LOG + "ontologyVersionOf", LOG + "removed", LOG + "added"
+
+
+class Version(NamedTuple):
+    number: int
+    time: str
+    message: str
+    removed: set[Triple]
+    added: set[Triple]
+
+
+def versions(knowledge: Knowledge) -> list[Version]:
+    """From the first, which is number 1, to the current one."""
+    reader, found = knowledge.reader, []
+    nodes = sorted(reader.rule_facts([VERSION_OF_COMMIT], [SYSTEM]), key=lambda quad: int(text_of(quad[2])))
+    for number, (node, _, sequence, _) in enumerate(nodes, 1):
+        facts = knowledge.log.facts(node)
+        for commit, _ in reader.subjects_with(LOG + "sequence", [sequence], [SYSTEM]):
+            facts |= knowledge.log.facts(commit)
+        edit = unpacked(facts["removed"]), unpacked(facts["added"])
+        found.append(Version(number, facts.get("time", ""), facts.get("message", ""), *edit))
+    return found
 
 
 def version_quads(sequence: int, removed: Iterable[Triple], added: Iterable[Triple]) -> set[Quad]:

@@ -1,0 +1,127 @@
+"""Whose recommendations an edit changes, found by asking the workspace and an edited copy the same questions."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from okm.errors import InputError, ReasoningError
+from okm.knowledge.arrays import NONE
+from okm.knowledge.base import Knowledge
+from okm.knowledge.context import merged
+from okm.knowledge.fields import Fields, Values
+from okm.knowledge.history import History
+from okm.knowledge.people import People
+from okm.layout import PERSONAL_STATED
+from okm.model import Ask, Result
+from okm.reasoning.samples import Context
+from okm.reasoning.situations import Fact
+from okm.reasoning.stored import stored_reasoner
+from okm.recommend import steps
+from okm.recommend.request import resolved
+from okm.vocabulary import OKM
+from okm.workspace import Workspace
+
+MOST_CONTEXTS = 6
+MOST_SERVICES = 4
+
+
+@dataclass(frozen=True)
+class Shift:
+    """The first answer of a user's that differs."""
+
+    user: str | None
+    context: dict[str, Any]
+    with_: Sequence[str]
+    before: list[str]
+    after: list[str]
+
+
+@dataclass(frozen=True)
+class Impact:
+    users: int
+    asked: int
+    """Fewer than `users` where they were sampled."""
+    shifts: list[Shift]
+
+
+def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[Context], most_users: int) -> Impact:
+    """Each user is asked for in their last situation, and in variations from which the edit infers otherwise."""
+    knowledge, now = edited.knowledge, datetime.now(UTC)
+    ids = sorted(knowledge[People].by_id)
+    asked = [ids[place * len(ids) // most_users] for place in range(most_users)] if len(ids) > most_users else ids
+    telling = _telling(workspace, knowledge, contexts)
+    shifts = []
+    # A visitor stands in where there are no users, so that the edit is still tried on a request.
+    for user in list[str | None](asked) or [None]:
+        last = _last_situation(knowledge, user)
+        for facts in [(), *telling]:
+            ask = replace(_ask(knowledge, merged([*facts], last)), user=user, time=now)
+            if shift := _shift(workspace, edited, ask):
+                shifts.append(shift)
+                break
+    return Impact(len(ids), len(asked), shifts)
+
+
+def _telling(workspace: Workspace, edited: Knowledge, contexts: Iterable[Context]) -> list[Context]:
+    """Some of the least contexts from which the two ontologies conclude differently."""
+    found: list[Context] = []
+    with workspace.turn() as knowledge:
+        before, after = knowledge[stored_reasoner], edited[stored_reasoner]
+
+        def differs(context: Context) -> bool:
+            return before.infer(context).keys() != after.infer(context).keys()
+
+        for context in sorted(contexts, key=len):
+            if len(found) < MOST_CONTEXTS and not any(least <= context for least in found) and differs(context):
+                least = context
+                for fact in sorted(context, key=str):
+                    least = least - {fact} if differs(least - {fact}) else least
+                found.append(least)
+    return found
+
+
+def _last_situation(knowledge: Knowledge, user: str | None) -> list[Fact]:
+    situations = knowledge[History].of(knowledge[People].by_id[user].code)["situation"][-1:] if user else ()
+    iris = [knowledge.situations.keys[code] for code in situations if code != NONE]
+    return [(p, o) for _, p, o, _ in knowledge.reader.about(iris, [PERSONAL_STATED])]
+
+
+def _ask(knowledge: Knowledge, facts: Iterable[Fact]) -> Ask:
+    fields, people = knowledge[Fields].by_property, knowledge[People].by_iri
+    context: dict[str, list[str]] = {}
+    others = []
+    for p, o in sorted(facts, key=str):
+        if p in fields:
+            context.setdefault(fields[p].key, []).append(str(knowledge[Values].shown(o)))
+        elif p == OKM.with_ and isinstance(o, str) and o in people:
+            others.append(people[o].id)
+    return Ask(context={key: "|".join(values) for key, values in context.items()}, with_=others)
+
+
+def _shift(workspace: Workspace, edited: Workspace, ask: Ask) -> Shift | None:
+    try:
+        before = _lists(workspace, ask)
+    except InputError:
+        return None  # it names something that only the edit brings in
+    try:
+        after = _lists(edited, ask)
+    except InputError:
+        return None
+    except Exception as error:  # whatever the cause, the edit must not reach the running system
+        raise ReasoningError(f"with this ontology, a request in the context {ask.context} fails: {error}") from error
+    differing = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
+    return Shift(ask.user, dict(ask.context or {}), ask.with_, *differing[0]) if differing else None
+
+
+def _lists(workspace: Workspace, ask: Ask) -> list[list[str]]:
+    """The services, the contents of all, and the contents of each of the first few."""
+
+    def named(result: Result) -> str:
+        return f"{result.id} as {result.delivery.modality}" if result.delivery else result.id
+
+    with workspace.turn() as knowledge:
+        services = steps.recommend_services(resolved(knowledge, ask, workspace.zone)).results
+        asks = [ask, *(replace(ask, service=service.id) for service in services[:MOST_SERVICES])]
+        contents = [steps.recommend_contents(resolved(knowledge, each, workspace.zone)).results for each in asks]
+    return [list(map(named, results)) for results in (services, *contents)]

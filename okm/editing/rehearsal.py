@@ -1,0 +1,113 @@
+"""Tries a workspace's rules on past and made-up contexts, and says what is wrong with the new ones."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from okm.editing.wording import described, line
+from okm.errors import nearest
+from okm.knowledge.base import Knowledge
+from okm.knowledge.people import People
+from okm.layout import INFERRED, PERSONAL_STATED, STATED
+from okm.owl.axioms import is_anonymous
+from okm.reasoning.fixpoint import Memory
+from okm.reasoning.program import Program
+from okm.reasoning.rule import Rule, key_of
+from okm.reasoning.samples import Context, Sampler
+from okm.reasoning.situations import NOW, Fact
+from okm.reasoning.stored import stored_reasoner
+from okm.reasoning.swrl import IMP
+from okm.terms import Triple, text_of
+from okm.vocabulary import BASE, OKM, RDF, short
+
+SAMPLES = 1_000
+# From about here, working the closure out again takes longer than the write that causes it.
+LARGE_CLOSURE = 10_000
+_OF_EVENTS = {OKM.Event, OKM.user, OKM.content, OKM.action, OKM.time, OKM.ordinal, OKM.rating}
+
+
+def not_run(program: Program, among: Collection[Triple]) -> list[str]:
+    """Every rule that the request path cannot run; and each such axiom `among` some triples."""
+    whole = {triple: axiom for axiom in described(program.ontology.triples) for triple in axiom}
+    return sorted(
+        {
+            f"rule {found.name}: {found.cause}" if found.name else f"{line(whole[found.source])}: {found.cause}"
+            for found in program.skipped
+            if found.name or found.source in among
+        }
+    )
+
+
+class Rehearsal:
+    """Making one raises if the rules fail on any of the contexts."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge, self._reasoner = knowledge, knowledge[stored_reasoner]
+        self._program = self._reasoner.program
+        past: dict[str, set[Fact]] = {}
+        for s, p, o, graph in knowledge.reader.select("store/past-situations"):
+            if graph == PERSONAL_STATED and p != RDF.type:
+                past.setdefault(s, set()).add((p, o))
+        made_up = Sampler(self._reasoner, knowledge.reader, unknown=False).contexts(SAMPLES)
+        # The gate has run the rules on every past situation. Some are enough to see a rule fire.
+        seen = [self._reasoner.relevant(past[s]) for s in sorted(past)]
+        self.contexts = [*list(dict.fromkeys(seen))[:SAMPLES], *made_up]
+        self.firing: dict[Triple, list[Context]] = {}
+        """For the source of each rule, the contexts in which it added a fact."""
+        for context in self.contexts:
+            for source in {cause.rule.source for cause in self._reasoner.infer(context).values()}:
+                self.firing.setdefault(source, []).append(context)
+
+    def warnings(self, added: Collection[Triple]) -> Iterator[str]:
+        """Of the rules and axioms that these triples make or change."""
+        subjects = {s for s, _, _ in added}
+        for rule in self._program.rules:
+            is_rule = rule.source[2] in (IMP, OKM.SparqlRule)
+            if rule.source in added or (is_rule and rule.source[0] in subjects):
+                title = f"rule {rule.name}" if is_rule else rule.name
+                if is_rule and not self._fires(rule):
+                    yield f"{title} fires on nothing: on no stored fact, and in none of {len(self.contexts):,} contexts"
+                yield from (f"{title} {fault}" for fault in (*self._names(rule), *self._cost(rule)))
+
+    def _fires(self, rule: Rule) -> bool:
+        """Another rule may always be first to the same conclusion, so one that added nothing is asked itself."""
+        if rule.source in self.firing:
+            return True
+        memory = Memory(quad[:3] for quad in self._knowledge.reader.rule_facts(rule.reads, (*STATED, *INFERRED)))
+        if memory.matches(rule):
+            return True
+        size = len(memory)
+        for context in self.contexts if any(rule in stratum for stratum in self._program.situational) else ():
+            memory.add((NOW, *fact) for fact in [(RDF.type, OKM.Situation), *context])
+            memory.add(self._reasoner.infer(context))
+            if rule.needs <= memory.keys and memory.matches(rule):
+                return True
+            memory.keep_first(size)
+        return False
+
+    def _names(self, rule: Rule) -> Iterator[str]:
+        ends = [end for pattern in (*rule.premises, *rule.head) for end in pattern]
+        named = {end for end in ends if isinstance(end, str) and end.startswith(BASE) and not is_anonymous(end)}
+        stored = {s for s, *_ in self._knowledge.reader.about(named, STATED)}
+        for iri in sorted(named - stored):
+            siblings = [short(other) for other in self._subjects if other.startswith(iri.rpartition("/")[0])]
+            yield f"names {short(iri)}, of which nothing is stored; {nearest(short(iri), siblings)}"
+        for iri in sorted(named & self._knowledge[People].by_iri.keys()):
+            yield f"names {short(iri)}, and whoever may read the ontology will see that; consider a class of users"
+
+    def _cost(self, rule: Rule) -> Iterator[str]:
+        program = self._program
+        standing = any(rule in stratum for stratum in program.standing)
+        keys = rule.reads & (program.standing_reads if standing else program.background)
+        facts = self._knowledge.reader.rule_facts(keys, STATED)
+        work = "all standing conclusions" if standing else "every past situation"
+        if keys & _OF_EVENTS:
+            yield f"reads events, so every recorded event will have {work} worked out again, ever more slowly"
+        elif len(facts) >= LARGE_CLOSURE:
+            read = ", ".join(sorted({short(key_of(p, o)) for _, p, o, _ in facts}))
+            yield f"reads {len(facts):,} stored facts, and each write of {read} will have {work} worked out again"
+
+    @cached_property
+    def _subjects(self) -> set[str]:
+        knowledge = self._knowledge
+        identified = {text_of(s) for s, *_ in knowledge.reader.rule_facts([OKM.id], STATED)}
+        return identified | knowledge.ontology.by_subject.keys()

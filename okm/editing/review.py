@@ -1,0 +1,162 @@
+"""Tries an edit on a copy of the workspace, and only then, if asked, on the workspace itself."""
+
+import os
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from okm.editing.consistency import classified
+from okm.editing.edits import Edit, from_file, from_version
+from okm.editing.impact import Impact, impact
+from okm.editing.rehearsal import SAMPLES, Rehearsal, not_run
+from okm.editing.wording import lines
+from okm.errors import InputError, OkmError, ReasoningError, ValidationError, WorkspaceError, listed
+from okm.layout import ONTOLOGY_STATED
+from okm.owl.declarations import punning_faults
+from okm.owl.files import read_document
+from okm.reasoning.samples import Sampler
+from okm.reasoning.stored import stored_reasoner
+from okm.terms import Triple
+from okm.vocabulary import ONTOLOGY
+from okm.workspace import Workspace
+from okm.writing.delta import Delta
+from okm.writing.essentials import require_essentials
+from okm.writing.sources import shipped_ontology
+from okm.writing.versions import versions
+
+Editor = Callable[[Workspace], Edit]
+
+
+@dataclass
+class Review:
+    """What an edit changes, axiom by axiom, and what comes of it."""
+
+    added: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    not_run: list[str] = field(default_factory=list)
+    """Rules and axioms that requests will not use, each with the cause."""
+    left_out: list[str] = field(default_factory=list)
+    """What HermiT was not given."""
+    notes: list[str] = field(default_factory=list)
+    impact: Impact | None = None
+    refusal: str | None = None
+    """From a diff: why `apply` would refuse, as far as can be told without HermiT."""
+    version: int | None = None
+    """The ontology's version once the edit is stored."""
+
+    @property
+    def changes(self) -> bool:
+        return bool(self.added or self.removed)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def diff(workspace: Workspace, path: str | os.PathLike[str], *, add: bool, users: int) -> Review:
+    editor = _file_editor(Path(path), add)
+    with workspace.scratch() as copy:
+        trial = _Trial(workspace, copy, editor)
+        try:
+            if trial.review.changes:
+                trial.validate()
+                trial.rehearse(users)
+        except OkmError as error:
+            trial.review.refusal = str(error)
+        return trial.review
+
+
+def apply(
+    workspace: Workspace, path: str | os.PathLike[str], *, add: bool, allow_removals: bool, users: int, timeout: float
+) -> Review:
+    editor = _file_editor(Path(path), add)
+    with workspace.scratch() as copy:
+        trial = _Trial(workspace, copy, editor)
+        if not trial.review.changes:
+            return trial.review
+        trial.validate(hint="" if add else f"If {path} holds only additions, use --add.")
+        if (removed := trial.review.removed) and not allow_removals:
+            remedy = "pass --allow-removals" + ("" if add else " if that is meant, or --add to only add")
+            raise InputError(f"{path} would remove or replace these; {remedy}:\n{listed(['  ' + r for r in removed])}")
+        trial.classify(timeout)
+        trial.rehearse(users)
+    return trial.commit()
+
+
+def rollback(workspace: Workspace, version: int | None, *, users: int, timeout: float) -> Review:
+    with workspace.scratch() as copy:
+        trial = _Trial(workspace, copy, lambda target: from_version(target, version))
+        if not trial.review.changes:
+            return trial.review
+        trial.validate()
+        try:
+            trial.classify(timeout)
+        except ReasoningError as error:
+            # The way back must stay open without Java, and to a version that HermiT never saw.
+            trial.review.notes.append(f"the ontology was not classified: {error}")
+        trial.rehearse(users)
+    return trial.commit()
+
+
+def _file_editor(path: Path, add: bool) -> Editor:
+    document = read_document(path, provided=[ONTOLOGY])
+    return lambda workspace: from_file(workspace, document, path.name, add=add)
+
+
+class _Trial:
+    """The workspace goes on answering meanwhile: it is held only to be asked, and for the commit."""
+
+    def __init__(self, workspace: Workspace, copy: Workspace, editor: Editor) -> None:
+        self._workspace, self._copy, self._editor = workspace, copy, editor
+        self._base = copy.knowledge.ontology.triples
+        self._change, notes = editor(copy)
+        self._delta = Delta(copy.knowledge, self._change)
+        self._gone, self._come = _net(self._delta)
+        if self._delta.ontology_edit[0]:
+            self._change.classified = ()  # until HermiT is asked again
+        self.review = Review(lines(self._come), lines(self._gone), notes=notes)
+
+    def validate(self, hint: str = "") -> None:
+        knowledge, ontology = self._copy.knowledge, self._delta.ontology
+        # The other declaration may be of an imported column, which the gate does not compare with the ontology.
+        declared = [(s, p, o) for s, about in self._delta.after.items() for p in about for o in about[p]]
+        if faults := punning_faults(declared):
+            raise ValidationError(faults)
+        try:
+            require_essentials(shipped_ontology(), ontology)
+        except ValidationError as error:
+            is_fragment = len(ontology.triples) < len(knowledge.ontology.triples) / 2
+            raise ValidationError([hint, *error.faults] if hint and is_fragment else error.faults) from None
+        self._copy.gate.plan(self._change)
+
+    def classify(self, timeout: float) -> None:
+        delta = self._delta
+        data = {s for s, _, _, graph in delta.add if graph != ONTOLOGY_STATED} - delta.ontology.by_subject.keys()
+        facts = [(s, p, o) for s in data for p, values in delta.after[s].items() for o in values]
+        found = classified(self._copy.knowledge, delta.ontology, delta.ontology_edit[1], facts, timeout)
+        self._change.classified, self.review.left_out = found.conclusions, found.left_out
+        self.review.notes += [f"nothing can be a {kind}, as before this edit" for kind in found.unsatisfiable]
+
+    def rehearse(self, users: int) -> None:
+        knowledge, review = self._copy.knowledge, self.review
+        earlier = Sampler(knowledge[stored_reasoner], knowledge.reader, unknown=False).contexts(SAMPLES // 2)
+        review.not_run = not_run(self._copy.gate.write(self._change).inferred.program, self._come)
+        rehearsal = Rehearsal(knowledge)
+        review.notes += dict.fromkeys(rehearsal.warnings(self._come))
+        review.impact = impact(self._workspace, self._copy, [*rehearsal.contexts, *earlier], users)
+
+    def commit(self) -> Review:
+        with self._workspace.turn(writes=True) as knowledge:
+            change = self._editor(self._workspace).change
+            if knowledge.ontology.triples != self._base or not _net(Delta(knowledge, change))[0] <= self._gone:
+                raise WorkspaceError("what the edit touches was changed while it was being checked; run it again")
+            change.classified = self._change.classified
+            self._workspace.gate.write(change)
+            self.review.version = len(versions(knowledge))
+        return self.review
+
+
+def _net(delta: Delta) -> tuple[set[Triple], set[Triple]]:
+    """What goes and what comes, but for triples that only move to another graph."""
+    gone, come = {quad[:3] for quad in delta.remove}, {quad[:3] for quad in delta.add}
+    return gone - come, come - gone

@@ -1,0 +1,102 @@
+"""Makes up contexts that exercise the rules: the values that they name, and both sides of each threshold."""
+
+import random
+import re
+from collections.abc import Iterator
+from itertools import cycle, islice
+
+from okm.knowledge.reader import Reader
+from okm.layout import INFERRED, STATED
+from okm.reasoning.rule import Rule, is_variable
+from okm.reasoning.situations import Fact, SituationReasoner
+from okm.sparql import OPAQUE
+from okm.terms import BOOLEAN, INTEGERS, NUMBERS, STRING, Literal, Term, boolean, decimal, integer, text_of
+from okm.vocabulary import OKM, OWL, RDF, RDFS
+
+Context = frozenset[Fact]
+
+_MOST_VALUES = 200
+_TOKENS = re.compile(rf"{OPAQUE}|(?<![\w?$:.])-?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"-?\d{1,14}(\.\d+)?")
+
+
+class Sampler:
+    """The same store gives the same contexts. With `unknown`, they also name individuals that only a rule does."""
+
+    def __init__(self, reasoner: SituationReasoner, reader: Reader, *, unknown: bool = True) -> None:
+        self._program, self._reader, self._unknown = reasoner.program, reader, unknown
+        self._rules = [rule for stratum in self._program.situational for rule in stratum]
+        self._background: dict[str, list[tuple[str, Term]]] = {}
+        for s, p, o in sorted(reasoner.background, key=str):
+            self._background.setdefault(text_of(o) if p == RDF.type else p, []).append((s, o))
+        sensed = {key for rule in self._rules for key in rule.reads if self._program.is_sensed(key)}
+        self._own = {
+            (rule, key): self._suggested(rule, key)
+            for rule in self._rules
+            for key in sorted(rule.reads & sensed - {OKM.Situation})
+        }
+        self._pools: dict[str, list[Term]] = {key: self._members(key) for key in sorted(sensed - {OKM.Situation})}
+        for (_, key), values in self._own.items():
+            self._pools[key] = list(dict.fromkeys([*self._pools[key], *values]))
+
+    def contexts(self, count: int) -> list[Context]:
+        """Up to `count` different ones. Each aims at one rule in turn, and leaves the rest to chance."""
+        found: dict[Context, None] = {}
+        for context in islice(self._drawn(), 5 * count):
+            found[context] = None
+            if len(found) == count:
+                break
+        return list(found)
+
+    def _drawn(self) -> Iterator[Context]:
+        chance = random.Random(0)
+        for rule in cycle(self._rules):
+            facts = []
+            for key, pool in self._pools.items():
+                if key in rule.reads or chance.random() < 0.4:
+                    aimed = self._own.get((rule, key)) if chance.random() < 0.8 else None
+                    facts += [(key, chance.choice(aimed or pool))] if pool else []
+            yield frozenset(facts)
+
+    def _range(self, key: str) -> str:
+        return self._program.ontology.text(key, RDFS.iri + "range") or ""
+
+    def _is_data(self, key: str) -> bool:
+        return OWL.DatatypeProperty in self._program.ontology.objects(key, RDF.type)
+
+    def _members(self, key: str) -> list[Term]:
+        kind = self._range(key)
+        if self._is_data(key):
+            return [boolean(True), boolean(False)] if kind == BOOLEAN else self._numbers(key, [0, 1])
+        stored = (s for s, _ in self._reader.subjects_with(RDF.type, [kind] if kind else [], (*STATED, *INFERRED)))
+        return [*sorted({*stored, *self._program.ontology.of_type(kind)})[:_MOST_VALUES]]
+
+    def _suggested(self, rule: Rule, key: str) -> list[Term]:
+        """The values of a dimension that are likely to set a rule off, or to fall just short."""
+        facts = [fact for other in sorted(rule.reads) for fact in self._background.get(other, ())[:_MOST_VALUES]]
+        if self._is_data(key):
+            texts = [token.strip("\"'") for token in _TOKENS.findall(rule.query) if token[0] not in "<#"]
+            texts += [o.text for _, o in facts if isinstance(o, Literal)]
+            if self._range(key) in NUMBERS or self._range(key) not in (STRING, BOOLEAN):
+                numbers = self._numbers(key, [float(text) for text in texts if _NUMBER.fullmatch(text)])
+                if self._range(key) in NUMBERS or numbers:
+                    return numbers
+            return [] if self._range(key) == BOOLEAN else [Literal(text.casefold()) for text in texts]
+        slots = [o for _, p, o in rule.premises if p == key and isinstance(o, str)]
+        named = [slot for slot in slots if not is_variable(slot)]
+        if not self._unknown:
+            described = {s for s, *_ in self._reader.about(named, STATED)}
+            named = [iri for iri in named if iri in described]
+        joined = [text_of(o) if p == RDF.type else p for s, p, o in rule.premises if is_variable(s) and s in slots]
+        return [*named, *(s for other in joined for s, _ in self._background.get(other, ())[:_MOST_VALUES])]
+
+    def _numbers(self, key: str, marks: list[float]) -> list[Term]:
+        ontology, whole = self._program.ontology, self._range(key) in INTEGERS
+        lowest, highest = (
+            float(ontology.text(key, OKM.iri + name) or default)
+            for name, default in (("minimum", "-inf"), ("maximum", "inf"))
+        )
+        step = 1 if whole else 0.001
+        edges = {round(mark + offset, 9) for mark in marks for offset in (-step, 0, step)} | {lowest, highest}
+        legal = sorted(edge for edge in edges if lowest <= edge <= highest and abs(edge) < 1e15)
+        return [integer(int(edge)) if whole else decimal(edge) for edge in legal] if marks else []

@@ -1,0 +1,48 @@
+"""Which graph a triple from an RDF file belongs in."""
+
+from collections.abc import Collection, Iterable
+
+from okm.layout import CATALOGUE_STATED, PERSONAL_STATED
+from okm.owl.axioms import axioms, is_anonymous
+from okm.terms import Term, Triple, text_of
+from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
+
+_LANGUAGES = (OWL.iri, RDFS.iri, RDF.iri, PREFIXES["swrl"])
+_NOT_SCHEMA = {
+    *(RDF.iri + name for name in ("type", "first", "rest", "value")),
+    *(RDFS.iri + name for name in ("label", "comment", "seeAlso", "isDefinedBy", "Resource")),
+    *(OWL.iri + name for name in ("NamedIndividual", "Thing", "sameAs", "differentFrom", "deprecated", "versionInfo")),
+}
+_PERSONAL = {
+    *(OKM.User, OKM.Group, OKM.Event, OKM.Situation),
+    *(OKM.Preference, OKM.Condition, OKM.Schedule, OKM.Presence),
+}
+_CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant}
+
+
+def graph_of_kind(classes: Collection[str]) -> str | None:
+    """Where people and what they do, or what they are offered, always go. None for any other kind."""
+    if not _PERSONAL.isdisjoint(classes):
+        return PERSONAL_STATED
+    return None if _CATALOGUE.isdisjoint(classes) else CATALOGUE_STATED
+
+
+def split(triples: Iterable[Triple]) -> tuple[list[Triple], list[Triple]]:
+    """The triples that are axioms, rules or about classes and properties; and those about individuals."""
+    triples = list(dict.fromkeys(triples))
+
+    def is_schema(p: str, o: Term) -> bool:
+        key = text_of(o) if p == RDF.type else p
+        return key == OKM.SparqlRule or (key.startswith(_LANGUAGES) and key not in _NOT_SCHEMA)
+
+    # An individual may belong to a class expression without being part of the schema.
+    subjects = {s for s, p, o in triples if is_schema(p, o)}
+    schema: list[Triple] = []
+    data: list[Triple] = []
+    for molecule in axioms([triple for triple in triples if is_anonymous(triple[0]) or is_anonymous(triple[2])]):
+        side = schema if any(s in subjects for s, _, _ in molecule) else data
+        side += molecule
+    for triple in triples:
+        if not (is_anonymous(triple[0]) or is_anonymous(triple[2])):
+            (schema if triple[0] in subjects else data).append(triple)
+    return schema, data
