@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Context, Data, Time, app, opened, pairs
+from okm.cli.app import Context, Data, Time, With, app, opened, pairs
 from okm.cli.output import say, warn
 
 
@@ -15,6 +15,7 @@ def feedback(
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service.")] = None,
     action: Annotated[str, typer.Option(help="select, like, dislike, skip, finish or replay.")] = "select",
     rating: Annotated[float | None, typer.Option(help="From 0.5 to 5.")] = None,
+    with_: With = None,
     time: Time = None,
     context: Context = None,
     id: Annotated[
@@ -28,7 +29,15 @@ def feedback(
     given = pairs(context, "--context")
     with opened(data) as engine:
         report = engine.feedback(
-            user, item=item, service=service, action=action, rating=rating, time=time, context=given, id=id
+            user,
+            item=item,
+            service=service,
+            action=action,
+            rating=rating,
+            time=time,
+            context=given,
+            with_=with_ or (),
+            id=id,
         )
     say("recorded" if report.created["events"] else "already recorded")
     new = [kind.removesuffix("s") for kind in report.created if kind in ("users", "items", "services")]

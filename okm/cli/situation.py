@@ -13,9 +13,9 @@ def situation(
     json: Json = False,
     data: Data = None,
 ) -> None:
-    """Show what the rules infer from a context, and by which rule."""
+    """Show a situation: where each value came from, or by which rule."""
     with opened(data) as engine:
-        shown, conclusions, notes = engine.explain_situation(
+        shown, grounds, notes = engine.explain_situation(
             user, with_=with_ or (), time=time, context=pairs(context, "--context")
         )
     if json:
@@ -23,11 +23,15 @@ def situation(
     else:
         say("Situation")
         say_table([(key, value_text(value)) for key, value in shown.items()])
+        say("", "Known")
+        known = [(found.name, found.value, found.origin) for found in grounds if found.rule is None]
+        say_table([("fact", "value", "from"), *known])
         grouped: dict[tuple[str, str], tuple[list[str], dict[str, None]]] = {}
-        for found in conclusions:
-            values, because = grouped.setdefault((found.name, found.rule), ([], {}))
-            values.append(found.value)
-            because.update({premise: None for premise in found.because if "is a okm:" not in premise})
+        for found in grounds:
+            if found.rule is not None:
+                values, because = grouped.setdefault((found.name, found.rule), ([], {}))
+                values.append(found.value)
+                because.update({premise.fact: None for premise in found.because})
         say("", "Inferred")
         rows = [
             (name, "|".join(sorted(values)), rule, "; ".join(because))

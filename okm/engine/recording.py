@@ -26,9 +26,13 @@ class Recording(Part):
         rating: float | None = None,
         time: Time | None = None,
         context: Context | None = None,
+        with_: Sequence[str] = (),
         id: str | None = None,
     ) -> Report:
-        """Record one event. It is on disk when this returns, and counts in the very next answer."""
+        """Record one event. It is on disk when this returns, and counts in the very next answer.
+
+        Its context is completed as a request's is: from the stored context, the schedule and who is present.
+        """
         own = {
             "user": user,
             "item": item,
@@ -41,7 +45,7 @@ class Recording(Part):
         for key in context or {}:
             if key.lower() in own:
                 raise InputError(f"{key!r} is not a context key; it is an argument of its own")
-        return imports.record_events(self.workspace, "feedback", [{**own, **(context or {})}])
+        return imports.record_events(self.workspace, "feedback", [{**own, **(context or {})}], with_)
 
     def record(self, events: Sequence[Mapping[str, object]]) -> Report:
         """Record events, given as rows of the events table, all or nothing."""

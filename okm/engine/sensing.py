@@ -1,23 +1,67 @@
-"""Asking what situation a user is in."""
+"""What situation a user is in, what is stored of it, and why it lets something through or not."""
 
-from typing import Any, Unpack
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 from okm.engine.part import Part
-from okm.model import Ask, Options
+from okm.errors import InputError
+from okm.model import Ask, Context, Options, Time
+from okm.operations import contexts
+from okm.operations.contexts import StoredContext
+from okm.recommend.provenance import Ground, Provenance
 from okm.recommend.request import resolved
-from okm.recommend.situation import Conclusion, Situations
+from okm.recommend.sensing import check_ids
+
+if TYPE_CHECKING:
+    from okm.recommend.explanation import Explanation
 
 
 class Sensing(Part):
     def situation(self, user: str | None = None, **options: Unpack[Options]) -> dict[str, Any]:
-        """The context dimensions, given and inferred."""
-        return self.explain_situation(user, **options)[0]
+        """The context dimensions: given, sensed and inferred."""
+        with self.workspace.turn() as knowledge:
+            return dict(resolved(knowledge, Ask(user, **options), self.workspace.zone).situation.shown)
 
     def explain_situation(
         self, user: str | None = None, **options: Unpack[Options]
-    ) -> tuple[dict[str, Any], list[Conclusion], list[str]]:
-        """The situation, each inferred fact with its rule, and notes."""
+    ) -> tuple[dict[str, Any], list[Ground], list[str]]:
+        """The situation, each of its facts with its origin or its rule, and notes."""
         with self.workspace.turn() as knowledge:
             request = resolved(knowledge, Ask(user, **options), self.workspace.zone)
-            situation = request.situation
-            return dict(situation.shown), knowledge[Situations].conclusions(situation), request.notes
+            return dict(request.situation.shown), list(Provenance(request).everything()), request.notes
+
+    def explain(self, user: str | None, item: str | None = None, **options: Unpack[Options]) -> "Explanation":
+        """Why a request with these options shows an item, or why not. With no item, it is about the service."""
+        from okm.recommend.explanation import explain_content, explain_service
+
+        if item is None and options.get("service") is None:
+            raise InputError("name the item or the service that is to be explained")
+        check_ids("item", [item or ""])
+        with self.workspace.turn() as knowledge:
+            request = resolved(knowledge, Ask(user, **options), self.workspace.zone)
+            return explain_service(request) if item is None else explain_content(request, item)
+
+    def set_context(
+        self,
+        user: str,
+        context: Context | None = None,
+        *,
+        with_: Sequence[str] = (),
+        time: Time | None = None,
+        until: Time | None = None,
+        minutes: float | None = None,
+    ) -> StoredContext:
+        """Store a user's context in place of the last. It holds from `time`, for `minutes` or until `until`."""
+        return contexts.store(self.workspace, user, context or {}, with_, time, until, minutes)
+
+    def stored_context(self, user: str, *, time: Time | None = None) -> StoredContext | None:
+        """The stored context, if it holds at that time."""
+        return contexts.stored(self.workspace, user, time)
+
+    def clear_context(self, user: str) -> bool:
+        """Delete the stored context, expired or not, and say whether there was one."""
+        return contexts.clear(self.workspace, user)
+
+    def clear_schedule(self, user: str) -> bool:
+        """Delete every calendar that was imported for a user, and say whether there was one."""
+        return contexts.clear_schedule(self.workspace, user)

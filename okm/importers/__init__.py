@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from okm.importers import events, items, preferences, rdf, users, variants
+from okm.importers import events, ical, items, preferences, rdf, users, variants
 from okm.importers.batch import Batch
 
 
@@ -12,6 +12,8 @@ class Importer(NamedTuple):
     read: Callable[[Batch, Path], None]
     suffixes: tuple[str, ...]
     """The files that it takes from a folder."""
+    finish: Callable[[Batch], None] | None = None
+    """What it does once all the files are read."""
 
 
 _TABLES = (".csv", ".tsv")
@@ -22,5 +24,6 @@ IMPORTERS = {
     "users": Importer(users.read, _TABLES),
     "preferences": Importer(preferences.read, _TABLES),
     "variants": Importer(variants.read, _TABLES),
+    "ical": Importer(ical.read, (".ics", ".ical", ".icalendar"), ical.finish),
     "rdf": Importer(rdf.read, (".ttl", ".owl", ".rdf", ".owx", ".ofn", ".omn", ".nt", ".nq", ".trig", ".jsonld")),
 }

@@ -13,7 +13,8 @@ from okm.importers.report import ImportOptions, Report
 from okm.knowledge.base import Knowledge
 from okm.knowledge.context import Fact, Moment
 from okm.knowledge.people import People
-from okm.recommend.request import present
+from okm.operations.refitting import after_write
+from okm.recommend.sensing import named_company, sensed
 from okm.recommend.situation import Situations
 from okm.tables import Table
 from okm.workspace import Workspace
@@ -33,22 +34,28 @@ def import_files(
         for file in files:
             batch.report.files.append(str(file))
             IMPORTERS[kind].read(batch, file)
+        if finish := IMPORTERS[kind].finish:
+            finish(batch)
 
     with _without_collection():
         return run(workspace, kind, options, read)
 
 
-def record_events(workspace: Workspace, name: str, records: Sequence[Mapping[str, object]]) -> Report:
+def record_events(
+    workspace: Workspace, name: str, records: Sequence[Mapping[str, object]], with_: Sequence[str] = ()
+) -> Report:
     def read(batch: Batch) -> None:
         batch.change.message = "record events"
         table = Table.from_records(name, records, known=[*events.UNDERSTOOD, *batch.keys("context")])
         if len(table):
-            events.add(batch, table, lambda *event: _sensed(batch.knowledge, *event))
+            events.add(batch, table, lambda *event: _sensed(batch.knowledge, with_, *event))
 
-    return run(workspace, "events", ImportOptions(), read)
+    return run(workspace, "events", ImportOptions(), read, bulk=False)
 
 
-def run(workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[Batch], None]) -> Report:
+def run(
+    workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[Batch], None], *, bulk: bool = True
+) -> Report:
     with workspace.turn(writes=not options.dry_run) as knowledge:
         batch = Batch(knowledge, workspace.settings, kind, options)
         read(batch)
@@ -59,16 +66,19 @@ def run(workspace: Workspace, kind: str, options: ImportOptions, read: Callable[
         if not options.dry_run:
             batch.advance("storing and learning", 0.45)
             workspace.gate.commit(plan)
-        batch.advance("done", 1)
-        return batch.report
+    if plan and not options.dry_run:
+        after_write(workspace, bulk=bulk)
+    batch.advance("done", 1)
+    return batch.report
 
 
-def _sensed(knowledge: Knowledge, user: str, moment: Moment, given: list[Fact]) -> list[Fact]:
+def _sensed(knowledge: Knowledge, with_: Sequence[str], user: str, moment: Moment, given: list[Fact]) -> list[Fact]:
     """What the rules conclude from who is there is stated with the event, since its situation names nobody."""
-    reasoner = knowledge[Situations].reasoner
-    people = present(knowledge[People].by_id.get(user), [], moment)
-    anonymous = set(recorded(reasoner, given))
-    return given + [fact for fact in recorded(reasoner, [*given, *people]) if fact not in anonymous]
+    reasoner, person = knowledge[Situations].reasoner, knowledge[People].by_id.get(user)
+    found = sensed(knowledge, person, named_company(knowledge, user, with_), moment, given)
+    anonymous = set(recorded(reasoner, found.context))
+    concluded = recorded(reasoner, [*found.context, *found.people])
+    return [*found.context, *(fact for fact in concluded if fact not in anonymous)]
 
 
 def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:

@@ -1,6 +1,6 @@
 """Resolves what a caller asks against the knowledge: who, when, in which situation and service."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
@@ -11,16 +11,16 @@ from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
-from okm.knowledge.context import Fact, Moment, merged, moment_of
+from okm.knowledge.context import Fact, Moment, moment_of
 from okm.knowledge.history import Events, History
 from okm.knowledge.people import People, Person, Preference, Preferences
 from okm.learning.ledger import Entries, Ledger, entries_of
 from okm.model import Ask, Time
 from okm.recommend.cursor import Cursor, decoded
+from okm.recommend.sensing import check_ids, named_company, sensed
+from okm.recommend.sensing import present as present
 from okm.recommend.situation import Situation, Situations
-from okm.terms import integer
 from okm.times import WrittenTime, parse_time
-from okm.vocabulary import OKM
 
 MAX_LIMIT = 10_000
 
@@ -32,6 +32,7 @@ class Request:
     person: Person | None
     """None for a user who is not known."""
     others: Sequence[Person]
+    """Those whom the request names, or else those whom stored contexts put with the user."""
     moment: Moment
     until: float
     """Epoch seconds; the moment itself unless the caller looks ahead."""
@@ -42,6 +43,8 @@ class Request:
     notes: list[str] = field(default_factory=list)
     recent: Events | None = None
     """Events that the request itself gives, as for a visitor with no account. Their `user` is this request's."""
+    origins: Mapping[Fact, str] = field(default_factory=dict)
+    """Where each fact that the rules started from came from."""
 
     @property
     def user(self) -> int:
@@ -64,8 +67,13 @@ class Request:
 
     @cached_property
     def preferences(self) -> list[Preference]:
-        """The user's stated preferences that hold in this situation."""
-        held = self.knowledge[Preferences].of(self.person.iri) if self.person else ()
+        """The stated preferences that hold in this situation: the user's own, or with none, their groups'."""
+        if self.person is None:
+            return []
+        stated = self.knowledge[Preferences]
+        held = stated.of(self.person.iri) or [
+            found for group in sorted(self.person.groups) for found in stated.of(group)
+        ]
         return [preference for preference in held if preference.holds(self.situation.texts)]
 
     def note(self, text: str) -> None:
@@ -83,26 +91,15 @@ def resolved(knowledge: Knowledge, ask: Ask, workspace_zone: tzinfo) -> Request:
     until = moment_at(ask.until, zone, "until") if ask.until else moment
     if until.local < moment.local:
         raise InputError(f"until ({until.local.isoformat()}) is before time ({moment.local.isoformat()})")
-    for id in ask.with_:
-        if id not in people:
-            # To go on without them would switch off the age rule for a child whose id is mistyped.
-            raise InputError(f"with: there is no user {id!r}; {nearest(id, people)}")
-    others = [people[id] for id in dict.fromkeys(ask.with_) if id != ask.user]
-    situations = knowledge[Situations]
+    named, situations = named_company(knowledge, ask.user, ask.with_), knowledge[Situations]
     given, notes = situations.given(ask.context)
-    situation = situations.of(merged(given, moment.facts), present(person, others, moment))
-    service = service_code(knowledge, ask.service)
-    return Request(
-        knowledge, ask, person, others, moment, until.local.timestamp(), situation, service, cursor, [*notes]
+    found = sensed(knowledge, person, named, moment, given)
+    situation, service = situations.of(found.context, found.people), service_code(knowledge, ask.service)
+    request = Request(
+        knowledge, ask, person, found.others, moment, until.local.timestamp(), situation, service, cursor, [*notes]
     )
-
-
-def present(person: Person | None, others: Sequence[Person], moment: Moment) -> list[Fact]:
-    """What the rules are told of who is there."""
-    facts: list[Fact] = [(OKM.viewer, person.iri)] if person else []
-    facts += [(OKM.with_, other.iri) for other in others]
-    ages = [viewer.lowest_age(moment.local.year) for viewer in (person, *others) if viewer]
-    return facts + [(OKM.viewerAge, integer(age)) for age in ages if age is not None]
+    request.origins = found.context | found.people
+    return request
 
 
 def service_code(knowledge: Knowledge, id: str | None) -> int:
@@ -126,10 +123,5 @@ def moment_at(time: Time | None, zone: tzinfo, name: str) -> Moment:
 def _check_types(ask: Ask) -> None:
     if not isinstance(ask.limit, int) or not 1 <= ask.limit <= MAX_LIMIT:
         raise InputError(f"limit must be a whole number from 1 to {MAX_LIMIT:,}, not {ask.limit!r}")
-    # A number would silently be an unknown user, and a string would be taken letter by letter.
-    for name, ids in (("user", [ask.user or ""]), ("exclude", ask.exclude), ("with", ask.with_)):
-        if isinstance(ids, str):
-            raise InputError(f"{name} takes a list of ids, such as [{ids!r}]")
-        for id in ids:
-            if not isinstance(id, str):
-                raise InputError(f"{name}: an id is text; pass {str(id)!r}, not {id!r}")
+    for name, ids in (("user", [ask.user or ""]), ("exclude", ask.exclude)):
+        check_ids(name, ids)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from okm.errors import nearest
 from okm.knowledge.base import Knowledge
@@ -15,18 +15,8 @@ from okm.reasoning.situations import NOW
 from okm.reasoning.stored import stored_reasoner
 from okm.tables import Table
 from okm.terms import Term, text_of
-from okm.vocabulary import RDF, short
 
 _REMEMBERED = 20_000
-
-
-class Conclusion(NamedTuple):
-    """One inferred fact in words, with the rule and the facts that gave it."""
-
-    name: str
-    value: str
-    rule: str
-    because: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,22 +59,13 @@ class Situations:
             return self._read(tuple(context.items()))
         return self._parse(tuple(context.items()))
 
-    def conclusions(self, situation: Situation) -> list[Conclusion]:
-        return [
-            Conclusion(
-                *self._words(s, p, o),
-                derived.rule.name,
-                [" ".join(self._words(*fact)) for fact in derived.premises],
-            )
-            for (s, p, o), derived in situation.inferences.items()
-        ]
-
-    def _words(self, subject: str, property: str, value: Term) -> tuple[str, str]:
-        known = self._fields.by_property.get(property)
-        name = "is a" if property == RDF.type else known.key if known else short(property)
-        shown = short(text_of(value)) if property == RDF.type else self._values.shown(value)
-        text = f"{shown:g}" if isinstance(shown, float) else str(shown)
-        return (name if subject == NOW else f"{self._values.name(subject)} {name}"), text
+    def shown(self, facts: Iterable[Fact]) -> dict[str, Any]:
+        """The context dimensions among some facts, as an answer gives them."""
+        names: dict[str, list[Any]] = {}
+        for property, value in facts:
+            if (dimension := self._fields.by_property.get(property)) and dimension.family == "context":
+                names.setdefault(dimension.key, []).append(self._values.shown(value))
+        return {key: values[0] if len(values) == 1 else values for key, values in names.items()}
 
     def _parse(self, context: tuple[tuple[str, Any], ...]) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
         fields = self._fields.context
@@ -105,12 +86,12 @@ class Situations:
         for p, o in sorted({*given, *((p, o) for s, p, o in inferences if s == NOW)}, key=str):
             grouped.setdefault(p, []).append(o)
         texts = {p: tuple(map(text_of, values)) for p, values in grouped.items()}
-        cells, shown = {}, {}
-        for property, values in grouped.items():
-            dimension = self._fields.by_property.get(property)
-            if dimension and dimension.family == "context":
-                names = [self._values.shown(value) for value in values]
-                shown[dimension.key] = names[0] if len(names) == 1 else names
-                if dimension.learnable:
-                    cells[property] = tuple({(property, dimension.cell(text)): 0 for text in texts[property]})
+        cells = {
+            property: tuple({(property, dimension.cell(text)): 0 for text in texts[property]})
+            for property in grouped
+            if (dimension := self._fields.by_property.get(property))
+            and dimension.family == "context"
+            and dimension.learnable
+        }
+        shown = self.shown((p, o) for p, values in grouped.items() for o in values)
         return Situation(given, inferences, {p: tuple(values) for p, values in grouped.items()}, texts, cells, shown)

@@ -1,0 +1,58 @@
+"""A user's current context, stored until it expires."""
+
+from collections.abc import Sequence
+from datetime import UTC, timedelta
+
+from okm.errors import InputError, nearest
+from okm.importers import columns
+from okm.importers.batch import Batch
+from okm.knowledge.context import Moment
+from okm.knowledge.people import Person
+from okm.knowledge.presence import PRESENCE, Presences
+from okm.layout import PERSONAL_STATED, digest_iri
+from okm.model import Context
+from okm.tables import Table
+from okm.vocabulary import OKM, RDF
+
+MAX_MINUTES = 10 * 366 * 24 * 60
+
+
+def expiry(since: Moment, minutes: float) -> Moment:
+    if not isinstance(minutes, int | float) or not 0 < minutes <= MAX_MINUTES:
+        raise InputError(f"minutes must be above 0 and at most {MAX_MINUTES:,}, not {minutes!r}")
+    try:
+        # In elapsed time: an hour is an hour on the night when the clocks change.
+        elapsed = since.local.astimezone(UTC) + timedelta(minutes=minutes)
+        return Moment(elapsed.astimezone(since.local.tzinfo))
+    except OverflowError:
+        raise InputError(f"time {since.local.isoformat()} is at the edge of the calendar; give a nearer one") from None
+
+
+def add(batch: Batch, context: Context, company: Sequence[Person], since: Moment, until: Moment) -> None:
+    """It takes the place of whatever the user had stored."""
+    if until.local.timestamp() <= since.local.timestamp():
+        raise InputError(f"until ({until.local.isoformat()}) must be after time ({since.local.isoformat()})")
+    known = batch.keys("context")
+    table = Table.from_records("context", [context], known=known)
+    for key in table.columns:
+        if key not in known:
+            raise InputError(f"nothing uses the context key {table.headers[key]!r}; {nearest(key, known)}")
+    cells = columns.field_columns(batch, table, list(table.columns), "context", "context dimension")
+    facts = {property: column[0] for property, column in cells.items()}
+    if not (company or any(facts.values())):
+        raise InputError("there is nothing to store; give a context, such as place=home, or someone who is present")
+    (id,) = columns.required_ids(Table.from_records("context", [{"user": batch.options.user}], known=["user"]), "user")
+    holder = batch.individual("user", id)
+    clear(batch, holder)
+    facts |= {
+        RDF.type: (OKM.Presence,),
+        OKM.user: (holder,),
+        OKM.time: (since.literal,),
+        PRESENCE.expires: (until.literal,),
+        PRESENCE.presentWith: tuple(other.iri for other in company),
+    }
+    batch.describe(digest_iri("presence", holder), PERSONAL_STATED, facts)
+
+
+def clear(batch: Batch, user: str) -> None:
+    batch.change.deleted.update(presence.iri for presence in batch.knowledge[Presences].by_user.get(user, ()))

@@ -1,0 +1,203 @@
+"""Why one content or service is in an answer, or why it is not. It asks the steps themselves."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from okm.errors import InputError, nearest
+from okm.knowledge.arrays import NONE, Codes
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.model import Answer, Result
+from okm.recommend.delivery import Variants
+from okm.recommend.methods import method_named
+from okm.recommend.options import asked_policy, best_services, prepared
+from okm.recommend.policy import Bar, Policy, content_policy, matching
+from okm.recommend.provenance import Ground, Provenance
+from okm.recommend.request import MAX_LIMIT, Request
+from okm.recommend.steps import recommend_both, recommend_contents, recommend_services
+from okm.recommend.together import members
+from okm.terms import Term, text_of
+from okm.vocabulary import CONTEXT, OKM
+
+_RIVALS_SHOWN = 10
+_BANDWIDTH_ALLOWS, _MODALITIES = OKM.iri + "bandwidthAllows", CONTEXT.iri + "modalities"
+
+
+class Cause(NamedTuple):
+    """One ground on which it is left out."""
+
+    name: str
+    text: str
+    because: Sequence[Ground] = ()
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "text": self.text, "because": [ground.to_json() for ground in self.because]}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    user: str | None
+    id: str
+    title: str
+    situation: Mapping[str, Any]
+    among: str
+    """The list that the rank is in: "services", "all contents" or "contents of TV"."""
+    shown: bool = False
+    rank: int | None = None
+    """From 1. None if it is barred, or beyond the longest answer."""
+    result: Result | None = None
+    """Its score, reasons and form, if it has a rank."""
+    barred: Sequence[Cause] = ()
+    boosted: Sequence[Ground] = ()
+    outranked_by: Sequence[Result] = ()
+    """The first of those that are ahead of it."""
+    notes: Sequence[str] = ()
+
+    @property
+    def verdict(self) -> str:
+        if self.barred:
+            return "not shown: it is " + "; ".join(cause.text for cause in self.barred)
+        if self.rank is None:
+            return f"not shown: nothing bars it, but it is not in the first {MAX_LIMIT:,} of {self.among}"
+        return f"{'shown' if self.shown else 'not shown: nothing bars it, but it is'} at rank {self.rank:,} of {self.among}"
+
+    def to_json(self) -> dict[str, Any]:
+        unranked = {"id": self.id, "title": self.title, "score": None, "reasons": [], "delivery": None}
+        return {
+            "user": self.user,
+            **(self.result.to_json() if self.result else unranked),
+            "shown": self.shown,
+            "verdict": self.verdict,
+            "rank": self.rank,
+            "among": self.among,
+            "barred": [cause.to_json() for cause in self.barred],
+            "boosted": [ground.to_json() for ground in self.boosted],
+            "outranked_by": [result.to_json() for result in self.outranked_by],
+            "situation": dict(self.situation),
+            "notes": list(self.notes),
+        }
+
+
+def explain_service(request: Request) -> Explanation:
+    services, trace = request.knowledge[Services], Provenance(request)
+    id, iri, code = services.ids[request.service], services.iris[request.service], np.array([request.service])
+    request = prepared(request)
+    signal = request.knowledge[method_named(request.knowledge, request.ask.method).services]
+    bars = _barring(best_services(request, signal)[2], code)
+    blocks = [
+        Provenance(member).of(OKM.blocks, iri)
+        for member in members(request)
+        if iri in member.situation.texts.get(OKM.blocks, ())
+    ]
+    found = Explanation(
+        request.ask.user,
+        id,
+        id,
+        dict(request.situation.shown),
+        "services",
+        barred=[Cause(bar.name, bar.cause, blocks[:1] if bar.name == "blocked" else ()) for bar in bars],
+        boosted=[trace.of(OKM.boosts, iri)] if iri in request.situation.texts.get(OKM.boosts, ()) else [],
+        notes=request.notes,
+    )
+    return found if bars else _placed(found, request, recommend_services)
+
+
+def explain_content(request: Request, id: str) -> Explanation:
+    catalogue, trace, ask = request.knowledge[Catalogue], Provenance(request), request.ask
+    if id not in catalogue.by_id:
+        titled = [other for other, title in zip(catalogue.ids, catalogue.titles, strict=True) if title == id]
+        hint = f"that is the title of {titled[0]!r}" if titled else nearest(id, catalogue.by_id)
+        raise InputError(f"there is no item {id!r}; {hint}")
+    code = np.array([catalogue.by_id[id]])
+    found = Explanation(
+        ask.user,
+        id,
+        catalogue.titles[code[0]] or id,
+        dict(request.situation.shown),
+        "all contents" if request.service == NONE else f"contents of {ask.service}",
+        barred=[_cause(request, bar, code) for bar in _barring(asked_policy(request), code)],
+        boosted=_naming(request, trace, OKM.boosts, code),
+        notes=request.notes,
+    )
+    if found.barred:
+        return found
+    found = _placed(found, request, recommend_contents)
+    if not found.shown and request.service == NONE:
+        # With no step named, an answer holds the first service's contents, and it may be among those.
+        both = recommend_both(request).results
+        if any(result.id == id for result in both):
+            return _within(replace(found, among=f"contents of {both[0].service}", shown=True), both)
+    return found
+
+
+def _placed(found: Explanation, request: Request, step: Callable[[Request], Answer]) -> Explanation:
+    """Ask for ever longer answers until one holds it."""
+    limit = request.ask.limit
+    while True:
+        answer = step(replace(request, ask=replace(request.ask, limit=limit)))
+        found = _within(found, answer.results)
+        if found.rank or answer.next is None or limit == MAX_LIMIT:
+            break
+        limit = min(10 * limit, MAX_LIMIT)
+    shown = found.rank is not None and limit == request.ask.limit
+    if found.rank and not shown and found.rank <= request.ask.limit:
+        request.note("it is not among the method's candidates for an answer this short; a higher limit brings it in")
+    return replace(found, shown=shown)
+
+
+def _within(found: Explanation, results: Sequence[Result]) -> Explanation:
+    at = next((at for at, result in enumerate(results) if result.id == found.id), None)
+    ahead = results[:at][:_RIVALS_SHOWN]
+    return (
+        replace(found, outranked_by=ahead)
+        if at is None
+        else replace(found, rank=at + 1, result=results[at], outranked_by=ahead)
+    )
+
+
+def _barring(policy: Policy, code: Codes) -> list[Bar]:
+    """One of each kind, since a group's members repeat one another's."""
+    found: dict[str, Bar] = {}
+    for bar in policy.bars:
+        if bar.applies(code)[0]:
+            found.setdefault(bar.name, bar)
+    return list(found.values())
+
+
+def _cause(asked: Request, bar: Bar, code: Codes) -> Cause:
+    def is_barred(member: Request) -> bool:
+        return any(own.name == bar.name for own in _barring(content_policy(member), code))
+
+    request = next(filter(is_barred, members(asked)), asked)
+    situation, trace, because = request.situation, Provenance(request), []
+    if bar.name == "blocked":
+        because = _naming(request, trace, OKM.blocks, code)
+    elif bar.name == "age":
+        rating = request.knowledge[Catalogue].minimum_age[code[0]]
+        lowest = min(situation.facts[OKM.ageLimit], key=lambda limit: float(text_of(limit)))
+        because = [Ground("its minimum age is", f"{rating:g}", "catalogue"), trace.of(OKM.ageLimit, lowest)]
+    elif bar.name == "form":
+        because = [*_forms(request, trace, int(code[0]))]
+    return Cause(bar.name, bar.cause, because)
+
+
+def _naming(request: Request, trace: Provenance, property: str, code: Codes) -> list[Ground]:
+    """The blocks or boosts that reach an item."""
+    named: Sequence[Term] = request.situation.facts.get(property, ())
+    return [trace.of(property, value) for value in named if matching(request, [text_of(value)])(code)[0]]
+
+
+def _forms(request: Request, trace: Provenance, item: int) -> Iterator[Ground]:
+    """What rules out each of an item's forms."""
+    texts = request.situation.texts
+    for modality, form in request.knowledge[Variants].by_item[item]:
+        yield Ground("it comes as", form.modality + (f" at {form.kbps:g} kbit/s" if form.kbps else ""), "catalogue")
+        if modality in texts.get(OKM.allows, ()):
+            yield from trace.all_of(CONTEXT.bandwidth_kbps)
+        if modality in texts.get(OKM.blocks, ()):
+            yield trace.of(OKM.blocks, modality)
+        for listing in (_BANDWIDTH_ALLOWS, _MODALITIES):
+            if modality not in texts.get(listing, ()):
+                yield from trace.all_of(listing)

@@ -1,0 +1,112 @@
+"""Traces a fact of a situation back through the rules to what was given, sensed or stated."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from okm.knowledge.fields import Fields, Values
+from okm.knowledge.people import People
+from okm.layout import INFERRED, STATED
+from okm.reasoning.fixpoint import Inferences, Memory
+from okm.reasoning.rule import Rule
+from okm.reasoning.situations import NOW
+from okm.reasoning.stored import stored_program
+from okm.recommend.request import Request
+from okm.terms import Term, Triple, text_of
+from okm.vocabulary import OKM, RDF, RDFS, short
+
+# Rules may build on one another without limit, and each fact may rest on several.
+_MAX_GROUNDS = 200
+# Rules need these to bind their variables, and they tell a reader nothing.
+_TRUISMS = {(RDF.type, OKM.Situation), (RDF.type, OKM.iri + "Modality")}
+
+
+class Ground(NamedTuple):
+    """A fact in words, with where it came from: an origin, or else a rule and the facts that fired it."""
+
+    name: str
+    value: str
+    origin: str | None = None
+    rule: str | None = None
+    meaning: str | None = None
+    """What the rule's author says of it."""
+    because: "tuple[Ground, ...]" = ()
+
+    @property
+    def fact(self) -> str:
+        return f"{self.name} {self.value}"
+
+    def to_json(self) -> dict[str, Any]:
+        if self.rule is None:
+            return {"fact": self.fact, "origin": self.origin}
+        because = [ground.to_json() for ground in self.because]
+        return {"fact": self.fact, "rule": self.rule, "meaning": self.meaning, "because": because}
+
+
+class Provenance:
+    def __init__(self, request: Request) -> None:
+        self._knowledge, self._situation, self._origins = request.knowledge, request.situation, request.origins
+        self._fields, self._values = self._knowledge[Fields], self._knowledge[Values]
+        self._left = _MAX_GROUNDS
+
+    def of(self, property: str, value: Term) -> Ground:
+        """Why the situation has this value."""
+        return self.trace((NOW, property, value))
+
+    def all_of(self, property: str) -> list[Ground]:
+        return [self.of(property, value) for value in self._situation.facts.get(property, ())]
+
+    def everything(self) -> Iterator[Ground]:
+        """What was given or sensed, then what was inferred."""
+        yield from (self.of(*fact) for fact in self._origins if fact[0] != OKM.viewer)
+        yield from map(self.trace, self._situation.inferences)
+
+    def trace(self, fact: Triple) -> Ground:
+        self._left = _MAX_GROUNDS
+        return self._ground(fact)
+
+    def _ground(self, fact: Triple) -> Ground:
+        self._left -= 1
+        subject, property, value = fact
+        derived = self._situation.inferences.get(fact)
+        if derived is None and subject == NOW:
+            return Ground(*self._words(fact), self._origins.get((property, value), "request"))
+        if derived is None and any(quad[:3] == fact for quad in self._knowledge.reader.about([subject], INFERRED)):
+            derived = self._standing.get(fact)
+            if derived is None:
+                return Ground(*self._words(fact), "classified by the reasoner")
+        if derived is None:
+            return Ground(*self._words(fact), "stated")
+        premises = [premise for premise in dict.fromkeys(derived.premises) if premise[1:] not in _TRUISMS]
+        because = tuple(self._ground(premise) for premise in premises if self._left > 0)
+        return Ground(*self._words(fact), None, derived.rule.name, self._meaning(derived.rule), because)
+
+    @cached_property
+    def _standing(self) -> Inferences:
+        """The store keeps what was inferred and not how, so it is worked out again."""
+        program = self._knowledge[stored_program]
+        stated = self._knowledge.reader.rule_facts(program.standing_reads, STATED)
+        return Memory(sorted((quad[:3] for quad in stated), key=str)).run(program.standing)
+
+    def _meaning(self, rule: Rule) -> str | None:
+        """Its comment, or the comment that its query opens with."""
+        ontology, (node, property, _) = self._knowledge.ontology, rule.source
+        if property != RDF.type:
+            return None
+        lines = (ontology.text(node, OKM.construct) or "").strip().splitlines()
+        opening = " ".join(line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines))
+        return ontology.text(node, RDFS.comment) or opening or None
+
+    def _words(self, fact: Triple) -> tuple[str, str]:
+        subject, property, value = fact
+        known = self._fields.by_property.get(property)
+        name = "is a" if property == RDF.type else known.key if known else short(property)
+        text = short(text_of(value)) if property == RDF.type else self._name(value)
+        return (name if subject == NOW else f"{self._name(subject)} {name}"), text
+
+    def _name(self, value: Term) -> str:
+        if isinstance(value, str) and (person := self._knowledge[People].by_iri.get(value)):
+            return person.id
+        shown = self._values.shown(value)
+        return text_of(value) if isinstance(shown, bool | float) else str(shown)
