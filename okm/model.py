@@ -7,6 +7,13 @@ from typing import Any, NamedTuple, TypedDict
 
 Time = str | datetime | date
 Context = Mapping[str, Any]
+Descriptors = Mapping[str, str | Sequence[str]]
+"""Fields with their values. Text joins several with |."""
+
+Item = str | Mapping[str, Any]
+"""What a playlist's source gives: the id of a content, or a row of the items table."""
+
+TOGETHER = ("average", "least-misery", "own")
 
 
 class Options(TypedDict, total=False):
@@ -23,6 +30,30 @@ class Options(TypedDict, total=False):
     method: str | None
     contexts: Sequence[str] | None
     outputs: Sequence[str] | None
+    together: str | None
+    recent: Sequence[str]
+    similar_to: Sequence[str]
+    only: Descriptors | None
+    without: Descriptors | None
+    query: str | None
+    mix: str | None
+    explore: float | None
+
+
+class PlaylistOptions(TypedDict, total=False):
+    """The keyword arguments of a playlist. Those of a request mean the same here."""
+
+    mood: str | None
+    rate: float | None
+    mix: str | None
+    service: str | None
+    only: Descriptors | None
+    without: Descriptors | None
+    query: str | None
+    time: Time | None
+    context: Context | None
+    with_: Sequence[str]
+    exclude: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -35,7 +66,7 @@ class Ask:
     """Also offer what becomes available between `time` and this."""
     context: Context | None = None
     with_: Sequence[str] = ()
-    """Other users who are present."""
+    """Other users who are present. The list is for all of them."""
     exclude: Sequence[str] = ()
     """Ids to leave out of this answer."""
     limit: int = 10
@@ -46,12 +77,40 @@ class Ask:
     """For comer: the context keys that count."""
     outputs: Sequence[str] | None = None
     """For comer: what each result should tell beyond its score."""
+    together: str | None = None
+    """How the scores of `with_` count: `average` (the default), `least-misery`, or `own` for not at all."""
+    recent: Sequence[str] = ()
+    """Ids of items that were just used, the latest last. They count in this answer, and are not stored."""
+    similar_to: Sequence[str] = ()
+    """Ids of items that the results should be like."""
+    only: Descriptors | None = None
+    """Each result has one of the values, or one under it, in every field that is named."""
+    without: Descriptors | None = None
+    """No result has any of these values, or one under them."""
+    query: str | None = None
+    """The name of a stored query. Only what it returns is offered."""
+    mix: str | None = None
+    """A descriptor field, whose kinds the list mixes in the shares that the user wants."""
+    explore: float | None = None
+    """The share of the results that are picked at random. By default, the setting explore_share."""
 
 
 class Reason(NamedTuple):
     signal: str
     contribution: float
     text: str
+
+
+class SourceChange(NamedTuple):
+    """A kind's share of a playlist's source, before and after a sharp change."""
+
+    kind: str
+    before: float
+    after: float
+
+    @property
+    def text(self) -> str:
+        return f"the source has changed: {self.kind} went from {self.before:.0%} to {self.after:.0%} of it"
 
 
 class Delivery(NamedTuple):

@@ -9,6 +9,7 @@ from typing import Any
 from okm.model import Answer, Result
 
 _REASONS_SHOWN = 3
+_PLACING = ("exploration", "mix")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -68,9 +69,10 @@ def say_results(heading: str, results: Sequence[Result]) -> None:
         details += [f"{key} {value_text(value)}" for key, value in (result.outputs or {}).items() if value is not None]
         aside = f" ({', '.join(details)})" if details else ""
         say(f"{place:3}. {result.title}{aside}  {result.score:.3f}")
-        shown, rest = result.reasons[:_REASONS_SHOWN], result.reasons[_REASONS_SHOWN:]
-        say(
-            *(f"       {reason.contribution:+.3f}  {reason.text}" for reason in (shown if rest[1:] else result.reasons))
-        )
+        # A reason that adds nothing tells why the result has its place, and is never folded away.
+        say(*(f"       {'':6}  {reason.text}" for reason in result.reasons if reason.signal in _PLACING))
+        reasons = [reason for reason in result.reasons if reason.signal not in _PLACING]
+        shown, rest = reasons[:_REASONS_SHOWN], reasons[_REASONS_SHOWN:]
+        say(*(f"       {reason.contribution:+.3f}  {reason.text}" for reason in (shown if rest[1:] else reasons)))
         if rest[1:]:
             say(f"       {sum(reason.contribution for reason in rest):+.3f}  {len(rest)} smaller reasons")

@@ -16,6 +16,11 @@ class Step(StrEnum):
     contents = "contents"
 
 
+Only = Annotated[list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Only such contents, as in genre=comedy.")]
+Without = Annotated[list[str] | None, typer.Option(metavar="FIELD=VALUE", help="No such contents.")]
+Query = Annotated[str | None, typer.Option(metavar="NAME", help="Only what the workspace's queries/NAME.rq returns.")]
+
+
 @app.command()
 def recommend(
     step: Annotated[Step | None, typer.Argument(help="One step alone.  [default: both]")] = None,
@@ -30,6 +35,20 @@ def recommend(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Leave this out, for this answer only.")
     ] = None,
+    only: Only = None,
+    without: Without = None,
+    query: Query = None,
+    similar_to: Annotated[list[str] | None, typer.Option(metavar="ID", help="Contents that are like this one.")] = None,
+    recent: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A content just used, as by a visitor. It is not stored.")
+    ] = None,
+    together: Annotated[
+        str | None, typer.Option(metavar="HOW", help="For --with: average, least-misery or own.  [default: average]")
+    ] = None,
+    mix: Annotated[str | None, typer.Option(metavar="FIELD", help="Mix the kinds of a field, such as genre.")] = None,
+    explore: Annotated[
+        float | None, typer.Option(min=0, max=1, metavar="SHARE", help="Pick this share of the contents at random.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, help="How many results.")] = 10,
     cursor: Annotated[str | None, typer.Option(help="The `next` of the page before, from --json.")] = None,
     method: Annotated[str | None, typer.Option(metavar="NAME", help="How to rank.")] = None,
@@ -41,8 +60,8 @@ def recommend(
     data: Data = None,
 ) -> None:
     """Rank services, then the contents of the first, each with its reasons."""
-    if user is None and requests is None:
-        raise typer.BadParameter("name a user, or give a table of --requests", param_hint="--user")
+    if user is None and not (requests or recent or similar_to):
+        raise typer.BadParameter("name a user, or give --recent, --similar-to or --requests", param_hint="--user")
     if sparql and (step is None or requests):
         raise typer.BadParameter("it takes one user and one step: services or contents", param_hint="--sparql")
     options = Options(
@@ -57,6 +76,14 @@ def recommend(
         method=method,
         contexts=contexts,
         outputs=outputs,
+        together=together,
+        recent=recent or (),
+        similar_to=similar_to or (),
+        only=pairs(only, "--only"),
+        without=pairs(without, "--without"),
+        query=query,
+        mix=mix,
+        explore=explore,
     )
     name: Any = step and step.value
     with opened(data) as engine:

@@ -8,6 +8,7 @@ from typing import Literal, Unpack
 from okm.engine.part import Part
 from okm.errors import InputError
 from okm.model import Answer, Ask, Options
+from okm.operations.merging import merge_users
 from okm.operations.requests import requests_in
 from okm.recommend import steps
 from okm.recommend.plain import plain_query
@@ -49,6 +50,10 @@ class Recommending(Part):
                 yield self.answer(step, ask)
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
+
+    def merge_user(self, visitor: str, user: str) -> dict[str, int]:
+        """Move a visitor's events, preferences and playlists to a user, in one commit. It tells how many of each."""
+        return merge_users(self.workspace, visitor, user)
 
     def sparql(self, step: Step, user: str | None, **options: Unpack[Options]) -> str:
         """A plain SPARQL query that ranks as the `okm` method does for this request."""

@@ -3,27 +3,36 @@
 import re
 from datetime import UTC, datetime
 
+from okm.errors import InputError
 from okm.recommend.request import Request
 from okm.sparql import Bindings, bind
 from okm.terms import DATE_TIME, Literal
-from okm.vocabulary import CONTEXT
+
+_BEYOND_THE_QUERIES = ("recent", "similar_to", "only", "without", "query", "mix", "explore", "contexts", "outputs")
 
 
 def plain_query(request: Request, step: str) -> str:
     ask, situation = request.ask, request.situation
+    if ask.method not in (None, "okm"):
+        raise InputError(f"the SPARQL query ranks as the okm method does, and not as {ask.method!r}; leave method out")
+    if beyond := [name for name in _BEYOND_THE_QUERIES if getattr(ask, name)]:
+        raise InputError(f"the SPARQL query cannot express {', '.join(beyond)}; ask without")
+    if ask.with_ and ask.together != "own":
+        raise InputError(
+            "the SPARQL query ranks for one user; set together to own, and the others count for rules only"
+        )
     user = Literal(ask.user or "")
     bindings: Bindings = {
         "userId": [user],
         "property value": [(p, o) for p, values in situation.facts.items() for o in values],
-        "excluded": map(Literal, [*ask.exclude, *(request.cursor.shown if request.cursor else ())]),
+        "excluded": [Literal(id) for id in (*ask.exclude, *(request.cursor.shown if request.cursor else ()))],
     }
     if step == "contents":
         until = Literal(datetime.fromtimestamp(request.until, UTC).isoformat(), DATE_TIME)
-        bandwidths = situation.facts.get(CONTEXT.bandwidth_kbps, ())
         bindings = {
             **bindings,
-            "userId serviceId time until": [(user, Literal(ask.service or ""), request.moment.literal, until)],
-            "limit kbpsAllowed": [(CONTEXT.bandwidth_kbps, kbps) for kbps in bandwidths],
+            "serviceId": [Literal(ask.service or "")],
+            "time until": [(request.moment.literal, until)],
         }
     query = bind(request.knowledge.reader.text(f"recommend-{step}"), bindings)
     return re.sub(r"LIMIT \d+\s*$", f"LIMIT {ask.limit}\n", query)

@@ -39,9 +39,9 @@ def service_policy(request: Request) -> Policy:
     knowledge, texts = request.knowledge, request.situation.texts
     bars = _asked(request, knowledge[Services].by_id)
     if blocked := _known(knowledge.services, texts.get(OKM.blocks, ())):
-        bars.append(Bar("blocked", "blocked by a rule", _among(blocked)))
+        bars.append(Bar("blocked", "blocked by a rule", among(blocked)))
     boosted = _known(knowledge.services, texts.get(OKM.boosts, ()))
-    return Policy(bars, _among(boosted) if boosted else None)
+    return Policy(bars, among(boosted) if boosted else None)
 
 
 def content_policy(request: Request) -> Policy:
@@ -72,7 +72,7 @@ def matching(request: Request, iris: Collection[str]) -> Callable[[Codes], Mask]
     """Tells the items that are named, are in a named service, or have a named descriptor or one under it."""
     knowledge = request.knowledge
     catalogue, described = knowledge[Catalogue], knowledge[Descriptions].inherited
-    items, services = _among(_known(knowledge.items, iris)), _among(_known(knowledge.services, iris))
+    items, services = among(_known(knowledge.items, iris)), among(_known(knowledge.services, iris))
     descriptors = _known(knowledge.descriptors, iris)
 
     def matches(codes: Codes) -> Mask:
@@ -81,7 +81,7 @@ def matching(request: Request, iris: Collection[str]) -> Callable[[Codes], Mask]
             found |= np.isnan(catalogue.minimum_age[codes])
         if descriptors:
             owners, entries = described.rows.gather(codes)
-            found[owners[_among(descriptors)(described.descriptor[entries])]] = True
+            found[owners[among(descriptors)(described.descriptor[entries])]] = True
         return found
 
     return matches
@@ -92,7 +92,7 @@ def _asked(request: Request, by_id: dict[str, int]) -> list[Bar]:
         ("excluded", "excluded by the request", request.ask.exclude),
         ("shown", "on an earlier page", request.cursor.shown if request.cursor else ()),
     )
-    return [Bar(name, cause, _among(by_id[id] for id in ids if id in by_id)) for name, cause, ids in lists if ids]
+    return [Bar(name, cause, among(by_id[id] for id in ids if id in by_id)) for name, cause, ids in lists if ids]
 
 
 def _past(request: Request, catalogue: Catalogue) -> list[Bar]:
@@ -119,6 +119,6 @@ def _known(index: Index[str], iris: Iterable[str]) -> list[int]:
     return [code for code in map(index.get, iris) if code != NONE]
 
 
-def _among(codes: Iterable[int]) -> Callable[[Codes], Mask]:
+def among(codes: Iterable[int]) -> Callable[[Codes], Mask]:
     ordered = np.array(sorted(codes), np.int64)
     return lambda others: positions(ordered, others)[1]

@@ -35,30 +35,41 @@ def ranked(
     candidates = signal.candidates(request)
     if policy.boosted and len(candidates) < total:
         boosted = policy.boosted
-        extra = _first(reserve(), lambda codes: boosted(codes) & policy.allows(codes), _BOOSTED_CANDIDATES + limit)
+        extra = first_passing(
+            reserve(), lambda codes: boosted(codes) & policy.allows(codes), _BOOSTED_CANDIDATES + limit
+        )
         candidates = np.union1d(candidates, extra)
     scores, values, best = _best(request, signal, policy, rank, candidates)
     if len(best) <= limit and len(candidates) < total:
-        candidates = np.union1d(candidates, _first(reserve(), policy.allows, limit + 1))
+        candidates = np.union1d(candidates, first_passing(reserve(), policy.allows, limit + 1))
         scores, values, best = _best(request, signal, policy, rank, candidates)
-    return list(_explained(candidates, scores, values, best[:limit])), len(best) > limit
+    return list(explained(candidates, scores, values, best[:limit])), len(best) > limit
 
 
 def _best(
     request: Request, signal: Signal, policy: Policy, rank: Codes, candidates: Codes
 ) -> tuple[Scores, Floats, Codes]:
-    """The positions of up to one more than the limit. The policy is asked about the leaders only."""
+    """The positions of up to one more than the limit."""
+    scores, values = valued(request, signal, policy, candidates)
+    return scores, values, leading(values, policy, rank, candidates, request.ask.limit + 1)
+
+
+def valued(request: Request, signal: Signal, policy: Policy, candidates: Codes) -> tuple[Scores, Floats]:
+    """The signal's scores, and the values that they come to with the boosts."""
     scores = signal.score(request, candidates)
-    values = scores.values
     if policy.boosted:
-        values = values + request.knowledge[Parameters]["boost"] * policy.boosted(candidates)
-    keys, wanted = -np.rint(values * 10**PLACES), request.ask.limit + 1
-    size = 4 * wanted
+        return scores, scores.values + request.knowledge[Parameters]["boost"] * policy.boosted(candidates)
+    return scores, scores.values
+
+
+def leading(values: Floats, policy: Policy, rank: Codes, candidates: Codes, wanted: int) -> Codes:
+    """The positions of the best that are allowed, in order. The policy is asked about the leaders only."""
+    keys, size = -np.rint(values * 10**PLACES), 4 * wanted
     while True:
         leaders = _leaders(keys, rank, candidates, size)
         best = leaders[policy.allows(candidates[leaders])][:wanted]
         if len(best) == wanted or size >= len(candidates):
-            return scores, values, best
+            return best
         size *= 8
 
 
@@ -75,7 +86,8 @@ def _leaders(keys: Floats, rank: Codes, candidates: Codes, size: int) -> Codes:
     return chosen[np.lexsort((rank[candidates[chosen]], keys[chosen]))]
 
 
-def _first(codes: Codes, passes: Callable[[Codes], Mask], wanted: int) -> Codes:
+def first_passing(codes: Codes, passes: Callable[[Codes], Mask], wanted: int) -> Codes:
+    """The first codes that pass, found without asking about them all."""
     size = 4 * wanted
     while True:
         found = codes[:size][passes(codes[:size])]
@@ -84,7 +96,7 @@ def _first(codes: Codes, passes: Callable[[Codes], Mask], wanted: int) -> Codes:
         size *= 8
 
 
-def _explained(candidates: Codes, scores: Scores, values: Floats, best: Codes) -> Iterator[Ranked]:
+def explained(candidates: Codes, scores: Scores, values: Floats, best: Codes) -> Iterator[Ranked]:
     columns = (best.tolist(), candidates[best].tolist(), values[best].tolist(), scores.values[best].tolist())
     for at, code, value, own in zip(*columns, strict=True):
         reasons = scores.explain(at)

@@ -8,11 +8,13 @@ import numpy as np
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.fields import Parameters
 from okm.learning.ledger import Population
 from okm.model import Answer, Result
 from okm.recommend.cursor import Cursor, encoded
 from okm.recommend.delivery import Variants
 from okm.recommend.methods import method_named
+from okm.recommend.options import best_contents, best_services, prepared, shaped
 from okm.recommend.policy import Policy, content_policy, service_policy
 from okm.recommend.ranking import PLACES, ranked
 from okm.recommend.request import Request, service_code
@@ -34,9 +36,13 @@ class PopularOrder:
 
 def recommend_services(request: Request) -> Answer:
     knowledge = request.knowledge
-    services, policy = knowledge[Services], service_policy(request)
-    signal = knowledge[method_named(knowledge, request.ask.method).services]
-    best, more = ranked(request, signal, policy, services.rank, lambda: services.codes, len(services.codes))
+    services, signal = knowledge[Services], knowledge[method_named(knowledge, request.ask.method).services]
+    if shaped(request.ask):
+        request = prepared(request)
+        best, more, policy = best_services(request, signal)
+    else:
+        policy = service_policy(request)
+        best, more = ranked(request, signal, policy, services.rank, lambda: services.codes, len(services.codes))
     ids = services.ids
     results = [
         Result(ids[code], ids[code], ids[code], score, reasons, None, outputs) for code, score, reasons, outputs in best
@@ -49,16 +55,18 @@ def recommend_services(request: Request) -> Answer:
 def recommend_contents(request: Request, *, pinned: str | None = None) -> Answer:
     knowledge = request.knowledge
     catalogue, names, variants = knowledge[Catalogue], knowledge[Services].ids, knowledge[Variants]
-    signal, policy = knowledge[method_named(knowledge, request.ask.method).contents], content_policy(request)
+    signal = knowledge[method_named(knowledge, request.ask.method).contents]
     offered = catalogue.of_service(request.service)
-    best, more = ranked(
-        request,
-        signal,
-        policy,
-        catalogue.rank,
-        lambda: knowledge[PopularOrder].of(request.service),
-        len(offered),
-    )
+
+    def reserve() -> Codes:
+        return knowledge[PopularOrder].of(request.service)
+
+    if shaped(request.ask) or knowledge[Parameters]["explore_share"]:
+        request = prepared(request)
+        best, more, policy = best_contents(request, signal, reserve)
+    else:
+        policy = content_policy(request)
+        best, more = ranked(request, signal, policy, catalogue.rank, reserve, len(offered))
     results = [
         Result(
             catalogue.ids[code],
@@ -80,7 +88,8 @@ def recommend_contents(request: Request, *, pinned: str | None = None) -> Answer
 def recommend_both(request: Request) -> Answer:
     """Services, then the contents of the first, or of the one that the caller names. Paging goes through these."""
     ask = request.ask
-    services = recommend_services(replace(request, ask=replace(ask, exclude=()), cursor=None)).results
+    for_services = replace(ask, exclude=(), mix=None, explore=None)
+    services = recommend_services(replace(request, ask=for_services, cursor=None)).results
     first = ask.service or (request.cursor.service if request.cursor else None)
     first = first or (services[0].id if services else None)
     contents = recommend_contents(replace(request, service=service_code(request.knowledge, first)), pinned=first)
@@ -89,7 +98,7 @@ def recommend_both(request: Request) -> Answer:
 
 def _answer(request: Request, results: list[Result], more: bool, pinned: str | None = None) -> Answer:
     user = request.ask.user
-    if not len(request.events):
+    if not len(request.events) and not request.ask.similar_to:
         who = "no user is named" if user is None else f"user {user!r} has no events"
         request.note(f"cold start: {who}, so this rests on stated preferences and everyone's habits")
     cursor = None

@@ -1,0 +1,62 @@
+"""Gives a share of a list's places to picks at random. The request is the seed, so asking again gives the same."""
+
+import json
+from hashlib import blake2b
+
+import numpy as np
+
+from okm.knowledge.arrays import NO_CODES, Codes
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue
+from okm.model import Reason
+from okm.recommend.policy import Policy, among
+from okm.recommend.ranking import Ranked, explained, first_passing, valued
+from okm.recommend.request import Request
+from okm.recommend.signal import Signal
+
+
+class IdOrder:
+    """Codes differ from run to run, so a seeded draw is made from the order of the ids."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._catalogue = knowledge[Catalogue]
+        self._orders: dict[int, Codes] = {}
+
+    def of(self, service: int) -> Codes:
+        if service not in self._orders:
+            codes = self._catalogue.of_service(service)
+            self._orders[service] = codes[np.argsort(self._catalogue.rank[codes])]
+        return self._orders[service]
+
+
+def seeded(*parts: object) -> np.random.Generator:
+    digest = blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=8).digest()
+    return np.random.default_rng(int.from_bytes(digest))
+
+
+def explored(
+    request: Request, share: float, best: list[Ranked], signal: Signal, policy: Policy, offered: Codes
+) -> list[Ranked]:
+    """The lowest results give way, and come on the next page. `offered` is in the order of the ids."""
+    ask, shown = request.ask, request.cursor.shown if request.cursor else ()
+    day = request.moment.local.date().isoformat()
+    random = seeded(ask.user, ask.service, day, dict(request.situation.shown), [*ask.recent, *ask.similar_to], shown)
+    codes = np.array([found.code for found in best], np.int64)
+    boosted = int(policy.boosted(codes).sum()) if policy.boosted else 0
+    # A part of a place is given by chance, so that the share holds for short lists too.
+    count = min(int(round(share * len(best), 9) + random.random()), len(best) - boosted)
+    listed, picks = among(codes.tolist()), NO_CODES
+    for size in (min(20 * count, len(offered)), len(offered)):
+        if len(picks) < count:
+            drawn = offered[random.choice(len(offered), size, replace=False)]
+            picks = first_passing(drawn, lambda codes: policy.allows(codes) & ~listed(codes), count)
+    if not len(picks):
+        return best
+    why = Reason("exploration", 0.0, f"picked at random, as {share:.0%} of results are")
+    found = explained(picks, *valued(request, signal, policy, picks), np.arange(len(picks)))
+    mixed = best[: len(best) - len(picks)]
+    # The first place stays with the best result, unless every place is given away.
+    free = np.arange(max(boosted, min(len(mixed), 1)), len(best))
+    for place, pick in zip(sorted(random.choice(free, len(picks), replace=False).tolist()), found, strict=True):
+        mixed.insert(place, pick._replace(reasons=[why, *pick.reasons]))
+    return mixed

@@ -1,0 +1,86 @@
+"""Narrows a request to the contents with some descriptors, or to those that a stored query returns."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from okm.errors import InputError, QueryError
+from okm.knowledge.arrays import NONE, Mask
+from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.fields import Field
+from okm.layout import PUBLISHED
+from okm.model import Descriptors
+from okm.recommend.kinds import Kinds
+from okm.recommend.request import Request
+from okm.sparql import bind, parameters, vetted, with_prefixes
+from okm.stores import Solutions
+from okm.terms import Literal, Term, text_of
+
+
+def filters(request: Request) -> Iterator[tuple[str, str, Mask]]:
+    """Each filter's name, the cause that it gives, and the items that pass it."""
+    ask = request.ask
+    for option, wanted in (("only", ask.only), ("without", ask.without)):
+        for field, kinds in named_kinds(request, option, wanted):
+            known = request.knowledge[Kinds]
+            having, names = known.having(field, kinds), " or ".join(sorted(map(known.text, kinds)))
+            yield (option, f"not of {names}", having) if option == "only" else (option, f"of {names}", ~having)
+    if ask.query:
+        yield "query", f"not returned by the query {ask.query}", _returned(request, ask.query)
+
+
+def named_kinds(request: Request, option: str, wanted: Descriptors | None) -> Iterator[tuple[Field, frozenset[str]]]:
+    """A name that is not known is refused: a mistyped `without` would let through what it was to keep out."""
+    if wanted is not None and not isinstance(wanted, Mapping):
+        raise InputError(f"{option} takes fields with their values, such as {{'genre': 'comedy'}}, not {wanted!r}")
+    for key, given in (wanted or {}).items():
+        kinds = request.knowledge[Kinds]
+        field = kinds.field(key, option)
+        if not (names := cell_names(given)):
+            raise InputError(f"{option}: {field.key} has no value; name one, as in genre=comedy")
+        yield field, frozenset(kinds.known(field, name, option) for name in names)
+
+
+def cell_names(cell: object) -> list[str]:
+    """The values in a list, or in text that joins them with |."""
+    parts = cell if isinstance(cell, list | tuple | set | frozenset) else str(cell).split("|")
+    return [name for part in parts if (name := str(part).strip())]
+
+
+def _returned(request: Request, name: str) -> Mask:
+    knowledge = request.knowledge
+    if not isinstance(name, str) or not re.fullmatch(r"[\w-]+", name):
+        raise InputError(f"query takes the NAME of a file queries/NAME.rq in the workspace, not {name!r}")
+    offered: dict[str, list[Term]] = {
+        "user": [request.person.iri] if request.person else [],
+        "userId": [Literal(request.ask.user or "")],
+        "time": [request.moment.literal],
+    }
+    try:
+        text, column = _checked(knowledge.assets.query(name))
+        bound = bind(text, {variable: offered[variable] for variable in parameters(text) & offered.keys()})
+        result = knowledge.reader.store.query(bound, PUBLISHED)
+    except QueryError as error:
+        raise QueryError(f"queries/{name}.rq: {error}") from error
+    assert isinstance(result, Solutions)
+    catalogue, at = knowledge[Catalogue], result.variables.index(column)
+    terms = (text_of(term) for row in result.rows if (term := row[at]) is not None)
+    found = map(knowledge.items.get, terms) if column == "item" else (catalogue.by_id.get(id, NONE) for id in terms)
+    codes, passes = np.fromiter(found, np.int64), np.zeros(catalogue.size, np.bool_)
+    passes[codes[(codes != NONE) & (codes < catalogue.size)]] = True
+    return passes
+
+
+@lru_cache(64)
+def _checked(text: str) -> tuple[str, str]:
+    """The query with its prefixes, and the variable that names the items."""
+    text = with_prefixes(text)
+    algebra = vetted(text)
+    if algebra.datasetClause:
+        raise QueryError("a filter reads all the published graphs; take FROM out, or use GRAPH")
+    columns = {"item", "id"} & set(map(str, algebra.PV)) if algebra.name == "SelectQuery" else set()
+    if not columns:
+        raise QueryError("a filter must SELECT ?item (a content) or ?id (its id)")
+    return text, max(columns)

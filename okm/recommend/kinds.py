@@ -1,0 +1,116 @@
+"""Descriptors as kinds of content: which items are of a kind, and which kinds a field has."""
+
+from functools import lru_cache
+from heapq import nsmallest
+
+import numpy as np
+
+from okm.errors import InputError, nearest
+from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Mask, Ragged, summed
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Descriptions
+from okm.knowledge.fields import Field, Fields, Values
+
+# A mix that is worked out from counts keeps this many kinds, the largest.
+_KINDS_KEPT = 100
+
+
+class Kinds:
+    """A kind is a descriptor's IRI. An item is of its own kinds, and of all above them."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._descriptions, self._fields, self._values = knowledge[Descriptions], knowledge[Fields], knowledge[Values]
+        self._catalogue, self.index, self.size = knowledge[Catalogue], knowledge.descriptors, self._descriptions.size
+        described = self._descriptions.inherited
+        pairs = np.unique((described.item << 32) + described.descriptor)
+        self.item, self.kind = pairs >> 32, pairs & 0xFFFFFFFF
+        self.rows = Ragged(self.item, self._catalogue.size)
+        order = np.argsort(self.kind, kind="stable")
+        self._members, self._columns = self.item[order], Ragged(self.kind[order], self.size)
+        self._field_codes = {property: code for code, property in enumerate(self._descriptions.fields)}
+        self._field_of = np.full(self.size, NONE)
+        self._field_of[described.descriptor] = described.field
+        self.having = lru_cache(256)(self._having)
+        self.in_field = lru_cache(None)(self._in_field)
+        self.offered = lru_cache(256)(self._offered)
+        self._names = lru_cache(None)(self._names_in)
+
+    def code(self, kind: str) -> int:
+        """NONE for a kind that no item has."""
+        code = self.index.get(kind)
+        return code if code < self.size else NONE
+
+    def items(self, kind: str) -> Codes:
+        code = self.code(kind)
+        return NO_CODES if code == NONE else self._members[self._columns.of(code)]
+
+    def of(self, item: int) -> list[str]:
+        return sorted(self.index.keys[code] for code in self.kind[self.rows.of(item)].tolist())
+
+    def field(self, key: object, option: str) -> Field:
+        fields = self._fields.descriptor
+        if not isinstance(key, str) or key.strip().lower() not in fields:
+            raise InputError(f"{option}: there is no descriptor field {key!r}; {nearest(str(key), fields)}")
+        return fields[key.strip().lower()]
+
+    def usual_field(self) -> Field | None:
+        """What a mix goes by when nobody says: genre, or else the field with the fewest kinds above one."""
+        used = [self._fields.by_property[property] for property in self._field_codes]
+        sizes = {field: int(self.in_field(field).sum()) for field in used}
+        genre = self._fields.descriptor.get("genre")
+        return min(used, key=lambda field: (field != genre, sizes[field] < 2, sizes[field]), default=genre)
+
+    def field_of(self, kind: str) -> Field | None:
+        """The field that a kind is used in or was named for; None for what is no descriptor."""
+        code, values = self.code(kind), self._values
+        if code != NONE and self._field_of[code] != NONE:
+            return self._fields.by_property[self._descriptions.fields[self._field_of[code]]]
+        fields = self._fields.descriptor.values()
+        return next((field for field in fields if values.iri(field, values.name(kind)) == kind), None)
+
+    def text(self, kind: str) -> str:
+        field = self.field_of(kind)
+        return f"{field.key} {self._values.name(kind)}" if field else self._values.name(kind)
+
+    def named(self, field: Field, name: str) -> str:
+        """The kind that a cell names, whether or not it exists."""
+        return self._names(field).get(name.casefold()) or self._values.iri(field, name)
+
+    def known(self, field: Field, name: str, option: str) -> str:
+        kind = self.named(field, name)
+        if self.code(kind) == NONE and kind not in self._values.names:
+            names = map(self._values.name, self._names(field).values())
+            raise InputError(f"{option}: there is no {field.key} {name!r}; {nearest(name, names)}")
+        return kind
+
+    def totals(self, field: Field, items: Codes, amounts: Floats) -> dict[str, float]:
+        """Share out each item's amount among its own kinds in a field."""
+        direct = self._descriptions.direct
+        owners, entries = direct.rows.gather(items)
+        inside = direct.field[entries] == self._field_codes.get(field.property, NONE)
+        owners, entries = owners[inside], entries[inside]
+        codes, sums = summed(direct.descriptor[entries], amounts[owners] * direct.share[entries])
+        found = zip((-sums.round(9)).tolist(), map(self.index.keys.__getitem__, codes.tolist()), strict=True)
+        return {kind: -total for total, kind in nsmallest(_KINDS_KEPT, found) if total}
+
+    def _offered(self, field: Field, service: int) -> dict[str, float]:
+        items = self._catalogue.of_service(service)
+        return self.totals(field, items, np.ones(len(items)))
+
+    def _entries(self, field: Field) -> Mask:
+        found: Mask = self._descriptions.inherited.field == self._field_codes.get(field.property, NONE)
+        return found
+
+    def _in_field(self, field: Field) -> Mask:
+        """Over kinds."""
+        return np.bincount(self._descriptions.inherited.descriptor[self._entries(field)], minlength=self.size) > 0
+
+    def _having(self, field: Field, kinds: frozenset[str]) -> Mask:
+        """Over items: those with any of these kinds in the field."""
+        described = self._descriptions.inherited
+        entries = self._entries(field) & np.isin(described.descriptor, [*map(self.code, kinds)])
+        return np.bincount(described.item[entries], minlength=self._catalogue.size) > 0
+
+    def _names_in(self, field: Field) -> dict[str, str]:
+        kinds = sorted(self.index.keys[code] for code in np.flatnonzero(self.in_field(field)).tolist())
+        return {self._values.name(kind).casefold(): kind for kind in kinds}
