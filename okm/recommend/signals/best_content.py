@@ -10,11 +10,10 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Parameters
 from okm.model import Reason
-from okm.recommend.policy import content_policy
 from okm.recommend.ranking import PLACES
 from okm.recommend.request import Request
 from okm.recommend.signal import Method, Scores, Signal
-from okm.recommend.signals.bounded import MARGIN, Bounded, highest
+from okm.recommend.signals.bounded import Bounded, policy_of, rivals
 from okm.recommend.signals.usage import ServiceUsage
 
 _SAMPLE = 32
@@ -35,7 +34,7 @@ class BestContent:
         habits = knowledge[ServiceUsage].score(request, candidates)
         # What this request excludes, and has been shown, are services.
         inner = replace(request, ask=replace(request.ask, exclude=()), cursor=None, service=NONE)
-        signal, allows = knowledge[self._contents], content_policy(inner).allows
+        signal, allows = knowledge[self._contents], policy_of(inner).allows
 
         def best_of(items: Codes) -> dict[int, tuple[int, float]]:
             items = items[allows(items)]
@@ -49,9 +48,9 @@ class BestContent:
             ceilings = signal.ceilings(inner)
             held = {code: catalogue.of_service(code) for code in candidates.tolist()}
             tops = {code: ceilings[items] for code, items in held.items()}
-            best = best_of(np.concatenate([NO_CODES, *(held[code][highest(tops[code], _SAMPLE)] for code in held)]))
-            rivals = (_rivals(held[code], tops[code], best.get(code), catalogue.rank) for code in held)
-            best = best_of(np.concatenate([NO_CODES, *rivals]))
+            best = best_of(np.concatenate([NO_CODES, *(held[code][_highest(tops[code])] for code in held)]))
+            held |= {code: rivals(held[code], tops[code], *leader, catalogue.rank) for code, leader in best.items()}
+            best = best_of(np.concatenate([NO_CODES, *held.values()]))
         else:
             best = best_of(signal.candidates(inner))
         codes = candidates.tolist()
@@ -69,13 +68,8 @@ class BestContent:
         return Scores(values + weight * habits.values, explain)
 
 
-def _rivals(items: Codes, ceilings: Floats, leader: tuple[int, float] | None, rank: Codes) -> Codes:
-    """The leader, and the items that may beat it, or tie with it and come first by id."""
-    if leader is None:
-        return items
-    item, value = leader
-    near = np.flatnonzero(ceilings >= value - MARGIN)
-    return items[near[(ceilings[near].round(PLACES) > round(value, PLACES)) | (rank[items[near]] <= rank[item])]]
+def _highest(values: Floats) -> Codes:
+    return np.argpartition(-values, _SAMPLE)[:_SAMPLE] if len(values) > _SAMPLE else np.arange(len(values))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Finds a signal's exact best contents without scoring all: a cheap ceiling on each score rules most of them out."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -12,16 +11,19 @@ from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.learning.ledger import Population
 from okm.model import Reason
-from okm.recommend.policy import content_policy
-from okm.recommend.ranking import PLACES, ranked
+from okm.recommend.options import asked_policy, shaped
+from okm.recommend.policy import Policy, content_policy
+from okm.recommend.ranking import PLACES, leading, valued
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores
 
 T = TypeVar("T")
 
-# Scores this close may tie once they are rounded.
-MARGIN = 2 * 10.0**-PLACES
-_SAMPLE = 128
+# A ceiling that is exact is summed in another order than its score, and may come out this much below it.
+_SLACK = 1e-13
+_SAMPLE = 32
+# A mixed list, or one for a group, picks from further down than a plain one does.
+_FOR_OPTIONS = 500
 
 
 class Bounded(ABC, Generic[T]):
@@ -58,24 +60,19 @@ class Bounded(ABC, Generic[T]):
     def candidates(self, request: Request) -> Codes:
         """The best that the policy allows, one more than the limit."""
         codes, wanted = self.catalogue.of_service(request.service), request.ask.limit + 1
-        size = _SAMPLE + 2 * wanted
-        if len(codes) <= size:
+        wanted = max(wanted, _FOR_OPTIONS) if shaped(request.ask) else wanted
+        if len(codes) <= _SAMPLE + wanted:
             return codes
-        policy, ceilings = content_policy(request), self.ceilings(request)[codes]
-        boost = self.knowledge[Parameters]["boost"]
+        policy, rank, ceilings = policy_of(request), self.catalogue.rank, self.ceilings(request)[codes]
         if policy.boosted:
-            ceilings = ceilings + boost * policy.boosted(codes)
-        sample = codes[:0]
-        while len(sample) < wanted and size < len(codes):
-            sample = codes[highest(ceilings, size)]
-            sample, size = sample[policy.allows(sample)], size * 8
-        if len(sample) >= wanted:
-            values = self.score(request, sample).values + (boost * policy.boosted(sample) if policy.boosted else 0)
-            codes = codes[ceilings >= np.partition(values, -wanted)[-wanted] - MARGIN]
-        known = _Known(codes, self.score(request, codes).values)
-        longer = replace(request, ask=replace(request.ask, limit=wanted))
-        best, _ = ranked(longer, known, policy, self.catalogue.rank, lambda: codes, len(codes))
-        return np.array([found.code for found in best], np.int64)
+            ceilings = ceilings + self.knowledge[Parameters]["boost"] * policy.boosted(codes)
+        sample = codes[leading(ceilings, policy, rank, codes, _SAMPLE + wanted)]
+        values = valued(request, self, policy, sample)[1]
+        best = leading(values, policy, rank, sample, wanted)
+        if len(sample) < _SAMPLE + wanted:
+            return sample[best]
+        codes = rivals(codes, ceilings, int(sample[best[-1]]), float(values[best[-1]]), rank)
+        return codes[leading(valued(request, self, policy, codes)[1], policy, rank, codes, wanted)]
 
     def _prepared(self, request: Request) -> T | None:
         if self._last is None or self._last[0] is not request:
@@ -83,21 +80,15 @@ class Bounded(ABC, Generic[T]):
         return self._last[1]
 
 
-@dataclass(frozen=True)
-class _Known:
-    codes: Codes
-    values: Floats
-
-    def candidates(self, request: Request) -> Codes:
-        return self.codes
-
-    def score(self, request: Request, candidates: Codes) -> Scores:
-        return Scores(self.values, lambda _: [])
+def policy_of(request: Request) -> Policy:
+    return asked_policy(request) if shaped(request.ask) else content_policy(request)
 
 
-def highest(values: Floats, size: int) -> Codes:
-    """The positions of the highest values, in no order."""
-    return np.argpartition(-values, size)[:size] if size < len(values) else np.arange(len(values))
+def rivals(items: Codes, ceilings: Floats, holder: int, score: float, rank: Codes) -> Codes:
+    """An item that holds a score, and those that may beat it, or tie with it and come first by id."""
+    near = np.flatnonzero(ceilings >= score - 2 * 10.0**-PLACES)
+    above = np.rint((ceilings[near] + _SLACK) * 10**PLACES) > np.rint(score * 10**PLACES)
+    return items[near[above | (rank[items[near]] <= rank[holder])]]
 
 
 def popular(knowledge: Knowledge, candidates: Codes) -> Scores:

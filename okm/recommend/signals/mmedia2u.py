@@ -54,9 +54,10 @@ def standpoint(knowledge: Knowledge, texts: Mapping[str, Sequence[str]], month: 
         point = float(texts[_Key.latitude][0]), float(texts[_Key.longitude][0])
     elif known := [found for found in map(knowledge[centres].get, texts.get(_Key.place, ())) if found]:
         point = min(known)[1:]
-    times = {"hour": int(float(hour)) for hour in texts.get(CONTEXT.hour, ())}
-    times |= {"weekday": _DAYS.index(day) for day in map(local_name, texts.get(CONTEXT.weekday, ())) if day in _DAYS}
-    return Standpoint(point, texts.get(_Key.activity, ()), times | ({"month": month - 1} if month else {}))
+    hours = [int(float(hour)) for hour in texts.get(CONTEXT.hour, ())]
+    days = [_DAYS.index(day) for day in map(local_name, texts.get(CONTEXT.weekday, ())) if day in _DAYS]
+    found = zip(CYCLES, (hours, days, [month - 1] if month else []), strict=True)
+    return Standpoint(point, texts.get(_Key.activity, ()), {name: min(values) for name, values in found if values})
 
 
 def weights(knowledge: Knowledge) -> dict[str, float]:

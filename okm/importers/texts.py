@@ -1,0 +1,50 @@
+"""Files of running text, as documents in which to look for concepts."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from okm.errors import InputError
+
+SUFFIXES = (".txt", ".text", ".md", ".html", ".htm")
+MAX_BYTES = 20_000_000
+
+
+class Document(NamedTuple):
+    text: str
+    folder: str | None
+    """The name of the subfolder that it was found in."""
+
+
+def documents(paths: Sequence[str | os.PathLike[str]]) -> Iterator[Document]:
+    """A folder gives its text files, at any depth."""
+    for path in map(Path, paths):
+        if not path.is_dir():
+            yield Document(_text(path), None)
+            continue
+        files = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.suffix.lower() in SUFFIXES and file.is_file()
+            if not any(part.startswith(".") for part in file.relative_to(path).parts)
+        ]
+        if not files:
+            raise InputError(f"{path}: the folder holds no {', '.join(SUFFIXES)} file")
+        yield from (Document(_text(file), None if file.parent == path else file.parent.name) for file in files)
+
+
+def _text(path: Path) -> str:
+    from bs4 import BeautifulSoup, UnicodeDammit
+
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path}: it is larger than {MAX_BYTES // 10**6} MB; split it, one document a file")
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give a text file or a folder of them") from error
+    markup = path.suffix.lower() in (".html", ".htm")
+    text = UnicodeDammit(content or b" ", user_encodings=["utf-8", "windows-1252"], is_html=markup).unicode_markup or ""
+    if "\0" in text:
+        raise InputError(f"{path}: this is a binary file; save its text as UTF-8")
+    return BeautifulSoup(text, "html.parser").get_text(" ") if markup else text

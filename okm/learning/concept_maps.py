@@ -1,0 +1,135 @@
+"""The generic concept map, each user's own, and the shift from the one to the other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from okm.knowledge.arrays import NONE, Codes, Floats, Ragged, looked_up, numbers, summed
+from okm.knowledge.base import Knowledge
+from okm.knowledge.concepts import Concepts, noted
+from okm.knowledge.fields import Parameters
+from okm.knowledge.history import Events, History
+from okm.knowledge.lexicon import Lexicon
+from okm.knowledge.memo import PerUser
+from okm.learning.edges import NO_EDGES, Corpus, Edges, conditional, joined, strongest
+from okm.learning.ledger import entries_of
+
+# The concepts of one user that count. A map over n concepts has up to n² edges before it is pruned.
+MOST_INTERESTS = 200
+
+
+def learned(knowledge: Knowledge, corpus: Corpus) -> Edges:
+    setting = knowledge[Parameters]
+    return conditional(corpus, setting["concepts.weakest_edge"], int(setting["concepts.most_edges"]))
+
+
+def catalogue_map(knowledge: Knowledge) -> Edges:
+    """Each content is a document."""
+    vectors = knowledge[Concepts].vectors
+    ones = np.ones(len(vectors.item))
+    return learned(knowledge, Corpus(vectors.item, vectors.column, ones, ones))
+
+
+def histories_map(knowledge: Knowledge) -> Edges:
+    """Each user is a document, which is about a concept as far as they like it."""
+    vectors, entries = knowledge[Concepts].vectors, entries_of(knowledge[History].everyone())
+    owners, at = vectors.rows.gather(entries["item"])
+    pairs, likings = summed((entries["user"][owners] << 32) + vectors.column[at], entries["liking"][owners])
+    users, concepts = pairs >> 32, pairs & 0xFFFFFFFF
+    shares = likings / np.maximum(np.bincount(entries["user"], np.abs(entries["liking"]))[users], 1e-12)
+    kept = strongest(users, shares, MOST_INTERESTS)
+    return learned(knowledge, Corpus(users[kept], concepts[kept], np.maximum(shares[kept], 0), shares[kept]))
+
+
+class GenericMap:
+    """A concept's edges are the weighted mean over the corpora that give it any. A stated edge beats them."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        lexicon, setting, rows = knowledge[Lexicon], knowledge[Parameters], knowledge.view("concept-edges")
+
+        def edges(frame: pl.DataFrame) -> Edges:
+            found = Edges(lexicon.codes(frame["from"]), lexicon.codes(frame["to"]), numbers(frame["strength"]))
+            # Two IRIs may have come to stand for one concept, and then their edges have the same ends.
+            total, count = joined([found]), joined([Edges(found.source, found.target, np.ones(len(frame)))])
+            return total.scaled(1 / count.strength)
+
+        maps = {name: edges(rows.filter(pl.col("corpus") == name)) for name in ("histories", "text")}
+        maps["catalogue"] = knowledge[catalogue_map]
+        weighted = [(found, weight) for name, found in maps.items() if (weight := setting[f"concepts.{name}_weight"])]
+        totals = np.zeros(lexicon.size)
+        for found, weight in weighted:
+            totals[np.unique(found.source)] += weight
+        mean = joined([found.scaled(weight / totals[found.source]) for found, weight in weighted])
+        stated = rows.filter(~pl.col("corpus").is_in(list(maps)).fill_null(False)).partition_by("user", as_dict=True)
+        self.stated = {user: edges(frame) for (user,), frame in stated.items()}
+        """By the IRI of the user whose they are; everyone's under None."""
+        self._edges = mean.replaced_by(self.stated.get(None, NO_EDGES))
+        self._rows = Ragged(self._edges.source, lexicon.size)
+
+    def leaving(self, concepts: Codes) -> Edges:
+        return self._edges[self._rows.gather(concepts)[1]]
+
+
+@dataclass(frozen=True)
+class Interests:
+    """What one user's contents and notes show."""
+
+    concepts: Codes
+    """In order."""
+    likings: Floats
+    """From -1 to 1: the share of the user's likings that went to what has the concept."""
+    evidence: Floats
+    """How many of their contents and notes have it; 0 if they do not like it."""
+    edges: Edges
+    """Their personal map."""
+
+
+class PersonalMaps(PerUser[Interests]):
+    """Each content that a user has liked or turned down is a document, and so is each of their notes."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        super().__init__(knowledge)
+        self._knowledge, self._vectors, self._notes = knowledge, knowledge[Concepts].vectors, knowledge[noted]
+        self._generic, self._half_shift = knowledge[GenericMap], knowledge[Parameters]["concepts.half_shift"]
+
+    def interests(self, user: int, recent: Events | None = None) -> Interests:
+        notes = self._notes.get(self._knowledge.users.keys[user]) if user != NONE else None
+        if not notes:
+            return self.of(user, recent)
+        events = self.history.of(user)
+        return self.build(events if recent is None else np.concatenate([events, recent]), notes)
+
+    def build(self, events: Events, notes: Sequence[Codes] = ()) -> Interests:
+        entries = entries_of(events)
+        entries = entries[entries["liking"] != 0]
+        owners, at = self._vectors.rows.gather(entries["item"])
+        written = Corpus.of(notes)
+        document = np.concatenate([owners, written.document + len(entries)])
+        concept = np.concatenate([self._vectors.column[at], written.concept])
+        # A note counts as much as one selection does under the default rewards.
+        liking = np.concatenate([entries["liking"], np.full(len(notes), 0.25)])
+        concepts, column = np.unique(concept, return_inverse=True)
+        likings = np.bincount(column, liking[document], len(concepts)) / (np.abs(liking).sum() or 1)
+        kept = strongest(np.zeros(len(concepts), np.int64), likings, MOST_INTERESTS)
+        document, concept = document[kept[column]], concept[kept[column]]
+        edges = learned(self._knowledge, Corpus(document, concept, np.ones(len(concept)), np.sign(liking[document])))
+        # An edge starts from a liking, so a concept that is disliked has none of its own, and keeps the generic ones.
+        evidence = np.bincount(column, minlength=len(concepts)) * (likings > 1e-12)
+        edges = edges[looked_up(concepts, evidence.astype(np.float64), edges.source) > 0]
+        return Interests(concepts[kept], likings[kept].round(12), evidence[kept].astype(np.float64), edges)
+
+    def leaving(self, concepts: Codes, own: Interests, user: int) -> Edges:
+        """The map that holds for a user: generic at first, and personal as far as a concept has evidence."""
+
+        def personal_share(sources: Codes) -> Floats:
+            evidence = looked_up(own.concepts, own.evidence, sources)
+            return evidence / np.maximum(evidence + self._half_shift, 1e-12)
+
+        generic, personal = self._generic.leaving(concepts), own.edges[np.isin(own.edges.source, concepts)]
+        edges = joined(
+            [generic.scaled(1 - personal_share(generic.source)), personal.scaled(personal_share(personal.source))]
+        )
+        stated = self._generic.stated.get(self._knowledge.users.keys[user], NO_EDGES) if user != NONE else NO_EDGES
+        return edges.replaced_by(stated[np.isin(stated.source, concepts)])

@@ -1,0 +1,108 @@
+"""The arithmetic of concept maps (Kalasapur, Song and Cheng). An edge is P(j is liked | i is liked)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from okm.knowledge.arrays import NO_CODES, Codes, Floats, Mask, looked_up, summed
+
+# Edges are stored with this many places, and so are compared at this many.
+_PLACES = 6
+
+
+class Corpus(NamedTuple):
+    """Entries of (document, concept), in flat arrays."""
+
+    document: Codes
+    concept: Codes
+    about: Floats
+    """How far the document is about the concept; at least 0."""
+    occurs: Floats
+    """1 where the concept occurs in it; below 0 where it does so as something disliked."""
+
+    @classmethod
+    def of(cls, documents: Sequence[Codes]) -> Self:
+        """Documents that are about every concept that they have."""
+        owners = np.repeat(np.arange(len(documents)), [len(found) for found in documents])
+        return cls(owners, np.concatenate([NO_CODES, *documents]), np.ones(len(owners)), np.ones(len(owners)))
+
+
+@dataclass(frozen=True)
+class Edges:
+    source: Codes
+    target: Codes
+    strength: Floats
+
+    def __getitem__(self, chosen: Codes | Mask) -> "Edges":
+        return Edges(self.source[chosen], self.target[chosen], self.strength[chosen])
+
+    @property
+    def pairs(self) -> Codes:
+        return (self.source << 32) + self.target
+
+    def scaled(self, by: Floats | float) -> "Edges":
+        return Edges(self.source, self.target, self.strength * by)
+
+    def replaced_by(self, others: "Edges") -> "Edges":
+        return joined([self[~np.isin(self.pairs, others.pairs)], others]) if len(others.source) else self
+
+
+NO_EDGES = Edges(NO_CODES, NO_CODES, np.zeros(0))
+
+
+def joined(parts: Sequence[Edges]) -> Edges:
+    """In order of their ends. Edges with the same ends add up."""
+    parts = [NO_EDGES, *parts]
+    pairs, strength = summed(np.concatenate([p.pairs for p in parts]), np.concatenate([p.strength for p in parts]))
+    return Edges(pairs >> 32, pairs & 0xFFFFFFFF, strength)
+
+
+def conditional(corpus: Corpus, weakest: float, most: int) -> Edges:
+    """P(j occurs | a document is about i) for i ≠ j, pruned to each concept's strongest edges."""
+    from scipy.sparse import csr_array
+
+    if not len(corpus.concept):
+        return NO_EDGES
+    concepts, column = np.unique(corpus.concept, return_inverse=True)
+    shape = (len(concepts), int(corpus.document.max()) + 1)
+    about = csr_array((corpus.about, (column, corpus.document)), shape)
+    together = about @ csr_array((corpus.occurs, (corpus.document, column)), shape[::-1])
+    together.sort_indices()
+    source = np.repeat(np.arange(len(concepts)), np.diff(together.indptr))
+    strength = (together.data / np.bincount(column, corpus.about)[source]).round(_PLACES)
+    edges = Edges(concepts[source], concepts[together.indices], strength)
+    edges = edges[(edges.source != edges.target) & (np.abs(strength) >= max(weakest, 10.0**-_PLACES))]
+    return edges[strongest(edges.source, edges.strength, most)]
+
+
+def strongest(groups: Codes, values: Floats, most: int) -> Mask:
+    """Tells each group's values of the largest size, the earlier on a tie. The groups are in order."""
+    sizes = np.rint(np.abs(values) * 10**_PLACES).astype(np.int64)
+    order = np.argsort((groups << 32) - sizes, kind="stable")
+    kept = np.zeros(len(groups), np.bool_)
+    kept[order] = np.arange(len(groups)) - groups.searchsorted(groups) < most
+    return kept
+
+
+def carried(edges: Edges, rated: Codes, ratings: Floats) -> tuple[Edges, Floats]:
+    """The edges along which ratings travel, each concept's own of strength 1 among them, and W_ij·R_i for each.
+
+    A negative edge says that liking i means disliking j. It does not say that disliking i means liking j.
+    """
+    rating = looked_up(rated, ratings, edges.source)
+    used = (edges.source != edges.target) & (edges.strength != 0) & ((edges.strength > 0) | (rating > 0))
+    edges = Edges(
+        np.concatenate([rated, edges.source[used]]),
+        np.concatenate([rated, edges.target[used]]),
+        np.concatenate([np.ones(len(rated)), edges.strength[used]]),
+    )
+    return edges, edges.strength * np.concatenate([ratings, rating[used]])
+
+
+def predicted(edges: Edges, rated: Codes, ratings: Floats) -> tuple[Codes, Floats, Floats]:
+    """The concepts that the rated ones reach, with P_j = Σ W_ij·R_i / Σ |W_ij| and that divisor, the confidence."""
+    edges, parts = carried(edges, rated, ratings)
+    concepts, confidence = summed(edges.target, np.abs(edges.strength))
+    return concepts, summed(edges.target, parts)[1] / confidence, confidence
