@@ -113,11 +113,11 @@ def lightgbm(events: pl.DataFrame, requests: pl.DataFrame, column: str, only: st
     habits = np.vstack([counts[usage.user], counts[usage.rows_of(requests)]])
     shares = habits / np.maximum(habits.sum(axis=1, keepdims=True), 1)
     features = np.hstack([coded, shares])
-    for leaves in (15, 63):
-        rounds = [count for count in (50, 100, 200) if only in (None, f"{leaves} leaves, {count} rounds")]
+    for leaves in (7, 15, 31):
+        rounds = [count for count in (50, 100, 150) if only in (None, f"{leaves} leaves, {count} rounds")]
         if not rounds:
             continue
-        parameters = {"objective": "multiclass", "num_class": len(usage.ids), "learning_rate": 0.05, "seed": 0}
+        parameters = {"objective": "multiclass", "num_class": len(usage.ids), "learning_rate": 0.1, "seed": 0}
         parameters |= {"num_leaves": leaves, "verbose": -1, "deterministic": True, "force_row_wise": True}
         data = lgb.Dataset(features[: len(events)], usage.chosen, categorical_feature=categories)
         model = lgb.train(parameters, data, max(rounds))

@@ -77,7 +77,7 @@ class StepFindings:
         """The verdicts in one sentence."""
         wordings = {"worse": "ranks better than", "better": "ranks worse than", "unclear": "cannot be told apart from"}
         clauses = [
-            f"{words} {', '.join(names)}"
+            f"{words} {', '.join(names[:-1])}{' and ' * (len(names) > 1)}{names[-1]}"
             for verdict, words in wordings.items()
             if (names := [name for name, found in self.methods.items() if found.verdict == verdict])
         ]

@@ -15,7 +15,8 @@ from okm.knowledge.history import History, services_of
 from okm.knowledge.people import People
 from okm.layout import PERSONAL_STATED
 from okm.model import Ask, Time
-from okm.recommend.request import Request, present, resolved
+from okm.recommend.request import Request, resolved
+from okm.recommend.sensing import present
 from okm.recommend.situation import Situations
 from okm.vocabulary import CONTEXT, OKM, RDF
 
@@ -40,10 +41,10 @@ class Question:
     """Whether those events hold something that was chosen."""
 
     def request(self, knowledge: Knowledge, ask: Ask, zone: tzinfo) -> Request:
-        """In the situation as it was recorded: an event that had no hour is not lent the present one."""
+        """In the situation as it was recorded: an event is lent neither the present hour nor today's company."""
         request = resolved(knowledge, replace(ask, user=self.user, time=self.time), zone)
         people = present(request.person, [], request.moment)
-        return replace(request, situation=knowledge[Situations].of(self.facts, people))
+        return replace(request, others=(), situation=knowledge[Situations].of(self.facts, people))
 
 
 def questions(

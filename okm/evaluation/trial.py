@@ -1,7 +1,8 @@
 """Runs an evaluation: hides events in a copy of the workspace, learns again, and puts each request to each method."""
 
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +17,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History
 from okm.model import Ask
-from okm.operations import refitting
+from okm.operations import concept_maps, least_squares, refitting
 from okm.recommend import methods
 from okm.recommend.steps import recommend_contents, recommend_services
 from okm.workspace import Workspace
@@ -25,6 +26,8 @@ from okm.writing.change import Change
 WITHOUT_CONTEXT = "blend-no-context"
 FEWEST_REQUESTS = 10
 _FEW_USERS = 10
+# A method that nobody named is left out of a step that it would need longer than this for.
+PATIENCE_SECONDS = 300.0
 _SERVING = {"services": recommend_services, "contents": recommend_contents}
 # The part of a round that goes to hiding and learning, for the progress that is shown.
 _LEARNING = 0.4
@@ -59,10 +62,11 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
                 for at, (step, name) in enumerate(runs):
                     share = _LEARNING + (1 - _LEARNING) * at / len(runs)
                     design.advance(f"{prefix}{step.name} by {name}", (done + share) / len(folds))
+                    needed = name in (next(iter(asks)), *design.methods, *BASELINES)
                     try:
-                        step.lists[name] += _answers(training, step, fold, asks[name])
+                        step.lists[name] += _answers(training, step, fold, asks[name], needed)
                     except OkmError as error:
-                        if name in (next(iter(asks)), *design.methods, *BASELINES):
+                        if needed:
                             raise
                         del step.lists[name]
                         notes.append(f"{name} is left out of {step.name}: {error}")
@@ -74,7 +78,7 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
 
 def _contestants(knowledge: Knowledge, design: Design) -> dict[str, Ask]:
     """What is asked of each, by its name. The first is the one that the others are compared with."""
-    known = {name: Ask(method=name, limit=design.limit) for name in methods.BUILT_IN}
+    known = {name: Ask(method=name, limit=design.limit) for name in methods.method_names(knowledge)}
     if "blend" in known:
         known[WITHOUT_CONTEXT] = Ask(method="blend", limit=design.limit, contexts=())
     for name in design.methods:
@@ -99,6 +103,12 @@ def _steps(knowledge: Knowledge, parts: Split, design: Design) -> tuple[list[_St
         raise InputError("\n".join(obstacles))
     if any(len(step.asked) < step.total for step in steps):
         notes.append(f"to bound the time, at most {design.sample:,} requests were asked in a step; --sample sets that")
+    for step in steps:
+        if step.offered <= design.limit:
+            notes.append(
+                f"a list of {design.limit} has room for all {step.offered} {step.name}, so only top-1 and NDCG "
+                "tell the methods apart; for precision and recall, lower --limit"
+            )
     users = min(len({question.user for question in step.asked}) for step in steps)
     if users == 1:
         notes.append("one user made all the requests, so the intervals are over requests and hold for that user alone")
@@ -126,11 +136,31 @@ def _without(whole: Workspace, events: Sequence[str]) -> Iterator[Workspace]:
     with whole.scratch() as training:
         with training.turn(writes=True):
             training.gate.write(Change("hold out events", deleted=set(events)))
+        # What is otherwise learned only on demand.
+        for corpus in ("histories", "personal"):
+            if concept_maps.drop(training, corpus, None):
+                concept_maps.build(training, corpus, (), None)
+        if least_squares.forget(training):
+            with suppress(InputError):  # too few events are left, and the paper's weights stand
+                least_squares.fit(training)
         refitting.after_write(training, bulk=True)
         yield training
 
 
-def _answers(training: Workspace, step: _Step, fold: int, ask: Ask) -> list[list[str]]:
+def _answers(training: Workspace, step: _Step, fold: int, ask: Ask, needed: bool) -> list[list[str]]:
+    lists: list[list[str]] = []
     with training.turn() as knowledge:
-        requests = (question.request(knowledge, ask, training.zone) for question in step.asked if question.fold == fold)
-        return [[result.id for result in _SERVING[step.name](request).results] for request in requests]
+        for question in (question for question in step.asked if question.fold == fold):
+            answer = _SERVING[step.name](question.request(knowledge, ask, training.zone))
+            lists.append([result.id for result in answer.results])
+            if len(lists) == 1:
+                # The first answer also builds the method's caches, and says nothing of its pace.
+                start = time.monotonic()
+                continue
+            spent = time.monotonic() - start
+            expected = spent * len(step.asked) / (len(lists) - 1)
+            if not needed and spent > PATIENCE_SECONDS / 30 and expected > PATIENCE_SECONDS:
+                raise InputError(
+                    f"it would take about {expected / 60:.0f} minutes; name it with --method, or lower --sample"
+                )
+    return lists
