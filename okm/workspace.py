@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,6 +51,8 @@ class Workspace:
         self._turn = threading.RLock()
         self._held = ExitStack()
         self._closed = False
+        self.before_close: list[Callable[[], None]] = []
+        """Work in the background registers here, to finish before the store is let go."""
         # Until the first write makes the store, an empty one in memory stands in for it.
         self._provisional = dataset is None and self.folder is not None
         if not self._take_up_store() and not self._provisional:
@@ -85,6 +87,8 @@ class Workspace:
                 yield copy
 
     def close(self) -> None:
+        while self.before_close:
+            self.before_close.pop()()
         with self._turn:
             if not self._closed:
                 self._closed = True

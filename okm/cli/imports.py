@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @app.command("import")
 def import_(
-    kind: Annotated[str, typer.Argument(help="items, events, users, preferences, variants or rdf.")],
+    kind: Annotated[str, typer.Argument(help="items, events, users, preferences, variants, ical or rdf.")],
     paths: Annotated[list[Path], typer.Argument(help="Files or folders.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but store nothing.")] = False,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service of rows that name none.")] = None,
@@ -78,7 +78,7 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def _say_report(report: "Report") -> None:
-    unit = "triples" if report.kind == "rdf" else "rows"
+    unit = {"rdf": "triples", "ical": "entries"}.get(report.kind, "rows")
     source = report.files[0] if len(report.files) == 1 else f"{len(report.files)} files"
     say(f"{'Would import' if report.dry_run else 'Imported'} {report.kind} from {source}: {report.rows:,} {unit}")
     rows: list[tuple[str, str]] = [(f"column {header}", role) for header, role in report.roles.items()]

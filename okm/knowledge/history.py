@@ -27,6 +27,7 @@ EVENT = np.dtype(
         ("row", np.int64),  # for History.iris
         ("count", np.float64),
         ("reward", np.float64),  # times the count; 0 once replaced
+        ("worth", np.float64),  # the reward as given, even once replaced
         ("rated", np.bool_),
         ("replaced", np.bool_),  # a rating that a later one has replaced
         ("verdict", np.bool_),  # a like, a dislike or a rating
@@ -145,6 +146,7 @@ class History:
         on_line = bottom + (top - bottom) * np.clip((rating - lowest) / np.maximum(highest - lowest, 1e-9), 0, 1)
         rated = events["rated"] = ~np.isnan(rating)
         events["reward"] = np.where(rated, on_line, rewards[action] * events["count"]).round(12)
+        events["worth"] = events["reward"]
         events["verdict"] = rated | (action == like) | (action == dislike)
         events["started"] = ~rated & ((action == select) | (action == replay))
         events["replayed"], events["finished"] = action == replay, action == finish

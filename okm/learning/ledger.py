@@ -28,7 +28,7 @@ Entries = NDArray[Any]
 
 # A total reward of this size is a liking of one half.
 _HALF_LIKING = 3.0
-# Sums are whole multiples of this, so that taking a user out and putting them back leaves no rounding error.
+# Likings are summed in whole multiples of this, so that taking a user out and back in leaves no rounding error.
 _UNIT = 2.0**-36
 # A service's share of returns starts from this many imagined plays, some of them returns if it usually has any.
 _PRIOR_PLAYS, _PRIOR_RETURNS = 5, 2
@@ -60,7 +60,7 @@ class Ledger:
     def __init__(self, knowledge: Knowledge) -> None:
         self._history, self._items = knowledge[History], knowledge.items
         self._by_user: dict[int, Entries] = {}
-        self._sums = np.zeros((4, 0), np.int64)
+        self._sums = np.zeros((4, 0))
         self._direct: dict[int, dict[int, float]] = {}
         self._enter(self._history.everyone())
 
@@ -77,7 +77,7 @@ class Ledger:
 
     def popularity(self, size: int) -> Floats:
         """Each item's liking, averaged over all who have events."""
-        return self._padded(0, size).astype(np.float64) * (_UNIT / max(len(self._history.by_user), 1))
+        return self._padded(0, size) * (_UNIT / max(len(self._history.by_user), 1))
 
     def service_totals(self, catalogue: Catalogue, size: int) -> tuple[Floats, Floats, Floats]:
         """For each service: everyone's rewards, their plays, and the plays that were first ones."""
@@ -85,12 +85,11 @@ class Ledger:
             np.bincount(catalogue.service % size, self._padded(row, catalogue.size), size).astype(np.float64)
             for row in (1, 2, 3)
         )
-        rewards *= 2.0**-20
         for service, by_user in self._direct.items():
             rewards[service] += sum(by_user.values())
         return rewards, plays, firsts
 
-    def _padded(self, row: int, size: int) -> NDArray[np.int64]:
+    def _padded(self, row: int, size: int) -> Floats:
         return np.pad(self._sums[row, :size], (0, max(size - self._sums.shape[1], 0)))
 
     def _enter(self, events: Events) -> None:
@@ -106,13 +105,13 @@ class Ledger:
         if missing := len(self._items) - self._sums.shape[1]:
             self._sums = np.pad(self._sums, ((0, 0), (0, missing)))
         columns = (
-            entries["liking"] / _UNIT,
-            entries["reward"] * 2.0**20,
+            np.rint(entries["liking"] / _UNIT),
+            entries["reward"],
             entries["plays"],
             np.ones(len(entries)),
         )
         for sums, column in zip(self._sums, columns, strict=True):
-            np.add.at(sums, entries["item"], sign * np.rint(column).astype(np.int64))
+            np.add.at(sums, entries["item"], sign * column)
 
 
 class Population:

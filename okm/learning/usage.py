@@ -12,6 +12,8 @@ from okm.knowledge.memo import PerUser
 
 # From this many events a gain must also beat chance. With fewer, the test would reject real habits too.
 _ENOUGH_TO_TEST = 30
+# By this many standard deviations.
+_DEVIATIONS = 2
 
 
 @dataclass(frozen=True)
@@ -95,4 +97,4 @@ def _beats_chance(counts: Floats) -> bool:
     """Pearson's statistic against its mean under shuffling, which holds for sparse tables too (Haldane 1940)."""
     total, freedom = counts.sum(), (counts.shape[0] - 1) * (counts.shape[1] - 1)
     statistic = total * ((counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1)
-    return bool(statistic > freedom * total / (total - 1) + np.sqrt(2 * freedom))
+    return bool(statistic > freedom * total / (total - 1) + _DEVIATIONS * np.sqrt(2 * freedom))

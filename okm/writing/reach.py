@@ -16,8 +16,6 @@ _KEYS = {
     OKM.User: ("user", None),
     OKM.Group: ("user", None),
     OKM.Preference: ("user", OKM.heldBy),
-    OKM.Presence: ("user", OKM.user),
-    OKM.Schedule: ("user", OKM.user),
 }
 
 
@@ -38,6 +36,8 @@ def reach(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[Touched,
             users.update(map(text_of, after[OKM.user]))
             continue
         keyed = [_KEYS[kind] for kind in classes if kind in _KEYS]
+        if not keyed and (OKM.user in before or OKM.user in after):
+            keyed = [("user", OKM.user)]  # a part of a user, such as a presence, a schedule or a playlist
         for kind, link in keyed:
             touched.add(kind, [*before.get(link, ()), *after.get(link, ())] if link else [subject])
         if OKM.Condition in classes:
