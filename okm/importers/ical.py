@@ -150,7 +150,7 @@ def _add(batch: Batch, user: str, schedule: str, entry: Entry) -> None:
         SCHEDULE.entryEnd: times(entry.end),
         SCHEDULE.floats: [boolean(True)] if floats else [],
         SCHEDULE.recurrenceRule: texts(entry.rule),
-        SCHEDULE.recursInZone: texts(entry.zone and entry.zone.key),
+        SCHEDULE.recursInZone: texts(entry.zone.key if entry.zone else None),
         SCHEDULE.recursUntil: times(entry.until),
         SCHEDULE.exceptAt: times(*entry.exceptions),
     }

@@ -13,7 +13,7 @@ from okm.knowledge.recurrence import MAX_LENGTH, MAX_STARTS_A_DAY, YEARS, Recurr
 
 # Work is counted in occurrences. A year with none may have cost a search through 28 of them.
 MAX_WORK = 1_000_000
-_EMPTY_YEAR = 2_000
+_EMPTY_YEAR, _EMPTY_YEAR_OF_DAYS = 1_000, 50_000
 _YEARS_COUNTED = 120
 _ENDLESS = _YEARS_COUNTED * 366 * MAX_STARTS_A_DAY
 _DAY, _SECOND = timedelta(days=1), timedelta(seconds=1)
@@ -75,6 +75,8 @@ class Series:
             end = self._like(start, event["DTEND"], time())
         else:
             end = start + (event["DURATION"].dt if "DURATION" in event else timedelta())
+        if end.year not in YEARS:
+            raise InputError(f"it ends in the year {end.year}")
         # Holiday calendars often end a day on the same date.
         return Entry(event, start, max(end, start + _DAY) if whole_days else end)
 
@@ -95,14 +97,18 @@ class Series:
         first = entry.start.replace(tzinfo=None)
         left = count - 1 if count <= _ENDLESS else -1
         for starts in islice(Recurrence(entry.rule or "", first).by_year(), _YEARS_COUNTED if left >= 0 else 2):
-            self._work += len(starts) or _EMPTY_YEAR
-            if self._work > MAX_WORK:
-                raise InputError(f"the calendar's rules give more than {MAX_WORK:,} occurrences; export less of it")
+            self._charge(entry.rule or "", starts)
             later = [start for start in starts if start > first]
             if 0 <= left <= len(later):
                 return [[first, *later][left].replace(tzinfo=entry.start.tzinfo)]
             left -= len(later)
         return []
+
+    def _charge(self, rule: str, starts: list[datetime]) -> None:
+        by_days = "FREQ=DAILY" in rule or "FREQ=HOURLY" in rule
+        self._work += len(starts) or (_EMPTY_YEAR_OF_DAYS if by_days else _EMPTY_YEAR)
+        if self._work > MAX_WORK:
+            raise InputError(f"the calendar's rules take more than {MAX_WORK:,} steps to check; export less of it")
 
     def _dated(self, first: Entry, gone: set[datetime]) -> Iterator[Entry]:
         for value, tzid in _values(first.event, "RDATE"):
@@ -122,9 +128,7 @@ class Series:
                 for rule in filter(None, listed(master.get("RRULE"))):
                     found = Recurrence(_text(rule), first.start.replace(tzinfo=None)).starts(day, day + _DAY, day.year)
                     gone.update(other.replace(tzinfo=start.tzinfo) for other in found)
-                    self._work += len(found) or _EMPTY_YEAR
-                if self._work > MAX_WORK:
-                    raise InputError("it has too many EXDATE values; export less of it")
+                    self._charge(_text(rule), found)
         return gone
 
     def _split(self, part: Entry, start: datetime, change: Any) -> Iterator[Entry]:
@@ -159,13 +163,13 @@ class Series:
 
     def _aligned(self, start: datetime, value: date, tzid: str | None, clock: time) -> datetime:
         """A value on the same clock as a start, however the file spells it. A date is given `clock`."""
+        # Some programs write the year 9999 for "no end", and no zone can move a time at the calendar's edge.
+        if value.year not in YEARS:
+            return datetime(min(max(value.year, YEARS[0]), YEARS[-1]), 1, 1, tzinfo=start.tzinfo and UTC)
         if not isinstance(value, datetime):
             return datetime.combine(value, clock.replace(microsecond=0), start.tzinfo)
         if start.tzinfo is None or (value.tzinfo is None and tzid is None):
             return value.replace(tzinfo=start.tzinfo)
-        # Some programs write the year 9999 for "no end", and no zone can move that.
-        if value.year > YEARS[-1]:
-            return datetime(YEARS[-1], 12, 31, tzinfo=UTC)
         return self._zones.aware(value, tzid).astimezone(start.tzinfo)
 
 

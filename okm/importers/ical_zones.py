@@ -7,9 +7,8 @@ from zoneinfo import ZoneInfo, available_timezones
 from okm.errors import InputError
 from okm.settings import zone_named
 
-_MAX_OBSERVANCES = 1_000
+_MAX_RULES = 100
 _YEARLY_PARTS = {"FREQ", "INTERVAL", "UNTIL", "COUNT", "WKST", "BYMONTH", "BYDAY", "BYMONTHDAY"}
-_DAYS_COMPARED = 2 * 366
 
 
 class Zones:
@@ -17,7 +16,8 @@ class Zones:
         """`assumed` is the zone that the caller gave for times that carry none."""
         self._defined = {str(found.get("TZID")): found for found in calendar.walk("VTIMEZONE")}
         self._built: dict[str, tzinfo] = {}
-        self._named: dict[tuple[int, int], ZoneInfo | None] = {}
+        self._named: dict[int, ZoneInfo | None] = {}
+        self._rules = 0
         self._assumed = assumed
         try:
             self.own: ZoneInfo | None = zone_named(str(calendar["X-WR-TIMEZONE"]))
@@ -39,23 +39,23 @@ class Zones:
         return time.replace(tzinfo=self._assumed)
 
     def name(self, start: datetime) -> ZoneInfo | None:
-        """The IANA zone whose clock agrees with that of a time's zone from its year on, if there is one."""
+        """The IANA zone whose clock agrees with that of a time's zone, then and now, if there is one."""
         zone = start.tzinfo
         if zone is None or isinstance(zone, ZoneInfo):
             return zone
-        if (key := (id(zone), start.year)) not in self._named:
-            noons = [datetime(start.year, 1, 1, 12) + timedelta(day) for day in range(_DAYS_COMPARED)]
-            now = datetime(datetime.now(UTC).year, 1, 1, 12)
-            lately = [now + timedelta(weeks=week) for week in range(52)]
-            self._named[key] = _alike(zone, [*noons, *lately]) or _alike(zone, lately) or _alike(zone, noons)
-        return self._named[key]
+        if id(zone) not in self._named:
+            this_year = datetime.now(UTC).year
+            then, lately = (_offsets(zone, year) for year in (min(start.year, this_year), this_year))
+            self._named[id(zone)] = _alike(zone, then | lately) or _alike(zone, lately) or _alike(zone, then)
+        return self._named[id(zone)]
 
     def _zone(self, tzid: str) -> tzinfo:
         if tzid not in self._built:
             parts = self._defined[tzid].subcomponents
             rules = [rule for part in parts for rule in listed(part.get("RRULE"))]
-            if len(parts) > _MAX_OBSERVANCES or not all(map(_is_yearly, rules)):
-                raise InputError(f"the time zone {tzid!r} changes its clocks other than yearly; use an IANA name")
+            self._rules += len(rules) or 1
+            if self._rules > _MAX_RULES or not all(map(_is_yearly, rules)):
+                raise InputError(f"the time zone {tzid!r} has too many clock changes; use an IANA name")
             self._built[tzid] = self._defined[tzid].to_tz(lookup_tzid=False)
         return self._built[tzid]
 
@@ -66,14 +66,17 @@ def listed(value: Any) -> list[Any]:
 
 
 def _is_yearly(rule: Any) -> bool:
-    return rule.get("FREQ") == ["YEARLY"] and set(rule) <= _YEARLY_PARTS
+    once = all(len(rule.get(part, ())) <= 1 for part in ("BYMONTH", "BYDAY")) and len(rule.get("BYMONTHDAY", ())) <= 7
+    return rule.get("FREQ") == ["YEARLY"] and set(rule) <= _YEARLY_PARTS and once
 
 
-def _alike(zone: tzinfo, times: list[datetime]) -> ZoneInfo | None:
-    offsets = [(time, time.replace(tzinfo=zone).utcoffset()) for time in times]
+def _offsets(zone: tzinfo, year: int) -> dict[datetime, timedelta | None]:
+    noons = (datetime(year, 1, 1, 12) + timedelta(day) for day in range(365))
+    return {noon: noon.replace(tzinfo=zone).utcoffset() for noon in noons}
+
+
+def _alike(zone: tzinfo, offsets: dict[datetime, timedelta | None]) -> ZoneInfo | None:
     # A name in the file's own, as in "custom_America/New_York", goes first.
     names = sorted(available_timezones(), key=lambda name: ("/" not in name or name not in repr(zone), name))
-    alike = (
-        found for found in map(ZoneInfo, names) if all(found.utcoffset(time) == offset for time, offset in offsets)
-    )
-    return next(alike, None)
+    zones = map(ZoneInfo, names)
+    return next((one for one in zones if all(one.utcoffset(noon) == offsets[noon] for noon in offsets)), None)

@@ -61,10 +61,11 @@ class Explanation:
             return "not shown: it is " + "; ".join(cause.text for cause in self.barred)
         if self.rank is None:
             return f"not shown: nothing bars it, but it is not in the first {MAX_LIMIT:,} of {self.among}"
-        return f"{'shown' if self.shown else 'not shown: nothing bars it, but it is'} at rank {self.rank:,} of {self.among}"
+        place = f"at rank {self.rank:,} of {self.among}"
+        return f"shown {place}" if self.shown else f"not shown: nothing bars it, but it is {place}"
 
     def to_json(self) -> dict[str, Any]:
-        unranked = {"id": self.id, "title": self.title, "score": None, "reasons": [], "delivery": None}
+        unranked: dict[str, Any] = {"id": self.id, "title": self.title, "score": None, "reasons": [], "delivery": None}
         return {
             "user": self.user,
             **(self.result.to_json() if self.result else unranked),

@@ -18,7 +18,6 @@ from okm.learning.ledger import Entries, Ledger, entries_of
 from okm.model import Ask, Time
 from okm.recommend.cursor import Cursor, decoded
 from okm.recommend.sensing import check_ids, named_company, sensed
-from okm.recommend.sensing import present as present
 from okm.recommend.situation import Situation, Situations
 from okm.times import WrittenTime, parse_time
 

@@ -1,12 +1,15 @@
 """A block holds in every method and every fallback, and `explain` says which rule made it."""
 
 import json
+from contextlib import nullcontext
 
 import pytest
+from typer.testing import CliRunner
 
 import okm
+from okm.cli import app
 from okm.recommend.methods import BUILT_IN
-from tests.conftest import ids
+from tests.conftest import ids, rows
 from tests.situations.conftest import MONDAY
 
 ITEMS = """
@@ -29,7 +32,8 @@ network:lte a okm:Network ; okm:id "lte" ; okm:isMetered true .
 :a a okm:SparqlRule ; rdfs:label "no-video-when-metered" ; okm:construct
     "CONSTRUCT { ?s okm:blocks modality:video } WHERE { ?s context:network ?n . ?n a okm:MeteredNetwork }" .
 :b a okm:SparqlRule ; rdfs:label "gentle-when-sad" ; rdfs:comment "Be kind." ; okm:construct
-    '''CONSTRUCT { ?s okm:blocks genre:horror , item:quiz , service:Music ; okm:boosts genre:art , item:quiz , item:clip }
+    '''CONSTRUCT { ?s okm:blocks genre:horror , item:quiz , service:Music ;
+                     okm:boosts genre:art , item:quiz , item:clip }
        WHERE { ?s context:mood mood:sad }''' .
 """
 
@@ -158,13 +162,19 @@ def test_explain_names_a_boost_and_refuses_what_is_unknown(catalogue):
         catalogue.explain("ada")
 
 
-def test_from_the_command_line(cli, write, tmp_path):
-    with okm.open(tmp_path / "okm-data") as engine:
-        engine.import_files("users", write("users.csv", "id,age\ncleo,9\nada,40"))
-        engine.import_files("items", write("items.csv", ITEMS))
-    cli("context", "set", "--user", "ada", "place=home", "--with", "cleo")
-    assert json.loads(cli("context", "show", "--user", "ada", "--json").stdout)["with"] == ["cleo"]
-    assert "stored context" in cli("situation", "--user", "ada").stdout
-    assert "by rule age-limit" in cli("explain", "--user", "ada", "--item", "slasher").stdout
-    cli("context", "clear", "--user", "ada")
-    assert json.loads(cli("explain", "--user", "ada", "--item", "slasher", "--json").stdout)["shown"]
+def test_from_the_command_line(catalogue, monkeypatch):
+    monkeypatch.setattr(okm, "open", lambda _: nullcontext(catalogue))
+
+    def run(line):
+        return CliRunner().invoke(app, line.split(), catch_exceptions=False).stdout
+
+    run("context set --user ada place=home --with cleo")
+    assert json.loads(run("context show --user ada --json"))["with"] == ["cleo"]
+    assert "stored context" in run("situation --user ada")
+    assert "by rule age-limit" in run("explain --user ada --item slasher")
+    assert run("context clear --user ada") == "cleared\n"
+    assert json.loads(run("explain --user ada --item slasher --json"))["shown"]
+    assert json.loads(run("explain --user ada --item slasher --only genre=comedy --json"))["barred"]
+    assert "Ahead of it" in run("explain --user ben --service TV --limit 1")
+    run("feedback --user ada --item quiz --with finn")
+    assert rows(catalogue, "SELECT ?id { ?e okm:situation/context:companion/okm:id ?id }") == [("friends",)]

@@ -32,9 +32,9 @@ RULES = [
 @pytest.mark.parametrize("rule", RULES)
 def test_a_year_is_what_a_walk_from_the_first_start_gives(rule):
     chance, seen = random.Random(rule), 0
-    for _ in range(25):
-        first = datetime(chance.choice([2019, 2096]), 1, 1, 8, 15) + timedelta(chance.randrange(1500))
-        text, year = f"{rule};INTERVAL={chance.choice([1, 1, 5, 11])}", first.year + chance.randrange(6)
+    for later in range(24):
+        first = datetime(chance.choice([2019, 2019, 2096]), 1, 1, 8, 15) + timedelta(chance.randrange(1500))
+        text, year = f"{rule};INTERVAL={chance.choice([1, 1, 1, 5, 11])}", first.year + later % 6
         since, until = datetime(year - 1, 12, 20), datetime(year + 1, 1, 3)
         expected = rrulestr(text, dtstart=first).between(since, until, inc=True)
         assert Recurrence(text, first).starts(since, until, year) == [at for at in expected if at < until], text

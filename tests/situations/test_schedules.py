@@ -58,6 +58,11 @@ def test_a_later_version_stands_but_events_that_only_share_a_uid_all_count(engin
     assert doing(engine, "2027-01-04", "2027-01-05", "2027-01-06", "2100-01-01T17:30Z") == [None, "5", "6", "Gym"]
 
 
+def test_times_at_the_edges_of_the_calendar(engine, schedule):
+    schedule(f"{GYM};UNTIL=99991231T235959Z EXDATE:00010101 RDATE:00010101T000000Z")
+    assert doing(engine, "2027-01-11T17:30Z") == ["Gym"]
+
+
 def test_a_change_to_all_later_occurrences(engine, schedule):
     later = "RECURRENCE-ID;RANGE=THISANDFUTURE:20270118T170000Z DTSTART:20270118T190000Z DURATION:PT1H"
     schedule(f"{GYM};UNTIL=20270125", f"UID:gym SUMMARY:Swim {later}")
@@ -137,11 +142,10 @@ def test_importing_again_replaces_that_calendar_alone(engine, schedule):
         ("DTEND:20270104T180000", "no DTSTART"),
         ("DTSTART;TZID=Mars:20270104T180000", "--timezone"),
         ("DTSTART:20270104T180000 DURATION:P900D RRULE:FREQ=DAILY", "360 days"),
-        (f"{BERLIN} RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30;COUNT=9", "more than 5,000"),
+        (f"{BERLIN} RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30;COUNT=9", "more than 1,000,000"),
     ],
 )
-def test_a_faulty_event_is_named_and_nothing_is_lost(engine, schedule, monkeypatch, event, cause):
-    monkeypatch.setattr("okm.importers.ical_series.MAX_WORK", 5_000)
+def test_a_faulty_event_is_named_and_nothing_is_lost(engine, schedule, event, cause):
     schedule(GYM)
     with pytest.raises(okm.InputError, match=f"calendar.ics: the event 'Odd': .*{cause}"):
         schedule(f"SUMMARY:Odd {event}")
@@ -151,7 +155,7 @@ def test_a_faulty_event_is_named_and_nothing_is_lost(engine, schedule, monkeypat
 @pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", b"\x89PNG\0\0", calendar_text(GYM).encode()[:-30]])
 def test_what_is_no_whole_calendar_is_refused(engine, tmp_path, content):
     (tmp_path / "x.ics").write_bytes(content)
-    with pytest.raises(okm.InputError, match="x.ics: .*export"):
+    with pytest.raises(okm.InputError, match=r"x\.ics: .*export"):
         engine.import_files("ical", tmp_path / "x.ics", user="ada")
 
 
