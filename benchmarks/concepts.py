@@ -2,7 +2,8 @@
 
 The data is ml-latest-small (Harper and Konstan 2015). A like is a rating of 4 or more. Users with ten likes or more
 are dealt into two folds. One fold at a time is new: of each of its users only the first likes are known, and all
-their later likes are to be found. Everyone else's ratings are known in full. No setting is changed from its default.
+their later likes are to be found. Everyone else's ratings are known in full. Films are described by their genres
+alone. Each map is measured by itself, and no setting is tuned.
 
 python -m benchmarks.concepts
 """

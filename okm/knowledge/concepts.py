@@ -6,13 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from okm.knowledge.arrays import NONE, Codes, Floats
+from okm.knowledge.arrays import NONE, Codes, Floats, Ragged
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Descriptions
 from okm.knowledge.fields import Parameters
 from okm.knowledge.lexicon import Lexicon
 from okm.knowledge.makings import relatives
 from okm.knowledge.terms import Vectors, importances
+
+# Rows, concepts and weights.
+_Entries = tuple[Codes, Codes, Floats]
 
 
 class Mention(NamedTuple):
@@ -23,8 +26,8 @@ class Mention(NamedTuple):
 
 
 class Concepts:
-    """A content's concepts are its descriptors and those above them, the activity during which it was made, and
-    the subjects that its title and description name."""
+    """A content's concepts are its descriptors, the activity during which it was made, the subjects that its title
+    and description name, and all that lie above those."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self.lexicon = lexicon = knowledge[Lexicon]
@@ -32,7 +35,7 @@ class Concepts:
         self._relatives = {
             lexicon.code(iri): set(lexicon.codes(others).tolist()) for iri, others in knowledge[relatives].items()
         }
-        described, shape = descriptions.inherited, (catalogue.size, lexicon.size)
+        described, shape = descriptions.direct, (catalogue.size, lexicon.size)
         concepts = lexicon.codes(knowledge.descriptors.keys[: descriptions.size])[described.descriptor]
         entries = [(described.item, concepts, importances(knowledge, described))]
         during = knowledge.view("makings").drop_nulls("activity").select("item", "activity").iter_rows()
@@ -41,7 +44,7 @@ class Concepts:
         self._given = _vectors(entries, shape)
         self._companions: dict[int, set[int]] = {}
         entries.append(_entries(list(self._named(knowledge)), setting["weight.keyword"], catalogue.size))
-        self.vectors = _vectors(entries, shape)
+        self.vectors = _with_broader(knowledge, entries, shape)
 
     def read(self, text: str, context: Collection[int] = (), *, subjects: bool = False) -> list[Mention]:
         """A word with several meanings takes the one that goes with most of the text's other concepts."""
@@ -85,22 +88,34 @@ class Concepts:
         return self._given.matrix(np.ones(len(self._given.item))).tocsc()
 
 
-def _entries(pairs: list[tuple[int, int]], weight: float, size: int) -> tuple[Codes, Codes, Floats]:
+def _entries(pairs: list[tuple[int, int]], weight: float, size: int) -> _Entries:
     items, concepts = np.array(pairs, np.int64).reshape(-1, 2).T
     known = (items != NONE) & (items < size) & (concepts != NONE)
     return items[known], concepts[known], np.full(int(known.sum()), weight)
 
 
-def _vectors(entries: list[tuple[Codes, Codes, Floats]], shape: tuple[int, int]) -> Vectors:
+def _with_broader(knowledge: Knowledge, entries: list[_Entries], shape: tuple[int, int]) -> Vectors:
+    lexicon, rows, vectors = knowledge[Lexicon], knowledge.view("broader"), _vectors(entries, shape)
+    narrow, broad = lexicon.codes(rows["narrow"]), lexicon.codes(rows["broad"])
+    known = np.flatnonzero((narrow != NONE) & (broad != NONE))
+    known = known[np.argsort(narrow[known])]
+    owners, at = Ragged(narrow[known], lexicon.size).gather(vectors.column)
+    return _vectors([*entries, (vectors.item[owners], broad[known][at], vectors.weight[owners])], shape)
+
+
+def _vectors(entries: list[_Entries], shape: tuple[int, int]) -> Vectors:
     items, concepts, weights = (np.concatenate(column) for column in zip(*entries, strict=True))
     # A field whose weight is 0 is switched off.
     return Vectors(items[weights > 0], concepts[weights > 0], weights[weights > 0], shape)
 
 
 def noted(knowledge: Knowledge) -> dict[str, list[Codes]]:
-    """For each user's IRI, the concepts of each text that they supplied."""
-    lexicon, found = knowledge[Lexicon], dict[str, list[Codes]]()
-    for _, user, iris in knowledge.view("notes").group_by("term", "user").agg("concept").sort("term").iter_rows():
-        codes = np.unique(lexicon.codes(iris))
-        found.setdefault(user, []).append(codes[codes != NONE])
+    """For each user's IRI, the concepts of each text that they supplied, with all that lie above them."""
+    lexicon = knowledge[Lexicon]
+    notes = knowledge.view("notes").group_by("term", "user").agg("concept").sort("term").rows()
+    pairs = [(at, lexicon.code(iri)) for at, (_, _, iris) in enumerate(notes) for iri in iris]
+    vectors = _with_broader(knowledge, [_entries(pairs, 1, len(notes))], (len(notes), lexicon.size))
+    found: dict[str, list[Codes]] = {}
+    for at, (_, user, _) in enumerate(notes):
+        found.setdefault(user, []).append(vectors.column[vectors.rows.of(at)])
     return found

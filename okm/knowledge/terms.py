@@ -1,6 +1,7 @@
 """Contents as vectors over terms (Yu 2006). A term is a word: one name in two of the ontology's fields is one term."""
 
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -9,14 +10,14 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Described, Descriptions
 from okm.knowledge.fields import Fields, Parameters, Values
 from okm.knowledge.views import Update
-from okm.layout import value_iri
 from okm.vocabulary import BASE, OKM
+
+_VALUES = BASE + "value/"
 
 
 def field_key(value: str) -> str | None:
     """The key under which okm made a value's IRI; None for an IRI of someone's own."""
-    key, slash, _ = value.removeprefix(BASE + "value/").partition("/")
-    return key if slash and value.startswith(value_iri(key, "x")[:-1]) else None
+    return unquote(value[len(_VALUES) :].partition("/")[0]) if value.startswith(_VALUES) else None
 
 
 class Vectors:

@@ -13,7 +13,7 @@ from okm.knowledge.fields import Parameters
 from okm.knowledge.history import Events, History
 from okm.knowledge.lexicon import Lexicon
 from okm.knowledge.memo import PerUser
-from okm.learning.edges import NO_EDGES, Corpus, Edges, conditional, joined, strongest
+from okm.learning.edges import Corpus, Edges, conditional, joined, strongest
 from okm.learning.ledger import entries_of
 
 # The concepts of one user that count. A map over n concepts has up to n² edges before it is pruned.
@@ -44,7 +44,7 @@ def histories_map(knowledge: Knowledge) -> Edges:
 
 
 class GenericMap:
-    """A concept's edges are the weighted mean over the corpora that give it any. A stated edge beats them."""
+    """A concept's edges are the weighted mean over the corpora that give it any."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         lexicon, setting, rows = knowledge[Lexicon], knowledge[Parameters], knowledge.view("concept-edges")
@@ -61,11 +61,10 @@ class GenericMap:
         totals = np.zeros(lexicon.size)
         for found, weight in weighted:
             totals[np.unique(found.source)] += weight
-        mean = joined([found.scaled(weight / totals[found.source]) for found, weight in weighted])
+        self._edges = joined([found.scaled(weight / totals[found.source]) for found, weight in weighted])
         stated = rows.filter(~pl.col("corpus").is_in(list(maps)).fill_null(False)).partition_by("user", as_dict=True)
         self.stated = {user: edges(frame) for (user,), frame in stated.items()}
         """By the IRI of the user whose they are; everyone's under None."""
-        self._edges = mean.replaced_by(self.stated.get(None, NO_EDGES))
         self._rows = Ragged(self._edges.source, lexicon.size)
 
     def leaving(self, concepts: Codes) -> Edges:
@@ -121,7 +120,10 @@ class PersonalMaps(PerUser[Interests]):
         return Interests(concepts[kept], likings[kept].round(12), evidence[kept].astype(np.float64), edges)
 
     def leaving(self, concepts: Codes, own: Interests, user: int) -> Edges:
-        """The map that holds for a user: generic at first, and personal as far as a concept has evidence."""
+        """The map that holds for a user: generic at first, and personal as far as a concept has evidence.
+
+        An edge that is stated for everyone beats those, and one that is stated for the user beats all.
+        """
 
         def personal_share(sources: Codes) -> Floats:
             evidence = looked_up(own.concepts, own.evidence, sources)
@@ -131,5 +133,7 @@ class PersonalMaps(PerUser[Interests]):
         edges = joined(
             [generic.scaled(1 - personal_share(generic.source)), personal.scaled(personal_share(personal.source))]
         )
-        stated = self._generic.stated.get(self._knowledge.users.keys[user], NO_EDGES) if user != NONE else NO_EDGES
-        return edges.replaced_by(stated[np.isin(stated.source, concepts)])
+        for holder in (None, *([self._knowledge.users.keys[user]] if user != NONE else [])):
+            if stated := self._generic.stated.get(holder):
+                edges = edges.replaced_by(stated[np.isin(stated.source, concepts)])
+        return edges

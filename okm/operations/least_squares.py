@@ -52,17 +52,19 @@ def fit(workspace: Workspace) -> Fit:
         return Fit(dict(zip(DIMENSIONS, values, strict=True)), dict(knowledge[weights]), events, explained)
 
 
-def forget(workspace: Workspace) -> None:
+def forget(workspace: Workspace) -> bool:
+    """Whether there were fitted weights."""
     with workspace.turn():
-        _store(workspace, set())
+        return _store(workspace, set())
 
 
-def _store(workspace: Workspace, quads: set[Quad]) -> None:
+def _store(workspace: Workspace, quads: set[Quad]) -> bool:
     stored = set(workspace.knowledge.reader.rule_facts([_FITTED], [PERSONAL_LEARNED]))
     if stored != quads:
         touched = Touched()
         touched.add("term", (quad[0] for quad in stored ^ quads))
         workspace.gate.publish("fit mmedia2u", stored - quads, quads - stored, touched)
+    return bool(stored)
 
 
 def _rows(workspace: Workspace, knowledge: Knowledge) -> tuple[Floats, Floats, int]:

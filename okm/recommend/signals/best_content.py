@@ -36,35 +36,34 @@ class BestContent:
         inner = replace(request, ask=replace(request.ask, exclude=()), cursor=None, service=NONE)
         signal, allows = knowledge[self._contents], policy_of(inner).allows
 
-        def best_of(items: Codes) -> dict[int, tuple[int, float]]:
+        def best_of(items: Codes) -> tuple[Codes, Scores, dict[int, int]]:
+            """The allowed items, their scores, and the position of each service's best."""
             items = items[allows(items)]
-            values = signal.score(inner, items).values
-            services = catalogue.service[items]
-            order = np.lexsort((catalogue.rank[items], -values.round(PLACES), services))
-            firsts = {service: order[run.start] for service, run in runs(services[order]).items()}
-            return {service: (int(items[at]), float(values[at])) for service, at in firsts.items()}
+            scores, services = signal.score(inner, items), catalogue.service[items]
+            order = np.lexsort((catalogue.rank[items], -scores.values.round(PLACES), services))
+            return items, scores, {service: int(order[run.start]) for service, run in runs(services[order]).items()}
 
-        if isinstance(signal, Bounded):
-            ceilings = signal.ceilings(inner)
-            held = {code: catalogue.of_service(code) for code in candidates.tolist()}
-            tops = {code: ceilings[items] for code, items in held.items()}
-            best = best_of(np.concatenate([NO_CODES, *(held[code][_highest(tops[code])] for code in held)]))
-            held |= {code: rivals(held[code], tops[code], *leader, catalogue.rank) for code, leader in best.items()}
-            best = best_of(np.concatenate([NO_CODES, *held.values()]))
-        else:
-            best = best_of(signal.candidates(inner))
         codes = candidates.tolist()
+        if not isinstance(signal, Bounded):
+            items, scores, best = best_of(signal.candidates(inner))
+        else:
+            ceilings = signal.ceilings(inner)
+            held = {code: catalogue.of_service(code) for code in codes}
+            tops = {code: ceilings[items] for code, items in held.items()}
+            items, scores, best = best_of(np.concatenate([NO_CODES, *(held[c][_highest(tops[c])] for c in held)]))
+            for code, at in best.items():
+                held[code] = rivals(held[code], tops[code], int(items[at]), float(scores.values[at]), catalogue.rank)
+            if not np.isin(contenders := np.concatenate([NO_CODES, *held.values()]), items).all():
+                items, scores, best = best_of(contenders)
 
         def explain(at: int) -> list[Reason]:
             reasons = [found._replace(contribution=weight * found.contribution) for found in habits.explain(at)]
-            if codes[at] in best:
-                item = best[codes[at]][0]
-                title = catalogue.titles[item] or catalogue.ids[item]
-                own = signal.score(inner, np.array([item])).explain(0)
-                reasons += [found._replace(text=f"it has {title}: {found.text}") for found in own]
+            if (place := best.get(codes[at])) is not None:
+                title = catalogue.titles[items[place]] or catalogue.ids[items[place]]
+                reasons += [found._replace(text=f"it has {title}: {found.text}") for found in scores.explain(place)]
             return [reason for reason in reasons if reason.contribution]
 
-        values = np.array([best[code][1] if code in best else 0.0 for code in codes])
+        values = np.array([scores.values[best[code]] if code in best else 0.0 for code in codes])
         return Scores(values + weight * habits.values, explain)
 
 

@@ -50,7 +50,7 @@ class Bounded(ABC, Generic[T]):
     def ceilings(self, request: Request) -> Floats:
         prepared = self._prepared(request)
         if prepared is None:
-            return popular(self.knowledge, np.arange(self.catalogue.size)).values
+            return popularity(self.knowledge)
         return self.ceilings_of(prepared)
 
     def score(self, request: Request, candidates: Codes) -> Scores:
@@ -88,11 +88,21 @@ def rivals(items: Codes, ceilings: Floats, holder: int, score: float, rank: Code
     """An item that holds a score, and those that may beat it, or tie with it and come first by id."""
     near = np.flatnonzero(ceilings >= score - 2 * 10.0**-PLACES)
     above = np.rint((ceilings[near] + _SLACK) * 10**PLACES) > np.rint(score * 10**PLACES)
-    return items[near[above | (rank[items[near]] <= rank[holder])]]
+    found: Codes = items[near[above | (rank[items[near]] <= rank[holder])]]
+    return found
+
+
+def _weighted_popularity(knowledge: Knowledge) -> Floats:
+    return knowledge[Parameters]["popularity_weight"] * knowledge[Population].popularity
+
+
+def popularity(knowledge: Knowledge) -> Floats:
+    """What everyone's liking adds to each item's score."""
+    return knowledge[_weighted_popularity]
 
 
 def popular(knowledge: Knowledge, candidates: Codes) -> Scores:
-    values = knowledge[Parameters]["popularity_weight"] * knowledge[Population].popularity[candidates]
+    values = popularity(knowledge)[candidates]
 
     def explain(at: int) -> list[Reason]:
         value = float(values[at])

@@ -156,7 +156,8 @@ class Comer(Bounded[_Asker]):
 
 def _lengths(squares: Any) -> Floats:
     """A vector of length 0 has a product of 0 with any other, so any divisor does for it."""
-    return np.sqrt(np.maximum(squares, 1e-300))
+    lengths: Floats = np.sqrt(np.maximum(squares, 1e-300))
+    return lengths
 
 
 def _named(option: str, given: Sequence[str], known: Collection[str]) -> list[str]:

@@ -1,7 +1,9 @@
 """Concept maps (Kalasapur, Song and Cheng): a user's interests, carried along the map's edges to every service."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +18,7 @@ from okm.learning.edges import Edges, carried
 from okm.model import Reason
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores
-from okm.recommend.signals.bounded import Bounded, popular
+from okm.recommend.signals.bounded import Bounded, popular, popularity
 
 
 class Rated(NamedTuple):
@@ -71,33 +73,39 @@ class ConceptMap(Bounded[_Asker]):
 
     def ceilings_of(self, prepared: _Asker) -> Floats:
         values: Floats = self._matrix @ prepared.interest
-        return values + popular(self.knowledge, np.arange(len(values))).values
+        return values + popularity(self.knowledge)
 
     def scores_of(self, request: Request, prepared: _Asker, candidates: Codes) -> Scores:
         vectors, others = self._vectors, popular(self.knowledge, candidates)
         owners, entries = vectors.rows.gather(candidates)
         parts = self._weights[entries] * prepared.interest[vectors.column[entries]]
 
+        # The results of one answer share most of their concepts.
+        accounts = cache(lambda concept: self._account(prepared, concept))
+
         def explain(at: int) -> list[Reason]:
             row = vectors.rows.of(candidates[at])
             held = zip(vectors.column[row].tolist(), self._weights[row].tolist(), strict=True)
-            reasons = [reason for concept, weight in held for reason in self._reasons(prepared, concept, weight)]
+            reasons = [
+                Reason(kind, weight * part, text) for code, weight in held for kind, part, text in accounts(code)
+            ]
             return reasons + others.explain(at)
 
         return Scores(np.bincount(owners, parts, len(candidates)) + others.values, explain)
 
-    def _reasons(self, asker: _Asker, concept: int, weight: float) -> list[Reason]:
-        """The user's own rating of a concept, and what reaches it from the others, by the strongest of them."""
-        arriving, name, reasons = np.flatnonzero(asker.edges.target == concept), self._names[concept], []
+    def _account(self, asker: _Asker, concept: int) -> list[Reason]:
+        """Of the interest in a concept: the user's own rating, and what reaches it, told by its largest part."""
+        arriving, reasons = (asker.edges.target == concept).nonzero()[0], []
         if len(arriving) and asker.edges.source[arriving[0]] == concept:
-            reasons.append(Reason("interest", weight * float(asker.parts[arriving[0]]), self._feeling(asker, concept)))
+            reasons.append(Reason("interest", float(asker.parts[arriving[0]]), self._feeling(asker, concept)))
             arriving = arriving[1:]
-        if total := float(asker.parts[arriving].sum()):
-            main = arriving[np.argmax(asker.parts[arriving].round(12) * np.sign(total))]
+        parts = asker.parts[arriving]
+        if total := float(parts.sum()):
+            main = arriving[np.rint(parts * math.copysign(1e12, total)).argmax()]
             source, strength = int(asker.edges.source[main]), float(asker.edges.strength[main])
-            link = f"{name} goes {'with' if strength > 0 else 'against'} {self._feeling(asker, source)}"
+            link = f"{self._names[concept]} goes {'with' if strength > 0 else 'against'} {self._feeling(asker, source)}"
             rest = f"; {len(arriving) - 1} more lead to it" if len(arriving) > 1 else ""
-            reasons.append(Reason("concept", weight * total, f"{link} ({strength:.2f}){rest}"))
+            reasons.append(Reason("concept", total, f"{link} ({strength:.2f}){rest}"))
         return reasons
 
     def _feeling(self, asker: _Asker, concept: int) -> str:

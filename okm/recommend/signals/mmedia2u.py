@@ -3,6 +3,7 @@
 import calendar
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -67,6 +68,7 @@ def weights(knowledge: Knowledge) -> dict[str, float]:
     return {name: float(fitted.get(key, setting[key])) for name, key in keys.items()}
 
 
+@cache
 def cyclic(value: int, length: int) -> Floats:
     """The similarity to each value of a cycle, and last to an unknown one."""
     apart = np.abs(np.arange(length) - value)
