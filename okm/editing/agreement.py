@@ -10,7 +10,7 @@ from okm.knowledge.base import Knowledge
 from okm.owl.hermit import reason
 from okm.owl.hermit_input import select
 from okm.reasoning.fixpoint import Memory
-from okm.reasoning.program import Program
+from okm.reasoning.program import upstream
 from okm.reasoning.rule import key_of
 from okm.reasoning.samples import Context, Sampler
 from okm.reasoning.situations import NOW, Fact, SituationReasoner
@@ -39,9 +39,10 @@ class Comparison:
         stored, whole = knowledge.ontology, knowledge[stored_program]
         refused = {triple for axiom, _ in select(stored.triples).left_out for triple in axiom}
         refused.update((rule, RDF.type, OKM.SparqlRule) for rule in stored.of_type(OKM.SparqlRule))
-        schema, individuals = split(stored.triples - refused)
+        schema, individuals = split(stored.triples - refused, stored.triples)
         # HermiT's time grows with the square of the individuals, so those that no situation can turn on stay out.
-        keys = _upstream(whole)
+        feeding = upstream([rule for stratum in whole.standing for rule in stratum], whole.background)
+        keys = whole.background | {key for rule in feeding for key in rule.reads if not whole.is_sensed(key)}
         read = [triple for triple in individuals if key_of(*triple[1:]) in keys]
         data = sorted((quad[:3] for quad in self._reader.rule_facts(keys, DATA)), key=str)[:MOST_FACTS]
         self._given = [*schema, *(quad[:3] for quad in imported_columns(knowledge)), *read, *data]
@@ -93,15 +94,6 @@ class Comparison:
             if any(fact[:2] == (NOW, key) and key not in cause.rule.reads for fact, cause in derived):
                 context = rest
         return context
-
-
-def _upstream(program: Program) -> set[str]:
-    """The keys of the stored facts that situations are inferred against, and of those that these follow from."""
-    keys, size = set(program.background), -1
-    while len(keys) != size:
-        size = len(keys)
-        keys.update(*(rule.reads for stratum in program.standing for rule in stratum if rule.writes & keys))
-    return {key for key in keys if not program.is_sensed(key)}
 
 
 def _words(facts: Context | set[Fact]) -> str:

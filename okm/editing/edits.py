@@ -76,7 +76,7 @@ def from_version(workspace: Workspace, number: int | None) -> Edit:
 def _parted(knowledge: Knowledge, triples: list[Triple]) -> tuple[list[Triple], list[Triple]]:
     """What belongs in the ontology, which holds the values that rules speak of; and the data."""
     stored, everything = knowledge.ontology, Facts([*knowledge.ontology.triples, *triples])
-    schema, rest = split(triple for triple in triples if triple[1] != OKM.value)
+    schema, rest = split([triple for triple in triples if triple[1] != OKM.value], stored.triples)
     held = {quad[:3] for quad in knowledge.reader.about({s for s, _, _ in rest}, DATA)}
     at_home = {s for s, p, _ in held if p == RDF.type}
     columns = [s for marker in MARKERS.values() for s, _ in everything.pairs(marker)]

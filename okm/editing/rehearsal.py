@@ -12,14 +12,14 @@ from okm.owl.axioms import is_anonymous
 from okm.reasoning.fixpoint import Memory
 from okm.reasoning.program import Program
 from okm.reasoning.rule import Rule, key_of
-from okm.reasoning.samples import Context, Sampler
+from okm.reasoning.samples import Sampler
 from okm.reasoning.situations import NOW, Fact
 from okm.reasoning.stored import stored_reasoner
 from okm.reasoning.swrl import IMP
 from okm.terms import Triple, text_of
 from okm.vocabulary import BASE, OKM, RDF, short
 
-SAMPLES = 1_000
+SAMPLES = 300
 # From about here, working the closure out again takes longer than the write that causes it.
 LARGE_CLOSURE = 10_000
 _OF_EVENTS = {OKM.Event, OKM.user, OKM.content, OKM.action, OKM.time, OKM.ordinal, OKM.rating}
@@ -40,29 +40,28 @@ def not_run(program: Program, among: Collection[Triple]) -> list[str]:
 class Rehearsal:
     """Making one raises if the rules fail on any of the contexts."""
 
-    def __init__(self, knowledge: Knowledge) -> None:
+    def __init__(self, knowledge: Knowledge, added: Collection[Triple]) -> None:
+        self._added = added
         self._knowledge, self._reasoner = knowledge, knowledge[stored_reasoner]
         self._program = self._reasoner.program
         past: dict[str, set[Fact]] = {}
         for s, p, o, graph in knowledge.reader.select("store/past-situations"):
             if graph == PERSONAL_STATED and p != RDF.type:
                 past.setdefault(s, set()).add((p, o))
-        made_up = Sampler(self._reasoner, knowledge.reader, unknown=False).contexts(SAMPLES)
+        made_up = Sampler(self._reasoner, knowledge.reader, unknown=False).contexts(SAMPLES, added)
         # The gate has run the rules on every past situation. Some are enough to see a rule fire.
         seen = [self._reasoner.relevant(past[s]) for s in sorted(past)]
         self.contexts = [*list(dict.fromkeys(seen))[:SAMPLES], *made_up]
-        self.firing: dict[Triple, list[Context]] = {}
-        """For the source of each rule, the contexts in which it added a fact."""
-        for context in self.contexts:
-            for source in {cause.rule.source for cause in self._reasoner.infer(context).values()}:
-                self.firing.setdefault(source, []).append(context)
+        self._fired = {cause.rule for context in self.contexts for cause in self._reasoner.infer(context).values()}
 
-    def warnings(self, added: Collection[Triple]) -> Iterator[str]:
-        """Of the rules and axioms that these triples make or change."""
-        subjects = {s for s, _, _ in added}
+    def warnings(self) -> Iterator[str]:
+        """Of the rules and axioms that the added triples make or change."""
+        people, ontology = self._knowledge[People].by_iri, self._knowledge.ontology.triples
+        for iri in sorted({end for triple in ontology.intersection(self._added) for end in triple} & people.keys()):
+            yield f"the ontology names {short(iri)}, and all who may read it will see that; use a class of users"
         for rule in self._program.rules:
             is_rule = rule.source[2] in (IMP, OKM.SparqlRule)
-            if rule.source in added or (is_rule and rule.source[0] in subjects):
+            if rule.is_made_by(self._added):
                 title = f"rule {rule.name}" if is_rule else rule.name
                 if is_rule and not self._fires(rule):
                     yield f"{title} fires on nothing: on no stored fact, and in none of {len(self.contexts):,} contexts"
@@ -70,7 +69,7 @@ class Rehearsal:
 
     def _fires(self, rule: Rule) -> bool:
         """Another rule may always be first to the same conclusion, so one that added nothing is asked itself."""
-        if rule.source in self.firing:
+        if rule in self._fired:
             return True
         memory = Memory(quad[:3] for quad in self._knowledge.reader.rule_facts(rule.reads, (*STATED, *INFERRED)))
         if memory.matches(rule):
@@ -91,8 +90,6 @@ class Rehearsal:
         for iri in sorted(named - stored):
             siblings = [short(other) for other in self._subjects if other.startswith(iri.rpartition("/")[0])]
             yield f"names {short(iri)}, of which nothing is stored; {nearest(short(iri), siblings)}"
-        for iri in sorted(named & self._knowledge[People].by_iri.keys()):
-            yield f"names {short(iri)}, and whoever may read the ontology will see that; consider a class of users"
 
     def _cost(self, rule: Rule) -> Iterator[str]:
         program = self._program

@@ -14,15 +14,13 @@ from okm.editing.wording import lines
 from okm.errors import InputError, OkmError, ReasoningError, ValidationError, WorkspaceError, listed
 from okm.layout import ONTOLOGY_STATED
 from okm.owl.declarations import punning_faults
-from okm.owl.files import read_document
 from okm.reasoning.samples import Sampler
 from okm.reasoning.stored import stored_reasoner
 from okm.terms import Triple
-from okm.vocabulary import ONTOLOGY
 from okm.workspace import Workspace
 from okm.writing.delta import Delta
 from okm.writing.essentials import require_essentials
-from okm.writing.sources import shipped_ontology
+from okm.writing.sources import read_knowledge, shipped_ontology
 from okm.writing.versions import versions
 
 Editor = Callable[[Workspace], Edit]
@@ -74,7 +72,7 @@ def apply(
         trial = _Trial(workspace, copy, editor)
         if not trial.review.changes:
             return trial.review
-        trial.validate(hint="" if add else f"If {path} holds only additions, use --add.")
+        trial.validate()
         if (removed := trial.review.removed) and not allow_removals:
             remedy = "pass --allow-removals" + ("" if add else " if that is meant, or --add to only add")
             raise InputError(f"{path} would remove or replace these; {remedy}:\n{listed(['  ' + r for r in removed])}")
@@ -99,7 +97,7 @@ def rollback(workspace: Workspace, version: int | None, *, users: int, timeout: 
 
 
 def _file_editor(path: Path, add: bool) -> Editor:
-    document = read_document(path, provided=[ONTOLOGY])
+    document = read_knowledge(path)
     return lambda workspace: from_file(workspace, document, path.name, add=add)
 
 
@@ -116,8 +114,8 @@ class _Trial:
             self._change.classified = ()  # until HermiT is asked again
         self.review = Review(lines(self._come), lines(self._gone), notes=notes)
 
-    def validate(self, hint: str = "") -> None:
-        knowledge, ontology = self._copy.knowledge, self._delta.ontology
+    def validate(self) -> None:
+        ontology = self._delta.ontology
         # The other declaration may be of an imported column, which the gate does not compare with the ontology.
         declared = [(s, p, o) for s, about in self._delta.after.items() for p in about for o in about[p]]
         if faults := punning_faults(declared):
@@ -125,8 +123,9 @@ class _Trial:
         try:
             require_essentials(shipped_ontology(), ontology)
         except ValidationError as error:
-            is_fragment = len(ontology.triples) < len(knowledge.ontology.triples) / 2
-            raise ValidationError([hint, *error.faults] if hint and is_fragment else error.faults) from None
+            if len(ontology.triples & self._base) < len(self._base) / 2:
+                raise InputError("the file lacks most of okm's own terms; if it holds additions, use --add") from error
+            raise
         self._copy.gate.plan(self._change)
 
     def classify(self, timeout: float) -> None:
@@ -139,10 +138,10 @@ class _Trial:
 
     def rehearse(self, users: int) -> None:
         knowledge, review = self._copy.knowledge, self.review
-        earlier = Sampler(knowledge[stored_reasoner], knowledge.reader, unknown=False).contexts(SAMPLES // 2)
+        earlier = Sampler(knowledge[stored_reasoner], knowledge.reader, unknown=False).contexts(SAMPLES, self._gone)
         review.not_run = not_run(self._copy.gate.write(self._change).inferred.program, self._come)
-        rehearsal = Rehearsal(knowledge)
-        review.notes += dict.fromkeys(rehearsal.warnings(self._come))
+        rehearsal = Rehearsal(knowledge, self._come)
+        review.notes += dict.fromkeys(rehearsal.warnings())
         review.impact = impact(self._workspace, self._copy, [*rehearsal.contexts, *earlier], users)
 
     def commit(self) -> Review:

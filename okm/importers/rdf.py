@@ -21,7 +21,6 @@ from okm.layout import (
     STATED,
 )
 from okm.owl.axioms import axioms, is_anonymous, normalise, skolemise
-from okm.owl.files import read_document
 from okm.reasoning.stored import stored_reasoner
 from okm.terms import (
     DATE,
@@ -38,13 +37,12 @@ from okm.terms import (
     text_of,
 )
 from okm.times import parse_time
-from okm.vocabulary import BASE, OKM, ONTOLOGY, OWL, PREFIXES, RDF, short
+from okm.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, short
 from okm.writing.checks import stored_shapes
 from okm.writing.declarations import DECLARING, MARKERS
-from okm.writing.essentials import require_essentials
 from okm.writing.inference import recorded
 from okm.writing.placement import graph_of_kind, split
-from okm.writing.sources import as_stored, shipped_ontology
+from okm.writing.sources import as_stored, read_knowledge
 
 _PUBLIC = {OKM.Descriptor, PREFIXES["skos"] + "Concept"}
 _LEARNED = {OKM.reward, OKM.dislikes, OKM.learnedRepeats}
@@ -53,7 +51,7 @@ _COLUMNS = tuple(PREFIXES[family] for family in MARKERS)
 
 def read(batch: Batch, path: Path) -> None:
     batch.advance(f"reading {path.name}", 0.02)
-    document = read_document(path, provided=[ONTOLOGY])
+    document = read_knowledge(path)
     batch.report.notes += document.notes
     derived = {*INFERRED, *LEARNED}
     quads = [quad for quad in document.quads if quad[3] not in derived]
@@ -67,8 +65,8 @@ def read(batch: Batch, path: Path) -> None:
 
 def add(batch: Batch, name: str, triples: Iterable[Triple], graphs: Mapping[Triple, str | None] | None = None) -> None:
     """`graphs` gives the graph of the triples that the source places in one of okm's own."""
-    schema, data = split(triples)
     stored = batch.knowledge.ontology
+    schema, data = split(triples, stored.triples)
     batch.report.rows += len(schema) + len(data)
     earlier = {quad[:3] for quad in batch.change.asserted}
     held = {quad[:3] for quad in batch.knowledge.reader.about({s for s, _, _ in schema if not is_blank(s)}, STATED)}
@@ -77,7 +75,6 @@ def add(batch: Batch, name: str, triples: Iterable[Triple], graphs: Mapping[Trip
         batch.change.asserted.add((*triple, (graphs or {}).get(triple) or _schema_graph(triple, new)))
     ontology = Facts(stored.triples | earlier | new) if new or earlier else stored
     if new:
-        require_essentials(shipped_ontology(), ontology)
         batch.report.created["axioms"] += len(axioms(new))
         batch.report.note("HermiT has not checked the new axioms; `okm reason` does, and lists those that do not run")
     add_individuals(batch, name, data, ontology, graphs or {})
@@ -144,9 +141,18 @@ def _order(about: dict[str, list[Term]]) -> float:
 def _refuse_unknown_terms(name: str, individuals: dict[str, dict[str, list[Term]]], ontology: Facts) -> None:
     used = {p: s for s, about in individuals.items() for p in about}
     used |= {text_of(kind): s for s, about in individuals.items() for kind in about.get(RDF.type, ())}
-    declared = [short(term) for term in ontology.by_subject if term.startswith(OKM.iri)]
+    classes = set(ontology.of_type(OWL.iri + "Class"))
+
+    def alike(term: str) -> list[str]:
+        is_class = term.removeprefix(OKM.iri)[:1].isupper()
+        return [
+            short(other)
+            for other in ontology.by_subject
+            if other.startswith(OKM.iri) and (other in classes) == is_class
+        ]
+
     faults = [
-        f"{name}: {short(subject)}: {short(term)} is not in the ontology; {nearest(short(term), declared)}"
+        f"{name}: {short(subject)}: {short(term)} is not in the ontology; {nearest(short(term), alike(term))}"
         for term, subject in sorted(used.items())
         if term.startswith(OKM.iri) and not ontology.about(term)
     ]

@@ -19,6 +19,7 @@ _CONSTRAINTS = {
         *("FunctionalProperty", "InverseFunctionalProperty", "AsymmetricProperty", "IrreflexiveProperty"),
     )
 }
+_ANNOTATION = OWL.iri + "AnnotationProperty"
 _X, _Y = "?x", "?y"
 
 
@@ -29,6 +30,8 @@ def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
     rules = _Rules(ontology, axiom, kind)
     if kind in _CONSTRAINTS:
         raise UnsupportedError(_CONSTRAINT)
+    if predicate == RDF.type and is_named(subject) and not is_named(value):
+        yield from rules.concluding(Body(ontology), subject, value, whole=True)
     match kind.removeprefix(OWL.iri).removeprefix(RDFS.iri):
         case "subClassOf":
             yield from rules.subclass(subject, value, whole=True)
@@ -49,7 +52,11 @@ def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
             yield rules.reverse(subject, subject)
         case "TransitiveProperty":
             yield rules.chain([subject], subject, path="+")
-        case "domain" | "range" if not _guarded(ontology, subject) and not is_data_range(ontology, value):
+        case "domain" | "range" if _ANNOTATION in ontology.objects(subject, RDF.type):
+            pass
+        case "domain" | "range" if not is_data_range(ontology, value):
+            if _guarded(ontology, subject):
+                raise UnsupportedError("values of columns and shipped properties are typed when written, not inferred")
             yield from rules.typing(subject, _X if predicate.endswith("domain") else _Y, value)
         case "sameAs":
             raise UnsupportedError("facts are not copied between individuals; only a rule's sameAs atom reads it")
@@ -60,18 +67,20 @@ def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
 def _guarded(ontology: Facts, property: str) -> bool:
     """Whether the types that a property's domain and range give are already stated, as the shapes demand."""
     about = ontology.about(property)
-    is_annotation = OWL.iri + "AnnotationProperty" in about.get(RDF.type, [])
     # Protégé puts a user's new terms in okm's namespace too. The shipped ones all have a definition.
     is_own = property.startswith(OKM.iri) and PREFIXES["skos"] + "definition" not in about
-    return is_annotation or (property.startswith(BASE) and not is_own) or OKM.contextKey in about
+    return (property.startswith(BASE) and not is_own) or OKM.contextKey in about
 
 
 class _Rules:
     def __init__(self, ontology: Facts, axiom: Triple, kind: str) -> None:
-        self._ontology, self._axiom = ontology, axiom
-        subject, predicate, value = axiom
+        self._ontology, self._axiom, self._kind = ontology, axiom, kind
+
+    @property
+    def _name(self) -> str:
+        (subject, predicate, value), kind = self._axiom, self._kind
         ends = [short(text_of(end)) if is_named(end) else "(...)" for end in (subject, value)]
-        self._name = f"{ends[0]} a {short(kind)}" if predicate == RDF.type else f"{ends[0]} {short(kind)} {ends[1]}"
+        return f"{ends[0]} a {short(kind)}" if predicate == RDF.type else f"{ends[0]} {short(kind)} {ends[1]}"
 
     def subclass(self, narrow: Term, broad: Term, *, whole: bool) -> Iterator[Rule]:
         body = Body(self._ontology)
@@ -82,12 +91,12 @@ class _Rules:
                 raise UnsupportedError(_CONSTRAINT)
             body.link(_X, self._ontology.one(broad, OWL.iri + "onProperty") or "", _Y)
             subject, broad = _Y, filler
-        yield from self._concluding(body, subject, broad, whole)
+        yield from self.concluding(body, subject, broad, whole)
 
     def typing(self, property: Term, end: str, kind: Term) -> Iterator[Rule]:
         body = Body(self._ontology)
         body.link(_X, property, _Y)
-        yield from self._concluding(body, end, kind, whole=True)
+        yield from self.concluding(body, end, kind, whole=True)
 
     def chain(self, steps: list[Term], property: Term, path: str = "") -> Rule:
         body = Body(self._ontology)
@@ -102,7 +111,7 @@ class _Rules:
         body.link(_X, property, _Y)
         return body.rule(self._name, self._axiom, [directed(self._ontology, _Y, inverse, _X)])
 
-    def _concluding(self, body: Body, subject: str, kind: Term, whole: bool) -> Iterator[Rule]:
+    def concluding(self, body: Body, subject: str, kind: Term, whole: bool) -> Iterator[Rule]:
         head, complete = consequences(self._ontology, subject, kind)
         if head:
             yield body.rule(self._name, self._axiom, head)

@@ -109,15 +109,17 @@ class Body:
         else:
             raise UnsupportedError("it needs negation, and rules only add; write it as a SPARQL rule")
 
-    def in_range(self, value: Term, data_range: Term) -> str:
+    def in_range(self, value: Term, data_range: Term, depth: int = 0) -> str:
         """A test of whether a literal lies in a data range. Numbers are compared by value, whatever their type."""
+        if depth > _MAX_DEPTH:
+            raise UnsupportedError("its data range is defined in terms of itself")
         facts, about, slot = self.ontology, self.ontology.about(data_range), sparql(value)
         if defined := about.get(_owl("equivalentClass")):
-            return self.in_range(value, defined[0])
+            return self.in_range(value, defined[0], depth + 1)
         if is_named(data_range):
             return _has_datatype(slot, text_of(data_range))
         if base := about.get(_owl("onDatatype")):
-            tests = [self.in_range(value, base[0])]
+            tests = [self.in_range(value, base[0], depth + 1)]
             for restriction in facts.items(facts.one(data_range, _owl("withRestrictions"))):
                 for facet, (bound, *_) in facts.about(restriction).items():
                     if facet.removeprefix(XSD) not in _FACETS:
@@ -127,10 +129,11 @@ class Body:
         if members := about.get(_owl("oneOf")):
             return f"{slot} IN ({', '.join(map(written, facts.items(members[0])))})"
         if outside := about.get(_owl("datatypeComplementOf")):
-            return f"!COALESCE({self.in_range(value, outside[0])}, false)"
+            return f"!COALESCE({self.in_range(value, outside[0], depth + 1)}, false)"
         for name, operator in (("intersectionOf", " && "), ("unionOf", " || ")):
             if parts := about.get(_owl(name)):
-                return f"({operator.join(self.in_range(value, part) for part in facts.items(parts[0]))})"
+                tests = [self.in_range(value, part, depth + 1) for part in facts.items(parts[0])]
+                return f"({operator.join(tests)})"
         raise UnsupportedError("its data range is not well formed")
 
     def _either(self, subject: Term, kinds: list[Term], depth: int) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from decimal import Decimal
 
 import pyoxigraph as ox
 
@@ -22,7 +23,7 @@ _OF_NUMBERS: dict[str, Callable[..., float]] = {
     "sin": math.sin,
     "cos": math.cos,
     "tan": math.tan,
-    "roundHalfToEven": lambda number, places=0: round(number, int(places)),
+    "roundHalfToEven": lambda number, places=0: float(round(Decimal(repr(number)), int(places))),
     "distanceMetres": lambda *degrees: float(distance_metres(*degrees)),
 }
 

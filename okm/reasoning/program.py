@@ -48,7 +48,7 @@ class Program:
                 self.skipped.append(Skipped(source, str(cause), name))
         sensed = {key for rule in self.rules for key in rule.reads if self.is_sensed(key)}
         standing = [rule for rule in self.rules if not rule.needs & sensed]
-        situational = _downstream(self.rules, sensed)
+        situational = downstream(self.rules, sensed)
         self.standing, self.situational = _stratified(standing), _stratified(situational)
         self.standing_reads = frozenset(key for rule in standing for key in rule.reads) - sensed
         self.standing_writes = frozenset(key for rule in standing for key in rule.writes)
@@ -93,7 +93,16 @@ def _compilations(
                     yield source, name, rule(source, name)
 
 
-def _downstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
+def upstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
+    """The rules that can lead to facts of these keys, directly or not."""
+    reached, size = set(keys), -1
+    while len(reached) != size:
+        size = len(reached)
+        reached.update(*(rule.reads for rule in rules if rule.writes & reached))
+    return [rule for rule in rules if rule.writes & reached]
+
+
+def downstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
     """The rules that facts of these keys can set off, directly or not."""
     reached, size = set(keys), -1
     while len(reached) != size:
@@ -109,9 +118,9 @@ def _stratified(rules: list[Rule]) -> Strata:
         for key in rule.writes:
             writers.setdefault(key, []).append(number)
     before = [{number for key in rule.reads for number in writers.get(key, ())} for rule in rules]
-    upstream = [_reachable(before, number) for number in range(len(rules))]
+    above = [_reachable(before, number) for number in range(len(rules))]
     # Rules that reach each other share a stratum, which goes by the first of them.
-    leader = [min(other for other in upstream[own] if own in upstream[other]) for own in range(len(rules))]
+    leader = [min(other for other in above[own] if own in above[other]) for own in range(len(rules))]
     members: dict[int, list[int]] = {}
     for number, first in enumerate(leader):
         members.setdefault(first, []).append(number)

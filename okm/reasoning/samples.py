@@ -2,15 +2,16 @@
 
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import cycle, islice
 
 from okm.knowledge.reader import Reader
 from okm.layout import INFERRED, STATED
-from okm.reasoning.rule import Rule, is_variable
+from okm.reasoning.program import downstream, upstream
+from okm.reasoning.rule import Rule, is_variable, key_of
 from okm.reasoning.situations import Fact, SituationReasoner
 from okm.sparql import OPAQUE
-from okm.terms import BOOLEAN, INTEGERS, NUMBERS, STRING, Literal, Term, boolean, decimal, integer, text_of
+from okm.terms import BOOLEAN, INTEGERS, NUMBERS, Literal, Term, Triple, boolean, decimal, integer
 from okm.vocabulary import OKM, OWL, RDF, RDFS
 
 Context = frozenset[Fact]
@@ -28,7 +29,7 @@ class Sampler:
         self._rules = [rule for stratum in self._program.situational for rule in stratum]
         self._background: dict[str, list[tuple[str, Term]]] = {}
         for s, p, o in sorted(reasoner.background, key=str):
-            self._background.setdefault(text_of(o) if p == RDF.type else p, []).append((s, o))
+            self._background.setdefault(key_of(p, o), []).append((s, o))
         sensed = {key for rule in self._rules for key in rule.reads if self._program.is_sensed(key)}
         self._own = {
             (rule, key): self._suggested(rule, key)
@@ -39,22 +40,31 @@ class Sampler:
         for (_, key), values in self._own.items():
             self._pools[key] = list(dict.fromkeys([*self._pools[key], *values]))
 
-    def contexts(self, count: int) -> list[Context]:
-        """Up to `count` different ones. Each aims at one rule in turn, and leaves the rest to chance."""
+    def contexts(self, count: int, about: Collection[Triple] | None = None) -> list[Context]:
+        """Up to `count` different ones. Each aims at one rule in turn, and leaves the rest to chance.
+
+        With `about`, they aim only at the rules that those triples make, or feed with stored facts.
+        """
+        keys = {key_of(p, o) for _, p, o in about or ()}
+        fed = downstream(self._program.rules, keys)
+        aims = [rule for rule in self._rules if about is None or rule.is_made_by(about) or rule in fed]
         found: dict[Context, None] = {}
-        for context in islice(self._drawn(), 5 * count):
+        for context in islice(self._drawn(aims), 5 * count):
             found[context] = None
             if len(found) == count:
                 break
         return list(found)
 
-    def _drawn(self) -> Iterator[Context]:
+    def _drawn(self, aims: list[Rule]) -> Iterator[Context]:
         chance = random.Random(0)
-        for rule in cycle(self._rules):
+        # A class of situations is reached through the rules that conclude it.
+        families = [[rule, *upstream(self._rules, rule.reads - self._pools.keys() - {OKM.Situation})] for rule in aims]
+        for family in cycle(families):
             facts = []
             for key, pool in self._pools.items():
-                if key in rule.reads or chance.random() < 0.4:
-                    aimed = self._own.get((rule, key)) if chance.random() < 0.8 else None
+                readers = [rule for rule in family if key in rule.reads]
+                if key in family[0].reads or chance.random() < (0.8 if readers else 0.3):
+                    aimed = self._own[chance.choice(readers), key] if readers and chance.random() < 0.8 else None
                     facts += [(key, chance.choice(aimed or pool))] if pool else []
             yield frozenset(facts)
 
@@ -67,7 +77,8 @@ class Sampler:
     def _members(self, key: str) -> list[Term]:
         kind = self._range(key)
         if self._is_data(key):
-            return [boolean(True), boolean(False)] if kind == BOOLEAN else self._numbers(key, [0, 1])
+            truths: list[Term] = [boolean(True), boolean(False)] if kind == BOOLEAN else []
+            return self._numbers(key, [0, 1]) if kind in NUMBERS else truths
         stored = (s for s, _ in self._reader.subjects_with(RDF.type, [kind] if kind else [], (*STATED, *INFERRED)))
         return [*sorted({*stored, *self._program.ontology.of_type(kind)})[:_MOST_VALUES]]
 
@@ -77,17 +88,15 @@ class Sampler:
         if self._is_data(key):
             texts = [token.strip("\"'") for token in _TOKENS.findall(rule.query) if token[0] not in "<#"]
             texts += [o.text for _, o in facts if isinstance(o, Literal)]
-            if self._range(key) in NUMBERS or self._range(key) not in (STRING, BOOLEAN):
-                numbers = self._numbers(key, [float(text) for text in texts if _NUMBER.fullmatch(text)])
-                if self._range(key) in NUMBERS or numbers:
-                    return numbers
+            if self._range(key) in NUMBERS:
+                return self._numbers(key, [float(text) for text in texts if _NUMBER.fullmatch(text)])
             return [] if self._range(key) == BOOLEAN else [Literal(text.casefold()) for text in texts]
         slots = [o for _, p, o in rule.premises if p == key and isinstance(o, str)]
         named = [slot for slot in slots if not is_variable(slot)]
         if not self._unknown:
             described = {s for s, *_ in self._reader.about(named, STATED)}
             named = [iri for iri in named if iri in described]
-        joined = [text_of(o) if p == RDF.type else p for s, p, o in rule.premises if is_variable(s) and s in slots]
+        joined = [key_of(p, o) for s, p, o in rule.premises if is_variable(s) and s in slots]
         return [*named, *(s for other in joined for s, _ in self._background.get(other, ())[:_MOST_VALUES])]
 
     def _numbers(self, key: str, marks: list[float]) -> list[Term]:

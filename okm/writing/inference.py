@@ -16,6 +16,8 @@ from okm.terms import Quad, Triple, text_of
 from okm.vocabulary import OKM, RDF
 from okm.writing.change import Change
 from okm.writing.delta import Delta
+from okm.writing.essentials import require_essentials
+from okm.writing.sources import shipped_ontology
 from okm.writing.versions import packed, unpacked
 
 _CLASSIFIED = LOG + "classified"
@@ -39,6 +41,8 @@ def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
     """When a fact goes, what was inferred from it goes: the closure is worked out afresh and compared."""
     afresh = delta.changes_ontology or change.infer_again or change.classified is not None
     reader = knowledge.reader
+    if delta.changes_ontology:
+        require_essentials(shipped_ontology(), delta.ontology)
     if afresh:
         classified, old, new = _classified(knowledge, change, delta)
         inferred = Inferred(compiled(knowledge, delta.ontology, classified))

@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable
 
 from okm.layout import CATALOGUE_STATED, PERSONAL_STATED
 from okm.owl.axioms import axioms, is_anonymous
+from okm.owl.declarations import evident_declarations
+from okm.owl.expressions import Statement
 from okm.terms import Term, Triple, text_of
 from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 
@@ -27,7 +29,7 @@ def graph_of_kind(classes: Collection[str]) -> str | None:
     return None if _CATALOGUE.isdisjoint(classes) else CATALOGUE_STATED
 
 
-def split(triples: Iterable[Triple]) -> tuple[list[Triple], list[Triple]]:
+def split(triples: Iterable[Triple], stored: Collection[Triple]) -> tuple[list[Triple], list[Triple]]:
     """The triples that are axioms, rules or about classes and properties; and those about individuals."""
     triples = list(dict.fromkeys(triples))
 
@@ -45,4 +47,7 @@ def split(triples: Iterable[Triple]) -> tuple[list[Triple], list[Triple]]:
     for triple in triples:
         if not (is_anonymous(triple[0]) or is_anonymous(triple[2])):
             (schema if triple[0] in subjects else data).append(triple)
-    return schema, data
+    # Editors declare the well-known annotation properties that individuals use, which adds nothing.
+    uses = [Statement(s, p, o) for p, (s, o) in {p: (s, o) for s, p, o in data}.items()]
+    evident = {(s, p, o) for s, p, o in evident_declarations(uses) if o != OWL.NamedIndividual}
+    return [triple for triple in schema if triple not in evident or triple in stored], data

@@ -6,7 +6,7 @@ file does not undo what was changed in other ways.
 
 import logging
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from urllib.parse import quote
@@ -17,17 +17,25 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import ONTOLOGY_STATED, SYSTEM
 from okm.owl.axioms import axioms, is_anonymous, normalise, skolemise
-from okm.owl.files import read_document
+from okm.owl.files import Document, read_document
 from okm.reasoning.swrl import IMP, SWRL
 from okm.terms import Literal, Quad, Triple, is_blank, text_of
 from okm.vocabulary import OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS, short
 from okm.writing.change import Change
 from okm.writing.declarations import completed
-from okm.writing.essentials import require_essentials
 from okm.writing.placement import graph_of_kind
 from okm.writing.versions import packed, unpacked
 
 _SOURCES, _DIGEST, _TRIPLES = LOG + "sources", LOG + "digest", LOG + "triples"
+# Editors add these imports by themselves. They declare only annotations and built-ins, so nothing is lost without them.
+_OF_EDITORS = (
+    "http://protege.stanford.edu/plugins/owl/protege",
+    "http://swrl.stanford.edu/ontologies/3.3/swrla.owl",
+    "http://sqwrl.stanford.edu/ontologies/built-ins/3.4/sqwrl.owl",
+    "http://www.purl.org/ontolink/tawny",
+    PREFIXES["swrl"],
+    PREFIXES["swrlb"],
+)
 
 
 def source_change(knowledge: Knowledge) -> Change | None:
@@ -43,7 +51,6 @@ def source_change(knowledge: Knowledge) -> Change | None:
     was, now, stored = _placed(old), _placed(new), knowledge.ontology.triples
     old_ontology, new_ontology = ({quad[:3] for quad in quads if quad[3] == ONTOLOGY_STATED} for quads in (was, now))
     merged = _merged(old_ontology, new_ontology, stored)
-    require_essentials(shipped_ontology(), Facts(merged))
     change.edit_ontology(stored - merged, merged - stored)
     change.retracted.update(quad for quad in was - now if quad[3] != ONTOLOGY_STATED)
     change.asserted.update(quad for quad in now - was if quad[3] != ONTOLOGY_STATED)
@@ -54,6 +61,12 @@ def source_change(knowledge: Knowledge) -> Change | None:
     return change
 
 
+def read_knowledge(path: Path) -> Document:
+    """A file that may import okm's ontology, or the vocabulary of the editor that saved it."""
+    return read_document(path, provided=[ONTOLOGY, *_OF_EDITORS])
+
+
+@cache
 def shipped_ontology() -> Facts:
     paths = tuple(Assets().knowledge())
     return Facts(_read(paths, _digest(paths)))
@@ -120,6 +133,6 @@ def _read(paths: tuple[Path, ...], digest: str) -> frozenset[Triple]:
         else:
             triples += [
                 (f"{s}f{number}" if is_blank(s) else s, p, f"{o}f{number}" if is_blank(o) else o)
-                for s, p, o in read_document(path, provided=[ONTOLOGY]).triples
+                for s, p, o in read_knowledge(path).triples
             ]
     return frozenset(as_stored(triples))

@@ -1,0 +1,30 @@
+import pytest
+
+from tests import owlapi
+
+
+@pytest.fixture
+def java():
+    return owlapi.require("java")
+
+
+@pytest.fixture
+def no_java(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+
+
+@pytest.fixture
+def edited(engine, write):
+    """The exported ontology, with some text replaced and some Turtle added."""
+
+    def save(more="", replace=(), **options):
+        text = engine.export_ontology(**options).decode()
+        for old, new in dict(replace).items():
+            assert old in text
+            text = text.replace(old, new)
+        path = write("edited.ttl", more)
+        path.write_text(f"{path.read_text('utf-8')}\n{text}", "utf-8")
+        return path
+
+    return save
