@@ -1,0 +1,36 @@
+"""okm learn."""
+
+from okm.cli.app import Data, Json, app, opened
+from okm.cli.output import say, say_json, say_table
+
+
+@app.command()
+def learn(as_json: Json = False, data: Data = None) -> None:
+    """Fit the blend's weights now, and show them."""
+    from okm.layout import property_key
+
+    with opened(data) as engine:
+        fit = engine.learn()
+    if as_json:
+        weights = [
+            {**key._asdict(), "about": key.about or None, "weight": weight} for key, weight in fit.weights.items()
+        ]
+        return say_json({"events": fit.events, "through": fit.through, "weights": weights})
+    if not fit.events:
+        return say("There are no events to learn from, so the blend uses its starting weights.")
+    say(f"Fitted on {fit.events:,} event{'s' * (fit.events != 1)}. A weight of 0 is not shown.")
+    steps: dict[str, dict[str, list[str]]] = {}
+    for key, weight in fit.weights.items():
+        if weight:
+            about = f"({property_key(key.about).rpartition('#')[2]})" if key.about else ""
+            steps.setdefault(key.step, {}).setdefault(key.signal, []).append(f"{key.feature}{about} {weight:+.2f}")
+    for step, signals in steps.items():
+        say("", step.title())
+        say_table(
+            [
+                ("" if start else signal, ", ".join(found[start : start + 4]))
+                for signal, found in signals.items()
+                for start in range(0, len(found), 4)
+            ]
+        )
+    return None

@@ -1,0 +1,86 @@
+"""Other methods and extensions in the blend. The setting `blend.NAME` gives each its weight."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from okm.errors import OkmError
+from okm.knowledge.arrays import NONE, Codes
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.fields import Parameters
+from okm.knowledge.history import services_of
+from okm.model import Reason
+from okm.recommend.blend.present import counts
+from okm.recommend.blend.scorecard import PLACES
+from okm.recommend.blend.world import Step
+from okm.recommend.methods import method_named
+from okm.recommend.request import Request
+from okm.recommend.signal import Scores, Signal
+from okm.vocabulary import CONTEXT
+
+PREFIX = "blend."
+_COORDINATES = (CONTEXT.iri + "latitude", CONTEXT.iri + "longitude")
+_NOMINATED, _NEWCOMER_EVENTS, _LATEST_EVENTS = 30, 3, 1000
+
+
+def _gives_coordinates(request: Request) -> bool:
+    return all(name in request.situation.texts and counts(request, name) for name in _COORDINATES)
+
+
+def _is_newcomer(request: Request) -> bool:
+    """Whether the user has interests, but hardly any events in what is asked for."""
+    events = request.events[-_LATEST_EVENTS:]
+    within = len(events)
+    if request.service != NONE:
+        within = np.count_nonzero(services_of(events, request.knowledge[Catalogue].service) == request.service)
+    return within < _NEWCOMER_EVENTS and (len(events) > within or bool(request.preferences))
+
+
+# These two have a weight by default, so they join only the contents requests that they can help.
+_OCCASIONS: dict[str, Callable[[Request], bool]] = {"mmedia2u": _gives_coordinates, "concept-map": _is_newcomer}
+
+
+class Guest(NamedTuple):
+    name: str
+    weight: float
+    signal: Signal
+    request: Request
+
+    def candidates(self) -> Codes:
+        ask = self.request.ask
+        return self.signal.candidates(replace(self.request, ask=replace(ask, limit=max(ask.limit, _NOMINATED))))
+
+    def score(self, candidates: Codes) -> Scores:
+        """Its reasons become one."""
+        scores = self.signal.score(self.request, candidates)
+        values = (self.weight * scores.values).round(PLACES)
+
+        def explain(at: int) -> list[Reason]:
+            if not values[at]:
+                return []
+            chief = sorted(scores.explain(at), key=lambda reason: -abs(reason.contribution))[:2]
+            return [Reason(self.name, float(values[at]), "; ".join(reason.text for reason in chief) or self.name)]
+
+        return Scores(values, explain, scores.outputs)
+
+
+def guest_weights(knowledge: Knowledge) -> dict[str, float]:
+    setting = knowledge[Parameters]
+    names = (key.removeprefix(PREFIX) for key in setting.rows if key.startswith(PREFIX) and setting[key])
+    return {name: setting[PREFIX + name] for name in names if name not in ("", "blend")}
+
+
+def guests(request: Request, step: Step) -> Iterator[Guest]:
+    knowledge = request.knowledge
+    for name, weight in knowledge[guest_weights].items():
+        if name in _OCCASIONS and not (step == "contents" and _OCCASIONS[name](request)):
+            continue
+        try:
+            signal = knowledge[getattr(method_named(knowledge, name), step)]
+        except OkmError as error:
+            request.note(f"{PREFIX}{name} has a weight, but is left out: {error}")
+        else:
+            yield Guest(name, weight, signal, request)

@@ -1,0 +1,201 @@
+"""The fitted part of the blend at work: from a request to the scores that the histories give."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from okm.knowledge.arrays import NONE, Codes, Mask
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.history import Events
+from okm.knowledge.memo import PerUser
+from okm.knowledge.people import People
+from okm.knowledge.views import Update
+from okm.learning.ledger import Population
+from okm.recommend.blend.codebook import Codebook
+from okm.recommend.blend.present import Present
+from okm.recommend.blend.scorecard import Reading, Scorecard, Weighted
+from okm.recommend.blend.shortlist import LENGTH, Shortlist
+from okm.recommend.blend.signals.trend import Timeline
+from okm.recommend.blend.slate import Layout, findings
+from okm.recommend.blend.stored import stored_fit
+from okm.recommend.blend.tallies import Array
+from okm.recommend.blend.visitor import WINDOW, Visitor
+from okm.recommend.blend.world import STEPS, Log, Step
+from okm.recommend.request import Request
+
+T = TypeVar("T")
+
+SMALL = 200
+"""Under this many events, everyone's habits are counted again at each new one."""
+_KEPT: dict[Step, int] = {"services": 10_000, "contents": 3_000}
+_LARGEST_KEPT = 1000
+
+
+class Latest(Generic[T]):
+    """The values last asked for. Unlike with lru_cache, a value is not a function of its key alone."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._values: dict[Hashable, T] = {}
+
+    def get(self, key: Hashable, build: Callable[[], T]) -> T:
+        value = self._values[key] = self._values.pop(key) if key in self._values else build()
+        if len(self._values) > self._size:
+            del self._values[next(iter(self._values))]
+        return value
+
+
+@dataclass(eq=False)
+class Lifetime:
+    """It stands for a user's events until their next one."""
+
+    events: Events
+
+
+class Learned(PerUser[Lifetime]):
+    def __init__(self, knowledge: Knowledge) -> None:
+        super().__init__(knowledge)
+        self._knowledge, self._catalogue = knowledge, knowledge[Catalogue]
+        self.book, fit = knowledge[Codebook], knowledge[stored_fit]
+        self._current = not fit.events or self.history.size < SMALL
+        self.world = self.book.world(knowledge.head.last_ordinal if self._current else fit.through)
+        layouts = {step: Layout(self.world, step) for step in STEPS}
+        self._fitted = {step: Weighted(layout, layout.vector(fit.weights)) for step, layout in layouts.items()}
+        self._priors = {step: Weighted(layout, layout.vector({})) for step, layout in layouts.items()}
+        self._cards: dict[Step, Latest[Scorecard]] = {step: Latest(size) for step, size in _KEPT.items()}
+        self._presents: Latest[Present] = Latest(10_000)
+
+    def build(self, events: Events) -> Lifetime:
+        return Lifetime(events)
+
+    def absorb(self, update: Update) -> bool:
+        return super().absorb(update) and not self._current
+
+    def asked(self, request: Request, step: Step) -> "Asked":
+        lifetime = self.of(request.user, request.recent)
+        # The fit saw nobody without a history.
+        weighted = (self._fitted if len(lifetime.events) else self._priors)[step]
+        contexts = request.ask.contexts
+        key = request.situation, weighted, contexts if contexts is None else tuple(contexts)
+        present = self._presents.get(key, lambda: Present(request, self.book, step, weighted.weighty))
+        return Asked(self, request, step, lifetime, weighted, present)
+
+    def card(self, step: Step, key: Hashable, build: Callable[[], Scorecard]) -> Scorecard:
+        return self._cards[step].get(key, build)
+
+    def group(self, step: Step, members: frozenset[int], user: int) -> Visitor:
+        """The latest events of a group's other members, as if they were one person's."""
+        log, theirs = self.world.log, self._group_events(members)
+        return Visitor(self.world, step, log[theirs[log.user[theirs] != user][-WINDOW:]])
+
+    def season(self, request: Request) -> tuple[int, int]:
+        """The same for all requests to which the same items are available."""
+        starts, ends = self._windows
+        return int(starts.searchsorted(request.until, "right")), int(ends.searchsorted(request.now, "right"))
+
+    def open(self, request: Request) -> Mask:
+        codes, catalogue = self.book.codes["contents"], self._catalogue
+        closed = (catalogue.available_from > request.until) | (catalogue.available_until <= request.now)
+        return ~closed[codes]
+
+    @cached_property
+    def _windows(self) -> tuple[Array, Array]:
+        return np.unique(self._catalogue.available_from), np.unique(self._catalogue.available_until)
+
+    @cached_property
+    def _groups(self) -> Latest[Codes]:
+        return Latest(1000)
+
+    def _group_events(self, members: frozenset[int]) -> Codes:
+        def latest() -> Codes:
+            log = self.world.log
+            theirs = np.flatnonzero(np.isin(log.user, list(members)))
+            # Where there are no times, each member's last events count as the latest.
+            _, first, owner, sizes = np.unique(
+                log.user[theirs], return_index=True, return_inverse=True, return_counts=True
+            )
+            from_end = np.arange(len(theirs)) - (first + sizes)[owner]
+            return theirs[np.lexsort((from_end, np.nan_to_num(log.time[theirs], nan=-np.inf)))][-10 * WINDOW :]
+
+        return self._groups.get(members, latest)
+
+
+class Members:
+    def __init__(self, knowledge: Knowledge) -> None:
+        members: dict[str, set[int]] = {}
+        for person in knowledge[People].by_id.values():
+            for group in person.groups:
+                members.setdefault(group, set()).add(person.code)
+        self._members, self._joint = members, dict[frozenset[str], frozenset[int]]()
+
+    def of(self, groups: frozenset[str]) -> frozenset[int]:
+        if groups not in self._joint:
+            self._joint[groups] = frozenset().union(*(self._members[group] for group in groups))
+        return self._joint[groups]
+
+
+class Asked:
+    """One request's learned scores: on its shortlist, and on whatever else it is asked about."""
+
+    def __init__(
+        self, learned: Learned, request: Request, step: Step, lifetime: Lifetime, weighted: Weighted, present: Present
+    ) -> None:
+        self._learned, self.request, self._step, self._weighted = learned, request, step, weighted
+        self.book, self.world, self.present = learned.book, learned.world, present
+        groups = request.person.groups if request.person else None
+        self._members = request.knowledge[Members].of(frozenset(groups)) if groups else None
+        self._now = present.now = present.now._replace(time=request.now)
+        self._situation: Hashable = present
+        self._who: Hashable = lifetime, self._members
+        if step == "services":
+            self.shortlisted = self._read(None, lambda: np.arange(self.world.stock.services))
+            return
+        self._situation = present, self.world[Timeline].until(request.now)
+        self._who = self._who, request.service
+        self._repeats = request.knowledge[Population].repeats
+        self._windowed = request.knowledge[Catalogue].has_windows
+        # The shortlist stays the same from page to page until they have used up half of it.
+        wanted = request.ask.limit + len(request.ask.exclude) + (len(request.cursor.shown) if request.cursor else 0)
+        self._length = LENGTH << (2 * wanted // LENGTH).bit_length()
+        key = self._repeats.tobytes(), self._windowed and learned.season(request), self._length
+        self.shortlisted = self._read(key, self.shortlist)
+
+    def others(self, ids: Array) -> Reading:
+        """Options that are not on the shortlist, in order."""
+        if len(ids) > _LARGEST_KEPT:
+            return self._card(ids).read(self._now, self._situation)
+        return self._read(ids.tobytes(), lambda: ids)
+
+    def shortlist(self) -> Shortlist:
+        """An empty one, which takes what may be offered to this request."""
+        request, book = self.request, self.book
+        seen = np.sort(book.numbers["contents"][request.entries["item"]])
+        open = self._learned.open(request) if self._windowed else None
+        service = int(book.numbers["services"][request.service])
+        return Shortlist(book.stock, seen, book.repeats(self._repeats), service, open, self._length)
+
+    def _read(self, key: Hashable, offered: Callable[[], Shortlist | Array]) -> Reading:
+        card = self._learned.card(self._step, (self._who, key), lambda: self._card(offered()))
+        return card.read(self._now, self._situation)
+
+    def _card(self, offered: Shortlist | Array) -> Scorecard:
+        visitor = self._visitor
+        options, found = findings(visitor, offered, one_service=self.request.service != NONE)
+        return Scorecard(options, found, self._weighted, visitor.last_time)
+
+    @cached_property
+    def _visitor(self) -> Visitor:
+        group = self._learned.group(self._step, self._members, self.request.user) if self._members else None
+        return Visitor(self.world, self._step, self._history(), group)
+
+    def _history(self) -> Log:
+        """To have chosen an item and then disliked it is no liking for its kind."""
+        log, entries = self.book.log(self.request.events[-WINDOW:]), self.request.entries
+        if self._step == "services" or not entries["disliked"].any():
+            return log
+        disliked = self.book.numbers["contents"][entries["item"][entries["disliked"]]]
+        return log[(log.reward < 0) | ~np.isin(log.item, disliked)]

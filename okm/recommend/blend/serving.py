@@ -1,0 +1,85 @@
+"""The blend as a method: what the histories give, plus stated preferences, plus other methods that have a weight."""
+
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from okm.knowledge.arrays import Codes
+from okm.knowledge.base import Knowledge
+from okm.model import Reason
+from okm.recommend.blend.guests import Guest, guests
+from okm.recommend.blend.learned import Asked, Learned
+from okm.recommend.blend.stated import Stated, held
+from okm.recommend.blend.tallies import locate
+from okm.recommend.blend.world import Step
+from okm.recommend.request import Request
+from okm.recommend.signal import Scores
+
+
+class _Parts(NamedTuple):
+    asked: Asked
+    stated: Stated | None
+    guests: list[Guest]
+    shortlisted: Codes
+
+
+class _Blend:
+    step: ClassVar[Step]
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._last: _Parts | None = None
+
+    def candidates(self, request: Request) -> Codes:
+        asked, stated, joined, shortlisted = self._parts(request)
+        more = [guest.candidates() for guest in joined]
+        if stated:
+            more.append(asked.book.codes[self.step][stated.candidates()])
+        return np.unique(np.concatenate([shortlisted, *more])) if more else shortlisted
+
+    def score(self, request: Request, candidates: Codes) -> Scores:
+        asked, stated, joined, shortlisted = self._parts(request)
+        first = second = asked.shortlisted
+        ids, values, size = first.ids, first.values, len(first.ids)
+        places = None
+        if candidates is not shortlisted:
+            ids = asked.book.numbers[self.step][candidates]
+            places = locate(first.ids, ids)
+            if (absent := places == size).any():
+                others, at = np.unique(ids[absent], return_inverse=True)
+                second, places[absent] = asked.others(others), size + at
+            values = np.concatenate([first.values, second.values])[places]
+        amounts = stated.amounts(ids) if stated else None
+        scored = [guest.score(candidates) for guest in joined]
+        if amounts is not None:
+            values = values + amounts.sum(0)
+        for scores in scored:
+            values = values + scores.values
+
+        def explain(at: int) -> list[Reason]:
+            place = at if places is None else int(places[at])
+            reasons = (
+                first.reasons(place, asked.present) if place < size else second.reasons(place - size, asked.present)
+            )
+            if stated and amounts is not None:
+                reasons += stated.reasons(amounts[:, at])
+            for scores in scored:
+                reasons += scores.explain(at)
+            return reasons
+
+        return Scores(values, explain, next((scores.outputs for scores in scored if scores.outputs), None))
+
+    def _parts(self, request: Request) -> _Parts:
+        if self._last is None or self._last.asked.request is not request:
+            asked, preferences = request.knowledge[Learned].asked(request, self.step), held(request)
+            stated = Stated(asked, self.step, preferences) if preferences else None
+            shortlisted = asked.book.codes[self.step][asked.shortlisted.ids]
+            self._last = _Parts(asked, stated, list(guests(request, self.step)), shortlisted)
+        return self._last
+
+
+class BlendedServices(_Blend):
+    step = "services"
+
+
+class BlendedContents(_Blend):
+    step = "contents"

@@ -1,0 +1,65 @@
+"""The last fit, as the graph holds it."""
+
+from dataclasses import dataclass, field
+
+from okm.knowledge.base import Knowledge
+from okm.layout import CATALOGUE_LEARNED, digest_iri
+from okm.recommend.blend.slate import Key, Weights
+from okm.terms import Literal, Quad, Term, decimal, integer
+from okm.vocabulary import RDF, Namespace
+
+
+class BLEND(Namespace, prefix="okm"):
+    BlendWeight: str
+    blend: str
+    blendFeature: str
+    blendField: str
+    blendSignal: str
+    blendStep: str
+    blendWeight: str
+    fittedBasis: str
+    fittedEvents: str
+    fittedThrough: str
+
+
+@dataclass(frozen=True)
+class Fit:
+    through: int = 0
+    """The ordinal of the last event that it read; 0 where there is no fit."""
+    events: int = 0
+    basis: str = ""
+    weights: Weights = field(default_factory=dict)
+
+    def quads(self) -> set[Quad]:
+        if not self.events:
+            return set()
+        facts: list[tuple[str, str, Term]] = [
+            (BLEND.blend, BLEND.fittedThrough, integer(self.through)),
+            (BLEND.blend, BLEND.fittedEvents, integer(self.events)),
+            (BLEND.blend, BLEND.fittedBasis, Literal(self.basis)),
+        ]
+        for key, weight in self.weights.items():
+            about: dict[str, Term] = {
+                RDF.type: BLEND.BlendWeight,
+                BLEND.blendStep: Literal(key.step),
+                BLEND.blendSignal: Literal(key.signal),
+                BLEND.blendFeature: Literal(key.feature),
+                BLEND.blendField: key.about,
+                BLEND.blendWeight: decimal(weight),
+            }
+            facts += [(digest_iri("blend-weight", *key), p, o) for p, o in about.items() if o]
+        return {(*fact, CATALOGUE_LEARNED) for fact in facts}
+
+
+def stored_fit(knowledge: Knowledge) -> Fit:
+    rows = knowledge.view("blend").rows()
+    if not rows:
+        return Fit()
+    weights = {Key(step, signal, name, about or ""): float(weight) for *_, step, signal, name, about, weight in rows}
+    through, events, basis = rows[0][:3]
+    return Fit(int(through), int(events), basis, weights)
+
+
+def stored_quads(knowledge: Knowledge) -> set[Quad]:
+    nodes = knowledge.reader.subjects_with(RDF.type, [BLEND.BlendWeight], [CATALOGUE_LEARNED])
+    return set(knowledge.reader.about([BLEND.blend, *(node for node, _ in nodes)], [CATALOGUE_LEARNED]))

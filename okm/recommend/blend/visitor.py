@@ -1,0 +1,97 @@
+"""One history as the signals read it, and the options that are scored for it."""
+
+from functools import cached_property
+
+import numpy as np
+
+from okm.knowledge.arrays import NONE, Codes
+from okm.recommend.blend.clock import ALIKE, AROUND
+from okm.recommend.blend.tallies import Array, fading, lift, locate
+from okm.recommend.blend.world import Log, Now, Step, World
+
+WINDOW = 1000
+"""The signals read this many of a user's latest events."""
+RECENT = 40
+SPANS = ("last", "few", "many")
+# Half-lives count the user's own events, so that they need no clock.
+_HALF_LIFE = 150
+_SPAN_HALF_LIVES = np.array([[0.7], [3.0], [15.0]])
+
+
+class Visitor:
+    """Events with a negative reward are in `window` but not in `past`: they are never taken for a liking."""
+
+    def __init__(self, world: World, step: Step, history: Log, group: "Visitor | None" = None) -> None:
+        self.world, self.step, self.group = world, step, group
+        self.window = history[-WINDOW:].of_step(step)
+        liked = self.window.reward >= 0
+        self.past = self.window if liked.all() else self.window[liked]
+        self.chosen = self.past.chosen(step)
+        self.weight = self.past.reward * fading(len(self.past), _HALF_LIFE)
+        self.own, self.own_at = np.unique(self.chosen, return_inverse=True)
+        self.own_weight = np.bincount(self.own_at, self.weight, len(self.own))
+        self.usual = self.own_weight / max(self.own_weight.sum(), 1e-9)
+        self.last_time = float(self.past.time[-1]) if len(self.past) else np.nan
+        self.recent = self.chosen[-RECENT:]
+        self._context = np.ascontiguousarray(self.past.context.transpose(1, 2, 0))
+        self._same: tuple[Array, Array] | None = None
+        self._counted: tuple[Array, int, Array, Array] | None = None
+
+    @cached_property
+    def focus(self) -> Array:
+        """For each span, the share of each recent choice."""
+        weights = fading(len(self.recent), _SPAN_HALF_LIVES)
+        shares: Array = weights / weights.sum(1, keepdims=True)
+        return shares
+
+    @cached_property
+    def favourites(self) -> Array:
+        """Positions in `own`, the most chosen first."""
+        return np.argsort(-self.own_weight, kind="stable")
+
+    def clock(self, now: Now) -> Array:
+        """Kernels by past events."""
+        alike: Array = ALIKE[now.slot].take(self.past.slot, 1)
+        return alike
+
+    def same(self, now: Now) -> Array:
+        """Dimensions by past events: the share of the present values that the event had."""
+        if self._same is None or self._same[0] is not now.context:
+            had = (self._context[:, None] == now.context[:, :, None, None]).any(2)
+            self._same = now.context, (had * now.shares[:, :, None]).sum(1)
+        return self._same[1]
+
+    def tally(self, now: Now, events: Array, rising: bool, rows: Array) -> tuple[int, int, int]:
+        """The circumstance that speaks most for (or against) some past events, among `rows`.
+
+        Rows are those of AROUND and then the dimensions. It gives the row, those events in it, and all in it.
+        """
+        if self._counted is None or self._counted[0] is not now.context or self._counted[1] != now.slot:
+            within = np.concatenate([AROUND[now.slot].take(self.past.slot, 1), self.same(now) > 0.999])
+            self._counted = now.context, now.slot, within, within.sum(1)
+        _, _, within, sizes = self._counted
+        hits = within.take(events, 1).sum(1)
+        lifts = lift(hits, sizes * (len(events) / len(self.past)), 1.5) * (1 if rising else -1) * rows
+        row = int(lifts.argmax())
+        return (row, int(hits[row]), int(sizes[row])) if lifts[row] > 1e-9 else (NONE, 0, 0)
+
+
+class Options:
+    """Services or items to score, in order."""
+
+    def __init__(self, visitor: Visitor, ids: Array, *, one_service: bool = False) -> None:
+        self.ids, self._stock, self._one_service = ids, visitor.world.stock, one_service
+        self.own = locate(visitor.own, ids)
+        self.known = self.own < len(visitor.own)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def terms(self) -> tuple[Codes, Array]:
+        """Every term of the options, with its option's position. Within one service, that is no distinction."""
+        option, term = self._stock.terms.gather(self.ids)
+        if self._one_service:
+            telling = term >= self._stock.services
+            return option[telling], term[telling]
+        return option, term

@@ -1,0 +1,139 @@
+"""What the blend knows of everyone, as plain arrays: a snapshot that later writes do not reach.
+
+Items and services are numbered in the order of their ids, so that no result depends on the order of the codes.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from okm.knowledge.arrays import NONE
+from okm.knowledge.cache import Cache, fingerprint
+from okm.recommend.blend.tallies import Array, Lists
+
+T = TypeVar("T")
+
+Step = Literal["services", "contents"]
+STEPS: tuple[Step, ...] = ("services", "contents")
+
+# What a request lacks must not match what an event lacks.
+UNSTATED = -2
+# Raise it when a remembered array is worked out differently, so that saved ones are not taken for it.
+_EDITION = 1
+
+
+class Now(NamedTuple):
+    time: float
+    """Epoch seconds, or NaN."""
+    slot: int
+    context: Array
+    """Dimensions by values: the cells of the situation, filled up with UNSTATED."""
+    shares: Array
+    """Like `context`: 1 over the number of values that the dimension has, or 0."""
+
+
+def now_of(time: float, slot: int, context: Array) -> Now:
+    stated = context >= 0
+    shares = stated / np.maximum(stated.sum(1, keepdims=True), 1)
+    return Now(time, slot, np.where(stated, context, UNSTATED), shares.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class Log:
+    """Events, with each user's together and in order."""
+
+    user: Array
+    item: Array
+    service: Array
+    time: Array
+    slot: Array
+    reward: Array
+    context: Array
+    """Events by dimensions by values, filled up with NONE."""
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def __getitem__(self, at: slice | Array) -> "Log":
+        return Log(*[column[at] for column in vars(self).values()])
+
+    def chosen(self, step: Step) -> Array:
+        return self.service if step == "services" else self.item
+
+    def of_step(self, step: Step) -> "Log":
+        """The events that name a service, or an item."""
+        named = self.chosen(step) != NONE
+        return self if named.all() else self[named]
+
+    def now(self, at: int) -> Now:
+        return now_of(float(self.time[at]), int(self.slot[at]), self.context[at])
+
+
+@dataclass(frozen=True)
+class Stock:
+    """The catalogue. A term is a descriptor in one field; an item's service counts as a term too."""
+
+    services: int
+    service: Array
+    """Of each item, or NONE."""
+    terms: Lists
+    """Of each item, in order."""
+    field: Array
+    """Of each term."""
+    fields: Sequence[str]
+    latitude: Array
+    longitude: Array
+
+    def size(self, step: Step) -> int:
+        return self.services if step == "services" else len(self.service)
+
+
+class World:
+    """`world[Links]` is `Links(world)`, built when it is first needed. The same events give the same values."""
+
+    def __init__(self, stock: Stock, log: Log, dimensions: Sequence[str], cache: Cache | None = None) -> None:
+        self.stock, self.log, self.dimensions = stock, log, dimensions
+        self._cache = cache
+        self._built: dict[object, Any] = {}
+
+    def __getitem__(self, build: Callable[["World"], T]) -> T:
+        if build not in self._built:
+            self._built[build] = build(self)
+        return cast(T, self._built[build])
+
+    @cached_property
+    def plays(self) -> "Plays":
+        return Plays(self.log.of_step("contents"), len(self.stock.service))
+
+    def remembered(self, name: str, compute: Callable[["Plays"], dict[str, Array]]) -> dict[str, Array]:
+        """Slow arrays that depend only on who chose what in which order, so that they outlive a new catalogue."""
+        if self._cache is None:
+            return compute(self.plays)
+        return self._cache.arrays(name, self.plays.key, lambda: compute(self.plays))
+
+
+class Plays:
+    """Who chose which item. Only items with events have a row; the others share the last, which is blank."""
+
+    def __init__(self, log: Log, items: int) -> None:
+        self.log = log
+        self.count = np.bincount(log.item, minlength=items)
+        self.items = np.flatnonzero(self.count)
+        self.row = np.full(items, len(self.items))
+        self.row[self.items] = np.arange(len(self.items))
+        self.rows = self.row[log.item].astype(np.int32)
+        self.users = (np.diff(log.user, prepend=NONE) != 0).cumsum(dtype=np.int32) - 1
+
+    @cached_property
+    def key(self) -> str:
+        return fingerprint(np.array(_EDITION), self.users, self.rows)
+
+    @cached_property
+    def pairs(self) -> tuple[Array, Array]:
+        """The distinct (row, user) pairs."""
+        keys = np.sort((self.rows.astype(np.int64) << 32) + self.users)
+        keys = keys[np.diff(keys, prepend=NONE) != 0]
+        return keys >> 32, keys & 0xFFFFFFFF
