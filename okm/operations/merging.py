@@ -7,7 +7,7 @@ from okm.errors import InputError, nearest
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.people import People
-from okm.layout import PERSONAL_STATED, STATED, digest_iri
+from okm.layout import PERSONAL_LEARNED, PERSONAL_STATED, STATED, digest_iri
 from okm.playlists.session import PLAYLIST, playlists_of
 from okm.terms import Literal, Term, text_of
 from okm.vocabulary import OKM, RDF
@@ -15,7 +15,7 @@ from okm.workspace import Workspace
 
 # Of any other property in a profile, the user's own value stands.
 _ADDED_TO = (RDF.type, OKM.memberOf, OKM.knows, OKM.iri + "usesDevice")
-_COUNTED = {OKM.ordinal: "events", OKM.heldBy: "preferences", PLAYLIST.playlistName: "playlists"}
+_COUNTED = {OKM.ordinal: "events", PLAYLIST.playlistName: "playlists"}
 
 
 def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]:
@@ -34,8 +34,11 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
         _move_profile(batch, old, new)
         moved = _move_belongings(batch, old, new)
         _rename_playlists(batch, visitor, user)
+        # What was learned of the visitor, such as a concept map, is learned again from what has moved.
+        learned = [old, *knowledge.reader.referrers([old], [PERSONAL_LEARNED])]
+        batch.change.system_remove.update(knowledge.reader.about(learned, [PERSONAL_LEARNED]))
         workspace.gate.write(batch.change)
-        return {name: moved[name] for name in _COUNTED.values()}
+        return {name: moved[name] for name in ("events", "preferences", "playlists")}
 
 
 def _move_profile(batch: Batch, old: str, new: str) -> None:
@@ -51,16 +54,15 @@ def _move_belongings(batch: Batch, old: str, new: str) -> Counter[str]:
     """Point at the user all that points at the visitor. An event keeps its IRI, its time and its ordinal."""
     reader, change = batch.knowledge.reader, batch.change
     moved: Counter[str] = Counter()
-    preferences: dict[str, dict[str, Term]] = {}
-    for subject, _ in reader.subjects_with(OKM.heldBy, [old], STATED):
-        preferences[subject] = {}
+    preferences: dict[str, dict[str, Term]] = {s: {} for s, _ in reader.subjects_with(OKM.heldBy, [old], STATED)}
     for s, p, o, graph in reader.about(reader.referrers([old], STATED) - {old}, STATED):
         if s in preferences:
             preferences[s][p] = o
         if o == old:
             change.retracted.add((s, p, o, graph))
             change.asserted.update([(s, p, new, graph)] if s != new and s not in preferences else [])
-        moved[_COUNTED.get(p, "")] += p != OKM.heldBy
+        if p in _COUNTED:
+            moved[_COUNTED[p]] += 1
 
     own = [subject for subject, _ in reader.subjects_with(OKM.heldBy, [new], STATED)]
     conditions = batch.stored_values(own, OKM.when)

@@ -11,8 +11,9 @@ from okm.importers.report import ImportOptions
 from okm.knowledge.fields import Parameters
 from okm.model import Ask, Item, Result, SourceChange
 from okm.playlists import remarks
+from okm.playlists.rows import Offer
 from okm.playlists.session import Session, save
-from okm.playlists.tuning import BLOCK, Offer, Tuning
+from okm.playlists.tuning import BLOCK, Tuning
 from okm.recommend.exploration import IdOrder, seeded
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import resolved
@@ -188,11 +189,11 @@ class Player:
         by_id = self.tuning().catalogue.by_id
         if isinstance(item, str):
             return self._known(by_id[item]) if item in by_id else None
-        if not isinstance(item, dict | Mapping) or item.get("id") in (None, ""):
+        if not (type(item) is dict or isinstance(item, Mapping)) or item.get("id") in (None, ""):
             raise InputError(f"{item!r:.80} is neither an id as text nor a row with an id")
         code = by_id.get(str(item["id"]))
         known = None if code is None else self._known(code)
-        return self._tuning.record(item, known, self._now()) if known or code is None else None
+        return self._tuning.rows.offer(item, known, self._now()) if known or code is None else None
 
     def _known(self, code: int) -> Offer | None:
         number, at = divmod(code, BLOCK)

@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from okm.errors import nearest
+from okm.knowledge.fields import Values
 from okm.model import SourceChange
 from okm.playlists.mixer import Mixer
 from okm.playlists.tuning import Tuning
 from okm.recommend.kinds import Kinds
+from okm.recommend.wanted import MOOD
+from okm.vocabulary import OKM
 
 _SHORTAGES_NAMED = 3
 
@@ -24,6 +28,11 @@ _ORIGINS = {
 def remarks(tuning: Tuning, mixer: Mixer, changes: Sequence[SourceChange], passed_over: Counter[str]) -> Iterator[str]:
     kinds, mix = tuning.request.knowledge[Kinds], tuning.mix
     yield from tuning.request.notes
+    values = tuning.request.knowledge[Values]
+    for mood in tuning.request.situation.texts.get(MOOD, ()):
+        if mood not in values.names:
+            name, known = values.name(mood), values.names_of(OKM.iri + "Mood")
+            yield f"nothing is stated or recorded for the mood {name!r}; {nearest(name, known)}"
     if not mix.shares:
         yield "cold start: no mix is stated or learned, so the source's own is passed on"
     elif mix.origin in _ORIGINS:

@@ -1,15 +1,17 @@
 """Narrows a request to the contents with some descriptors, or to those that a stored query returns."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
 import numpy as np
 
 from okm.errors import InputError, QueryError
 from okm.knowledge.arrays import NONE, Mask
+from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Field
+from okm.knowledge.log import Head
 from okm.layout import PUBLISHED
 from okm.model import Descriptors
 from okm.recommend.kinds import Kinds
@@ -17,6 +19,8 @@ from okm.recommend.request import Request
 from okm.sparql import bind, parameters, vetted, with_prefixes
 from okm.stores import Solutions
 from okm.terms import Literal, Term, text_of
+
+_ANSWERS_KEPT = 32
 
 
 def filters(request: Request) -> Iterator[tuple[str, str, Mask]]:
@@ -61,9 +65,19 @@ def _returned(request: Request, name: str) -> Mask:
     try:
         text, column = _checked(knowledge.assets.query(name))
         bound = bind(text, {variable: offered[variable] for variable in parameters(text) & offered.keys()})
-        result = knowledge.reader.store.query(bound, PUBLISHED)
+        moment = request.now if re.search(r"\b(NOW|RAND|UUID|STRUUID)\s*\(", text, re.IGNORECASE) else None
+        return knowledge[_remembering](bound, column, knowledge.head, moment)
     except QueryError as error:
         raise QueryError(f"queries/{name}.rq: {error}") from error
+
+
+def _remembering(knowledge: Knowledge) -> Callable[[str, str, Head, float | None], Mask]:
+    """A query's answer stands until the next commit, or if it reads the clock, for one moment."""
+    return lru_cache(_ANSWERS_KEPT)(lambda query, column, *_: _run(knowledge, query, column))
+
+
+def _run(knowledge: Knowledge, query: str, column: str) -> Mask:
+    result = knowledge.reader.store.query(query, PUBLISHED)
     assert isinstance(result, Solutions)
     catalogue, at = knowledge[Catalogue], result.variables.index(column)
     terms = (text_of(term) for row in result.rows if (term := row[at]) is not None)

@@ -13,7 +13,7 @@ from okm.knowledge.fields import Field, Parameters
 from okm.model import Reason
 from okm.recommend.kinds import Kinds
 from okm.recommend.policy import Policy
-from okm.recommend.ranking import Ranked, explained, first_passing, leading, valued
+from okm.recommend.ranking import Ranked, deeper, explained, first_passing, leading, valued
 from okm.recommend.request import Request
 from okm.recommend.signal import Signal
 from okm.recommend.wanted import Mix
@@ -33,9 +33,10 @@ def mixed(
     largest = sorted(mix.shares, key=lambda kind: -round(mix.shares[kind], 9))[:_KINDS_SOUGHT]
     sought = [_marked(kinds.items(kind), catalogue.size) for kind in largest]
     sought += [~sought[0]] if sought else []
-    candidates = signal.candidates(request)
-    if len(candidates) < len(popular := reserve()):
-        extra = [first_passing(popular[wanted[popular]], policy.allows, limit) for wanted in sought]
+    candidates = signal.candidates(deeper(request, _DEPTH * limit))
+    if candidates is not catalogue.of_service(request.service):
+        popular = reserve()
+        extra = [first_passing(popular[wanted[popular]], policy.allows, _DEPTH * limit) for wanted in sought]
         if boosted := policy.boosted:
             extra.append(first_passing(popular, lambda codes: boosted(codes) & policy.allows(codes), _DEPTH * limit))
         extra.append(first_passing(popular, policy.allows, _DEPTH * limit))

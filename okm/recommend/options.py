@@ -71,9 +71,7 @@ def best_contents(request: Request, signal: Signal, reserve: Callable[[], Codes]
         field = knowledge[Kinds].field(ask.mix, "mix")
         best, more = mixed(request, field, shared_mix(group, field), signal, policy, reserve)
     else:
-        best, more = ranked(
-            request, signal, policy, catalogue.rank, reserve, len(catalogue.of_service(request.service))
-        )
+        best, more = ranked(request, signal, policy, catalogue.rank, reserve, catalogue.of_service(request.service))
     share = min(knowledge[Parameters]["explore_share"], 1) if ask.explore is None else ask.explore
     if share and more:
         unwanted = matching(request, [about for member in group for about in disliked(member)])
@@ -96,7 +94,7 @@ def best_services(request: Request, signal: Signal) -> tuple[list[Ranked], bool,
         stocked = among(np.unique(knowledge[Catalogue].service[contents.passes]).tolist())
         bars.append(Bar("filter", "without any content of the kind asked for", lambda codes: ~stocked(codes)))
     policy, signal = replace(policy, bars=bars), Together(signal, group) if group[1:] else signal
-    return *ranked(request, signal, policy, services.rank, lambda: services.codes, len(services.codes)), policy
+    return *ranked(request, signal, policy, services.rank, lambda: services.codes, services.codes), policy
 
 
 class _Contents:

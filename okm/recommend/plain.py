@@ -16,7 +16,7 @@ def plain_query(request: Request, step: str) -> str:
     if ask.method not in (None, "okm"):
         raise InputError(f"the SPARQL query ranks as the okm method does, and not as {ask.method!r}; leave method out")
     if beyond := [name for name in _BEYOND_THE_QUERIES if getattr(ask, name)]:
-        raise InputError(f"the SPARQL query cannot express {', '.join(beyond)}; ask without")
+        raise InputError(f"the SPARQL query cannot express the option {beyond[0]!r}; leave it out")
     if ask.with_ and ask.together != "own":
         raise InputError(
             "the SPARQL query ranks for one user; set together to own, and the others count for rules only"

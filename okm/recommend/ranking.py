@@ -1,6 +1,7 @@
 """Picks the best of a signal's candidates that a policy allows."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,23 +26,25 @@ class Ranked(NamedTuple):
 
 
 def ranked(
-    request: Request, signal: Signal, policy: Policy, rank: Codes, reserve: Callable[[], Codes], total: int
+    request: Request, signal: Signal, policy: Policy, rank: Codes, reserve: Callable[[], Codes], offered: Codes
 ) -> tuple[list[Ranked], bool]:
     """The best candidates, and whether more would follow.
 
-    `rank` breaks ties. `reserve` gives all `total` codes that could be offered, the most popular first.
+    `rank` breaks ties. `reserve` gives the `offered` codes, the most popular first. A signal's candidates may lack
+    some of these, and have others.
     """
     limit = request.ask.limit
     candidates = signal.candidates(request)
-    if policy.boosted and len(candidates) < total:
+    partial = candidates is not offered
+    if policy.boosted and partial:
         boosted = policy.boosted
         extra = first_passing(
             reserve(), lambda codes: boosted(codes) & policy.allows(codes), _BOOSTED_CANDIDATES + limit
         )
         candidates = np.union1d(candidates, extra)
     scores, values, best = _best(request, signal, policy, rank, candidates)
-    if len(best) <= limit and len(candidates) < total:
-        candidates = np.union1d(candidates, first_passing(reserve(), policy.allows, limit + 1))
+    if partial and len(best) <= limit and len(fill := first_passing(reserve(), policy.allows, limit + 1)) > len(best):
+        candidates = np.union1d(candidates, fill)
         scores, values, best = _best(request, signal, policy, rank, candidates)
     return list(explained(candidates, scores, values, best[:limit])), len(best) > limit
 
@@ -52,6 +55,11 @@ def _best(
     """The positions of up to one more than the limit."""
     scores, values = valued(request, signal, policy, candidates)
     return scores, values, leading(values, policy, rank, candidates, request.ask.limit + 1)
+
+
+def deeper(request: Request, limit: int) -> Request:
+    """The request, asking for more. A signal may give no more candidates than the limit calls for."""
+    return replace(request, ask=replace(request.ask, limit=limit))
 
 
 def valued(request: Request, signal: Signal, policy: Policy, candidates: Codes) -> tuple[Scores, Floats]:

@@ -42,7 +42,7 @@ def recommend_services(request: Request) -> Answer:
         best, more, policy = best_services(request, signal)
     else:
         policy = service_policy(request)
-        best, more = ranked(request, signal, policy, services.rank, lambda: services.codes, len(services.codes))
+        best, more = ranked(request, signal, policy, services.rank, lambda: services.codes, services.codes)
     ids = services.ids
     results = [
         Result(ids[code], ids[code], ids[code], score, reasons, None, outputs) for code, score, reasons, outputs in best
@@ -66,7 +66,7 @@ def recommend_contents(request: Request, *, pinned: str | None = None) -> Answer
         best, more, policy = best_contents(request, signal, reserve)
     else:
         policy = content_policy(request)
-        best, more = ranked(request, signal, policy, catalogue.rank, reserve, len(offered))
+        best, more = ranked(request, signal, policy, catalogue.rank, reserve, offered)
     results = [
         Result(
             catalogue.ids[code],

@@ -8,10 +8,14 @@ import numpy as np
 from okm.knowledge.arrays import Codes
 from okm.knowledge.fields import Parameters
 from okm.model import Reason
+from okm.recommend.ranking import deeper
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores, Signal
 from okm.recommend.situation import Situations
 from okm.vocabulary import OKM
+
+# What suits all may top nobody's own list, so each member puts forward this many more.
+_DEPTH = 200
 
 
 def members(request: Request) -> list[Request]:
@@ -26,7 +30,8 @@ def members(request: Request) -> list[Request]:
         if person.id in ask.with_:
             others = [other for other in present if other is not person]
             situation = situations.of(context, [(OKM.viewer, person.iri), *((OKM.with_, one.iri) for one in others)])
-            own = replace(ask, user=person.id, recent=())
+            named = [one.id for one in others if one is request.person or one.id in ask.with_]
+            own = replace(ask, user=person.id, with_=named, recent=())
             found.append(replace(request, ask=own, person=person, others=others, situation=situation, recent=None))
     return found
 
@@ -50,7 +55,7 @@ class Together:
         self._signal, self._group = signal, group
 
     def candidates(self, request: Request) -> Codes:
-        first, *rest = (self._signal.candidates(member) for member in self._group)
+        first, *rest = (self._signal.candidates(deeper(member, request.ask.limit + _DEPTH)) for member in self._group)
         return first if all(codes is first for codes in rest) else np.unique(np.concatenate([first, *rest]))
 
     def score(self, request: Request, candidates: Codes) -> Scores:

@@ -113,7 +113,8 @@ def _strengths(request: Request, events: Events) -> Floats:
     bottom, top = setting["reward.lowest_rating"], setting["reward.highest_rating"]
     marks = (2 * rewards - top - bottom) / ((top - bottom) or 1)
     implicit = _IMPLICIT * (events["replayed"] | (rewards < 0))
-    return np.where(events["rated"], marks, np.sign(rewards) * np.where(events["verdict"], 1, implicit)).round(9)
+    strengths: Floats = np.where(events["rated"], marks, np.sign(rewards) * np.where(events["verdict"], 1, implicit))
+    return strengths.round(9)
 
 
 def _in_mood(request: Request, events: Events) -> Floats:

@@ -37,6 +37,7 @@ def stored(tmp_path, write):
             write("data/queries/mine.rq", query)
             return ids(engine.recommend_contents(user, query="mine"))
 
+        ask.engine = engine
         yield ask
 
 
@@ -45,9 +46,17 @@ def test_a_stored_query_gets_the_user_and_reads_only_published_graphs(stored):
         VALUES ?userId { "x" } ?e okm:user/okm:id ?who ; okm:content/okm:id ?id FILTER (?who != ?userId) }"""
     assert sorted(stored(others)) == ["comedy-0", "comedy-1"]
     assert sorted(stored(others, "bob")) == ["horror-0", "horror-1"]
+    assert stored("SELECT ?item { VALUES ?user { user:x } ?e okm:user ?user ; okm:content ?item }", "nobody") == []
     anywhere = 'SELECT ?id { GRAPH graph:%s { ?s ?p ?o } BIND ("drama-1" AS ?id) }'
     assert stored(anywhere % "personal-stated") == ["drama-1"]
     assert stored(anywhere % "system") == []
+
+
+def test_a_stored_query_follows_a_write(stored):
+    liked = "SELECT ?item { ?e okm:user user:kid ; okm:content ?item }"
+    assert stored(liked) == []
+    stored.engine.feedback("kid", item="drama-4")
+    assert stored(liked) == ["drama-4"]
 
 
 def test_a_stored_query_is_vetted(stored):

@@ -52,6 +52,12 @@ def test_the_age_limit_holds_under_every_option(cinema, method):
         assert answer.results and "horror" not in genres(answer), options
 
 
+@every_method
+def test_candidates_in_other_services_do_not_stand_in_for_those_of_this_one(cinema, method):
+    for options in ({}, {"mix": "genre"}):
+        assert ids(cinema.recommend_contents("ann", service="Music", method=method, **options)) == ["song-1"]
+
+
 def test_no_option_writes_anything(cinema):
     before = cinema.export("nquads", stated=True)
     for options in OPTIONS:

@@ -32,6 +32,14 @@ def test_a_group_gets_nothing_that_any_member_dislikes(films, load):
     assert {"horror-5", "western-1"} <= alone(films, "ann", "bob").keys()
 
 
+def test_someone_who_is_only_sensed_counts_for_rules_and_not_for_taste(films):
+    films.feedback("kid", item="drama-0", action="dislike")
+    films.set_context("ann", {"place": "home"}, with_=["kid"], time=NOON)
+    sensed = scores(films.recommend_contents("ann", limit=99, time=NOON))
+    assert sensed == alone(films, "ann", "kid")
+    assert "drama-0" in sensed and "horror-5" not in sensed
+
+
 def test_a_rule_about_one_member_holds_for_the_group(tmp_path, write):
     write("data/rules/bob.rq", "CONSTRUCT { ?s okm:blocks item:b } WHERE { ?s okm:viewer user:bob }")
     with okm.open(tmp_path / "data") as engine:
@@ -55,6 +63,7 @@ def test_merging_moves_everything_in_one_commit_and_leaves_no_trace(films, load)
     films.record([{"user": "cookie", "item": "drama-1"}, {"user": "cookie", "item": "drama-2", "action": "dislike"}])
     load("users", "id,birth_year,group,knows\ncookie,1999,guests,ann|bob\nbob,1980,,cookie")
     load("preferences", "user,field,value,weight\ncookie,genre,drama,1\ncookie,genre,western,1\nann,genre,western,-1")
+    films.build_concept_map("personal", user="cookie")
     for user in ("cookie", "ann"):
         films.playlist(user, "evening").take(1)
     assert films.merge_user("cookie", "ann") == {"events": 2, "preferences": 1, "playlists": 1}

@@ -11,7 +11,7 @@ from tests.lists.conftest import NOON, every_method, genres
 def test_similar_items_share_the_most_and_never_merely_fill_the_list(cinema, method):
     answer = cinema.recommend_contents("ann", similar_to=["drama-0"], limit=99, method=method)
     assert sorted(ids(answer)[:3]) == ["drama-3", "drama-6", "drama-9"]
-    assert not {"drama-0", "western-1"} & set(ids(answer))
+    assert not {"drama-0", "comedy-1"} & set(ids(answer))
 
 
 def test_items_without_descriptors_are_similar_through_their_audience(engine, load):
@@ -70,11 +70,11 @@ def test_exploration_takes_its_share_and_is_seeded_by_the_request(cinema):
 
 
 def test_the_share_is_a_setting_and_boosts_stay_first(tmp_path, write):
-    write("data/rules/boost.rq", "CONSTRUCT { ?s okm:boosts genre:jazz } WHERE { ?s context:hour ?hour }")
     items = [f"{genre}-{n},{genre}" for genre, count in (("jazz", 3), ("rock", 20), ("pop", 20)) for n in range(count)]
     answers = []
-    for order in (items, items[::-1]):
-        with okm.open(tmp_path / "data") as engine:
+    for folder, order in (("one", items), ("other", items[::-1])):
+        write(f"{folder}/rules/boost.rq", "CONSTRUCT { ?s okm:boosts genre:jazz } WHERE { ?s context:hour ?hour }")
+        with okm.open(tmp_path / folder) as engine:
             engine.import_files("items", write("items.csv", "\n".join(["id,genre", *order])))
             engine.set("explore_share", 1)
             answers.append(engine.recommend_contents("ann", time=NOON, mix="genre"))

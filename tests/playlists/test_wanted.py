@@ -22,6 +22,7 @@ def doublings(engine, **options):
 def test_a_mood_selects_the_profile_even_in_mid_stream(ann, load):
     load("preferences", "user,field,value,weight,mood\nann,genre,rock,0.5,sad\nann,genre,pop,0.5,sad")
     assert wanted(ann, mood="sad") == wanted(ann, context={"Mood": "SAD"}) == {"genre pop": 0.5, "genre rock": 0.5}
+    assert "did you mean 'calm'" in ann.playlist("ann", mood="clam").notes[0]
     playlist = ann.playlist("ann", mood="calm")
     results = playlist.filter(stream(10_000))
     assert shares(islice(results, 100)) == pytest.approx([0.1, 0.2, 0.3, 0.4], abs=0.03)

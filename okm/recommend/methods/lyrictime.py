@@ -1,11 +1,9 @@
 """Contents by their match with the wanted mix (Loeb 1992). The paper has no services, so those go by habit."""
 
 from okm.knowledge.arrays import Codes
-from okm.knowledge.fields import Parameters
-from okm.learning.ledger import Population
-from okm.model import Reason
 from okm.recommend.request import Request
 from okm.recommend.signal import Method, Scores
+from okm.recommend.signals.bounded import popular
 from okm.recommend.signals.lyrictime import WantedMatch
 from okm.recommend.signals.usage import ServiceUsage
 
@@ -14,15 +12,8 @@ class PopularMatch(WantedMatch):
     """All items of one kind match equally well, and popularity orders them."""
 
     def score(self, request: Request, candidates: Codes) -> Scores:
-        knowledge, match = request.knowledge, super().score(request, candidates)
-        popular = knowledge[Parameters]["popularity_weight"] * knowledge[Population].popularity[candidates]
-
-        def explain(at: int) -> list[Reason]:
-            share = float(popular[at])
-            text = "others use it too" if share > 0 else "others turn it down"
-            return match.explain(at) + ([Reason("popularity", share, text)] if share else [])
-
-        return Scores(match.values + popular, explain)
+        match, used = super().score(request, candidates), popular(request.knowledge, candidates)
+        return Scores(match.values + used.values, lambda at: match.explain(at) + used.explain(at))
 
 
 METHOD = Method(ServiceUsage, PopularMatch)
