@@ -15,7 +15,7 @@ from okm.knowledge.context import Moment
 from okm.knowledge.recurrence import MAX_LENGTH, YEARS, Recurrence
 from okm.knowledge.views import Update
 from okm.settings import zone_named
-from okm.vocabulary import OKM, Namespace, short
+from okm.vocabulary import Namespace, short
 
 log = logging.getLogger("okm")
 
@@ -124,7 +124,7 @@ class _Year:
 
 class _Agenda:
     def __init__(self) -> None:
-        self.entries: dict[str, Stated] = {}
+        self.entries: dict[str, dict[str, list[str]]] = {}
         self.year = lru_cache(_YEARS_KEPT)(lambda year: _Year(self.entries, year))
 
 
@@ -134,8 +134,8 @@ class Schedules:
         self._add(knowledge.view("schedule-entries"))
 
     def absorb(self, update: Update) -> bool:
-        for entry, _, user in update.old.filter(pl.col("property") == OKM.user).iter_rows():
-            self._changed(user).pop(entry, None)
+        for user in update.old["user"].unique():
+            del self._agendas[user]
         self._add(update.new)
         return True
 
@@ -147,16 +147,8 @@ class Schedules:
         agenda = self._agendas.get(user)
         return agenda.year(moment.local.year).activities(moment) if agenda else []
 
-    def _changed(self, user: str) -> dict[str, Stated]:
-        if user not in self._agendas:
-            self._agendas[user] = _Agenda()
-        self._agendas[user].year.cache_clear()
-        return self._agendas[user].entries
-
     def _add(self, rows: pl.DataFrame) -> None:
-        entries: dict[str, dict[str, list[str]]] = {}
-        for entry, property, value in rows.iter_rows():
-            entries.setdefault(entry, {}).setdefault(property, []).append(value or "")
-        for entry, stated in entries.items():
-            for user in stated.get(OKM.user, ()):
-                self._changed(user)[entry] = stated
+        for user, entry, property, value in rows.iter_rows():
+            if user not in self._agendas:
+                self._agendas[user] = _Agenda()
+            self._agendas[user].entries.setdefault(entry, {}).setdefault(property, []).append(value or "")
