@@ -18,11 +18,11 @@ UNDERSTOOD = (
     *("id", "title", "service", "description", "url", "latitude", "longitude"),
     *("created", "activity", "available_from", "available_until", "min_age"),
 )
-_ALIASES = {"item": "id", "item_id": "id", "movie_id": "id", "genres": "genre"}
+ALIASES = {"item": "id", "item_id": "id", "movie_id": "id", "genres": "genre"}
 
 
 def read(batch: Batch, path: Path) -> None:
-    add(batch, columns.open_table(batch, path, UNDERSTOOD, _ALIASES, "descriptor"))
+    add(batch, columns.open_table(batch, path, UNDERSTOOD, ALIASES, "descriptor"))
 
 
 def add(batch: Batch, table: Table) -> None:
