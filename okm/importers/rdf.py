@@ -41,11 +41,10 @@ from okm.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, short
 from okm.writing.checks import stored_shapes
 from okm.writing.declarations import DECLARING, MARKERS
 from okm.writing.inference import recorded
-from okm.writing.placement import graph_of_kind, split
+from okm.writing.placement import LEARNED_ON_DEMAND, graph_of_kind, split
 from okm.writing.sources import as_stored, read_knowledge
 
 _PUBLIC = {OKM.Descriptor, PREFIXES["skos"] + "Concept"}
-_LEARNED = {OKM.reward, OKM.dislikes, OKM.learnedRepeats}
 _COLUMNS = tuple(PREFIXES[family] for family in MARKERS)
 
 
@@ -53,6 +52,8 @@ def read(batch: Batch, path: Path) -> None:
     batch.advance(f"reading {path.name}", 0.02)
     document = read_knowledge(path)
     batch.report.notes += document.notes
+    if any(quad[1] in LEARNED_ON_DEMAND for quad in document.quads):
+        batch.report.note("learned concept maps and fitted mmedia2u weights are not imported; build or fit them again")
     derived = {*INFERRED, *LEARNED}
     quads = [quad for quad in document.quads if quad[3] not in derived]
     add(
@@ -89,10 +90,8 @@ def add_individuals(
     # An export without graph names repeats what is inferred of the ontology's own individuals.
     implied = set(knowledge.reader.triples(ONTOLOGY_INFERRED))
     for s, p, o in skolemise(triples, merge_equal=False):
-        is_news = (s, p, o) not in ontology.triples and (s, p, o) not in implied and o != OWL.NamedIndividual
-        if is_news and p not in _LEARNED:
+        if (s, p, o) not in ontology.triples and (s, p, o) not in implied and o != OWL.NamedIndividual:
             individuals.setdefault(s, {}).setdefault(p, []).append(o)
-    individuals = {s: about for s, about in individuals.items() if OKM.ContextWeight not in about.get(RDF.type, ())}
     _refuse_unknown_terms(name, individuals, ontology)
     homes: dict[str, str] = {}
     types: dict[str, list[Term]] = {}

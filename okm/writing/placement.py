@@ -18,8 +18,22 @@ _NOT_SCHEMA = {
 _PERSONAL = {
     *(OKM.User, OKM.Group, OKM.Event, OKM.Situation),
     *(OKM.Preference, OKM.Condition, OKM.Schedule, OKM.Presence),
+    *(OKM.iri + name for name in ("ScheduleEntry", "Playlist", "HeldItem", "Note")),
 }
 _CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant}
+_LEARNED_KINDS = {OKM.ContextWeight, OKM.iri + "BlendWeight"}
+_CORPUS = OKM.iri + "corpus"
+LEARNED_ON_DEMAND = {_CORPUS, OKM.iri + "leastSquaresValue"}
+_LEARNED = {
+    *(OKM.reward, OKM.dislikes, OKM.learnedRepeats, *LEARNED_ON_DEMAND),
+    *(OKM.iri + name for name in ("fittedThrough", "fittedEvents", "fittedBasis")),
+}
+
+
+def _unlearned(triples: Collection[Triple]) -> list[Triple]:
+    """An export without graph names holds what okm learned among what was stated. That must not come back as stated."""
+    nodes = {s for s, p, o in triples if p == _CORPUS or (p == RDF.type and o in _LEARNED_KINDS)}
+    return [(s, p, o) for s, p, o in triples if s not in nodes and p not in _LEARNED]
 
 
 def graph_of_kind(classes: Collection[str]) -> str | None:
@@ -31,7 +45,7 @@ def graph_of_kind(classes: Collection[str]) -> str | None:
 
 def split(triples: Iterable[Triple], stored: Collection[Triple]) -> tuple[list[Triple], list[Triple]]:
     """The triples that are axioms, rules or about classes and properties; and those about individuals."""
-    triples = list(dict.fromkeys(triples))
+    triples = _unlearned(dict.fromkeys(triples))
 
     def is_schema(p: str, o: Term) -> bool:
         key = text_of(o) if p == RDF.type else p

@@ -8,12 +8,17 @@ from tests.conftest import rows
 from tests.reasoning.swrl import rule
 
 ODD_IDS = ['a"b', "AC/DC", "a b", "50%", "é#?", "007", "x> } ; DROP ALL"]
+COUNTS = """
+    SELECT ?c (COUNT(*) AS ?n) { VALUES ?c { okm:Event okm:Situation okm:BlendWeight okm:ContextWeight } ?s a ?c }
+    GROUP BY ?c ORDER BY ?c
+"""
 
 
 def answers(engine):
     return [
-        engine.recommend(user, time="2027-01-04T18:30", context={"place": "home"}, method="okm").to_json()
+        engine.recommend(user, time="2027-01-04T18:30", context={"place": "home"}, method=method).to_json()
         for user in ("ada", "cleo", *ODD_IDS)
+        for method in ("okm", None)
     ]
 
 
@@ -23,6 +28,7 @@ def source():
         household.move_in(engine)
         engine.record([{"user": id, "item": id, "service": "TV", "Größe (cm)": id, "2024": "x"} for id in ODD_IDS])
         engine.set("alpha", 0.3)
+        engine.learn()
         yield engine
 
 
@@ -33,6 +39,7 @@ def test_an_export_gives_the_same_answers_in_a_new_workspace(source, engine, tmp
     engine.import_files("rdf", path)
     assert answers(engine) == answers(source)
     assert engine.workspace.knowledge.ontology.triples == source.workspace.knowledge.ontology.triples
+    assert rows(engine, COUNTS) == rows(source, COUNTS)
     again = engine.import_files("rdf", path)
     assert not again.created
     assert not again.updated
