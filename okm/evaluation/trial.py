@@ -79,8 +79,7 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
 def _contestants(knowledge: Knowledge, design: Design) -> dict[str, Ask]:
     """What is asked of each, by its name. The first is the one that the others are compared with."""
     known = {name: Ask(method=name, limit=design.limit) for name in methods.method_names(knowledge)}
-    if "blend" in known:
-        known[WITHOUT_CONTEXT] = Ask(method="blend", limit=design.limit, contexts=())
+    known[WITHOUT_CONTEXT] = Ask(method="blend", limit=design.limit, contexts=())
     for name in design.methods:
         if name not in known:
             raise InputError(f"there is no method {name!r}; {nearest(name, known)}")
@@ -143,7 +142,7 @@ def _without(whole: Workspace, events: Sequence[str]) -> Iterator[Workspace]:
         if least_squares.forget(training):
             with suppress(InputError):  # too few events are left, and the paper's weights stand
                 least_squares.fit(training)
-        refitting.after_write(training, bulk=True)
+        refitting.learn(training)
         yield training
 
 
