@@ -19,7 +19,8 @@ from okm.terms import Triple
 from okm.vocabulary import OKM, RDF
 from okm.writing.placement import split
 
-BATCH = 50
+# A run costs Java's start, and then more than in proportion to its contexts.
+BATCH = 35
 MOST_FACTS = 300
 
 

@@ -72,7 +72,8 @@ def _cause(complaint: str, status: int) -> str:
 def _run_worker(stated: bytes, timeout: float) -> tuple[int, bytes, bytes]:
     # -P keeps this folder off the worker's import path.
     command = [sys.executable, "-P", hermit_worker.__file__, find_java(), str(timeout)]
-    options = f"-Dfile.encoding=UTF-8 {os.environ.get('JAVA_TOOL_OPTIONS', '')}"
+    # Most runs end before Java's optimising compiler would pay for itself.
+    options = f"-Dfile.encoding=UTF-8 -XX:TieredStopAtLevel=1 {os.environ.get('JAVA_TOOL_OPTIONS', '')}"
     pipe = subprocess.PIPE
     with TemporaryDirectory(prefix="okm-hermit-") as folder:
         environment = {**os.environ, "TMPDIR": folder, "JAVA_TOOL_OPTIONS": options}
