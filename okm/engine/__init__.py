@@ -2,6 +2,7 @@
 
 from typing import Self
 
+from okm.engine.admitting import Admitting
 from okm.engine.editing import Editing
 from okm.engine.evaluating import Evaluating
 from okm.engine.fitting import Fitting
@@ -13,7 +14,7 @@ from okm.engine.recording import Recording
 from okm.engine.sensing import Sensing
 
 
-class Engine(Recommending, Sensing, Recording, Inspecting, Editing, Playing, Mapping, Fitting, Evaluating):
+class Engine(Admitting, Recommending, Sensing, Recording, Inspecting, Editing, Playing, Mapping, Fitting, Evaluating):
     """Get one from `okm.open`. Threads may share it. Every refusal is an `OkmError`."""
 
     def __enter__(self) -> Self:

@@ -1,0 +1,75 @@
+"""Who is calling, and what they may call. A view that names no role is the admin's alone."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from flask import current_app, g, request
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import Forbidden, Unauthorized
+
+from okm.operations.tokens import Role, Token, digest
+
+if TYPE_CHECKING:
+    from okm.engine import Engine
+
+__all__ = ["Role", "admit", "allow", "caller", "engine", "public", "roles_of"]
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+_GIVEN_ADMIN = Token("OKM_TOKEN", Role.ADMIN)
+
+
+def engine() -> "Engine":
+    return cast("Engine", current_app.config["ENGINE"])
+
+
+def caller() -> Token:
+    """The token that this request bears: its `role`, and for the role of a user, its `user`."""
+    return cast(Token, g.caller)
+
+
+def allow(*roles: Role) -> Callable[[View], View]:
+    """Open a view to these roles, beside the admin."""
+
+    def mark(view: View) -> View:
+        vars(view)["roles"] = (Role.ADMIN, *roles)
+        return view
+
+    return mark
+
+
+def public(view: View) -> View:
+    """Open a view to callers with no token."""
+    vars(view)["roles"] = None
+    return view
+
+
+def roles_of(view: object) -> tuple[Role, ...] | None:
+    return getattr(view, "roles", (Role.ADMIN,))
+
+
+def admit() -> None:
+    """Runs before every view. A path that does not exist takes a token too, so that a stranger learns nothing."""
+    roles = roles_of(current_app.view_functions[request.endpoint]) if request.endpoint else tuple(Role)
+    if roles is None:
+        return
+    token = g.caller = _authenticated()
+    if token.role not in roles:
+        raise Forbidden(f"a token of the role '{token.role}' cannot do this; it takes: {', '.join(roles)}")
+
+
+def _authenticated() -> Token:
+    scheme, _, secret = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
+    if scheme.lower() != "bearer" or not (secret := secret.strip()):
+        raise Unauthorized(
+            "send the header `Authorization: Bearer TOKEN`; `okm token create` makes a token",
+            www_authenticate=WWWAuthenticate("bearer", {"realm": "okm"}),
+        )
+    if digest(secret) == current_app.config["ADMIN_DIGEST"]:
+        return _GIVEN_ADMIN
+    if token := engine().authenticate(secret):
+        return token
+    raise Unauthorized(
+        "the token is unknown or revoked; `okm token create` makes a new one",
+        www_authenticate=WWWAuthenticate("bearer", {"realm": "okm", "error": "invalid_token"}),
+    )
