@@ -7,6 +7,7 @@ from okm.engine.editing import Editing
 from okm.engine.evaluating import Evaluating
 from okm.engine.fitting import Fitting
 from okm.engine.inspecting import Inspecting
+from okm.engine.keeping import Keeping
 from okm.engine.mapping import Mapping
 from okm.engine.playing import Playing
 from okm.engine.recommending import Recommending
@@ -14,7 +15,9 @@ from okm.engine.recording import Recording
 from okm.engine.sensing import Sensing
 
 
-class Engine(Admitting, Recommending, Sensing, Recording, Inspecting, Editing, Playing, Mapping, Fitting, Evaluating):
+class Engine(
+    Admitting, Recommending, Sensing, Recording, Keeping, Inspecting, Editing, Playing, Mapping, Fitting, Evaluating
+):
     """Get one from `okm.open`. Threads may share it. Every refusal is an `OkmError`."""
 
     def __enter__(self) -> Self:

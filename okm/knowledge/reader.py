@@ -40,6 +40,10 @@ class Reader:
     def referrers(self, individuals: Iterable[str], graphs: Sequence[str]) -> set[str]:
         return {subject for (subject,) in self._each("store/referrers", "value", individuals, graphs)}
 
+    def links(self, individuals: Iterable[str], graphs: Sequence[str]) -> Iterator[Quad]:
+        """The facts that point at these."""
+        return self._each("store/links", "value", individuals, graphs)
+
     def rule_facts(self, keys: Collection[str], graphs: Sequence[str]) -> list[Quad]:
         """The facts whose property or class is among the keys."""
         return self.select("store/rule-facts", {"property": keys, "value": keys}, graphs)
