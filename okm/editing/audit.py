@@ -7,6 +7,7 @@ from okm.editing.agreement import Agreement, Comparison
 from okm.editing.consistency import classified
 from okm.editing.rehearsal import not_run
 from okm.errors import WorkspaceError
+from okm.operations.refitting import after_write
 from okm.reasoning.stored import stored_program
 from okm.workspace import Workspace
 from okm.writing.change import Change
@@ -41,4 +42,5 @@ def audit(workspace: Workspace, samples: int, timeout: float) -> Audit:
         if knowledge.ontology.triples != ontology.triples:
             raise WorkspaceError("the ontology was changed while HermiT ran; run it again")
         workspace.gate.write(change)
+    after_write(workspace, bulk=True)
     return Audit(len(found.conclusions), found.unsatisfiable, skipped, found.left_out, agreement)

@@ -57,7 +57,7 @@ class Rehearsal:
     def warnings(self) -> Iterator[str]:
         """Of the rules and axioms that the added triples make or change."""
         people, ontology = self._knowledge[People].by_iri, self._knowledge.ontology.triples
-        for iri in sorted({end for triple in ontology.intersection(self._added) for end in triple} & people.keys()):
+        for iri in sorted(people.keys() & {end for triple in ontology.intersection(self._added) for end in triple}):
             yield f"the ontology names {short(iri)}, and all who may read it will see that; use a class of users"
         for rule in self._program.rules:
             is_rule = rule.source[2] in (IMP, OKM.SparqlRule)

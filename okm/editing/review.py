@@ -13,6 +13,7 @@ from okm.editing.rehearsal import SAMPLES, Rehearsal, not_run
 from okm.editing.wording import lines
 from okm.errors import InputError, OkmError, ReasoningError, ValidationError, WorkspaceError, listed
 from okm.layout import ONTOLOGY_STATED
+from okm.operations.refitting import after_write
 from okm.owl.declarations import punning_faults
 from okm.reasoning.samples import Sampler
 from okm.reasoning.stored import stored_reasoner
@@ -152,6 +153,7 @@ class _Trial:
             change.classified = self._change.classified
             self._workspace.gate.write(change)
             self.review.version = len(versions(knowledge))
+        after_write(self._workspace, bulk=True)
         return self.review
 
 

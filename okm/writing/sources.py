@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from okm.assets import Assets, read_text
+from okm.errors import ValidationError
 from okm.facts import Facts
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
@@ -23,6 +24,7 @@ from okm.terms import Literal, Quad, Triple, is_blank, text_of
 from okm.vocabulary import OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS, short
 from okm.writing.change import Change
 from okm.writing.declarations import completed
+from okm.writing.essentials import require_essentials
 from okm.writing.placement import graph_of_kind
 from okm.writing.versions import packed, unpacked
 
@@ -48,6 +50,7 @@ def source_change(knowledge: Knowledge) -> Change | None:
     change.system_remove = set(knowledge.reader.about([_SOURCES], [SYSTEM]))
     old = {triple for _, p, o, _ in change.system_remove if p == _TRIPLES for triple in unpacked(text_of(o))}
     new = _read(paths, digest)
+    _require_complete(paths, new)
     was, now, stored = _placed(old), _placed(new), knowledge.ontology.triples
     old_ontology, new_ontology = ({quad[:3] for quad in quads if quad[3] == ONTOLOGY_STATED} for quads in (was, now))
     merged = _merged(old_ontology, new_ontology, stored)
@@ -81,6 +84,17 @@ def as_stored(triples: Iterable[Triple], known: frozenset[Triple] = frozenset())
     headers = set(facts.of_type(OWL.Ontology)) - {ONTOLOGY}
     kept = [(s, p, o) for s, p, o in facts.triples if s not in headers and p != OWL.iri + "imports"]
     return completed([*skolemise(normalise(kept), merge_equal=True), *known]) - known
+
+
+def _require_complete(paths: Iterable[Path], triples: frozenset[Triple]) -> None:
+    """A workspace's file may have a shipped file's name by chance."""
+    shipped = {path.name: path for path in Assets().knowledge()}
+    if replacing := [str(path) for path in paths if shipped.get(path.name, path) != path]:
+        try:
+            require_essentials(shipped_ontology(), Facts(triples))
+        except ValidationError as error:
+            hint = f"{', '.join(replacing)} takes the place of okm's own file of that name; rename it to add to it"
+            raise ValidationError([hint, *error.faults]) from None
 
 
 def _digest(paths: Iterable[Path]) -> str:

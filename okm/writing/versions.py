@@ -6,12 +6,12 @@ from typing import NamedTuple
 import pyoxigraph as ox
 
 from okm.knowledge.base import Knowledge
-from okm.knowledge.log import LOG
+from okm.knowledge.log import LOG, VERSION_OF_COMMIT
 from okm.layout import SYSTEM
 from okm.terms import Literal, Quad, Triple, integer, ntriples, text_of, triple_from_oxigraph
 from okm.vocabulary import BASE
 
-VERSION_OF_COMMIT, REMOVED, ADDED = LOG + "ontologyVersionOf", LOG + "removed", LOG + "added"
+REMOVED, ADDED = LOG + "removed", LOG + "added"
 
 
 class Version(NamedTuple):

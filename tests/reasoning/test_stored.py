@@ -71,7 +71,7 @@ def test_a_class_defined_by_a_restriction_steers_answers_as_items_change(engine,
 def test_a_new_rule_reaches_past_events(engine, load):
     load("events", "user,service,place\nada,TV,home\nada,Radio,car")
     assert ids(engine.recommend_services("ada", context={"mood": "calm"}, method="okm"))[0] == "Radio"
-    load("rdf", calm_at("home"))
+    load("rdf", calm_at("home") + rule("sad", "context:place(?s, place:car) -> context:mood(?s, mood:sad)"))
     assert rows(engine, "SELECT ?id { ?e okm:situation/context:mood mood:calm ; okm:service/okm:id ?id }") == [("TV",)]
     assert ids(engine.recommend_services("ada", context={"mood": "calm"}, method="okm"))[0] == "TV"
 
@@ -132,7 +132,7 @@ class TestOwnFiles:
         for name, text, fault in [
             ("rules/cut.ttl", ":a :b", "cut.ttl:"),
             ("rules/endless.ttl", rule("endless", ENDLESS), "last: endless"),
-            ("ontology/settings.ttl", ":Mine a owl:Class .", "okm itself needs"),
+            ("ontology/settings.ttl", ":Mine a owl:Class .", "takes the place of okm's own"),
             ("ontology/list.ttl", "[] a swrl:Imp ; swrl:body :a ; swrl:head :b .", "well-formed"),
         ]:
             path = write(f"data/{name}", text)
