@@ -38,7 +38,7 @@ def audit(workspace: Workspace, samples: int, timeout: float) -> Audit:
         copy.gate.write(change)
         agreement = Comparison(copy.knowledge, timeout).run(samples)
         skipped = not_run(copy.knowledge[stored_program], own)
-    with workspace.turn(writes=True) as knowledge:
+    with workspace.staged() as knowledge:
         if knowledge.ontology.triples != ontology.triples:
             raise WorkspaceError("the ontology was changed while HermiT ran; run it again")
         workspace.gate.write(change)

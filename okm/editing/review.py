@@ -146,7 +146,7 @@ class _Trial:
         review.impact = impact(self._workspace, self._copy, [*rehearsal.contexts, *earlier], users)
 
     def commit(self) -> Review:
-        with self._workspace.turn(writes=True) as knowledge:
+        with self._workspace.staged() as knowledge:
             change = self._editor(self._workspace).change
             if knowledge.ontology.triples != self._base or not _net(Delta(knowledge, change))[0] <= self._gone:
                 raise WorkspaceError("what the edit touches was changed while it was being checked; run it again")
