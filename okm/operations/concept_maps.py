@@ -89,7 +89,7 @@ def build(workspace: Workspace, corpus: str, paths: Paths, user: str | None) -> 
 def drop(workspace: Workspace, corpus: str, user: str | None) -> int:
     """Remove a stored map, or with "notes" what users supplied, and count the edges or the notes."""
     _check(corpus, user, [*GRAPHS, "notes"])
-    with workspace.turn() as knowledge:
+    with workspace.turn(writes=True) as knowledge:
         if corpus != "notes":
             return _replace(workspace, corpus, user, set())
         holder = None if user is None else _person(knowledge, user).iri
@@ -142,7 +142,8 @@ def predictions(workspace: Workspace, user: str | None, ratings: Mapping[str, fl
         elif user is None:
             raise InputError("a prediction starts from ratings of concepts; name a user, or give some")
         else:
-            concepts, values, edges = rated(resolved(knowledge, Ask(_person(knowledge, user).id), workspace.zone))
+            _person(knowledge, user)
+            concepts, values, edges = rated(resolved(knowledge, Ask(user), workspace.zone))
         known = set(concepts.tolist())
         found = [
             Prediction(*_concept(lexicon, code), round(rating, 6), round(confidence, 6))

@@ -37,7 +37,7 @@ class Fit(NamedTuple):
 def fit(workspace: Workspace) -> Fit:
     from scipy.optimize import nnls
 
-    with workspace.turn() as knowledge:
+    with workspace.turn(writes=True) as knowledge:
         similarities, liked, events = _rows(workspace, knowledge)
         # Centring takes the place of an intercept, which would not change any ranking.
         similarities, liked = similarities - similarities.mean(axis=0), liked - liked.mean()
@@ -54,7 +54,7 @@ def fit(workspace: Workspace) -> Fit:
 
 def forget(workspace: Workspace) -> bool:
     """Whether there were fitted weights."""
-    with workspace.turn():
+    with workspace.turn(writes=True):
         return _store(workspace, set())
 
 

@@ -66,7 +66,7 @@ class Queried(Bounded[_Rows]):
             self._answer.cache_clear()
             self._head = self.knowledge.head
         known = {
-            "userId": Literal(request.ask.user or ""),
+            "userId": Literal(request.person.id if request.person else request.ask.user or ""),
             "user": request.person.iri if request.person else None,
             "serviceId": Literal(self.knowledge[Services].ids.get(request.service, "")),
             "time": request.moment.literal,
