@@ -12,14 +12,13 @@ from okm.model import Item
 from okm.settings import Settings
 from okm.tables import Table
 
-_ALIASES = {"item": "id", "item_id": "id", "movie_id": "id", "genres": "genre"}
 _TIMES = ("available_from", "available_until", "created")
 
 
 def items_in(knowledge: Knowledge, settings: Settings, path: Path) -> list[Item]:
     """Ids where the table has no other column, and else rows."""
     batch = Batch(knowledge, settings, "items", ImportOptions())
-    table = columns.open_table(batch, path, items.UNDERSTOOD, _ALIASES, "descriptor")
+    table = columns.open_table(batch, path, items.UNDERSTOOD, items.ALIASES, "descriptor")
     ids = columns.required_ids(table, "id")
 
     def cells(column: str) -> list[Any]:
