@@ -9,7 +9,7 @@ from okm.knowledge.base import Knowledge
 from okm.recommend.extensions import extension_method, extension_signals
 from okm.recommend.signal import Method
 
-DEFAULT_METHOD = "okm"
+DEFAULT_METHOD = "blend"
 
 BUILT_IN = sorted(module.name.replace("_", "-") for module in iter_modules(__path__))
 
