@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from okm.engine.part import Part
-from okm.operations import queries, tuning
+from okm.operations import queries, refitting, tuning
 from okm.operations.overview import overview
 from okm.stores import QueryResult
 from okm.writing.change import Change
@@ -14,17 +14,17 @@ from okm.writing.checks import stored_faults
 class Inspecting(Part):
     def query(self, query: str, bind: Mapping[str, str] | None = None) -> QueryResult:
         """Run SPARQL: its text, a file's path, or a stored query's name. `bind` fills VALUES blocks with text."""
-        with self.workspace.turn() as knowledge:
+        with self.workspace.snapshot() as knowledge:
             return queries.run_query(knowledge, queries.query_text(knowledge, query), bind or {})
 
     def export(self, format: str = "turtle", *, stated: bool = False) -> bytes:
         """The published graphs; with `stated`, nothing that is inferred or learned."""
-        with self.workspace.turn() as knowledge:
+        with self.workspace.snapshot() as knowledge:
             return queries.exported(knowledge, format, stated_only=stated)
 
     def validate(self) -> tuple[int, list[str]]:
         """Check all that is stated against the shapes: how many individuals there are, and their faults."""
-        with self.workspace.turn() as knowledge:
+        with self.workspace.snapshot() as knowledge:
             return stored_faults(knowledge)
 
     def info(self) -> dict[str, Any]:
@@ -39,10 +39,12 @@ class Inspecting(Part):
         """Change a setting, or with None return it to its default. `repeats.SERVICE` states a repeat policy."""
         with self.workspace.turn(writes=True) as knowledge:
             self.workspace.gate.write(tuning.setting_change(knowledge, key, value))
+        refitting.after_write(self.workspace, bulk=True)
 
     def refresh(self) -> None:
         """Take up edits that were made straight in the store: drop the caches, then infer and learn again."""
-        with self.workspace.turn(writes=True) as knowledge:
+        with self.workspace.staged() as knowledge:
             knowledge.head = knowledge.log.head()
             knowledge.forget()
             self.workspace.gate.write(Change("refresh", infer_again=True))
+        refitting.after_write(self.workspace, bulk=True)

@@ -7,10 +7,12 @@ from okm.errors import InputError, nearest
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
 from okm.knowledge.fields import Parameters
-from okm.layout import CATALOGUE_STATED
+from okm.layout import CATALOGUE_STATED, individual_iri
+from okm.recommend.blend.guests import PREFIX
+from okm.recommend.methods import method_names
 from okm.recommend.request import service_code
-from okm.terms import Term, boolean, decimal
-from okm.vocabulary import OKM
+from okm.terms import Literal, Term, boolean, decimal
+from okm.vocabulary import OKM, RDF
 from okm.writing.change import Change, Description
 
 _REPEATS = "repeats."
@@ -38,10 +40,27 @@ def setting_change(knowledge: Knowledge, key: str, value: float | None) -> Chang
         subject = knowledge[Services].iris[service_code(knowledge, key.removeprefix(_REPEATS))]
         property, values = OKM.allowsRepeats, () if value is None else (boolean(bool(value)),)
     elif key in rows:
-        lowest = float(rows[key]["minimum"] or -_LARGEST)
-        if value is not None and not (math.isfinite(value) and lowest <= value <= _LARGEST):
-            raise InputError(f"{key} must be from {lowest:,.0f} to {_LARGEST:,.0f}, not {value:g}")
-        subject, property, values = rows[key]["term"], OKM.value, () if value is None else (decimal(value),)
+        subject, property = rows[key]["term"], OKM.value
+        values = _checked(key, value, float(rows[key]["minimum"] or -_LARGEST))
+    elif key.startswith(PREFIX) and key.removeprefix(PREFIX) in method_names(knowledge) and key != PREFIX + "blend":
+        return _guest_change(key, value)
     else:
         raise InputError(f"there is no setting {key!r}; {nearest(key, [*rows, _REPEATS + 'SERVICE'])}")
     return Change(f"set {key}", {subject: Description(CATALOGUE_STATED, {property: values}, replaces=[property])})
+
+
+def _guest_change(key: str, value: float | None) -> Change:
+    """An extension's weight in the blend is declared when it is first set."""
+    facts: dict[str, tuple[Term, ...]] = {
+        RDF.type: (OKM.iri + "Setting",),
+        OKM.settingKey: (Literal(key),),
+        OKM.defaultValue: (decimal(0),),
+        OKM.value: _checked(key, value, -_LARGEST),
+    }
+    return Change(f"set {key}", {individual_iri("setting", key): Description(CATALOGUE_STATED, facts)})
+
+
+def _checked(key: str, value: float | None, lowest: float) -> tuple[Term, ...]:
+    if value is not None and not (math.isfinite(value) and lowest <= value <= _LARGEST):
+        raise InputError(f"{key} must be from {lowest:,.0f} to {_LARGEST:,.0f}, not {value:g}")
+    return () if value is None else (decimal(value),)

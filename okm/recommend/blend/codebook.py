@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from okm.knowledge.arrays import NO_CODES, NONE, Codes, Ragged, ranks
+from okm.knowledge.arrays import NONE, Codes, Ragged, ranks
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache import digest, fingerprint
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
@@ -28,7 +28,7 @@ class Codebook:
             "services": _inverse(services.codes, len(knowledge.services)),
             "contents": _inverse(items, len(knowledge.items)),
         }
-        service, described = self.numbers["services"][catalogue.service[items]], descriptions.inherited
+        service, described = self.numbers["services"][catalogue.service[items]], descriptions.direct
 
         # Services are the first terms. With only one, no item has it: it would tell nothing.
         by_iri = ranks(knowledge.descriptors.keys)
@@ -51,6 +51,10 @@ class Codebook:
             latitude=catalogue.latitude[items],
             longitude=catalogue.longitude[items],
         )
+        self._narrower: dict[str, list[str]] = {}
+        for narrow, broad in knowledge.view("broader").select("narrow", "broad").sort("narrow").iter_rows():
+            self._narrower.setdefault(broad, []).append(narrow)
+        self._found_terms: dict[str, Array] = {}
         self._world: tuple[int, World] | None = None
 
     def absorb(self, update: Update) -> bool:
@@ -62,9 +66,12 @@ class Codebook:
         return int(self.numbers[step][min(index.get(iri), len(self.numbers[step]) - 1)])
 
     def terms(self, iri: str) -> Array:
-        """The terms of a descriptor, in order: one for each field that it occurs in."""
-        code = self._knowledge.descriptors.get(iri)
-        return self._terms.of(code) if 0 <= code < len(self._terms.rows.starts) - 1 else NO_CODES
+        """The terms of a descriptor, in order: in any field, and with those under it."""
+        if iri not in self._found_terms:
+            codes = np.array([*map(self._knowledge.descriptors.get, (iri, *self._narrower.get(iri, ())))])
+            codes = codes[(codes != NONE) & (codes < len(self._terms.rows.starts) - 1)]
+            self._found_terms[iri] = np.unique(self._terms.gather(codes)[1])
+        return self._found_terms[iri]
 
     def log(self, events: Events) -> Log:
         """One user's events. A rating that has since been replaced is left out."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from okm.knowledge.arrays import NONE, Mask
+from okm.recommend.blend.relevance import RELEVANCE
 from okm.recommend.blend.shortlist import Shortlist
 from okm.recommend.blend.signal import openings
 from okm.recommend.blend.slate import Key, Layout, findings
@@ -15,8 +16,9 @@ from okm.recommend.blend.visitor import Visitor
 from okm.recommend.blend.world import STEPS, Log, Step, World
 
 # The budget, which bounds a fit's time however long the log is: held-out events, and histories built to predict them.
-LESSONS, CUTS = 8000, 600
-_CONTENT_LESSONS_A_CUT = 5
+LESSONS, CUTS = 8000, 400
+# Contents cost more, and stop when this is spent. A history with its shortlist costs as much as this many lessons.
+_CONTENT_BUDGET, _CUT_COST, _CONTENT_LESSONS_A_CUT = 5500, 10, 8
 _RIVALS = 40
 _PRIOR_PRECISION = 8.0
 # With fewer lessons than the first the priors stand. With fewer than the second, no dimension can be told useless.
@@ -36,11 +38,13 @@ def fitted(world: World, repeats: Mask) -> dict[Key, float]:
     weights: dict[Key, float] = {}
     for step in STEPS:
         layout = Layout(earlier, step)
+        taught: list[Lesson] = []
         possible = earlier.stock.size(step) > 1 and len(log) - kept.sum() >= _ENOUGH_TO_FIT
-        taught = [
-            lesson for cut in cuts if possible for lesson in _lessons(earlier, layout, step, log, cut, repeats, random)
-        ]
-        weights |= zip(layout.keys, _solved(earlier, layout, taught).round(4).tolist(), strict=True)
+        for done, cut in enumerate(cuts if possible else ()):
+            if step == "contents" and done * _CUT_COST + len(taught) >= _CONTENT_BUDGET:
+                break
+            taught += _lessons(earlier, layout, step, log, cut, repeats, random)
+        weights |= zip(layout.keys, _solved(earlier, layout, step, taught).round(4).tolist(), strict=True)
     return weights
 
 
@@ -61,7 +65,7 @@ def _held_out(log: Log, random: np.random.Generator) -> tuple[Mask, list[Cut]]:
     ends = np.append(starts[1:], len(log))[: len(starts)]
     sizes = np.minimum((ends - starts + 2) // 4, max(LESSONS // max(len(starts), 1), 12))
     users = random.permutation(np.flatnonzero(sizes))
-    users = users[sizes[users].cumsum() <= LESSONS][: 2 * CUTS]
+    users = users[sizes[users].cumsum() <= LESSONS][: 4 * CUTS]
     stride = max(int(np.ceil(sizes[users].sum() / CUTS)), 1)
     kept, cuts = np.ones(len(log), np.bool_), []
     for user in users:
@@ -70,7 +74,7 @@ def _held_out(log: Log, random: np.random.Generator) -> tuple[Mask, list[Cut]]:
         latest = np.arange(len(held)) // stride
         cut = np.where(random.random(len(held)) < 0.5, latest, random.integers(latest + 1))
         cuts += [Cut(slice(starts[user], held[each * stride]), held[cut == each]) for each in np.unique(cut)]
-    return kept, cuts
+    return kept, [cuts[at] for at in random.permutation(len(cuts))]
 
 
 def _lessons(
@@ -87,7 +91,7 @@ def _lessons(
     places = locate(options.ids, log.chosen(step)[cut.later])
     usable = np.flatnonzero((places < len(options)) & (log.reward[cut.later] >= 0))
     if step == "contents":
-        usable = random.permutation(usable)[: max(_CONTENT_LESSONS_A_CUT, len(usable) // 2)]
+        usable = random.permutation(usable)[:_CONTENT_LESSONS_A_CUT]
     features = np.zeros((len(layout.keys), len(options)), np.float32)
     for signal, finding in found.items():
         if finding.steady is not None:
@@ -105,7 +109,7 @@ def _lessons(
         yield Lesson(features.T[drawn] * gates, np.log(odds[drawn]))
 
 
-def _solved(world: World, layout: Layout, taught: list[Lesson]) -> Array:
+def _solved(world: World, layout: Layout, step: Step, taught: list[Lesson]) -> Array:
     prior = layout.vector({})
     if len(taught) < _ENOUGH_TO_FIT:
         return prior
@@ -115,5 +119,7 @@ def _solved(world: World, layout: Layout, taught: list[Lesson]) -> Array:
     weights, covariance = most_probable(taught, prior, precision)
     if len(taught) < _ENOUGH_TO_PRUNE:
         return weights
-    groups = [np.flatnonzero([key.about == dimension for key in layout.keys]) for dimension in world.dimensions]
+    # A relevant dimension could fail the test only because the feature `together` says the same.
+    doubtful = (name for name, bears in zip(world.dimensions, world[RELEVANCE[step]], strict=True) if not bears)
+    groups = [np.flatnonzero([key.about == dimension for key in layout.keys]) for dimension in doubtful]
     return pruned(weights, covariance, groups)

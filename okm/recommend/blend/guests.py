@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from okm.errors import OkmError
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.knowledge.history import services_of
+from okm.knowledge.makings import Makings
 from okm.model import Reason
 from okm.recommend.blend.present import counts
 from okm.recommend.blend.scorecard import PLACES
@@ -27,16 +26,17 @@ _NOMINATED, _NEWCOMER_EVENTS, _LATEST_EVENTS = 30, 3, 1000
 
 
 def _gives_coordinates(request: Request) -> bool:
-    return all(name in request.situation.texts and counts(request, name) for name in _COORDINATES)
+    given = all(name in request.situation.texts and counts(request, name) for name in _COORDINATES)
+    return given and request.knowledge[Makings].any
 
 
 def _is_newcomer(request: Request) -> bool:
     """Whether the user has interests, but hardly any events in what is asked for."""
     events = request.events[-_LATEST_EVENTS:]
-    within = len(events)
-    if request.service != NONE:
-        within = np.count_nonzero(services_of(events, request.knowledge[Catalogue].service) == request.service)
-    return within < _NEWCOMER_EVENTS and (len(events) > within or bool(request.preferences))
+    if not len(events) or request.service == NONE:
+        return not len(events) and bool(request.preferences)
+    within = int((services_of(events, request.knowledge[Catalogue].service) == request.service).sum())
+    return within < min(_NEWCOMER_EVENTS, len(events))
 
 
 # These two have a weight by default, so they join only the contents requests that they can help.

@@ -57,9 +57,11 @@ class Present:
         name: str = catalogue.titles[code] or catalogue.ids[code]
         return name
 
-    def term(self, term: int) -> str:
+    def term(self, term: int, descriptor: str | None = None) -> str:
+        """`descriptor` is one above the term's own, to name in its place."""
         knowledge, book = self._knowledge, self._book
         if term < book.stock.services:
             return f"service {knowledge[Services].ids[book.codes['services'][term]]}"
         field = knowledge[Fields].by_property[book.stock.fields[book.stock.field[term]]]
-        return f"{field.key} {knowledge[Values].name(knowledge.descriptors.keys[book.descriptor[term]])}"
+        descriptor = descriptor or knowledge.descriptors.keys[book.descriptor[term]]
+        return f"{field.key} {knowledge[Values].name(descriptor)}"

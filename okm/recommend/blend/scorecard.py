@@ -1,19 +1,23 @@
 """Findings under their weights, kept so that a user's next request is one small product."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from okm.model import Reason
 from okm.recommend.blend.signal import Finding, Signal, Words, openings
+from okm.recommend.blend.signals.dislikes import Dislikes
 from okm.recommend.blend.slate import Layout
 from okm.recommend.blend.tallies import Array
 from okm.recommend.blend.visitor import Options
 from okm.recommend.blend.world import Now
 
 PLACES = 4
-_REASONS, _SLIGHT = 3, 0.02
+# Contributions are whole numbers of this part of a point, so that they add up exactly.
+_UNITS = 10**PLACES
+_REASONS, _SLIGHT, _TRACE = 3, _UNITS // 50, _UNITS // 500
 # Where the learned scores hardly differ, this is the range that a stated preference is measured against.
 _LEAST_RANGE = 2.0
 
@@ -29,15 +33,22 @@ class Weighted:
         self.weighty = {key.about for key, weight in zip(layout.keys, weights, strict=True) if weight}
 
 
+class _Stories(NamedTuple):
+    members: dict[str, list[int]]
+    """For each reason, the positions of its signals."""
+    texts: list[Callable[[int, bool, Words], str]]
+
+
 class Scorecard:
     def __init__(self, options: Options, found: dict[type[Signal], Finding], weighted: Weighted, last: float) -> None:
         """`last` is the time of the user's last event."""
         self.ids, self._last = options.ids, last
-        self.texts = [finding.text for finding in found.values()]
-        self.reasons = list(dict.fromkeys(signal.reason for signal in found))
-        self.members = [[at for at, each in enumerate(found) if each.reason == reason] for reason in self.reasons]
-        owners, gates, rows, self._contextual = [], [], [np.zeros((0, len(options)), np.float32)], []
+        self._stories = _Stories({}, [finding.text for finding in found.values()])
+        owners: list[int] = []
+        gates: list[int] = []
+        rows, self._contextual = [np.zeros((0, len(options)))], []
         for at, (signal, finding) in enumerate(found.items()):
+            self._stories.members.setdefault(signal.reason, []).append(at)
             own_gates, weights = weighted.rows[signal]
             if finding.in_context:
                 self._contextual.append((len(gates), weights[0], finding.in_context))
@@ -50,45 +61,57 @@ class Scorecard:
         self._owners = np.arange(len(found))[:, None] == owners
         self._situation: Hashable = None
         self._said: dict[tuple[int, int, bool], str] = {}
+        self._reading: tuple[list[float], Reading] | None = None
 
     def read(self, now: Now, situation: Hashable) -> "Reading":
         """Requests with an equal `situation` differ in nothing but the gates."""
         if situation != self._situation:
             for row, weights, in_context in self._contextual:
                 self._rows[row] = weights @ in_context(now)
-            self._situation, self._said = situation, {}
-        gates = np.array(openings(now.time - self._last), np.float32)[self._gates]
-        return Reading(self, (self._owners * gates) @ self._rows, self._said)
+            self._situation, self._said, self._reading = situation, {}, None
+        # Rounded, so that a reading holds until the clock has moved enough to matter.
+        gates = [round(opening, 2) for opening in openings(now.time - self._last)]
+        if self._reading is None or self._reading[0] != gates:
+            by_signal = (self._owners * np.array(gates, np.float32)[self._gates]) @ self._rows
+            self._reading = gates, Reading(self.ids, self._stories, np.rint(by_signal * _UNITS), self._said)
+        return self._reading[1]
 
 
 class Reading:
     """A scorecard at one moment."""
 
-    def __init__(self, card: Scorecard, by_signal: Array, said: dict[tuple[int, int, bool], str]) -> None:
-        self._card, self._by_signal, self._said = card, by_signal, said
-        self.ids = card.ids
-        self.values: Array = by_signal.sum(0, dtype=np.float64).round(PLACES)
+    def __init__(self, ids: Array, stories: _Stories, by_signal: Array, said: dict[tuple[int, int, bool], str]) -> None:
+        self.ids, self._stories, self._by_signal, self._said = ids, stories, by_signal.astype(np.int32), said
+        self.values: Array = self._by_signal.sum(0) / _UNITS
+        self._told: dict[int, list[Reason]] = {}
 
     @cached_property
     def range(self) -> float:
-        """A little more than the best learned score less the worst."""
-        return round(max(float(np.ptp(self.values)) + 1 if len(self.values) else 0, _LEAST_RANGE), 1)
+        """A little more than the best learned score less the worst, or less the 0 of an option that is unknown."""
+        return round(max(float(self.values.max(initial=0) - self.values.min(initial=0)) + 1, _LEAST_RANGE), 1)
 
     def reasons(self, at: int, words: Words) -> list[Reason]:
         """The few that count most, and any dislike. The rest are lumped together."""
-        card, parts = self._card, self._by_signal[:, at].tolist()
-        sums = [sum([parts[each] for each in members]) for members in card.members]
-        reasons, rest = [], float(self.values[at])
-        for place, group in enumerate(sorted(range(len(sums)), key=lambda group: -abs(sums[group]))):
-            name, total = card.reasons[group], round(sums[group], PLACES)
-            if total and (name == "dislike" or not place or (place < _REASONS and abs(total) >= _SLIGHT)):
-                rising = total > 0
-                signal = (max if rising else min)(card.members[group], key=parts.__getitem__)
-                if (text := self._said.get((signal, at, rising))) is None:
-                    text = self._said[signal, at, rising] = card.texts[signal](at, rising, words)
-                reasons.append(Reason(name, total, text))
-                rest -= total
-        rest = round(rest, PLACES)
-        if reasons and abs(rest) < _SLIGHT / 10:
-            return [reasons[0]._replace(contribution=round(reasons[0].contribution + rest, PLACES)), *reasons[1:]]
-        return [*reasons, Reason("other", rest, "smaller signals together")] if rest else reasons
+        if at not in self._told:
+            self._told[at] = self._chief(at, words)
+        return self._told[at].copy()
+
+    def _chief(self, at: int, words: Words) -> list[Reason]:
+        parts, (members, texts) = self._by_signal[:, at].tolist(), self._stories
+        sums = [(sum(map(parts.__getitem__, signals)), name) for name, signals in members.items()]
+        sums.sort(key=lambda found: -abs(found[0]))
+        shown = [
+            (total, name)
+            for place, (total, name) in enumerate(sums)
+            if total and (not place or name == Dislikes.reason or (place < _REASONS and abs(total) >= _SLIGHT))
+        ]
+        reasons, rest = [], sum(parts) - sum([total for total, _ in shown])
+        for total, name in shown:
+            rising = total > 0
+            signal = (max if rising else min)(members[name], key=parts.__getitem__)
+            if (signal, at, rising) not in self._said:
+                self._said[signal, at, rising] = texts[signal](at, rising, words)
+            if abs(rest) < min(_TRACE, abs(total)):
+                total, rest = total + rest, 0
+            reasons.append(Reason(name, total / _UNITS, self._said[signal, at, rising]))
+        return [*reasons, Reason("other", rest / _UNITS, "smaller signals together")] if rest else reasons

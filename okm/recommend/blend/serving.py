@@ -71,9 +71,11 @@ class _Blend:
     def _parts(self, request: Request) -> _Parts:
         if self._last is None or self._last.asked.request is not request:
             asked, preferences = request.knowledge[Learned].asked(request, self.step), held(request)
-            stated = Stated(asked, self.step, preferences) if preferences else None
+            joined = list(guests(request, self.step))
+            weight = sum(abs(guest.weight) for guest in joined)
+            stated = Stated(asked, self.step, preferences, weight) if preferences else None
             shortlisted = asked.book.codes[self.step][asked.shortlisted.ids]
-            self._last = _Parts(asked, stated, list(guests(request, self.step)), shortlisted)
+            self._last = _Parts(asked, stated, joined, shortlisted)
         return self._last
 
 

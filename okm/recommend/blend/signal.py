@@ -46,10 +46,12 @@ class Words(Protocol):
     """Names for reasons, in the request's situation."""
 
     now: Now
-    circumstances: Sequence[str]
-    """Such as "around 08:00" and "when place was home": the rows of `Visitor.tally`."""
     telling: Array
-    """Which of those carry weight."""
+    """Which of the circumstances carry weight."""
+
+    @property
+    def circumstances(self) -> Sequence[str]:
+        """Such as "around 08:00" and "when place is home": the rows of `Visitor.tally`."""
 
     def option(self, id: int) -> str: ...
 

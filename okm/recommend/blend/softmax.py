@@ -10,6 +10,8 @@ from okm.recommend.blend.tallies import Array
 _STEPS, _HALVINGS, _SETTLED = 20, 10, 0.5
 # The chi-square that a group of three or four weights must reach, p < 0.005.
 _EVIDENCE = 15.0
+# Smaller chances would end as subnormal numbers, which are very slow to multiply.
+_NEGLIGIBLE = -25.0
 
 
 class Lesson(NamedTuple):
@@ -32,7 +34,7 @@ def most_probable(lessons: Sequence[Lesson], prior: Array, precision: Array) -> 
     def evaluated(weights: Array) -> tuple[float, Array]:
         scores = features @ weights.astype(np.float32) - odds
         peak = np.maximum.reduceat(scores, bounds[:-1])
-        mass = np.exp(scores - peak.repeat(sizes))
+        mass = np.exp(np.maximum(scores - peak.repeat(sizes), _NEGLIGIBLE))
         total = np.add.reduceat(mass, bounds[:-1])
         loss = (np.log(total) + peak).sum(dtype=np.float64) + precision @ (weights - prior) ** 2 / 2
         return loss, (mass / total.repeat(sizes)).astype(np.float32)
@@ -57,10 +59,7 @@ def most_probable(lessons: Sequence[Lesson], prior: Array, precision: Array) -> 
 
 
 def pruned(weights: Array, covariance: Array, groups: Sequence[Array]) -> Array:
-    """Zero, weakest first, each group of weights that fails a Wald test. The rest move to make up for it.
-
-    A group that the lessons say nothing about, such as a dimension that was all but never given, keeps its prior.
-    """
+    """Zero, weakest first, each group of weights that fails a Wald test. The rest move to make up for it."""
     left = list(groups)
     while left:
         evidence = [

@@ -19,7 +19,7 @@ from okm.recommend.blend.scorecard import PLACES
 from okm.recommend.blend.signals.descriptors import Shelves
 from okm.recommend.blend.signals.group import group_share
 from okm.recommend.blend.signals.popularity import Fame
-from okm.recommend.blend.tallies import Array, locate
+from okm.recommend.blend.tallies import Array, best, locate
 from okm.recommend.blend.world import Step
 from okm.recommend.request import Request
 from okm.recommend.signals.stated import stated_text
@@ -61,10 +61,11 @@ class _Target(NamedTuple):
 
 
 class Stated:
-    def __init__(self, asked: Asked, step: Step, preferences: list[Held]) -> None:
+    def __init__(self, asked: Asked, step: Step, preferences: list[Held], joined: float) -> None:
+        """`joined` is the weight of the other methods that take part, which widen the range."""
         knowledge, book = asked.request.knowledge, asked.book
         self._asked, self._step, self._targets = asked, step, []
-        scale = knowledge[Parameters]["alpha"] * asked.shortlisted.range
+        scale = knowledge[Parameters]["alpha"] * (asked.shortlisted.range + joined)
         for each in preferences:
             about, amount = each.preference.about, round(scale * each.share * each.preference.weight, PLACES)
             item, service = book.number("contents", about), book.number("services", about)
@@ -79,7 +80,7 @@ class Stated:
         shortlist.take(np.array([each.item for each in self._targets if each.item != NONE], np.int64), _NOMINATED)
         liked = [each for each in self._targets if each.amount > 0 and each.item == NONE]
         for target in sorted(liked, key=lambda each: -each.amount)[:_LIKINGS]:
-            for term in target.terms.tolist():
+            for term in target.terms[best(world[Shelves].share[target.terms], _LIKINGS)].tolist():
                 shortlist.take(world[Shelves].items.of(term), _NOMINATED)
             if target.service != NONE and shortlist.service == NONE:
                 shortlist.take(world[Fame].of(target.service), _NOMINATED)
@@ -91,9 +92,9 @@ class Stated:
     def amounts(self, ids: Array) -> Floats:
         """Preferences by options."""
         stock, targets = self._asked.book.stock, self._targets
-        items, services = (np.array([[getattr(each, name)] for each in targets]) for name in ("item", "service"))
         if not targets:
             return np.zeros((0, len(ids)))
+        items, services = np.array([(each.item, each.service) for each in targets]).T[:, :, None]
         if self._step == "services":
             matches = services == ids
         else:
@@ -110,7 +111,7 @@ class Stated:
         present = self._asked.present
         for target in (self._targets[at] for at in np.flatnonzero(amounts).tolist()):
             if len(target.terms):
-                what = present.term(target.terms[0])
+                what = present.term(target.terms[0], target.held.preference.about)
             else:
                 what = "it" if self._step == "services" or target.service == NONE else present.term(target.service)
             text = stated_text(self._asked.request, what, target.held.preference)

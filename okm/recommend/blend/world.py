@@ -22,7 +22,7 @@ STEPS: tuple[Step, ...] = ("services", "contents")
 # What a request lacks must not match what an event lacks.
 UNSTATED = -2
 # Raise it when a remembered array is worked out differently, so that saved ones are not taken for it.
-_EDITION = 1
+_EDITION = 2
 
 
 class Now(NamedTuple):

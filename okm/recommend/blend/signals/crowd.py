@@ -21,7 +21,7 @@ class _Tables:
         log, size = world.log.of_step(step), world.stock.size(step)
         weight = np.maximum(log.reward, 0)
         count = np.bincount(log.chosen(step), weight, size)
-        common = best(count, min(_OPTIONS, np.count_nonzero(count)))
+        common = best(count, min(_OPTIONS, int((count > 0).sum())))
         self.column = np.full(size, len(common))
         self.column[common] = np.arange(len(common))
         column, width = self.column[log.chosen(step)], len(common) + 1

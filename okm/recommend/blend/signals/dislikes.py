@@ -32,13 +32,12 @@ class Dislikes(Signal):
 
         def text(at: int, rising: bool, words: Words) -> str:
             if own[at]:
-                return f"turned down {times(np.count_nonzero(refused == options.ids[at]))}"
+                return f"turned down {times(int((refused == options.ids[at]).sum()))}"
             having = stock.terms.of(options.ids[at])
             worst = having[shares[locate(terms, having)].argmax()]
             owners, found = stock.terms.gather(refused)
-            return (
-                f"{words.term(worst)}, like {words.option(refused[owners[found == worst][-1]])}, which was turned down"
-            )
+            example = words.option(refused[owners[found == worst][-1]])
+            return f"{words.term(worst)}, like {example}, which was turned down"
 
         return Finding(text, features)
 

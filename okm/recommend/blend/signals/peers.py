@@ -13,6 +13,8 @@ from okm.recommend.blend.visitor import Options, Visitor
 from okm.recommend.blend.world import Plays, World
 
 _HEAD, _RANK, _NOMINATED, _HALF_USERS = 2000, 96, 40, 20
+# The penalty, for each user.
+_RIDGE = 0.4
 
 
 class _Regression:
@@ -28,7 +30,7 @@ def _regression(plays: Plays) -> dict[str, Array]:
     head, users = np.sort(best(np.diff(used.indptr), _HEAD)), used.shape[1]
     vectors, power = singular_vectors(used[head], _RANK)
     trust = np.array((users - 1) / (users + _HALF_USERS))
-    return {"head": head, "vectors": vectors * np.sqrt(power / (power + users)), "trust": trust}
+    return {"head": head, "vectors": vectors * np.sqrt(power / (power + _RIDGE * users)), "trust": trust}
 
 
 class Peers(Signal):
@@ -57,6 +59,4 @@ class Peers(Signal):
 
 
 def _text(at: int, rising: bool, words: Words) -> str:
-    return (
-        "people with like histories chose it" if rising else "what people with like histories chose counts against it"
-    )
+    return "people with similar histories chose it" if rising else "people with similar histories chose otherwise"

@@ -1,0 +1,140 @@
+"""The fit: what it learns, where it is kept, and when it runs."""
+
+import json
+import random
+import shutil
+import threading
+
+import pytest
+import rdflib
+
+import okm
+from okm.operations import refitting
+from okm.recommend.blend.stored import stored_fit
+from tests.blend.conftest import filled
+from tests.conftest import ids, rows
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+ASK = {"method": "blend", "time": "2024-03-12T19:00Z", "context": {"place": "home"}}
+
+
+def answers(engine):
+    steps = (engine.recommend_services, engine.recommend_contents)
+    return [step(user, **ASK).to_json() for user in ("u0", "u7", "late", "nobody") for step in steps]
+
+
+def last_fit(engine):
+    with engine.workspace.turn() as knowledge:
+        return knowledge[stored_fit]
+
+
+def burst(engine, count):
+    engine.record([{"user": "u1", "item": f"i{number}", "time": "2024-03-11T10:00Z"} for number in range(count)])
+
+
+def later_events(engine):
+    """A new user, item, service, context value and dimension, and a rating that replaces a fitted one."""
+    engine.feedback("late", item="new", service="Fresh", time="2024-03-12T18:00Z", context={"place": "moon"})
+    engine.feedback("late", item="i3", time="2024-03-12T18:30Z", context={"weather": "rain"})
+    engine.feedback("u2", item="i1", rating=1, time="2024-03-12T18:30Z")
+    engine.feedback("u0", item="i9", time="2024-03-12T18:59Z", context={"place": "home"})
+
+
+def test_answers_rest_on_the_graph_alone(tmp_path, tables):
+    def lived_in(engine):
+        engine.feedback("u2", item="i1", rating=5, time="2024-01-01T00:00Z")
+        before = answers(filled(engine, tables))
+        later_events(engine)
+        assert answers(engine) != before
+        return answers(engine)
+
+    with okm.open(tmp_path) as engine:
+        expected = lived_in(engine)
+        assert last_fit(engine).events == 301
+    saved = list((tmp_path / "cache").glob("*.npz"))
+    assert saved
+    for harm in (lambda: None, lambda: saved[0].write_bytes(b"PK"), lambda: shutil.rmtree(tmp_path / "cache")):
+        harm()
+        with okm.open(tmp_path) as engine:
+            assert answers(engine) == expected
+    with okm.open(rdflib.Dataset()) as engine:
+        assert lived_in(engine) == expected
+
+
+def test_pages_cover_the_catalogue_once(engine, tables):
+    filled(engine, tables)
+    seen, cursor = [], None
+    while True:
+        page = engine.recommend_contents("u0", limit=90, cursor=cursor, **ASK)
+        seen += ids(page)
+        if not (cursor := page.next):
+            break
+    assert sorted(seen) == sorted(ids(engine.recommend_contents("u0", limit=1000, **ASK)))
+    assert len(seen) > 250
+
+
+def test_a_telling_dimension_is_weighted_and_a_random_one_is_not(engine, load):
+    draw, lines = random.Random(1), ["user,service,room,dice"]
+    for user in range(20):
+        habits = draw.sample(range(6), 3)
+        for room in draw.choices(range(3), k=60):
+            service = habits[room] if draw.random() < 0.8 else draw.randrange(6)
+            lines.append(f"u{user},s{service},r{room},d{draw.randrange(4)}")
+    load("events", "\n".join(lines))
+    weights = {}
+    for step, signal, _, field, weight, through in rows(engine, "blend-weights"):
+        assert through == "1200"
+        if (step, signal) == ("services", "context") and field:
+            weights[field[-4:]] = weights.get(field[-4:], 0) + float(weight)
+    assert weights["room"] > 0.5
+    assert weights["dice"] == 0
+
+
+def test_only_an_import_that_changes_what_the_fit_reads_refits(engine, load, monkeypatch):
+    load("events", "user,item\nada,a\nada,b")
+    first = last_fit(engine)
+    with monkeypatch.context() as patched:
+        patched.delattr(refitting, "fitted")
+        load("preferences", "user,field,value,weight\nada,genre,jazz,1")
+    load("items", "id,genre\na,jazz")
+    assert last_fit(engine).basis != first.basis
+
+
+def test_growth_refits_in_the_background_and_closing_keeps_it(tmp_path, tables, monkeypatch):
+    fitted, begun, go_on = refitting.fitted, threading.Event(), threading.Event()
+
+    def held_up(*arguments):
+        begun.set()
+        assert go_on.wait(60)
+        return fitted(*arguments)
+
+    with okm.open(tmp_path) as engine:
+        filled(engine, tables)
+        monkeypatch.setattr(refitting, "fitted", held_up)
+        engine.feedback("u0", item="i1")
+        assert not begun.is_set()
+        burst(engine, 40)
+        assert begun.wait(60)
+        engine.feedback("u0", item="i2")
+        assert engine.recommend("u0", **ASK).results
+        assert last_fit(engine).events == 300
+        go_on.set()
+    with okm.open(tmp_path) as engine:
+        assert last_fit(engine).events == 341
+
+
+def test_an_export_with_weights_can_be_imported(engine, load, tmp_path):
+    load("events", "user,item\nada,a\nada,b")
+    (tmp_path / "all.ttl").write_bytes(engine.export())
+    with okm.open(None) as copy:
+        copy.import_files("rdf", tmp_path / "all.ttl")
+        assert b'okm:blendStep "' not in copy.export(stated=True)
+        assert rows(copy, "blend-weights") == rows(engine, "blend-weights")
+
+
+def test_learn_shows_the_weights(cli, write):
+    assert "no events" in cli("learn").stdout
+    cli("import", "events", write("events.csv", "user,service,place\nada,TV,home"))
+    assert "same(place) +0.40" in cli("learn").stdout
+    assert json.loads(cli("learn", "--json").stdout)["events"] == 1
