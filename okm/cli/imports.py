@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 @app.command("import")
 def import_(
     kind: Annotated[str, typer.Argument(help="items, events, users, preferences, variants, ical or rdf.")],
-    paths: Annotated[list[Path], typer.Argument(help="Files or folders.")],
+    paths: Annotated[list[str], typer.Argument(help="Files or folders.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but store nothing.")] = False,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service of rows that name none.")] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="The user of rows that name none.")] = None,
@@ -78,9 +77,8 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def _say_report(report: "Report") -> None:
-    unit = {"rdf": "triples", "ical": "entries"}.get(report.kind, "rows")
     source = report.files[0] if len(report.files) == 1 else f"{len(report.files)} files"
-    say(f"{'Would import' if report.dry_run else 'Imported'} {report.kind} from {source}: {report.rows:,} {unit}")
+    say(f"{'Would import' if report.dry_run else 'Imported'} {report.kind} from {source}: {report.rows:,} {report.unit}")
     rows: list[tuple[str, str]] = [(f"column {header}", role) for header, role in report.roles.items()]
     if report.first and report.last:
         rows.append(("times", f"{report.first.isoformat()} to {report.last.isoformat()}"))
@@ -97,4 +95,4 @@ def _say_report(report: "Report") -> None:
                 )
             )
     say_table(rows)
-    warn(report.notes)
+    warn([*(f"left out: {cause}" for cause in report.unread.values()), *report.notes])

@@ -15,6 +15,7 @@ Column = list[tuple[Term, ...]]
 USER_ALIASES = {"user_id": "user"}
 ITEM_ALIASES = {"item_id": "item", "movie_id": "item"}
 
+SUFFIXES = (".csv", ".tsv")
 MAX_COLUMNS = 500
 MAX_ID_CHARACTERS = 2_000
 

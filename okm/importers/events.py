@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from okm.importers import columns
+from okm.importers import Importer, columns
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
 from okm.importers.items import put_in_service
@@ -204,3 +204,6 @@ def _context(batch: Batch, table: Table, items: list[str | None]) -> tuple[dict[
         columns.field_columns(batch, table, dimensions, "context", "context dimension"),
         columns.field_columns(batch, table, details, "detail", "kept, but not learned from: its values hardly recur"),
     )
+
+
+IMPORTER = Importer(read, columns.SUFFIXES)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from okm.errors import InputError
+from okm.importers import Importer
 from okm.importers.batch import Batch
 from okm.importers.ical_series import Entry, Series, is_cancelled
 from okm.importers.ical_zones import Zones, listed
@@ -185,3 +186,6 @@ def _earlier_exports(batch: Batch, user: str, schedule: str, uids: set[str]) -> 
             name = text_of(batch.stored_values([other], SCHEDULE.calendarName).get(other, other))
             batch.report.note(f"it takes the place of the calendar {name!r}, since it holds most of its events")
             yield other
+
+
+IMPORTER = Importer(read, (".ics", ".ical", ".icalendar"), finish, unit="entries")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
-from okm.importers import columns
+from okm.importers import Importer, columns
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
 from okm.knowledge.catalogue import Catalogue, Services
@@ -93,3 +93,6 @@ def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
         OKM.madeDuring: ("activity", activities),
     }
     return {property: reader(column) for property, (column, reader) in readers.items() if column in table.columns}
+
+
+IMPORTER = Importer(read, columns.SUFFIXES)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from okm.importers import columns
+from okm.importers import Importer, columns
 from okm.importers.batch import Batch
 from okm.layout import PERSONAL_STATED, digest_iri
 from okm.tables import Table
@@ -49,3 +49,6 @@ def add(batch: Batch, table: Table) -> None:
             }
             batch.describe(iri, PERSONAL_STATED, facts, table.place, row, [OKM.weight])
             batch.count(iri, "preferences")
+
+
+IMPORTER = Importer(read, columns.SUFFIXES)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
 from okm.facts import Facts
+from okm.importers import Importer
 from okm.importers.batch import Batch, context_set_iri
 from okm.knowledge.context import Fact, merged, moment_of
 from okm.knowledge.fields import Fields
@@ -204,3 +205,8 @@ def _without_inferences(batch: Batch, iri: str, facts: dict[str, list[Term]]) ->
                 given.remove(fact)
     kept = {p: [o for o in values if (p, o) in given or o == OKM.Situation] for p, values in facts.items()}
     return {p: values for p, values in kept.items() if values}
+
+
+IMPORTER = Importer(
+    read, (".ttl", ".owl", ".rdf", ".owx", ".ofn", ".omn", ".nt", ".nq", ".trig", ".jsonld"), unit="triples"
+)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypedDict
 
+from okm.errors import InputError
 from okm.tables import MISSING
 
 # Called with what is being done, and the share of the whole import that is finished.
@@ -45,13 +46,21 @@ class ImportOptions:
     dry_run: bool = False
     progress: Progress | None = None
 
+    def __post_init__(self) -> None:
+        if self.rating_scale and not self.rating_scale[0] < self.rating_scale[1]:
+            raise InputError("a rating scale runs from its lowest mark to a higher one, as in 1:10")
+
 
 @dataclass
 class Report:
     kind: str
     dry_run: bool = False
     files: list[str] = field(default_factory=list)
+    unread: dict[str, str] = field(default_factory=dict)
+    """The files of a folder that were left out, each with the cause."""
     rows: int = 0
+    unit: str = "rows"
+    """What `rows` counts."""
     roles: dict[str, str] = field(default_factory=dict)
     """How each column was understood, by its header."""
     created: Counter[str] = field(default_factory=Counter)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from okm.importers import columns
+from okm.importers import Importer, columns
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
 from okm.layout import PERSONAL_STATED
@@ -36,3 +36,6 @@ def add(batch: Batch, table: Table) -> None:
     for row, id in enumerate(ids):
         facts = {property: column[row] for property, column in cells.items()}
         batch.describe(batch.individual("user", id), PERSONAL_STATED, facts, table.place, row, replaced)
+
+
+IMPORTER = Importer(read, columns.SUFFIXES)

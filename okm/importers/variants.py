@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from okm.errors import InputError, nearest
-from okm.importers import columns
+from okm.importers import Importer, columns
 from okm.importers.batch import Batch
 from okm.knowledge.context import column_values
 from okm.layout import CATALOGUE_STATED, digest_iri
@@ -43,3 +43,6 @@ def add(batch: Batch, table: Table) -> None:
         facts |= {RDF.type: (OKM.Variant,), OKM.variantOf: (item,), OKM.url: (Literal(url),)}
         batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, cells.keys())
         batch.count(iri, "variants")
+
+
+IMPORTER = Importer(read, columns.SUFFIXES)

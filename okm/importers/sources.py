@@ -1,0 +1,82 @@
+"""The files and addresses that an import is given."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from okm.errors import InputError, listed, nearest
+from okm.importers import IMPORTERS
+from okm.importers.batch import Batch
+from okm.importers.report import Report
+
+_ADDRESS = re.compile(r"https?://", re.I)
+
+
+class _PartlyReadError(Exception):
+    """The batch may hold a part of a file that was then given up."""
+
+
+class Sources:
+    def __init__(self, kind: str, paths: Sequence[str | os.PathLike[str]]) -> None:
+        if kind not in IMPORTERS:
+            raise InputError(f"{kind!r} is not a kind of import; {nearest(kind, IMPORTERS)}")
+        if not paths:
+            raise InputError("there is nothing to import; name a file or a folder")
+        self._importer = IMPORTERS[kind]
+        self._sources: list[Path | str] = []
+        self._dispensable: set[Path | str] = set()
+        self._unread: dict[str, str] = {}
+        for given in map(os.fspath, paths):
+            if _ADDRESS.match(given):
+                if not self._importer.fetch:
+                    raise InputError(f"{given}: {kind} are read from files, not from an address; download it first")
+                self._sources.append(given)
+            elif self._importer.suffixes and Path(given).is_dir():
+                files = self._files(Path(given))
+                self._sources += files
+                self._dispensable.update(files if self._importer.lenient else ())
+            else:
+                self._sources.append(Path(given))
+
+    def imported(self, run: Callable[[Callable[[Batch], None]], Report]) -> Report:
+        """`run` makes a batch, has it filled and stores it. It starts over without the files that cannot be read."""
+        while True:
+            try:
+                return run(self._read)
+            except _PartlyReadError:
+                self._sources = [source for source in self._sources if str(source) not in self._unread]
+                if not self._sources:
+                    raise InputError(listed(list(self._unread.values()))) from None
+
+    def _read(self, batch: Batch) -> None:
+        importer, given_up = self._importer, len(self._unread)
+        batch.report.unit, batch.report.unread = importer.unit, self._unread
+        for source in self._sources:
+            batch.report.files.append(str(source))
+            try:
+                if isinstance(source, Path):
+                    importer.read(batch, source)
+                elif importer.fetch:
+                    importer.fetch(batch, source)
+            except InputError as error:
+                if source not in self._dispensable:
+                    raise
+                self._unread[str(source)] = str(error)
+        if len(self._unread) > given_up:
+            raise _PartlyReadError
+        if importer.finish:
+            importer.finish(batch)
+
+    def _files(self, folder: Path) -> list[Path]:
+        suffixes = self._importer.suffixes
+        found = sorted(
+            file
+            for file in folder.glob("**/*" if self._importer.recursive else "*")
+            if file.name.lower().endswith(suffixes) and not file.is_dir()
+            # ~$ starts the lock file of an open workbook.
+            if not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
+        )
+        if not found:
+            raise InputError(f"{folder}: the folder holds no {', '.join(suffixes)} file")
+        return found
