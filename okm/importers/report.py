@@ -1,7 +1,7 @@
 """What an import is told, and what it tells."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypedDict
@@ -21,6 +21,11 @@ class ImportArguments(TypedDict, total=False):
     prefix: str
     timezone: str | None
     map: Mapping[str, str]
+    set: Mapping[str, str]
+    match: str | None
+    sheet: str | None
+    columns: Sequence[str]
+    separator: str | None
     missing: Collection[str]
     rating_scale: tuple[float, float] | None
     day_first: bool | None
@@ -40,6 +45,16 @@ class ImportOptions:
     """The zone of times that carry none; by default the workspace's."""
     map: Mapping[str, str] = field(default_factory=dict)
     """Renames columns, from theirs to ours; "-" drops one."""
+    set: Mapping[str, str] = field(default_factory=dict)
+    """Makes columns from templates, such as {"item": "{artist} - {track}"}."""
+    match: str | None = None
+    """With "title", events are tied to the catalogue's items by their titles."""
+    sheet: str | None = None
+    """A workbook's sheet, a zip archive's file, or the key of a JSON object's list."""
+    columns: Sequence[str] = ()
+    """The names of the columns of a table that has no header."""
+    separator: str | None = None
+    """What joins several values in a cell, besides |."""
     missing: Collection[str] = MISSING
     rating_scale: tuple[float, float] | None = None
     day_first: bool | None = None
@@ -49,12 +64,16 @@ class ImportOptions:
     def __post_init__(self) -> None:
         if self.rating_scale and not self.rating_scale[0] < self.rating_scale[1]:
             raise InputError("a rating scale runs from its lowest mark to a higher one, as in 1:10")
+        if self.match is not None and self.match.lower() != "title":
+            raise InputError(f"events cannot be matched by {self.match!r}; use --match title, with --map 'THEIRS=title'")
 
 
 @dataclass
 class Report:
     kind: str
     dry_run: bool = False
+    id: int | None = None
+    """What `okm imports undo` takes. None if nothing was stored."""
     files: list[str] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)
     """The files of a folder that were left out, each with the cause."""
@@ -67,6 +86,12 @@ class Report:
     updated: Counter[str] = field(default_factory=Counter)
     known: Counter[str] = field(default_factory=Counter)
     """What the source names that was there already, and stays as it was."""
+    matched: int = 0
+    """The rows that were tied to an item by its title."""
+    unmatched: Counter[str] = field(default_factory=Counter)
+    """The rows left out, by the title that no item has."""
+    ambiguous: dict[str, list[str]] = field(default_factory=dict)
+    """The titles whose rows were left out, each with the items that it could mean."""
     first: datetime | None = None
     last: datetime | None = None
     notes: list[str] = field(default_factory=list)
