@@ -1,0 +1,187 @@
+"""Reads XML as a stream, plain or gzipped, with nothing fetched and every expansion bounded."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from html.entities import name2codepoint
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+from lxml import etree
+
+from okm.errors import InputError
+
+Element: TypeAlias = etree._Element
+
+SUFFIXES = (".xml", ".xml.gz")
+# Real guides shrink about ten times, and deflate allows a thousand.
+MOST_GZIP_GROWTH, _FREE_BYTES = 200, 1_000_000
+# What is held at once: a whole document, or what lies between two records of a stream.
+MOST_HELD_BYTES = 50_000_000
+_CHUNK = 1 << 16
+_XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
+_PROLOG = re.compile(rb"(\xef\xbb\xbf)?(\s*)(<\?xml\s[^>]*>)?")
+_ROOT_FIRST = re.compile(rb"(?:\s|<!--.*?-->|<\?.*?\?>)*+<[A-Za-z_]", re.DOTALL)
+
+
+class Markup:
+    """One XML source: a file, or bytes with a name for messages. Whatever is wrong with it is an InputError.
+
+    HTML's entities, such as &nbsp;, are understood. An element's tag keeps its namespace: use `local`, or `{*}Name`.
+    """
+
+    def __init__(self, source: Path | bytes, name: str = "") -> None:
+        self._source = source
+        self.name = name or str(source if isinstance(source, Path) else "the document")
+        self.share = 0.0
+        """How much of the source has been read."""
+
+    def root(self) -> Element:
+        """The whole document."""
+        *_, root = self._parse((), lambda _: None)
+        return root
+
+    def records(self, names: Collection[str], roots: Collection[str], what: str) -> Iterator[Element]:
+        """Each element with one of these local names, in any namespace, as it closes. It is emptied afterwards.
+
+        Its ancestors still have their attributes. A root that is not among `roots` is refused as not being `what`.
+        """
+
+        def check(root: Element) -> None:
+            if local(root) not in roots:
+                raise self.refuse(
+                    root, f"it starts with <{local(root)}>, so it is not {what}; check the kind of import"
+                )
+
+        for element in self._parse(names, check):
+            if local(element) in names:
+                yield element
+                element.clear()
+                while (parent := element.getparent()) is not None and element.getprevious() is not None:
+                    del parent[0]
+
+    def refuse(self, element: Element, cause: str) -> InputError:
+        return InputError(f"{self.name}:{element.sourceline}: {cause}")
+
+    def _parse(self, names: Collection[str], check: Callable[[Element], None]) -> Iterator[Element]:
+        """The named elements, and at last the root unless it was one of them."""
+        # Recovery serves to let an undeclared prefix pass, which ETSI's own TVARoleCS has. All other errors refuse.
+        options: dict[str, Any] = {"resolve_entities": "internal", "load_dtd": True, "no_network": True}
+        options |= {"remove_comments": True, "remove_pis": True, "collect_ids": False, "recover": True}
+        tags = [f"{{*}}{name}" for name in names]
+        parser = etree.XMLPullParser(("end",) if tags else (), tag=tags or None, **options)
+        parser.resolvers.add(_HtmlEntities())
+        held, last = 0, None
+        try:
+            for chunk in self._chunks():
+                parser.feed(chunk)
+                self._check_log(parser)
+                held += len(chunk)
+                for _, element in parser.read_events():
+                    if last is None:
+                        check(element.getroottree().getroot())
+                    held, last = 0, element
+                    yield element
+                if held > MOST_HELD_BYTES:
+                    raise InputError(f"{self.name}: more than {MOST_HELD_BYTES // 10**6} MB in one piece; split it")
+            root = parser.close()
+        except etree.XMLSyntaxError as error:
+            self._check_log(parser)
+            raise self._malformed(error.lineno or 1, error.msg) from None
+        self._check_log(parser)
+        check(root)
+        for _, last in parser.read_events():
+            yield last
+        if last is not root:
+            yield root
+
+    def _check_log(self, parser: Any) -> None:
+        for error in parser.feed_error_log.filter_from_errors():
+            if error.domain_name != "NAMESPACE":
+                raise self._malformed(error.line, error.message)
+
+    def _malformed(self, line: int, message: str) -> InputError:
+        cause, remedy = message.strip().splitlines()[0], "mend it there, or fetch the file again"
+        if "amplification" in cause or "entity reference loop" in cause:
+            cause, remedy = "its entities expand out of all proportion", "write their text into the file"
+        elif "ncoding" in cause or "UTF-8" in cause:
+            remedy = "save it as UTF-8, or name its encoding in the first line"
+        elif cause.startswith("Entity "):
+            remedy = "write its text into the file, since external entities are not fetched"
+        elif "EntityRef" in cause:
+            remedy = "write & as &amp;"
+        elif "XML_PARSE_HUGE" in cause:
+            cause, remedy = cause.partition(",")[0], "that is beyond what okm reads"
+        return InputError(f"{self.name}:{line}: it cannot be read as XML ({cause}); {remedy}")
+
+    def _chunks(self) -> Iterator[bytes]:
+        source = self._source
+        try:
+            with source.open("rb") if isinstance(source, Path) else io.BufferedReader(io.BytesIO(source)) as raw:
+                size = source.stat().st_size if isinstance(source, Path) else len(source)
+                stream: IO[bytes] | gzip.GzipFile = raw
+                if raw.peek(2)[:2] == b"\x1f\x8b":
+                    stream = gzip.GzipFile(fileobj=raw)
+                chunk, given = self._opening(stream.read(_CHUNK)), 0
+                while chunk:
+                    given += len(chunk)
+                    if size and raw.seekable():
+                        self.share = raw.tell() / size
+                        if given > _FREE_BYTES + MOST_GZIP_GROWTH * raw.tell():
+                            cause = f"it unpacks to more than {MOST_GZIP_GROWTH} times its size"
+                            raise InputError(f"{self.name}: {cause}; if you trust it, unpack it first")
+                    yield chunk
+                    chunk = stream.read(_CHUNK)
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"{self.name}: the gzip file is damaged ({error}); fetch it again") from None
+        except OSError as error:
+            raise InputError(f"{self.name}: {error.strerror}; check the path") from None
+
+    def _opening(self, chunk: bytes) -> bytes:
+        """Put the declaration first, and name a DTD if there is none, so that HTML's entities are known."""
+        if not chunk.strip():
+            raise InputError(f"{self.name}: the file is empty; fetch it again")
+        if re.match(rb"PK\x03\x04|BZh|\xfd7zXZ|\x28\xb5\x2f\xfd", chunk):
+            raise InputError(f"{self.name}: it is packed, and not with gzip; unpack it first")
+        prolog = _PROLOG.match(chunk)
+        assert prolog
+        mark, space, declaration = prolog.groups(b"")
+        rest = chunk[prolog.end() :]
+        doctype = b'<!DOCTYPE any SYSTEM "html">' if _ROOT_FIRST.match(rest) else b""
+        return mark + declaration + doctype + space + rest
+
+
+class _HtmlEntities(etree.Resolver):
+    """Stands in for every DTD that a document names."""
+
+    def resolve(self, url: str, public_id: str, context: Any) -> Any:  # type: ignore[override]
+        return self.resolve_string(_declarations(), context, base_url=None)
+
+
+@cache
+def _declarations() -> str:
+    own = ("amp", "lt", "gt", "quot")
+    return "".join(f'<!ENTITY {name} "&#{code};">' for name, code in name2codepoint.items() if name not in own)
+
+
+def local(element: Element) -> str:
+    """The tag without its namespace or prefix."""
+    return str(element.tag).rpartition("}")[2].rpartition(":")[2]
+
+
+def text(element: Element | None) -> str:
+    """An element's own text, without that of its children, and with each run of white space as one space."""
+    if element is None:
+        return ""
+    own = element.text or ""
+    if len(element):
+        own = " ".join([own, *(child.tail or "" for child in element)])
+    return " ".join(own.split())
+
+
+def language(element: Element) -> str:
+    """The xml:lang that holds at an element."""
+    return next((found for at in (element, *element.iterancestors()) if (found := at.get(_XML_LANG))), "")
