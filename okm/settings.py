@@ -1,7 +1,8 @@
 """A workspace's okm.toml. Numbers that steer ranking are in the graph instead, where SPARQL sees them."""
 
+import math
 import tomllib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -10,6 +11,7 @@ from okm.assets import read_text
 from okm.errors import InputError, WorkspaceError, nearest
 
 DEFAULT_WORKSPACE = "okm-data"
+_KEY_CHARACTERS = 32
 
 
 def zone_named(name: str) -> ZoneInfo:
@@ -26,22 +28,48 @@ def zone_named(name: str) -> ZoneInfo:
 class Settings:
     timezone: str = "UTC"
     lock_wait_seconds: float = 60.0
+    retention_days: float = math.inf
+    pseudonym_key_file: str = ""
 
     @classmethod
-    def of(cls, workspace: Path | None) -> Self:
+    def of(cls, workspace: Path | None, home: Path | None = None) -> Self:
+        """A relative path in it starts from `home`, by default the workspace."""
         path = workspace / "okm.toml" if workspace else None
         if path is None or not path.is_file():
             return cls()
         try:
             given = tomllib.loads(read_text(path))
+            if isinstance(given.get("server"), dict):
+                del given["server"]  # the server reads its own table
             defaults = {field.name: field.default for field in fields(cls)}
             for name, value in given.items():
                 if name not in defaults:
                     raise InputError(f"{name!r} is not a setting; {nearest(name, defaults)}")
-                if not isinstance(value, str if isinstance(defaults[name], str) else int | float):
+                if type(value) not in ((str,) if isinstance(defaults[name], str) else (int, float)):
                     raise InputError(f"{name} cannot be {value!r}; its default is {defaults[name]!r}")
             settings = cls(**given)
             zone_named(settings.timezone)
+            if not settings.retention_days >= 1:
+                raise InputError("retention_days must be 1 or more; leave it out to keep events for ever")
         except (tomllib.TOMLDecodeError, InputError) as error:
             raise WorkspaceError(f"{path}: {error}") from error
+        if settings.pseudonym_key_file:
+            key_file = (home or path.parent) / Path(settings.pseudonym_key_file).expanduser()
+            return replace(settings, pseudonym_key_file=str(key_file))
         return settings
+
+    def pseudonym_key(self) -> bytes | None:
+        if not self.pseudonym_key_file:
+            return None
+        path = Path(self.pseudonym_key_file)
+        try:
+            # An editor may add a line end, and must not thereby make strangers of all the users.
+            key = path.read_bytes().strip() if path.is_file() else b""
+        except OSError as error:
+            raise WorkspaceError(f"{path}: {error.strerror}; it is okm.toml's pseudonym_key_file") from error
+        if len(key) < _KEY_CHARACTERS:
+            raise WorkspaceError(
+                f"{path}: okm.toml's pseudonym_key_file must hold a secret of {_KEY_CHARACTERS} characters or more; "
+                "put the workspace's key there, or for a new workspace make one with `openssl rand -hex 32`"
+            )
+        return key

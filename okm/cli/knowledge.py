@@ -27,7 +27,7 @@ class Syntax(StrEnum):
     jsonld = "jsonld"
 
 
-_BY_SUFFIX = {
+BY_SUFFIX = {
     ".rdf": "rdfxml",
     ".owl": "rdfxml",
     ".xml": "rdfxml",
@@ -66,7 +66,7 @@ def export(
     """Write the published graphs out as RDF."""
     with opened(data) as engine:
         content = engine.export(
-            format or _BY_SUFFIX.get(output.suffix.lower() if output else "", "turtle"), stated=stated
+            format or BY_SUFFIX.get(output.suffix.lower() if output else "", "turtle"), stated=stated
         )
     if output:
         output.write_bytes(content)

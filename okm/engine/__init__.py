@@ -12,11 +12,23 @@ from okm.engine.mapping import Mapping
 from okm.engine.playing import Playing
 from okm.engine.recommending import Recommending
 from okm.engine.recording import Recording
+from okm.engine.safeguarding import Safeguarding
 from okm.engine.sensing import Sensing
 
 
 class Engine(
-    Admitting, Recommending, Sensing, Recording, Keeping, Inspecting, Editing, Playing, Mapping, Fitting, Evaluating
+    Admitting,
+    Recommending,
+    Sensing,
+    Recording,
+    Keeping,
+    Safeguarding,
+    Inspecting,
+    Editing,
+    Playing,
+    Mapping,
+    Fitting,
+    Evaluating,
 ):
     """Get one from `okm.open`. Threads may share it. Every refusal is an `OkmError`."""
 

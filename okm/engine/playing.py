@@ -156,7 +156,7 @@ class Playing(Part):
 
     def delete_playlist(self, user: str, session: str) -> None:
         """Delete a session with the items that it holds. The feedback that was given stays."""
-        with self.workspace.turn() as knowledge:
+        with self.workspace.turn(writes=True) as knowledge:
             stored = playlists_of(knowledge, user)
             if session not in stored:
                 raise InputError(f"user {user!r} has no playlist {session!r}; {nearest(session, stored)}")

@@ -9,7 +9,7 @@ from okm.errors import InputError
 from okm.importers import rdf
 from okm.importers.report import ImportArguments, ImportOptions, Report
 from okm.model import Context, Time
-from okm.operations import imports
+from okm.operations import imports, reports
 
 if TYPE_CHECKING:
     import rdflib
@@ -45,11 +45,11 @@ class Recording(Part):
         for key in context or {}:
             if key.lower() in own:
                 raise InputError(f"{key!r} is not a context key; it is an argument of its own")
-        return imports.record_events(self.workspace, "feedback", [{**own, **(context or {})}], with_)
+        return reports.record_events(self.workspace, "feedback", [{**own, **(context or {})}], with_)
 
     def record(self, events: Sequence[Mapping[str, object]]) -> Report:
         """Record events, given as rows of the events table, all or nothing."""
-        return imports.record_events(self.workspace, "events", events)
+        return reports.record_events(self.workspace, "events", events)
 
     def import_files(self, kind: str, *paths: str | os.PathLike[str], **options: Unpack[ImportArguments]) -> Report:
         """Import files or folders of one kind, all or nothing."""

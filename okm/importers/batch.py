@@ -78,10 +78,11 @@ class Batch:
         if iri is None:
             iri = self._existing(kind, id)
             if iri is None:
-                iri = individual_iri(kind, id)
+                stored = self.knowledge.pseudonym(id) if kind == "user" else id
+                iri = individual_iri(kind, stored)
                 category = self._categories.get(id.casefold()) if kind == "service" else None
                 kinds = [_KINDS[kind][0], *([category] if category else [])]
-                self.describe(iri, _KINDS[kind][1], {RDF.type: kinds, OKM.id: [Literal(id)]})
+                self.describe(iri, _KINDS[kind][1], {RDF.type: kinds, OKM.id: [Literal(stored)]})
             self._named[kind, id] = iri
             self.count(iri, kind + "s")
         return iri

@@ -10,6 +10,7 @@ from okm.facts import Facts
 from okm.knowledge.arrays import Index
 from okm.knowledge.cache import Cache
 from okm.knowledge.log import BACKGROUND, KINDS, Head, Log, Touched
+from okm.knowledge.pseudonyms import Pseudonyms
 from okm.knowledge.reader import Reader
 from okm.knowledge.views import Update, View
 from okm.layout import ONTOLOGY_STATED
@@ -28,8 +29,8 @@ class Knowledge:
     `absorb(update) -> bool` is told of the change instead, and is kept if it answers True.
     """
 
-    def __init__(self, store: Store, assets: Assets, cache: Cache) -> None:
-        self.assets, self.cache = assets, cache
+    def __init__(self, store: Store, assets: Assets, cache: Cache, pseudonym: Pseudonyms) -> None:
+        self.assets, self.cache, self.pseudonym = assets, cache, pseudonym
         self.reader = Reader(store, assets)
         self.log = Log(self.reader)
         self.head: Head = self.log.head()
@@ -44,6 +45,7 @@ class Knowledge:
         self._building: list[set[object]] = []
         self._saved_at: dict[str, int] = {}
         self._unsaved_rows: dict[str, int] = {}
+        self._inherited: dict[str, tuple[pl.DataFrame, int, str]] = {}
 
     def __getitem__(self, build: Callable[["Knowledge"], T]) -> T:
         entry = self._derived.get(build)
@@ -97,7 +99,21 @@ class Knowledge:
     def forget(self) -> None:
         self.views.clear()
         self._derived.clear()
+        self._inherited.clear()
         self._ontology = None
+
+    def heir(self) -> "Knowledge":
+        """One for another thread. It shares only the views' rows as they are now, and rows never change."""
+        heir = Knowledge(self.reader.store, self.assets, self.cache, self.pseudonym)
+        heir.reader.text, heir._ontology = self.reader.text, self._ontology
+        held = {name: (view.frame, self.head.sequence, self.head.stamp) for name, view in self.views.items()}
+        heir._inherited = self._inherited | held
+        heir._saved_at, heir._unsaved_rows = dict(self._saved_at), dict(self._unsaved_rows)
+        return heir
+
+    def builders(self) -> list[Callable[["Knowledge"], Any]]:
+        """What has been built, and is still good."""
+        return list(self._derived)
 
     def save(self) -> None:
         """Write out the views whose saved rows are missing or far behind."""
@@ -120,12 +136,15 @@ class Knowledge:
 
     def _load(self, name: str) -> View:
         query = self.reader.text(f"views/{name}")
-        frame, sequence, stamp = self.cache.frame(name, query) or (None, 0, "")
-        view = View(name, query, self.reader.store, frame)
-        self._saved_at[name], self._unsaved_rows[name] = sequence, _SAVE_AFTER_ROWS
+        inherited = self._inherited.pop(name, None)
+        frame, sequence, stamp = inherited or self.cache.frame(name, query) or (None, 0, "")
+        unsaved = self._unsaved_rows[name] if inherited else 0
+        view = View(name, query, self.reader, frame)
+        self._saved_at[name] = self._saved_at[name] if inherited else sequence
+        self._unsaved_rows[name] = _SAVE_AFTER_ROWS
         if frame is not None:
             touched = self.log.since(sequence, stamp, self.head)
             update = view.follow(touched)
             if (view.key or "term") not in touched.whole:
-                self._unsaved_rows[name] = len(update.old) + len(update.new) if update else 0
+                self._unsaved_rows[name] = unsaved + (len(update.old) + len(update.new) if update else 0)
         return view

@@ -22,6 +22,9 @@ BACKGROUND = "background"
 _NAMED = 500
 # A cache that is further behind than this is rebuilt, not caught up.
 _FOLLOWED = 2_000
+# Older records are pruned, this many at a time.
+_PRUNED = 20
+VERSION_OF_COMMIT = LOG + "ontologyVersionOf"
 
 
 @dataclass
@@ -99,6 +102,18 @@ class Log:
             elif p.startswith(LOG + "touched-"):
                 touched.add(p.removeprefix(LOG + "touched-"), [o])
         return touched.bounded()
+
+    def expired(self, sequence: int) -> list[Quad]:
+        """What a commit prunes. Of an import or a change to the ontology, the time and the message stay."""
+        last = sequence - _FOLLOWED - 1
+        if last <= 0 or last % _PRUNED:
+            return []
+        numbers = range(last - _PRUNED + 1, last + 1)
+        quads = list(self._reader.about(map(_commit, numbers), [SYSTEM]))
+        versions = self._reader.subjects_with(VERSION_OF_COMMIT, map(integer, numbers), [SYSTEM])
+        kept = {_commit(int(text_of(number))) for _, number in versions}
+        kept.update(s for s, p, o, _ in quads if p == LOG + "message" and text_of(o).startswith("import "))
+        return [quad for quad in quads if quad[0] not in kept or quad[1].startswith(LOG + "touched")]
 
 
 def record(

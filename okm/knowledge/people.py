@@ -1,7 +1,7 @@
 """Users, groups and what they have said that they like."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from zoneinfo import ZoneInfo
@@ -38,7 +38,7 @@ class Person:
 class People:
     def __init__(self, knowledge: Knowledge) -> None:
         self._codes = knowledge.users
-        self.by_id: dict[str, Person] = {}
+        self.by_id: MutableMapping[str, Person] = knowledge.pseudonym.directory()
         self.by_iri: dict[str, Person] = {}
         self.groups: dict[str, str] = {}
         """Each group's IRI, by its id."""

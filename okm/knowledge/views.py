@@ -8,8 +8,8 @@ import polars as pl
 
 from okm.errors import QueryError
 from okm.knowledge.log import KINDS, Touched
+from okm.knowledge.reader import Reader
 from okm.sparql import bind
-from okm.stores import Store
 from okm.terms import Term, text_of
 
 _MAX_CHUNKS = 256
@@ -35,8 +35,8 @@ class View:
     again when a commit touches a term: anything but a user, an item, a situation or an event.
     """
 
-    def __init__(self, name: str, query: str, store: Store, frame: pl.DataFrame | None = None) -> None:
-        self.name, self.query, self._store = name, query, store
+    def __init__(self, name: str, query: str, reader: Reader, frame: pl.DataFrame | None = None) -> None:
+        self.name, self.query, self._reader = name, query, reader
         declared = re.search(r"^# key: \?(\w+)", query, re.MULTILINE)
         self.key = declared[1] if declared else None
         if self.key not in (None, *KINDS):
@@ -46,7 +46,7 @@ class View:
 
     def fetch(self, keys: Collection[Term] | None = None) -> pl.DataFrame:
         try:
-            rows = self._store.table(bind(self.query, {self.key: keys} if self.key else {}))
+            rows = self._reader.store.table(bind(self.query, {self.key: keys} if self.key else {}))
         except QueryError as error:
             raise QueryError(f"queries/views/{self.name}.rq: {error}") from error
         return pl.read_csv(rows, infer_schema=False)

@@ -66,13 +66,13 @@ def stored(workspace: Workspace, user: str, time: Time | None) -> StoredContext 
 
 
 def clear(workspace: Workspace, user: str) -> bool:
-    with workspace.turn() as knowledge:
+    with workspace.turn(writes=True) as knowledge:
         iri = _person(knowledge, user).iri
         return _write(workspace, user, "clear a context", lambda batch: presence.clear(batch, iri))
 
 
 def clear_schedule(workspace: Workspace, user: str) -> bool:
-    with workspace.turn() as knowledge:
+    with workspace.turn(writes=True) as knowledge:
         iri = _person(knowledge, user).iri
 
         def remove(batch: Batch) -> None:

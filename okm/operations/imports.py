@@ -1,24 +1,19 @@
-"""Runs an import or a report of events through the gate, all or nothing."""
+"""Runs an import through the gate, all or nothing."""
 
 import gc
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from okm.errors import InputError, nearest
-from okm.importers import IMPORTERS, events
+from okm.importers import IMPORTERS
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions, Report
-from okm.knowledge.base import Knowledge
-from okm.knowledge.context import Fact, Moment
-from okm.knowledge.people import People
 from okm.operations.refitting import after_write
-from okm.recommend.sensing import named_company, sensed
-from okm.recommend.situation import Situations
-from okm.tables import Table
+from okm.operations.retention import leave_out_expired
 from okm.workspace import Workspace
-from okm.writing.inference import recorded
+from okm.writing.gate import Gate
 
 
 def import_files(
@@ -41,44 +36,29 @@ def import_files(
         return run(workspace, kind, options, read)
 
 
-def record_events(
-    workspace: Workspace, name: str, records: Sequence[Mapping[str, object]], with_: Sequence[str] = ()
-) -> Report:
-    def read(batch: Batch) -> None:
-        batch.change.message = "record events"
-        table = Table.from_records(name, records, known=[*events.UNDERSTOOD, *batch.keys("context")])
-        if len(table):
-            events.add(batch, table, lambda *event: _sensed(batch.knowledge, with_, *event))
-
-    return run(workspace, "events", ImportOptions(), read, bulk=False)
-
-
 def run(
     workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[Batch], None], *, bulk: bool = True
 ) -> Report:
-    with workspace.turn(writes=not options.dry_run) as knowledge:
+    """A `bulk` write is staged, together with the fit that follows from it."""
+    writing = workspace.staged() if bulk else workspace.turn(writes=True)
+    with workspace.snapshot() if options.dry_run else writing as knowledge:
         batch = Batch(knowledge, workspace.settings, kind, options)
         read(batch)
+        leave_out_expired(batch, workspace.settings)
         batch.advance("checking and inferring", 0.3)
-        plan = workspace.gate.plan(batch.change)
+        plan = Gate(knowledge).plan(batch.change)
         batch.tally(plan.delta)
         batch.report.notes += plan.skipped_rules()
-        if not options.dry_run:
+        stores, staged = bool(plan) and not options.dry_run, workspace.is_staged
+        if stores:
             batch.advance("storing and learning", 0.45)
             workspace.gate.commit(plan)
-    if plan and not options.dry_run:
+        if stores and staged:
+            after_write(workspace, bulk=bulk)
+    if stores and not staged:
         after_write(workspace, bulk=bulk)
     batch.advance("done", 1)
     return batch.report
-
-
-def _sensed(knowledge: Knowledge, with_: Sequence[str], user: str, moment: Moment, given: list[Fact]) -> list[Fact]:
-    """What the rules conclude from who is there is stated with the event, since its situation names nobody."""
-    reasoner, person = knowledge[Situations].reasoner, knowledge[People].by_id.get(user)
-    found = sensed(knowledge, person, named_company(knowledge, user, with_), moment, given)
-    anonymous = set(recorded(reasoner, found.context))
-    concluded = recorded(reasoner, [*found.context, *found.people])
-    return [*found.context, *(fact for fact in concluded if fact not in anonymous)]
 
 
 def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:

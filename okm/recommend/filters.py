@@ -59,7 +59,7 @@ def _returned(request: Request, name: str) -> Mask:
         raise InputError(f"query takes the NAME of a file queries/NAME.rq in the workspace, not {name!r}")
     offered: dict[str, list[Term]] = {
         "user": [request.person.iri] if request.person else [],
-        "userId": [Literal(request.ask.user or "")],
+        "userId": [Literal(request.knowledge.pseudonym(request.ask.user or ""))],
         "time": [request.moment.literal],
     }
     try:

@@ -21,7 +21,7 @@ def plain_query(request: Request, step: str) -> str:
         raise InputError(
             "the SPARQL query ranks for one user; set together to own, and the others count for rules only"
         )
-    user = Literal(ask.user or "")
+    user = Literal(request.knowledge.pseudonym(ask.user or ""))
     bindings: Bindings = {
         "userId": [user],
         "property value": [(p, o) for p, values in situation.facts.items() for o in values],

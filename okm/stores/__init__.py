@@ -4,7 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from okm.errors import WorkspaceError
 from okm.terms import Quad, Term, Triple
+
+
+class DiskFullError(WorkspaceError):
+    """The disk has no room for a write."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,6 @@ class Store(Protocol):
         """Remove and then add, all or nothing. The quads hold no blank nodes."""
 
     def sync(self) -> None:
-        """Return once every commit is safe on disk."""
+        """Return once every commit is safe on disk. Other threads may query and commit meanwhile."""
 
     def close(self) -> None: ...

@@ -1,47 +1,68 @@
 """The embedded store: Oxigraph, on disk or in memory."""
 
-import os
 import shutil
+import threading
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import pyoxigraph as ox
 
 from okm.errors import QueryError, WorkspaceError
-from okm.stores import QueryResult, Solutions
+from okm.layout import PUBLISHED, SYSTEM
+from okm.stores import QueryResult, Solutions, Store
+from okm.stores.disk import WriteAheadLog, on_disk, put_in_place, require_room
 from okm.terms import Quad, from_oxigraph, triple_from_oxigraph, written
 
 # From this many quads, copying the store and bulk loading beats a transaction (four times at 400,000).
 BULK_QUADS = 20_000
 _CHUNK = 500_000
+# The write-ahead log is emptied after this many quads, which bounds its size and the next open after a crash.
+_FLUSH_QUADS = 100_000
+# What a quad takes in that log, over all the indexes, with room to spare.
+_QUAD_BYTES = 1_000
 
 
 class EmbeddedStore:
     """The folder holds numbered generations of the store, and a file that names the current one.
 
-    Oxigraph's bulk loader is not atomic. So a large commit is staged in the next generation, which starts as
+    Oxigraph's bulk loader is not atomic. So a large write is staged in the next generation, which starts as
     hard links to this one, and takes effect when the file is replaced. A killed import leaves only a stray
-    generation, which the next open deletes. The caller holds the workspace's lock.
+    generation, which the next open deletes. The caller holds the workspace's lock, and lets one thread write.
     """
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
-        self._unsynced = False
+        self._syncing = threading.Lock()
+        self._written = self._synced = self._flushed = 0
+        """Counts of quads."""
+        self._staged = self._failed = False
         if folder is None:
             self._store = ox.Store()
             return
-        with _disk(folder):
+        with on_disk(folder):
             folder.mkdir(exist_ok=True)
-            pointer = folder / "current"
-            if not pointer.exists():
+            if not (folder / "current").exists():
                 if any(path.is_dir() for path in folder.iterdir()):
-                    raise WorkspaceError(f"{pointer} is missing; write the number of the folder beside it there")
+                    raise WorkspaceError(f"{folder}/current is missing; write the number of the folder beside it there")
                 _point(folder, 1)
-            self._generation = int(pointer.read_text())
-            self._store = ox.Store(folder / str(self._generation))
-            self._drop_other_generations(folder)
+            self._path = _current(folder)
+            self.drop_other_generations()
+            self._open()
+
+    @classmethod
+    def reading(cls, path: Path) -> "EmbeddedStore":
+        """Over a copy that `copy_to` has made."""
+        store = cls()
+        with on_disk(path):
+            store._store = ox.Store.read_only(str(path))
+        return store
+
+    @property
+    def is_on_disk(self) -> bool:
+        return self._folder is not None
 
     def query(self, text: str, graphs: Sequence[str], named: Sequence[str] | None = None) -> QueryResult:
         with _querying():
@@ -66,69 +87,208 @@ class EmbeddedStore:
             return result.serialize(format=ox.QueryResultsFormat.CSV) or b""
 
     def commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:
-        with _disk(self._folder):
-            if self._folder and len(remove) + len(add) >= BULK_QUADS:
-                self._commit_in_bulk(self._folder, remove, add)
-            else:
+        size = len(remove) + len(add)
+        self.make_writable()
+        if self._folder and size >= BULK_QUADS and not self._staged:
+            with self.successor() as staged:
+                staged.commit(remove, add)
+                staged.make_current()
+                self.take_over(staged)
+            return
+        if self._staged and size >= BULK_QUADS:
+            with self._writing(0):
+                for chunk in _chunks(remove):
+                    self._store.update(f"DELETE DATA {{ {_data(chunk)} }}")
+                _load(self._store, add)
+            return
+        try:
+            with self._writing(size):
                 self._store.update(f"DELETE DATA {{ {_data(remove)} }} ; INSERT DATA {{ {_data(add)} }}")
-                self._unsynced = True
+                self._written += size
+        except WorkspaceError as error:
+            if self._failed and not self._staged and error.__cause__:
+                # At once, so that the caller reads what a later open would: whether the commit was taken.
+                with on_disk(self._folder):
+                    self._open()
+            raise
+
+    def make_writable(self) -> None:
+        """After a failed write RocksDB refuses all others, until it is opened again. Nobody may query meanwhile."""
+        if self._failed and self._folder and not self._staged:
+            with on_disk(self._folder):
+                require_room(self._folder, 0)
+                self._open(must_write=True)
 
     def sync(self) -> None:
-        if self._unsynced:
-            with _disk(self._folder):
-                self._store.flush()
-            self._unsynced = False
-
-    def copy_to(self, folder: Path) -> bool:
-        """Make a new store that holds the same, if this one is on disk and so can do that cheaply."""
-        if self._folder:
-            with _disk(folder):
-                folder.mkdir()
-                self._store.backup(folder / "1")
-                _point(folder, 1)
-        return self._folder is not None
+        if self._folder is None or self._staged:
+            return
+        with self._syncing, on_disk(self._folder):
+            written = self._written
+            if written > self._synced and not self._log.sync():
+                self._flush()
+            self._synced = written
+            if written - self._flushed >= _FLUSH_QUADS:
+                # The commits are safe already, and the next one will tell if the disk has failed.
+                with suppress(OSError, RuntimeError):
+                    self._flush()
 
     def close(self) -> None:
         if hasattr(self, "_store"):
-            self.sync()
-            del self._store
+            try:
+                self.sync()
+                if self._written > self._flushed and not self._staged:
+                    # It only spares the next open from reading the write-ahead log.
+                    with suppress(OSError, RuntimeError):
+                        self._flush()
+            finally:
+                del self._store
 
-    def _commit_in_bulk(self, folder: Path, remove: Collection[Quad], add: Collection[Quad]) -> None:
-        target = folder / str(self._generation + 1)
+    def copy_to(self, path: Path) -> None:
+        """Make a RocksDB folder that holds the same, of hard links where it can. This store is on disk."""
+        with self._writing(0):
+            self._store.backup(path)
+
+    def graphs(self) -> set[str]:
+        """The names of the graphs that are in use; the default graph's is empty."""
+        named = {graph.value for graph in self._store.named_graphs()}
+        return named | {""} if self._store.query("ASK { ?s ?p ?o }") else named
+
+    def load(self, file: Path) -> None:
+        """Add the N-Quads in a file to a staged generation. A fault in them is a SyntaxError."""
+        assert self._staged
+        with self._writing(0):
+            self._store.bulk_load(path=file, format=ox.RdfFormat.N_QUADS)
+
+    @contextmanager
+    def successor(self) -> Iterator["EmbeddedStore"]:
+        """The next generation, which is deleted on leaving unless it has been made current."""
+        staged = EmbeddedStore()
+        staged._folder, staged._staged, staged._path = self._folder, True, _following(self._path)
         try:
-            self._store.backup(target)
-            staged = ox.Store(target)
-            for chunk in _chunks(remove):
-                staged.update(f"DELETE DATA {{ {_data(chunk)} }}")
-            for chunk in _chunks(add):
-                lines = "".join([f"<{s}> <{p}> {written(o)} <{g}> .\n" for s, p, o, g in chunk])
-                staged.bulk_load(lines, ox.RdfFormat.N_QUADS)
-            staged.flush()
-            _point(folder, self._generation + 1)
-            self._store, self._generation, self._unsynced = staged, self._generation + 1, False
+            with self._writing(0):
+                self._store.backup(staged._path)
+                staged._store = ox.Store(staged._path)
+            yield staged
         finally:
-            self._drop_other_generations(folder)
+            if hasattr(staged, "_store") and self._folder and _current(self._folder) == staged._path:
+                # An interrupt may have come between making it current and taking it over.
+                self.take_over(staged)
+            staged.close()
+            self.drop_other_generations()
 
-    def _drop_other_generations(self, folder: Path) -> None:
-        current = (folder / "current").read_text().strip()
-        for path in folder.iterdir():
-            if path.is_dir() and path.name != current:
+    def rewrite(self) -> None:
+        """Build a staged generation anew. Oxigraph never deletes a string, and RocksDB deletes a fact only lazily."""
+        assert self._staged
+        quads = self._path / "all.nq"
+        with self._writing(0):
+            self._store.dump(quads, ox.RdfFormat.N_QUADS)
+            self._path = _following(self._path)
+            self._store = ox.Store(self._path)
+        self.load(quads)
+
+    def make_current(self) -> None:
+        """From here on, this staged generation is the one that opens."""
+        with self._writing(0):
+            self._store.flush()
+            _point(self._path.parent, int(self._path.name))
+
+    def take_over(self, staged: "EmbeddedStore") -> None:
+        with self._syncing:
+            self._store, self._path, self._log = staged._store, staged._path, WriteAheadLog(staged._path)
+            self._synced = self._flushed = self._written
+            del staged._store
+
+    def drop_other_generations(self) -> None:
+        current = _current(self._path.parent)
+        for path in current.parent.iterdir():
+            if path.is_dir() and path != current:
                 shutil.rmtree(path, ignore_errors=True)
+
+    @contextmanager
+    def _writing(self, quads: int) -> Iterator[None]:
+        with on_disk(self._folder):
+            if self._folder:
+                require_room(self._folder, quads * _QUAD_BYTES)
+            if self._failed:
+                raise OSError("an earlier write has failed")
+            try:
+                yield
+            except (OSError, RuntimeError):
+                self._failed = self._folder is not None
+                raise
+
+    def _open(self, *, must_write: bool = False) -> None:
+        """If it cannot be written, as on a full disk, it can still be read."""
+        with self._syncing:
+            if hasattr(self, "_store"):
+                self._log.sync()
+                del self._store
+            self._log, self._failed = WriteAheadLog(self._path), True
+            try:
+                self._store, self._failed = ox.Store(self._path), False
+            except OSError as error:
+                try:
+                    self._store = ox.Store.read_only(str(self._path))
+                except OSError:
+                    raise error from None
+                if must_write:
+                    raise
+
+    def _flush(self) -> None:
+        written = self._written
+        self._store.flush()
+        self._flushed = written
+
+
+def make_copy(store: Store, path: Path) -> None:
+    """What `copy_to` makes, of a store that is not on disk."""
+    with on_disk(path):
+        copy = ox.Store(path)
+        _load(copy, _everything(store))
+        copy.flush()
+
+
+def dump(store: Store, file: Path) -> None:
+    """Write all of okm's graphs in any store as N-Quads."""
+    if isinstance(store, EmbeddedStore):
+        store._store.dump(file, ox.RdfFormat.N_QUADS)
+    else:
+        file.write_bytes(_lines(_everything(store)).encode())
+
+
+def first_generation(folder: Path) -> Path:
+    """Start a store's folder, and tell where `copy_to` is to put its first generation."""
+    folder.mkdir()
+    _point(folder, 1)
+    return _current(folder)
+
+
+def _current(folder: Path) -> Path:
+    return folder / str(int((folder / "current").read_text()))
+
+
+def _following(generation: Path) -> Path:
+    return generation.with_name(str(int(generation.name) + 1))
 
 
 def _point(folder: Path, generation: int) -> None:
     draft = folder / "current.new"
-    with draft.open("w") as file:
-        file.write(f"{generation}\n")
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(folder / "current")
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    draft.write_text(f"{generation}\n")
+    put_in_place(draft, folder / "current")
+
+
+def _everything(store: Store) -> Iterator[Quad]:
+    result = store.query("SELECT ?s ?p ?o ?g { GRAPH ?g { ?s ?p ?o } }", (*PUBLISHED, SYSTEM))
+    return iter(cast(list[Quad], cast(Solutions, result).rows))
+
+
+def _load(store: ox.Store, quads: Iterable[Quad]) -> None:
+    for chunk in _chunks(quads):
+        store.bulk_load(_lines(chunk), ox.RdfFormat.N_QUADS)
+
+
+def _lines(quads: Iterable[Quad]) -> str:
+    return "".join([f"<{s}> <{p}> {written(o)} <{g}> .\n" for s, p, o, g in quads])
 
 
 def _data(quads: Iterable[Quad]) -> str:
@@ -142,18 +302,10 @@ def _chunks(quads: Iterable[Quad]) -> Iterator[list[Quad]]:
 
 
 @contextmanager
-def _disk(folder: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, RuntimeError) as error:
-        raise WorkspaceError(f"{folder}: the store cannot be used: {error}") from error
-
-
-@contextmanager
 def _querying() -> Iterator[None]:
     try:
         yield
     except SyntaxError as error:
         raise QueryError(f"the query is not valid SPARQL: {error}") from error
-    except RuntimeError as error:
+    except (OSError, RuntimeError) as error:
         raise QueryError(f"the query failed: {error}") from error

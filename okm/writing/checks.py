@@ -65,6 +65,9 @@ def _violations(knowledge: Knowledge, delta: Delta, individuals: Mapping[str, Pr
     for subject, properties in delta.after.items():
         if OKM.ordinal not in properties:
             yield from (Violation(subject, cause) for cause in _unusable(properties))
+            ids = list(map(text_of, properties.get(OKM.id, ()))) if knowledge.pseudonym.key else []
+            if ids != list(map(knowledge.pseudonym, ids)) and OKM.User in delta.classes_of(subject):
+                yield Violation(subject, "this workspace stores users by pseudonym; import them from a table")
 
 
 def _unusable(properties: Properties) -> Iterator[str]:

@@ -1,10 +1,13 @@
 """Takes changes into the store, whole or not at all."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, replace
 
+from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
-from okm.knowledge.log import Touched, record
+from okm.knowledge.log import Head, Touched, record
 from okm.learning.published import Scope, relearned
 from okm.terms import Quad
 from okm.writing.change import Change
@@ -25,7 +28,8 @@ class Plan:
 
     def __bool__(self) -> bool:
         change, inferred = self.change, self.inferred
-        return bool(self.delta or inferred.add or inferred.remove or change.system_add or change.infer_again)
+        unpublished = change.system_add or change.system_remove
+        return bool(self.delta or inferred.add or inferred.remove or unpublished or change.infer_again)
 
     def skipped_rules(self) -> list[str]:
         """A line for each rule that this change brings in and that cannot run."""
@@ -36,8 +40,11 @@ class Plan:
 
 
 class Gate:
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
+    def __init__(
+        self, knowledge: Knowledge, committing: Callable[[], AbstractContextManager[object]] | None = None
+    ) -> None:
+        """Each commit is made inside `committing`, which must see that the store is synced."""
+        self._knowledge, self._committing = knowledge, committing or self._synced
 
     def plan(self, change: Change) -> Plan:
         delta = Delta(self._knowledge, change)
@@ -50,7 +57,7 @@ class Gate:
         return plan
 
     def commit(self, plan: Plan) -> None:
-        """Stated and inferred facts go in one transaction. It returns once they are on disk."""
+        """Stated and inferred facts go in one transaction."""
         if not plan:
             return
         change, delta, inferred, head = plan.change, plan.delta, plan.inferred, self._knowledge.head
@@ -63,23 +70,36 @@ class Gate:
         remove = [*delta.remove, *inferred.remove, *change.system_remove]
         add = [*delta.add, *inferred.add, *change.system_add, *versions]
         learns |= not head.learned
-        self._commit(change.message, remove, add, touched, delta.last_ordinal, learned=not learns)
-        if learns:
-            self.learn(scope if head.learned else None)
-        self._knowledge.reader.store.sync()
+        with self._committing():
+            self._commit(change.message, remove, add, touched, delta.last_ordinal, learned=not learns)
+            if learns:
+                self.learn(scope if head.learned else None)
 
     def learn(self, scope: Scope | None = None) -> None:
-        """The learner reads the caches, so its findings follow in a commit of their own.
+        """The learner reads the caches, so its findings follow in a transaction of their own.
 
-        If the process dies in between, the head says so, and the next open learns again.
+        If the process dies or the disk fills up in between, the write stands, the head says that it has not been
+        learned from, and the next write or open learns again. No view reads the findings, so they need no record.
         """
         remove, add = relearned(self._knowledge, scope)
-        self._commit("learn", remove, add, Touched(), self._knowledge.head.last_ordinal, learned=True)
+        before = self._knowledge.head
+        head = replace(before, learned=True)
+        try:
+            self._store(
+                [*remove, *before.quads() - head.quads()], [*add, *head.quads() - before.quads()], head, Touched()
+            )
+        except WorkspaceError as error:
+            logging.getLogger("okm").warning("what was learned is not stored yet: %s", error)
 
     def publish(self, message: str, remove: Collection[Quad], add: Collection[Quad], touched: Touched) -> None:
         """Commit to the learned graphs alone, which need neither validation nor inference."""
-        head = self._knowledge.head
-        self._commit(message, remove, add, touched.bounded(), head.last_ordinal, head.learned)
+        with self._committing():
+            head = self._knowledge.head
+            self._commit(message, remove, add, touched.bounded(), head.last_ordinal, head.learned)
+
+    @contextmanager
+    def _synced(self) -> Iterator[None]:
+        yield
         self._knowledge.reader.store.sync()
 
     def _commit(
@@ -93,10 +113,15 @@ class Gate:
     ) -> None:
         knowledge = self._knowledge
         head, outdated, entry = record(knowledge.head, message, touched, last_ordinal, learned)
+        self._store([*remove, *outdated, *knowledge.log.expired(head.sequence)], [*add, *entry], head, touched)
+
+    def _store(self, remove: list[Quad], add: list[Quad], head: Head, touched: Touched) -> None:
+        knowledge = self._knowledge
         try:
-            knowledge.reader.store.commit([*remove, *outdated], [*add, *entry])
+            knowledge.reader.store.commit(remove, add)
         except BaseException:
             # An interrupt can arrive just after the store has taken the commit.
-            knowledge.advance(knowledge.log.head(), Touched.everything())
+            if (found := knowledge.log.head()) != knowledge.head:
+                knowledge.advance(found, Touched.everything())
             raise
         knowledge.advance(head, touched)

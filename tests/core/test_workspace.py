@@ -102,13 +102,15 @@ die = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 engine = okm.open(sys.argv[1])
 engine.feedback("u", service="TV")
 setattr(*{"staged": (embedded, "_point"), "committed": (Gate, "learn")}[sys.argv[3]], die)
-engine.import_files("events", sys.argv[2])
+if sys.argv[3] == "staged":
+    engine.import_files("events", sys.argv[2])
+engine.record([{"user": "u", "item": f"i{n}", "id": str(n)} for n in range(200)])
 """
 
 
 @pytest.mark.parametrize(("moment", "events"), [("staged", 1), ("committed", 201)])
 def test_a_killed_import_is_all_or_nothing(tmp_path, write, moment, events):
-    table = write("events.csv", "user,item\n" + "\n".join(f"u,i{n}" for n in range(200)))
+    table = write("events.csv", "user,item,id\n" + "\n".join(f"u,i{n},{n}" for n in range(200)))
     killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path / "data", table, moment])
     assert killed.returncode == -9
     with okm.open(tmp_path / "data") as engine:

@@ -1,0 +1,162 @@
+"""Records reported events. Calls that come together share one commit and one sync, and nothing else."""
+
+import threading
+from collections import deque
+from collections.abc import Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
+
+from okm.errors import InputError, ValidationError, WorkspaceError
+from okm.importers import events
+from okm.importers.batch import Batch
+from okm.importers.report import ImportOptions, Report
+from okm.knowledge.base import Knowledge
+from okm.knowledge.context import Fact, Moment
+from okm.knowledge.people import People
+from okm.operations import imports
+from okm.operations.refitting import after_write
+from okm.operations.retention import leave_out_expired
+from okm.recommend.sensing import named_company, sensed
+from okm.recommend.situation import Situations
+from okm.tables import Table
+from okm.vocabulary import OKM
+from okm.workspace import Workspace
+from okm.writing.change import Change
+from okm.writing.inference import recorded
+
+_MESSAGE = "record events"
+# Requests wait while a group is committed, so no call joins one that would then have more events than this.
+_GROUP_EVENTS = 200
+# A call with this many is an import, and is staged.
+STAGED_EVENTS = 5_000
+
+
+@dataclass(eq=False)
+class _Call:
+    name: str
+    records: Sequence[Mapping[str, object]]
+    with_: Sequence[str]
+    outcome: Report | Exception | None = None
+    """Set once it is final: a report only when the events are on disk."""
+
+    def read(self, batch: Batch) -> None:
+        batch.change.message = _MESSAGE
+        table = Table.from_records(self.name, self.records, known=[*events.UNDERSTOOD, *batch.keys("context")])
+        if len(table):
+            events.add(batch, table, lambda *event: _sensed(batch.knowledge, self.with_, *event))
+
+
+@dataclass
+class _Queue:
+    """Whoever finds nobody committing commits for all who wait."""
+
+    calls: deque[_Call] = field(default_factory=deque)
+    changed: threading.Condition = field(default_factory=threading.Condition)
+    led: bool = False
+
+
+_queues: WeakKeyDictionary[Workspace, _Queue] = WeakKeyDictionary()
+_queues_guard = threading.Lock()
+
+
+def record_events(
+    workspace: Workspace, name: str, records: Sequence[Mapping[str, object]], with_: Sequence[str] = ()
+) -> Report:
+    if isinstance(records, Mapping | str):
+        raise InputError(f"{name}: give a list of events, even for one")
+    call = _Call(name, records, with_)
+    if (large := len(records) >= STAGED_EVENTS) or workspace.is_mine:
+        return imports.run(workspace, "events", ImportOptions(), call.read, bulk=large)
+    with _queues_guard:
+        queue = _queues.get(workspace) or _queues.setdefault(workspace, _Queue())
+    queue.calls.append(call)
+    while call.outcome is None:
+        with queue.changed:
+            queue.changed.wait_for(lambda: call.outcome is not None or not queue.led)
+            if call.outcome is not None:
+                break
+            queue.led = True
+        try:
+            _lead(workspace, queue.calls, call)
+        finally:
+            with queue.changed:
+                queue.led = False
+                queue.changed.notify_all()
+    if isinstance(call.outcome, Exception):
+        raise call.outcome
+    return call.outcome
+
+
+def _lead(workspace: Workspace, waiting: deque[_Call], own: _Call) -> None:
+    group: list[_Call] = []
+    try:
+        with workspace.turn(writes=True) as knowledge:
+            size = 0
+            while waiting and (not group or size + len(waiting[0].records) <= _GROUP_EVENTS):
+                group.append(waiting.popleft())
+                size += len(group[-1].records)
+            reports = _commit(workspace, knowledge, group)
+            later = [call for call in group if call not in reports and call.outcome is None]
+            waiting.extendleft(reversed(later))
+            group = list(reports)
+            after_write(workspace, bulk=False)
+    except BaseException as error:
+        if own in waiting:
+            waiting.remove(own)
+        interrupted = WorkspaceError("the write was interrupted; send it again, with ids so that it counts once")
+        for call in (own, *group):
+            call.outcome = call.outcome or (error if isinstance(error, Exception) else interrupted)
+        if not isinstance(error, Exception):
+            raise
+    else:
+        for call, report in reports.items():
+            call.outcome = report
+
+
+def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> dict[_Call, Report]:
+    """A call that gets neither a report nor an error must be read again, against what the others have stored."""
+    change = Change(_MESSAGE)
+    batches: dict[_Call, tuple[Batch, set[str]]] = {}
+    for call in group:
+        batch = Batch(knowledge, workspace.settings, "events", ImportOptions())
+        try:
+            call.read(batch)
+            leave_out_expired(batch, workspace.settings)
+        except Exception as error:
+            call.outcome = error
+            continue
+        said = batch.change.descriptions
+        shared = said.keys() & change.descriptions.keys()
+        if all(OKM.user not in said[iri].facts and said[iri].facts == change.descriptions[iri].facts for iri in shared):
+            batches[call] = batch, said.keys() - shared
+            change.descriptions.update({iri: about for iri, about in said.items() if iri not in shared})
+    try:
+        plan = workspace.gate.plan(change)
+    except ValidationError as error:
+        calls = list(batches)
+        if len(calls) == 1:
+            calls[0].outcome = error
+            return {}
+        # Only a call of its own can be told which of the faults are its.
+        half = len(calls) // 2
+        return _commit(workspace, knowledge, calls[:half]) | _commit(workspace, knowledge, calls[half:])
+    workspace.gate.commit(plan)
+    for batch, first in batches.values():
+        # Of a user or an item that several calls name, the first is the one that creates it.
+        own = copy(plan.delta)
+        own.before = {iri: own.before[iri] for iri in first & own.before.keys()}
+        own.after = {iri: own.after[iri] for iri in first & own.after.keys()}
+        batch.tally(own)
+    return {call: batch.report for call, (batch, _) in batches.items()}
+
+
+def _sensed(knowledge: Knowledge, with_: Sequence[str], user: str, moment: Moment, given: list[Fact]) -> list[Fact]:
+    """What the rules conclude from who is there is stated with the event, since its situation names nobody."""
+    reasoner, person = knowledge[Situations].reasoner, knowledge[People].by_id.get(user)
+    found = sensed(knowledge, person, named_company(knowledge, user, with_), moment, given)
+    if not found.people:
+        return [*found.context]
+    anonymous = set(recorded(reasoner, found.context))
+    concluded = recorded(reasoner, [*found.context, *found.people])
+    return [*found.context, *(fact for fact in concluded if fact not in anonymous)]

@@ -1,0 +1,27 @@
+"""Builds what requests need before they come."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import tzinfo
+
+from okm.errors import OkmError
+from okm.knowledge.base import Knowledge
+from okm.knowledge.history import History
+from okm.knowledge.people import People
+from okm.model import Ask
+from okm.recommend.request import resolved
+from okm.recommend.steps import recommend_both, recommend_contents
+
+
+def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], object]], zone: tzinfo) -> None:
+    """What cannot be built is left for the request that needs it, which then tells why."""
+    for build in builders:
+        with suppress(OkmError):
+            knowledge[build]
+    # Much is built only when an answer first needs it.
+    history = knowledge[History]
+    busiest = max(knowledge[People].by_id.values(), key=lambda person: len(history.of(person.code)), default=None)
+    for ask in (Ask(busiest and busiest.id), Ask(None)):
+        for step in (recommend_both, recommend_contents):
+            with suppress(OkmError):
+                step(resolved(knowledge, ask, zone))

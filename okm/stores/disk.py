@@ -1,0 +1,90 @@
+"""Getting bytes safely onto a disk that may be full."""
+
+import errno
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from okm.errors import WorkspaceError
+from okm.stores import DiskFullError
+
+# Writes stop this far short of a full disk, since RocksDB must write to open or to close.
+RESERVE_BYTES = 8_000_000
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# The coarsest clock of a common file system is FAT's.
+_CLOCK_TICK_NS = 2_000_000_000
+
+
+@contextmanager
+def on_disk(place: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        # RocksDB's errors come as text, with no number.
+        if any(os.strerror(number) in str(error) for number in _NO_ROOM):
+            raise _full(place) from error
+        raise WorkspaceError(f"{place}: it cannot be used: {error}") from error
+
+
+def require_room(folder: Path, size: int) -> None:
+    if shutil.disk_usage(folder).free < RESERVE_BYTES + size:
+        raise _full(folder)
+
+
+def fsync(path: Path) -> None:
+    """Of a file, or of a folder's list of names."""
+    if os.name == "posix" or not path.is_dir():
+        descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Whatever happens, `path` is then either all that it was or all of the draft."""
+    fsync(draft)
+    draft.replace(path)
+    fsync(path.parent)
+
+
+class WriteAheadLog:
+    """RocksDB hands each commit to the operating system in a numbered .log file, and does not sync it.
+
+    Oxigraph offers only a flush, which writes a table for each of its indexes, and so sets off compactions.
+    Syncing the file is all that RocksDB's own `sync` option does. It drops a file only once its tables are synced.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._latest = folder, ""
+        self._listed_at: int | None = None
+
+    def sync(self) -> bool:
+        """False if there is no such file."""
+        names, changed = [self._latest], self._folder.stat().st_mtime_ns
+        listed_at = self._listed_at
+        if changed != listed_at:
+            # A file that is made within the same tick would not change the folder's time.
+            listed_at = changed if time.time_ns() - changed > _CLOCK_TICK_NS else None
+            logs = sorted((path.name for path in self._folder.glob("*.log")), key=_in_order)
+            names = [name for name in logs if _in_order(name) >= _in_order(self._latest)]
+            if not names:
+                return False
+            if names != [self._latest]:
+                fsync(self._folder)
+        for name in names:
+            with suppress(FileNotFoundError):
+                fsync(self._folder / name)
+        self._latest, self._listed_at = names[-1], listed_at
+        return True
+
+
+def _in_order(name: str) -> tuple[int, str]:
+    return len(name), name
+
+
+def _full(place: Path | None) -> DiskFullError:
+    return DiskFullError(f"{place}: the disk is full; free some space and try again. Nothing stored before is lost")

@@ -1,0 +1,154 @@
+"""How the threads of one process share a workspace."""
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from okm.errors import WorkspaceError
+
+# Python lets a busy thread run for 5 ms before another that waits, and a request waits once for each of its
+# calls into NumPy, polars or the store.
+_SWITCH_SECONDS = 0.0002
+
+
+class _FairLock:
+    """First come, first served. With the system's lock, a thread that asks again at once nearly always wins."""
+
+    def __init__(self) -> None:
+        self._guard, self._held = threading.Lock(), False
+        self._waiting: deque[threading.Lock] = deque()
+
+    def acquire(self) -> None:
+        with self._guard:
+            if not self._held:
+                self._held = True
+                return
+            ticket = threading.Lock()
+            ticket.acquire()
+            self._waiting.append(ticket)
+        try:
+            ticket.acquire()
+        except BaseException:
+            with self._guard:
+                served = ticket not in self._waiting
+                if not served:
+                    self._waiting.remove(ticket)
+            if served:
+                self.release()
+            raise
+
+    def release(self) -> None:
+        with self._guard:
+            if self._waiting:
+                self._waiting.popleft().release()
+            else:
+                self._held = False
+
+
+class _Mine(threading.local):
+    depth = 0
+    wrote = False
+
+
+class Turns:
+    """The caches are used by one thread at a time, in short turns. Whatever takes long happens between turns.
+
+    Writers wait, and readers do not, while a large write is staged or the store is being copied.
+    """
+
+    def __init__(self, sync: Callable[[], None]) -> None:
+        self._sync, self._lock, self._mine = sync, _FairLock(), _Mine()
+        self._changed = threading.Condition()
+        self._stager: int | None = None
+        self._copiers = 0
+        self.taken = 0
+
+    @property
+    def inside(self) -> bool:
+        return self._mine.depth > 0
+
+    @contextmanager
+    def take(self, *, writes: bool = False) -> Iterator[None]:
+        """Turns nest. What was written is synced after the outermost, while others have theirs."""
+        mine = self._mine
+        if not mine.depth:
+            self._lock.acquire()
+            self.taken += 1
+        mine.depth += 1
+        try:
+            if writes:
+                self._wait_until(lambda: not (self._copiers or self._another_stages()))
+                # Even if it writes nothing: it may answer that an event is known, which another is still syncing.
+                mine.wrote = True
+            yield
+        finally:
+            mine.depth -= 1
+            if not mine.depth:
+                self._lock.release()
+                if mine.wrote:
+                    mine.wrote = False
+                    self._sync()
+
+    @contextmanager
+    def committing(self) -> Iterator[None]:
+        with self.take():
+            if self._another_stages():
+                # Its plan would be out of date after waiting.
+                raise WorkspaceError("the workspace is busy with a large write; try again when that is done")
+            self._mine.wrote = True
+            yield
+
+    @contextmanager
+    def staging(self) -> Iterator[None]:
+        with self.take(writes=True):
+            self._stager = threading.get_ident()
+            self._mine.wrote = False
+        try:
+            with yielding():
+                yield
+        finally:
+            with self._changed:
+                self._stager = None
+                self._changed.notify_all()
+
+    @contextmanager
+    def copying(self) -> Iterator[None]:
+        with self.take(), self._changed:
+            self._copiers += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._copiers -= 1
+                self._changed.notify_all()
+
+    def _another_stages(self) -> bool:
+        return self._stager not in (None, threading.get_ident())
+
+    def _wait_until(self, ready: Callable[[], bool]) -> None:
+        while not ready():
+            self._lock.release()
+            try:
+                with self._changed:
+                    self._changed.wait_for(ready)
+            finally:
+                self._lock.acquire()
+
+
+_long_work: list[float] = []
+_long_work_guard = threading.Lock()
+
+
+@contextmanager
+def yielding() -> Iterator[None]:
+    """Long work in Python, beside which requests are to stay quick."""
+    with _long_work_guard:
+        _long_work.append(sys.getswitchinterval())
+        sys.setswitchinterval(min(_SWITCH_SECONDS, _long_work[0]))
+    try:
+        yield
+    finally:
+        with _long_work_guard:
+            sys.setswitchinterval(_long_work.pop())
