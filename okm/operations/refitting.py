@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from weakref import WeakKeyDictionary
 
-from okm.errors import WorkspaceError
+from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History
 from okm.knowledge.log import Touched
@@ -62,7 +62,7 @@ def settle(workspace: Workspace) -> None:
 class _Refit:
     def __init__(self, knowledge: Knowledge) -> None:
         book, self._history = knowledge[Codebook], knowledge[History]
-        self.through = knowledge.head.last_ordinal
+        self.through, self._replaces = knowledge.head.last_ordinal, knowledge[stored_fit]
         self._world = book.world(self.through, kept=False)
         self.basis = book.basis(self._world)
         self._repeats = book.repeats(knowledge[Population].repeats)
@@ -76,13 +76,15 @@ class _Refit:
 
     def store(self, workspace: Workspace, fit: Fit) -> bool:
         """False if events were removed or changed meanwhile, and the fit is of no use."""
-        with workspace.turn() as knowledge:
-            book = knowledge[Codebook]
-            if knowledge[History] is not self._history:
-                if book.basis(book.world(self.through, kept=False)) != self.basis:
-                    return False
-            elif knowledge[stored_fit].through > self.through:
+        if fit == self._replaces == Fit():
+            return True
+        with workspace.turn(writes=True) as knowledge:
+            book, last = knowledge[Codebook], knowledge[stored_fit]
+            if last != self._replaces and last.through >= self.through:
                 return True
+            changed = knowledge[History] is not self._history
+            if changed and book.basis(book.world(self.through, kept=False)) != self.basis:
+                return False
             old, new = stored_quads(knowledge), fit.quads()
             if old != new:
                 workspace.gate.publish("fit the blend", old - new, new - old, Touched({"term": {BLEND.blend}}))
@@ -99,18 +101,20 @@ class _Background:
     def __init__(self, workspace: Workspace, refit: _Refit) -> None:
         self._workspace, self._refit = workspace, refit
         self._fit: Future[Fit | None] = Future()
+        self._stored = False
         self._hook: Callable[[], None] = self.finish
         workspace.before_close.append(self._hook)
         threading.Thread(target=self._work, name="okm refit").start()
 
     def finish(self) -> None:
         fit, workspace = self._fit.result(), self._workspace
-        with workspace.turn():
+        with workspace.turn(writes=True):
             if _running.get(workspace) is self:
                 del _running[workspace]
                 workspace.before_close[:] = [hook for hook in workspace.before_close if hook is not self._hook]
                 if fit:
                     self._refit.store(workspace, fit)
+                self._stored = True
 
     def _work(self) -> None:
         fit = None
@@ -122,6 +126,6 @@ class _Background:
             self._fit.set_result(fit)
         try:
             self.finish()
-        except WorkspaceError as error:
-            if _running.get(self._workspace) is self:
+        except OkmError as error:
+            if not self._stored:
                 log.warning("the blend's new weights were not stored: %s", error)

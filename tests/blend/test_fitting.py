@@ -58,7 +58,7 @@ def test_answers_rest_on_the_graph_alone(tmp_path, tables):
         harm()
         with okm.open(tmp_path) as engine:
             assert answers(engine) == expected
-    with okm.open(rdflib.Dataset()) as engine:
+    with okm.open(store=rdflib.Dataset()) as engine:
         assert lived_in(engine) == expected
 
 

@@ -43,7 +43,7 @@ def test_opposite_likes_give_opposite_next_answers(films):
     films.feedback("ben", item="c1", action="like")
     assert ids(contents(films, "ada"))[:2] == ["h2", "h3"]
     assert ids(contents(films, "ben"))[:2] == ["c2", "c3"]
-    assert "genre horror, like the last choice" in texts(contents(films, "ada").results[0])
+    assert "genre horror, as in the last choice" in texts(contents(films, "ada").results[0])
 
 
 def test_each_hour_has_its_own_habit(engine, load):
@@ -71,6 +71,12 @@ def test_events_without_times_teach_by_their_context(engine, load):
     assert ids(services(engine, "ada", context={"place": "home"}, time="2027-01-13"))[0] == "TV"
     assert ids(services(engine, "ada", context={"place": "work"}, time="2027-01-13"))[0] == "Mail"
     assert ids(services(engine, "ada", time="2027-01-10"))[0] == "TV"
+
+
+def test_a_row_with_a_count_stands_for_that_many_uses(engine, load):
+    load("events", "user,service,count\nada,TV,200\n" + "ada,News,1\n" * 8)
+    first = services(engine, "ada").results[0]
+    assert (first.id, texts(first)[0]) == ("TV", "chosen 200 of 208 times")
 
 
 def test_a_kind_follows_the_mood_to_unseen_films(films, load):

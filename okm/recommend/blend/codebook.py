@@ -101,7 +101,7 @@ class Codebook:
     def basis(self, world: World) -> str:
         """A digest of all that a fit reads."""
         log, stock = world.log, world.stock
-        events = (np.diff(log.user) != 0, log.item, log.service, log.time, log.slot, log.reward)
+        events = (np.diff(log.user) != 0, log.item, log.service, log.time, log.slot, log.reward, log.count)
         catalogue = (stock.service, stock.terms.rows.starts, stock.terms.values, stock.latitude, stock.longitude)
         arrays = fingerprint(*events, self.circumstances.marks()[log.context], *catalogue)
         return digest(arrays, *stock.fields, *world.dimensions)
@@ -125,7 +125,9 @@ class Codebook:
         service[item != NONE] = self.stock.service[item[item != NONE]]
         slots, contexts = self.circumstances.slots, self.circumstances.contexts
         situation = np.minimum(situation, len(slots) - 1)
-        columns = events["time"].copy(), slots[situation], reward.copy(), contexts[situation]
+        count = np.where(events["rated"], 1, np.maximum(events["count"], 1)).astype(np.float32)
+        reward = reward * ((1 + np.log(count)) / count)
+        columns = events["time"].copy(), slots[situation], reward, count, contexts[situation]
         return Log(events["user"].astype(np.int32), item, service, *columns)
 
 

@@ -61,7 +61,7 @@ class Learned(PerUser[Lifetime]):
         super().__init__(knowledge)
         self._knowledge, self._catalogue = knowledge, knowledge[Catalogue]
         self.book, fit = knowledge[Codebook], knowledge[stored_fit]
-        self._current = not fit.events or self.history.size < SMALL
+        self._current = not 0 < fit.through <= knowledge.head.last_ordinal or self.history.size < SMALL
         self.world = self.book.world(knowledge.head.last_ordinal if self._current else fit.through)
         layouts = {step: Layout(self.world, step) for step in STEPS}
         self._fitted = {step: Weighted(layout, layout.vector(fit.weights)) for step, layout in layouts.items()}

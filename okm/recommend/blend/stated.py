@@ -113,6 +113,6 @@ class Stated:
             if len(target.terms):
                 what = present.term(target.terms[0], target.held.preference.about)
             else:
-                what = "it" if self._step == "services" or target.service == NONE else present.term(target.service)
+                what = "it" if target.service == NONE else present.term(target.service).removeprefix("service ")
             text = stated_text(self._asked.request, what, target.held.preference)
             yield Reason("stated", target.amount, text if target.held.own else f"the group has {text}")

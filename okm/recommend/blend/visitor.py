@@ -68,12 +68,13 @@ class Visitor:
         """
         if self._counted is None or self._counted[0] is not now.context or self._counted[1] != now.slot:
             within = np.concatenate([AROUND[now.slot].take(self.past.slot, 1), self.same(now) > 0.999])
-            self._counted = now.context, now.slot, within, within.sum(1)
+            self._counted = now.context, now.slot, within, within @ self.past.count
         _, _, within, sizes = self._counted
-        hits = within.take(events, 1).sum(1)
-        lifts = lift(hits, sizes * (len(events) / len(self.past)), 1.5) * (1 if rising else -1) * rows
+        counts = self.past.count[events]
+        hits = within.take(events, 1) @ counts
+        lifts = lift(hits, sizes * (counts.sum() / self.past.count.sum()), 1.5) * (1 if rising else -1) * rows
         row = int(lifts.argmax())
-        return (row, int(hits[row]), int(sizes[row])) if lifts[row] > 1e-9 else (NONE, 0, 0)
+        return (row, int(hits[row]), int(sizes[row])) if lifts[row] > 1e-6 else (NONE, 0, 0)
 
 
 class Options:

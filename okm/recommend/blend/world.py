@@ -51,6 +51,8 @@ class Log:
     time: Array
     slot: Array
     reward: Array
+    """Of a row that stands for many uses, it grows with their logarithm: one such row must not drown the rest."""
+    count: Array
     context: Array
     """Events by dimensions by values, filled up with NONE."""
 

@@ -62,7 +62,7 @@ class Descriptors(Signal):
             shared = where[(option == at) & (where < len(terms))]
             top = shared[telling[shared].argmax()]
             among = "the last choice" if recent == 1 else f"{uses[top]} of the last {recent} choices"
-            return f"{words.term(terms[top])}, like {among}"
+            return f"{words.term(terms[top])}, as in {among}"
 
         return Finding(text, means.reshape(-1, size))
 

@@ -43,7 +43,8 @@ class Group(Signal):
             events = np.flatnonzero(group.own_at == theirs[at])
             row, hits, size = group.tally(words.now, events, rising, words.telling)
             if row == NONE:
-                return f"others in the group chose it {len(events)} of {len(group.past)} times"
+                count = group.past.count
+                return f"others in the group chose it {count[events].sum():.0f} of {count.sum():.0f} times"
             return f"others in the group chose it {hits} of {size} times {words.circumstances[row]}"
 
         return Finding(text, in_context=in_context)

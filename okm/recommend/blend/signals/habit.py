@@ -18,6 +18,7 @@ class Habit(Signal):
         Feature("faded", 0.4),
         Feature("lately", 0.25),
         Feature("days", 0.15),
+        Feature("counted", 0.9),
         Feature("known", 0.3),
         Feature("once", -0.3),
         Feature("today", 0.0, Gate.TODAY),
@@ -37,12 +38,17 @@ class Habit(Signal):
         first_that_day = np.ones(len(past))
         first_that_day[order[1:]] = (option[1:] != option[:-1]) | (day[1:] != day[:-1])
         rows = [past.reward, weight, past.reward * fading(len(past), 20), weight * first_that_day]
-        sums, count = totals(visitor.own_at, np.array(rows), size), np.bincount(visitor.own_at)
-        ago = np.fmin(visitor.last_time - past.time[order[count.cumsum() - 1]], np.inf)
-        features = np.vstack([np.log1p(sums / 0.15), count > 0, count == 1, np.exp(ago / [[-DAY / 3], [-7 * DAY]])])
-        among = f"the last {len(past):,}" if len(visitor.window) == WINDOW else f"{len(past):,}"
+        sums = totals(visitor.own_at, np.array([*rows, past.count, 1 + np.log(past.count)]), size)
+        uses, last = sums[4], order[np.bincount(visitor.own_at).cumsum() - 1]
+        ago = np.fmin(visitor.last_time - past.time[last], np.inf)
+        # `counted` gives back what the logarithm took from rows that stand for many uses.
+        amounts = np.log1p(sums[:4] / 0.15), np.log(uses / sums[5])
+        features = np.vstack([*amounts, uses > 0, uses == 1, np.exp(ago / [[-DAY / 3], [-7 * DAY]])])
+        total = int(uses.sum())
+        among = f"the last {total:,}" if len(visitor.window) == WINDOW else f"{total:,}"
 
         def text(at: int, rising: bool, words: Words) -> str:
-            return "the only choice so far" if len(past) == 1 else f"chosen {count[options.own[at]]} of {among} times"
+            count = int(uses[options.own[at]])
+            return "the only choice so far" if total == 1 else f"chosen {count:,} of {among} times"
 
         return Finding(text, taken(features, options.own))

@@ -56,7 +56,9 @@ class Popularity(Signal):
 
 def _service_use(world: World) -> Array:
     log = world.log.of_step("services")
-    return np.bincount(log.service, np.maximum(log.reward, 0), world.stock.services)
+    return np.bincount(
+        log.service, np.maximum(log.reward, 0) * log.count / (1 + np.log(log.count)), world.stock.services
+    )
 
 
 class ServicePopularity(Signal):
