@@ -1,11 +1,21 @@
 """The command itself, and the options that its subcommands share."""
 
+import io
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import okm
+from okm.cli.handover import KeptInput, hand_over
+from okm.errors import OkmError
+from okm.settings import DEFAULT_WORKSPACE
 
 if TYPE_CHECKING:
     from okm.engine import Engine
@@ -31,7 +41,17 @@ Context = Annotated[
     list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as place=home; `okm info` lists the keys.")
 ]
 
-_before_command: dict[str, Path | None] = {}
+
+class _Invocation(threading.local):
+    arguments: list[str] | None = None
+    data: Path | None = None
+    """The --data that stands before the command."""
+    input: KeptInput | None = None
+    engine: "Engine | None" = None
+    """The server's, where the command runs inside it."""
+
+
+_invocation = _Invocation()
 
 
 def _print_version(wanted: bool) -> None:
@@ -49,12 +69,58 @@ def shared(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    _before_command["data"] = data
+    _invocation.data = data
+
+
+def run(arguments: list[str]) -> int:
+    """Run one command, and give its exit status: 0 done, 1 refused, 2 wrong usage."""
+    _invocation.arguments = arguments
+    if sys.stdin and not _invocation.engine:
+        _invocation.input = KeptInput(sys.stdin.fileno())
+        sys.stdin = io.TextIOWrapper(io.BufferedReader(_invocation.input), sys.stdin.encoding, sys.stdin.errors)
+    try:
+        app(arguments, prog_name="okm")
+    except SystemExit as exit:
+        return int(exit.code or 0)
+    except (OkmError, OSError) as error:
+        from okm.cli.output import printable
+
+        print(printable(str(error), lines=True), file=sys.stderr)
+        return 1
+    return 0
+
+
+@contextmanager
+def lent(engine: "Engine") -> Iterator[None]:
+    """Have this thread's commands use an engine that is open already."""
+    _invocation.engine = engine
+    try:
+        yield
+    finally:
+        _invocation.engine = None
+
+
+def folder_of(data: Path | None) -> Path:
+    """--data counts whether it stands before the command or after it."""
+    return Path(data or _invocation.data or os.environ.get("OKM_DATA") or DEFAULT_WORKSPACE).expanduser().absolute()
 
 
 def opened(data: Path | None) -> "Engine":
-    """--data counts whether it stands before the command or after it."""
-    return okm.open(data or _before_command.get("data") or "")
+    """If a server holds the workspace, the whole command is run again there, and this one exits as that does.
+
+    So a command must print nothing before it comes here.
+    """
+    if _invocation.engine:
+        return _invocation.engine
+    folder, input = folder_of(data), _invocation.input
+    if _invocation.arguments is not None:
+        hand_over(folder, _invocation.arguments, input)
+        # Loading takes a second, in which a server may have started.
+        import_module("okm.engine")
+        hand_over(folder, _invocation.arguments, input)
+    if input:
+        input.kept = None
+    return okm.open(folder)
 
 
 def pairs(texts: list[str] | None, option: str) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """okm demo."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -8,6 +9,7 @@ import typer
 import okm
 from okm.cli.app import app
 from okm.cli.output import say, say_results, situation_text
+from okm.cli.serving import LOOPBACK, PORT, AdminToken, Host, Port, served
 from okm.errors import InputError
 
 
@@ -17,12 +19,21 @@ def demo(
         Path | None,
         typer.Option(metavar="FOLDER", help="Keep the household in this new workspace, to explore it."),
     ] = None,
+    serve: Annotated[bool, typer.Option("--serve", help="Serve the household over HTTP instead.")] = False,
+    host: Host = LOOPBACK,
+    port: Port = PORT,
+    token: AdminToken = None,
 ) -> None:
     """Tell a short story about a made-up household. Your own workspace is not touched."""
     from okm import household
 
     if keep and keep.exists() and (not keep.is_dir() or any(keep.iterdir())):
         raise InputError(f"{keep} is not empty; name a new folder")
+    if serve:
+        with TemporaryDirectory(prefix="okm-demo-") as scratch:
+            folder = (keep or Path(scratch)).expanduser().absolute()
+            served(folder, host, port, token, fill=household.move_in, example="/api/v1/recommendations?user=ada")
+        return
     with okm.open(keep) as engine:
         events = household.move_in(engine)
         say(f"A made-up household: Ada, Ben and their daughter Cleo, with {events} events in {household.WEEKS} weeks.")

@@ -12,7 +12,7 @@ class Admitting(Part):
 
     def tokens(self) -> list[Token]:
         with self.workspace.turn() as knowledge:
-            return sorted(knowledge[tokens.by_digest].values(), key=lambda token: (token.created, token.id))
+            return sorted(knowledge[tokens.Tokens].by_digest.values(), key=lambda token: (token.created, token.id))
 
     def revoke_token(self, id: str) -> Token:
         """Revoke a token, by its id or its secret. The next request that bears it is refused."""
@@ -20,4 +20,4 @@ class Admitting(Part):
 
     def authenticate(self, secret: str) -> Token | None:
         with self.workspace.turn() as knowledge:
-            return knowledge[tokens.by_digest].get(tokens.digest(secret))
+            return knowledge[tokens.Tokens].by_digest.get(tokens.digest(secret))

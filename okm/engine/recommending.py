@@ -8,6 +8,7 @@ from typing import Literal, Unpack
 from okm.engine.part import Part
 from okm.errors import InputError
 from okm.model import Answer, Ask, Options
+from okm.operations.answers import as_rdf
 from okm.operations.merging import merge_users
 from okm.operations.requests import requests_in
 from okm.recommend import steps
@@ -50,6 +51,11 @@ class Recommending(Part):
                 yield self.answer(step, ask)
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
+
+    def answer_as_rdf(self, step: Step | None, answer: Answer, format: str = "turtle") -> bytes:
+        """The answer to a step in the ontology's terms, as "turtle" or "jsonld"."""
+        with self.workspace.turn() as knowledge:
+            return as_rdf(knowledge, step, answer, format)
 
     def merge_user(self, visitor: str, user: str) -> dict[str, int]:
         """Move a visitor's events, preferences and playlists to a user, in one commit. It tells how many of each."""

@@ -8,6 +8,7 @@ from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.people import People
 from okm.layout import PERSONAL_LEARNED, PERSONAL_STATED, STATED, digest_iri
+from okm.operations import tokens
 from okm.playlists.session import PLAYLIST, playlists_of
 from okm.terms import Literal, Term, text_of
 from okm.vocabulary import OKM, RDF
@@ -37,6 +38,7 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
         # What was learned of the visitor, such as a concept map, is learned again from what has moved.
         learned = [old, *knowledge.reader.referrers([old], [PERSONAL_LEARNED])]
         batch.change.system_remove.update(knowledge.reader.about(learned, [PERSONAL_LEARNED]))
+        batch.change.system_remove.update(tokens.of_user(knowledge, old))
         workspace.gate.write(batch.change)
         return {name: moved[name] for name in ("events", "preferences", "playlists")}
 

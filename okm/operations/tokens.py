@@ -7,10 +7,15 @@ from enum import StrEnum
 from hashlib import sha256
 
 from okm.errors import InputError, nearest
+from okm.importers.batch import Batch
+from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
+from okm.knowledge.people import People
+from okm.knowledge.views import Update
 from okm.layout import SYSTEM
-from okm.terms import Literal, Quad
+from okm.tables.cells import cell_of
+from okm.terms import Literal, Quad, Term
 from okm.vocabulary import BASE, RDF
 from okm.workspace import Workspace
 from okm.writing.change import Change
@@ -41,15 +46,22 @@ def digest(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def by_digest(knowledge: Knowledge) -> dict[str, Token]:
-    """`knowledge[by_digest]` holds every token. Whoever writes one keeps it in step."""
-    found = {}
-    for subject, _ in knowledge.reader.subjects_with(RDF.type, [_TOKEN], [SYSTEM]):
-        facts = knowledge.log.facts(subject)
-        found[facts["sha256"]] = Token(
-            facts["id"], Role(facts["role"]), facts.get("user"), facts.get("name"), facts["created"]
-        )
-    return found
+class Tokens:
+    """The tokens that count. One whose user is gone, as by a merge, does not. Who writes one keeps this in step."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.by_digest: dict[str, Token] = {}
+        people = knowledge[People].by_iri
+        for subject, _ in knowledge.reader.subjects_with(RDF.type, [_TOKEN], [SYSTEM]):
+            facts = knowledge.log.facts(subject)
+            person = people.get(facts.get("user", ""))
+            if person or "user" not in facts:
+                role, user = Role(facts["role"]), person.id if person else None
+                self.by_digest[facts["sha256"]] = Token(facts["id"], role, user, facts.get("name"), facts["created"])
+
+    def absorb(self, update: Update) -> bool:
+        """Of all changes to users, only a removal matters."""
+        return set(update.old["user"]) <= set(update.new["user"])
 
 
 def create(workspace: Workspace, role: str, user: str | None, name: str | None) -> tuple[str, Token]:
@@ -57,26 +69,45 @@ def create(workspace: Workspace, role: str, user: str | None, name: str | None) 
         raise InputError(f"{role!r} is not a role; {nearest(str(role), map(str, Role))}")
     if (role == Role.USER) != bool(user):
         raise InputError("a token of the role 'user' is for one user, and no other token is; name both or neither")
-    secret = "okm_" + secrets.token_urlsafe(32)
+    for label, text in (("user", user), ("name", name)):
+        try:
+            if cell_of(text) != (text or ""):
+                raise ValueError("must be text")
+        except ValueError as error:
+            raise InputError(f"{label} {error}") from None
+    secret, id = "okm_" + secrets.token_urlsafe(32), secrets.token_hex(6)
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    token = Token(secrets.token_hex(6), Role(role), user or None, name or None, now)
+    texts = {"id": id, "role": str(role), "name": name, "created": now, "sha256": digest(secret)}
+    facts: dict[str, Term] = {RDF.type: _TOKEN, **{LOG + key: Literal(text) for key, text in texts.items() if text}}
     with workspace.turn(writes=True) as knowledge:
-        workspace.gate.write(Change("create a token", system_add=_quads(digest(secret), token)))
-        knowledge[by_digest][digest(secret)] = token
+        batch = Batch(knowledge, workspace.settings, "users", ImportOptions())
+        if user:
+            # By IRI, so that erasing the user takes the token too.
+            facts[LOG + "user"] = batch.individual("user", user)
+        batch.change.message = "create a token"
+        batch.change.system_add = {(_subject(id), p, o, SYSTEM) for p, o in facts.items()}
+        workspace.gate.write(batch.change)
+        token = Token(id, Role(role), knowledge.pseudonym(user) if user else None, name or None, now)
+        knowledge[Tokens].by_digest[digest(secret)] = token
     return secret, token
 
 
 def revoke(workspace: Workspace, id: str) -> Token:
     with workspace.turn(writes=True) as knowledge:
-        known = knowledge[by_digest]
+        known = knowledge[Tokens].by_digest
         for hashed, token in known.items():
             if id == token.id or digest(id) == hashed:
-                workspace.gate.write(Change("revoke a token", system_remove=_quads(hashed, token)))
+                stored = set(knowledge.reader.about([_subject(token.id)], [SYSTEM]))
+                workspace.gate.write(Change("revoke a token", system_remove=stored))
                 return known.pop(hashed)
     raise InputError("no token has that id; `okm token list` shows them")
 
 
-def _quads(hashed: str, token: Token) -> set[Quad]:
-    subject, facts = f"{BASE}system/token/{token.id}", {**vars(token), "sha256": hashed}
-    stated = {(subject, LOG + name, Literal(str(value)), SYSTEM) for name, value in facts.items() if value}
-    return {(subject, RDF.type, _TOKEN, SYSTEM), *stated}
+def of_user(knowledge: Knowledge, iri: str) -> set[Quad]:
+    """All that is stored of a user's tokens. Left behind, they would count again if the id were given to another."""
+    held = knowledge.reader.subjects_with(LOG + "user", [iri], [SYSTEM])
+    return set(knowledge.reader.about([subject for subject, _ in held], [SYSTEM]))
+
+
+def _subject(id: str) -> str:
+    return f"{BASE}system/token/{id}"

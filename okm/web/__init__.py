@@ -3,21 +3,49 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from flask import Flask
+from flask import Flask, Response
 
 from okm.engine import Engine
 from okm.operations.tokens import digest
 from okm.web.access import admit
+from okm.web.limits import BoundedRequest, CrossOrigin, RateLimit
+from okm.web.monitoring import Monitor
 from okm.web.problems import problem_of
+from okm.web.settings import ServerSettings
 
 
-def create_app(engine: Engine, *, admin_token: str | None = None) -> Flask:
+def create_app(engine: Engine, *, admin_token: str | None = None, settings: ServerSettings | None = None) -> Flask:
     """A WSGI application over an open workspace. `admin_token` counts beside the stored tokens."""
+    settings = settings or ServerSettings.of(engine.workspace.folder)
     app = Flask(__name__, static_folder=None)
-    app.config.update(ENGINE=engine, ADMIN_DIGEST=digest(admin_token) if admin_token else None)
+    app.config.update(
+        ENGINE=engine,
+        ADMIN_DIGEST=digest(admin_token) if admin_token else None,
+        MAX_CONTENT_LENGTH=settings.body_bytes,
+        UPLOAD_BYTES=settings.upload_bytes,
+        SETTINGS=settings,
+        OPENAPI={},
+    )
+    app.request_class, app.url_map.merge_slashes = BoundedRequest, False
+    Monitor(app, settings.log_requests)
+    if settings.cors_origins:
+        origins = CrossOrigin(settings)
+        app.before_request(origins.preflight)
+        app.after_request(origins.mark)
     app.before_request(admit)
+    app.before_request(RateLimit(settings).check)
+    app.after_request(_guarded)
     app.register_error_handler(Exception, problem_of)
-    for module in iter_modules(__path__):
-        if blueprint := getattr(import_module(f"{__name__}.{module.name}"), "blueprint", None):
-            app.register_blueprint(blueprint)
+    for found in iter_modules(__path__):
+        module = import_module(f"{__name__}.{found.name}")
+        if hasattr(module, "blueprint"):
+            app.register_blueprint(module.blueprint)
+        app.config["OPENAPI"] |= getattr(module, "OPENAPI", {})
     return app
+
+
+def _guarded(response: Response) -> Response:
+    """Answers are personal, and hold users' text."""
+    response.headers.setdefault("Cache-Control", "no-store")
+    response.headers.add("X-Content-Type-Options", "nosniff")
+    return response

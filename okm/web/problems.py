@@ -1,20 +1,25 @@
 """Every refusal as RFC 9457 problem details."""
 
+import errno
 import json
 import logging
+import re
 from http import HTTPStatus
 from typing import Any
 
-from flask import Response
-from werkzeug.exceptions import HTTPException
+from flask import Response, request
+from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
 from okm.errors import InputError, OkmError, QueryError, WorkspaceError
+from okm.stores import DiskFullError
 
 PROBLEM = "application/problem+json"
 
 log = logging.getLogger("okm.server")
 
-_STATUS = ((InputError, 400), (QueryError, 400), (WorkspaceError, 503), (OkmError, 422))
+_STATUS = ((InputError, 400), (QueryError, 400), (DiskFullError, 507), (WorkspaceError, 503), (OkmError, 422))
+# How the engine names one of a caller's rows. Where there is only one, it gives no index.
+_ROW = re.compile(r"(?:events|users|items|preferences|variants|requests|the body: (?=\[))(?:\[(\d+)\])?: (.*)")
 
 
 def problem(status: int, detail: str, **members: Any) -> Response:
@@ -24,11 +29,27 @@ def problem(status: int, detail: str, **members: Any) -> Response:
 
 def problem_of(error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        response = problem(error.code or 500, error.description or error.name)
+        response = problem(error.code or 500, _detail(error))
         response.headers.extend([header for header in error.get_headers() if header[0] != "Content-Type"])
         return response
     for kind, status in _STATUS:
         if isinstance(error, kind):
-            return problem(status, str(error))
+            rows = filter(None, map(_ROW.match, getattr(error, "faults", None) or str(error).splitlines()))
+            errors = [{"index": int(row[1] or 0), "detail": row[2]} for row in rows]
+            return problem(status, str(error), **({"errors": errors} if errors else {}))
     log.error("a request failed", exc_info=error)
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return problem(507, "the server's disk is full; free some space, and send the request again")
     return problem(500, "okm failed unexpectedly; the server's log says where")
+
+
+def _detail(error: HTTPException) -> str:
+    """Werkzeug's own words name no remedy."""
+    if error.description == NotFound.description:
+        return "there is no such route; /docs lists them"
+    if error.description == RequestEntityTooLarge.description:
+        return (
+            f"the body is over {request.max_content_length:,} bytes; send less at once, "
+            "or raise body_bytes (for a file, upload_bytes) in okm.toml"
+        )
+    return error.description or error.name

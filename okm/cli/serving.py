@@ -1,0 +1,79 @@
+"""okm serve."""
+
+import shlex
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import okm
+from okm.cli import hosting
+from okm.cli.app import Data, app, folder_of
+from okm.cli.output import say
+
+if TYPE_CHECKING:
+    from okm.engine import Engine
+
+LOOPBACK, PORT = "127.0.0.1", 8000
+
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any that is free.")]
+AdminToken = Annotated[
+    str | None, typer.Option(envvar="OKM_TOKEN", help="The admin token.  [default: made at first start, shown once]")
+]
+
+
+@app.command()
+def serve(
+    host: Host = LOOPBACK,
+    port: Port = PORT,
+    token: AdminToken = None,
+    certificate: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM file of a key and its certificates.")
+    ] = None,
+    data: Data = None,
+) -> None:
+    """Serve the REST API and the SPARQL endpoint. Other okm commands keep working meanwhile."""
+    served(folder_of(data), host, port, token, certificate=certificate)
+
+
+def served(
+    folder: Path,
+    host: str,
+    port: int,
+    token: str | None,
+    *,
+    certificate: Path | None = None,
+    fill: Callable[["Engine"], object] | None = None,
+    example: str | None = None,
+) -> None:
+    """Until SIGTERM or Ctrl-C. Then requests and commands that have begun may finish, and the workspace is closed."""
+    from okm.web.serving import Server, bound
+
+    for stop in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(stop, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as held:
+        listener = held.enter_context(bound(host, port))
+        commands = held.enter_context(closing(hosting.Host(folder)))
+        commands.listen()
+        engine = held.enter_context(okm.open(folder))
+        server = Server(engine, listener, token, certificate)
+        if fill:
+            fill(engine)
+        held.callback(commands.finish, server.settings.shutdown_seconds)
+
+        def ready() -> None:
+            say(f"Serving {folder} on {server.url}; the routes are at {server.url}/docs")
+            if secret := server.first_token():
+                say(f"Admin token, shown only now: {secret}")
+            if example:
+                header = f'"Authorization: Bearer {secret or "$OKM_TOKEN"}"'
+                say(f"Try: curl -H {header} {shlex.quote(server.url + example)}")
+            sys.stdout.flush()
+            commands.start(engine)
+
+        server.run(ready)

@@ -1,0 +1,207 @@
+"""Runs the WSGI application under uvicorn, in two lanes.
+
+Recommendations take turns at the caches anyway. Given one thread, they are answered in order and do not fight over
+the interpreter; whatever may wait (for the disk, a query, an import) has threads of its own. Ready-made bridges have
+one pool, hand over between threads three times a request, and do not tell a stream that its reader has gone.
+"""
+
+import asyncio
+import io
+import sys
+import threading
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+
+HEAD_BYTES, PATIENCE_SECONDS = 128_000, 30.0
+_QUICK = "/api/v1/recommendations"
+# A body up to this size is read before a thread is spent on it. A larger one is read only once its token has passed.
+_EARLY_BYTES = 64_000
+_CHUNK_BYTES = 256_000
+
+
+class BoundedHeads(HttpToolsProtocol):
+    """uvicorn itself would read a request's head for ever, and keep all of it."""
+
+    _head_bytes: int | None = 0
+    _deadline: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._deadline = self.loop.call_later(PATIENCE_SECONDS, transport.close)
+
+    def data_received(self, data: bytes) -> None:
+        self._ended = False
+        super().data_received(data)
+        if self._head_bytes is not None and not self._ended:
+            self._head_bytes += len(data)
+            self._deadline = self._deadline or self.loop.call_later(PATIENCE_SECONDS, self.transport.close)
+            if self._head_bytes > HEAD_BYTES and not self.transport.is_closing():
+                self.send_400_response("The request's headers are too long; send the parameters as a JSON body.")
+
+    def on_headers_complete(self) -> None:
+        if self._deadline:
+            self._deadline.cancel()
+        self._head_bytes = self._deadline = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self._head_bytes, self._ended = 0, True
+        super().on_message_complete()
+
+
+class _Lane:
+    """Daemon threads, unlike an executor's, so that work which outlasts the shutdown does not hold the process."""
+
+    def __init__(self, name: str, threads: int) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]]] = SimpleQueue()
+        for _ in range(threads):
+            threading.Thread(target=self._work, name=name, daemon=True).start()
+
+    def run(self, job: Callable[[], Any]) -> asyncio.Future[Any]:
+        done = asyncio.get_running_loop().create_future()
+        self._jobs.put((job, done))
+        return done
+
+    def _work(self) -> None:
+        while True:
+            self._do(*self._jobs.get())
+
+    def _do(self, job: Callable[[], Any], done: asyncio.Future[Any]) -> None:
+        try:
+            settle = partial(done.set_result, job())
+        except BaseException as error:
+            settle = partial(done.set_exception, error if isinstance(error, Exception) else RuntimeError(error))
+        if not done.get_loop().is_closed():
+            done.get_loop().call_soon_threadsafe(lambda: done.cancelled() or settle())
+
+
+class _Body(io.RawIOBase):
+    """A request's body, which a thread reads as it arrives."""
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive, self._loop = receive, asyncio.get_running_loop()
+        self.held, self.more = bytearray(), True
+
+    async def fill(self) -> None:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            message = await self._receive()
+        if message["type"] != "http.request":
+            raise ConnectionResetError
+        self.held += message["body"]
+        self.more = message["more_body"]
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while self.more and not self.held:
+            asyncio.run_coroutine_threadsafe(self.fill(), self._loop).result()
+        size = min(len(buffer), len(self.held))
+        buffer[:size] = self.held[:size]
+        del self.held[:size]
+        return size
+
+
+class _Call:
+    def __init__(self, app: WSGIApplication, environ: Message) -> None:
+        self._app, self._environ = app, environ
+        self.start: Message = {}
+        self._answer: Iterable[bytes] | None = None
+        self._chunks: Iterator[bytes]
+
+    def next(self) -> Message:
+        """As much as can be sent now. An answer that does not say its length is a stream, and is not held back."""
+        if self._answer is None:
+            self._answer = self._app(self._environ, self._started)  # type: ignore[arg-type]
+            self._chunks = iter(self._answer)
+        content = b""
+        for chunk in self._chunks:
+            content += chunk
+            if len(content) >= _CHUNK_BYTES or not self._sized:
+                return {"type": "http.response.body", "body": content, "more_body": True}
+        self.close()
+        return {"type": "http.response.body", "body": content, "more_body": False}
+
+    def close(self) -> None:
+        getattr(self._answer, "close", lambda: None)()
+
+    def _started(self, status: str, headers: list[tuple[str, str]], *_: object) -> None:
+        encoded = [(name.lower().encode("latin-1"), value.encode("latin-1")) for name, value in headers]
+        self._sized = any(name == b"content-length" for name, _ in encoded)
+        self.start = {"type": "http.response.start", "status": int(status[:3]), "headers": encoded}
+
+
+class Bridge:
+    def __init__(self, app: WSGIApplication, threads: int) -> None:
+        self._app, self._quick, self._general = app, _Lane("okm answers", 1), _Lane("okm requests", threads)
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        environ, body = _environ(scope), _Body(receive)
+        try:
+            early = "HTTP_TRANSFER_ENCODING" not in environ and int(environ.get("CONTENT_LENGTH", 0)) <= _EARLY_BYTES
+            while early and body.more:
+                await body.fill()
+        except OSError:
+            await send({"type": "http.response.start", "status": 408, "headers": [(b"connection", b"close")]})
+            return await send({"type": "http.response.body"})
+        environ["wsgi.input"] = io.BytesIO(body.held) if early else io.BufferedReader(body)
+        quick = early and (scope["path"].startswith(_QUICK) or scope["path"] == "/healthz")
+        call, lane = _Call(self._app, environ), self._quick if quick else self._general
+        part = await lane.run(call.next)
+        await send(call.start)
+        await send(part)
+        if part["more_body"]:
+            await self._stream(call, receive, send)
+        return None
+
+    async def _stream(self, call: _Call, receive: Receive, send: Send) -> None:
+        async def hang_up() -> None:
+            while (await receive())["type"] != "http.disconnect":
+                pass
+
+        gone, more = asyncio.create_task(hang_up()), True
+        try:
+            while more and not gone.done():
+                await send(part := await self._general.run(call.next))
+                more = part["more_body"]
+        finally:
+            gone.cancel()
+        if more:
+            await self._general.run(call.close)
+
+
+def _environ(scope: Message) -> Message:
+    """PEP 3333."""
+    environ = {
+        "REQUEST_METHOD": scope["method"],
+        "SCRIPT_NAME": "",
+        "PATH_INFO": scope["path"].encode().decode("latin-1"),
+        "QUERY_STRING": scope["query_string"].decode("latin-1"),
+        "SERVER_NAME": scope["server"][0],
+        "SERVER_PORT": str(scope["server"][1]),
+        "SERVER_PROTOCOL": "HTTP/" + scope["http_version"],
+        "REMOTE_ADDR": (scope["client"] or ("",))[0],
+        "wsgi.version": (1, 0),
+        "wsgi.url_scheme": scope["scheme"],
+        "wsgi.errors": sys.stderr,
+        "wsgi.multithread": True,
+        "wsgi.multiprocess": False,
+        "wsgi.run_once": False,
+        "wsgi.input_terminated": True,
+    }
+    for name, value in scope["headers"]:
+        # With an underscore, a header could pose as another.
+        if b"_" not in name:
+            key, text = name.decode("latin-1").upper().replace("-", "_"), value.decode("latin-1")
+            key = key if key in ("CONTENT_TYPE", "CONTENT_LENGTH") else "HTTP_" + key
+            environ[key] = f"{environ[key]},{text}" if key in environ else text
+    return environ

@@ -1,0 +1,108 @@
+"""Items, their variants, and imports."""
+
+from typing import Annotated, Any, Literal
+
+from flask import Blueprint
+from msgspec import Meta
+from werkzeug.exceptions import NotFound
+
+from okm.errors import InputError
+from okm.importers import IMPORTERS
+from okm.web.access import Role, engine
+from okm.web.routes import Parameters, Routes
+from okm.web.schemas import Page, Paged, Row, listed
+from okm.web.uploads import Format, uploaded
+
+blueprint = Blueprint("catalogue", __name__)
+route = Routes(blueprint)
+
+Item = Annotated[
+    Row,
+    Meta(
+        description="The items table's columns. Any other key is a descriptor field.",
+        examples=[{"id": "i-robot", "title": "I, Robot", "service": "TV", "genre": ["science fiction"]}],
+    ),
+]
+Variant = Annotated[
+    Row,
+    Meta(
+        description="The variants table's columns.",
+        examples=[{"item": "i-robot", "modality": "video", "url": "https://media.example/i-robot.mp4"}],
+    ),
+]
+
+
+class OneItem(Parameters, kw_only=True):
+    item: str
+
+
+class Deletion(OneItem, kw_only=True):
+    with_events: Annotated[bool, Meta(description="Also delete its events. Without this, having any refuses.")] = False
+
+
+class Import(Parameters, kw_only=True):
+    kind: Literal[*IMPORTERS]  # type: ignore[valid-type]
+    format: Format | None = None
+    dry_run: Annotated[bool, Meta(description="Check and report, but store nothing.")] = False
+    service: Annotated[str | None, Meta(description="The service of rows that name none.")] = None
+    user: Annotated[str | None, Meta(description="The user of rows that name none.")] = None
+    prefix: Annotated[str | None, Meta(description="Goes before item and event ids.")] = None
+    timezone: Annotated[str | None, Meta(description="The zone of times that carry none.")] = None
+    map: Annotated[dict[str, str] | None, Meta(description="Rename a column, as in map.theirs=ours.")] = None
+    missing: Annotated[list[str] | None, Meta(description="A cell that means unknown.")] = None
+    rating_scale: Annotated[str | None, Meta(description="LOW:HIGH, such as 1:10.")] = None
+    day_first: Annotated[bool | None, Meta(description="How to read 01/02/2024.")] = None
+
+
+@route("GET /items", Role.APPLICATION, answer=Page)
+def page(asked: Paged) -> dict[str, Any]:
+    """List the items, in the order of their ids."""
+    return engine().items(**asked.given())._asdict()
+
+
+@route("POST|PUT /items")
+def put(body: Item | list[Item]) -> dict[str, Any]:
+    """Create or update items, all or nothing. A key that is given replaces its values, and null clears them."""
+    return engine().put("items", listed(body)).to_json()
+
+
+@route("GET /item", Role.APPLICATION, Role.USER)
+def item(asked: OneItem) -> Row:
+    """One item."""
+    if (found := engine().item(asked.item)) is None:
+        raise NotFound(f"there is no item {asked.item!r}")
+    return found
+
+
+@route("DELETE /item")
+def delete(asked: Deletion) -> None:
+    """Delete an item, with its variants and the preferences about it."""
+    if not engine().delete_item(asked.item, with_events=asked.with_events):
+        raise NotFound(f"there is no item {asked.item!r}")
+
+
+@route("GET /variants", Role.APPLICATION)
+def variants(asked: OneItem) -> list[Row]:
+    """The forms in which an item can be delivered."""
+    item(asked)
+    return engine().variants(asked.item)
+
+
+@route("POST|PUT /variants")
+def put_variants(body: Variant | list[Variant]) -> dict[str, Any]:
+    """Create or update variants, all or nothing."""
+    return engine().put("variants", listed(body)).to_json()
+
+
+@route("POST /imports", upload=True)
+def import_(asked: Import) -> dict[str, Any]:
+    """Import the file that is the body, all or nothing."""
+    options = asked.given("kind", "format")
+    if asked.rating_scale:
+        try:
+            lowest, highest = map(float, asked.rating_scale.split(":"))
+        except ValueError:
+            raise InputError(f"rating_scale: {asked.rating_scale!r} is not LOW:HIGH, such as 1:10") from None
+        options["rating_scale"] = lowest, highest
+    with uploaded(asked.format or next(iter(IMPORTERS[asked.kind].suffixes), "zip").lstrip(".")) as path:
+        return {**engine().import_files(asked.kind, path, **options).to_json(), "files": [path.name]}

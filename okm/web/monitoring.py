@@ -1,0 +1,88 @@
+"""Health, metrics and the log. None of them holds a token, an id or a context: a request is known by its route."""
+
+import json
+import logging
+import time
+import traceback
+from datetime import UTC, datetime
+from typing import Any
+
+from flask import Blueprint, Flask, Response, current_app, g, request
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.process_collector import ProcessCollector
+
+from okm.web.access import Role, engine, public
+from okm.web.routes import Routes
+
+blueprint = Blueprint("monitoring", __name__)
+route = Routes(blueprint, prefix="")
+
+log = logging.getLogger("okm.server.requests")
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 60)
+_METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line: dict[str, Any] = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "message": record.getMessage().strip(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            # Not its message, which may quote what the caller sent.
+            frames = traceback.extract_tb(error.__traceback__)
+            line |= {"error": type(error).__name__, "stack": [f"{at.filename}:{at.lineno} {at.name}" for at in frames]}
+        return json.dumps(line)
+
+
+class Monitor:
+    def __init__(self, app: Flask, log_requests: bool) -> None:
+        self._logs, registry = log_requests, CollectorRegistry()
+        self.registry = registry
+        ProcessCollector(registry=registry)
+        self._requests = Counter("okm_requests", "Requests answered.", ["route", "method", "status"], registry=registry)
+        self._seconds = Histogram(
+            "okm_request_seconds", "Time in the application.", ["route"], buckets=_SECONDS, registry=registry
+        )
+        self.events = Counter("okm_events", "Events posted.", ["outcome"], registry=registry)
+        commits = Gauge("okm_commits", "Commits in the workspace's log.", registry=registry)
+        commits.set_function(lambda: app.config["ENGINE"].workspace.knowledge.head.sequence)
+        app.extensions["okm.monitor"] = self
+        app.before_request(self._start)
+        app.after_request(self._finish)
+
+    def _start(self) -> None:
+        g.started = time.perf_counter()
+
+    def _finish(self, response: Response) -> Response:
+        rule, method, status = request.url_rule, request.method, response.status_code
+        route, method = rule.rule if rule else "unknown", method if method in _METHODS else "other"
+        seconds, token = time.perf_counter() - g.started, g.get("caller")
+        self._requests.labels(route, method, status).inc()
+        self._seconds.labels(route).observe(seconds)
+        if self._logs:
+            fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1e3, 2)}
+            log.info("request", extra={"fields": {**fields, "role": token and token.role}})
+        return response
+
+
+def monitor() -> Monitor:
+    found: Monitor = current_app.extensions["okm.monitor"]
+    return found
+
+
+@route("GET /healthz")
+@public
+def health() -> dict[str, str]:
+    """Whether the server answers, and its workspace is open."""
+    with engine().workspace.turn():
+        return {"status": "ok"}
+
+
+@route("GET /metrics", Role.APPLICATION, Role.SPARQL, gives=["text/plain"])
+def metrics() -> Response:
+    """Prometheus metrics."""
+    return Response(generate_latest(monitor().registry), content_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,100 @@
+"""Keeps a user's own token to that user's data. It is in the hands of a stranger, so it also adds no names."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from werkzeug.exceptions import Forbidden, NotFound
+
+from okm.errors import InputError, nearest
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.fields import Fields
+from okm.model import Answer, Result
+from okm.web.access import Role, caller, engine
+from okm.web.routes import Parameters
+from okm.web.schemas import OfUser, Row
+
+_OTHERS = {"with_": "with names other users", "query": "a stored query may read other users' data"}
+_GROUP_TEXT = "the habits of the user's groups"
+
+
+def is_confined() -> bool:
+    return caller().role == Role.USER
+
+
+def whose(user: object) -> Any:
+    """The user that a request is about: for a user's own token, that user and no other."""
+    own = caller().user
+    if own is None:
+        return user
+    if user is not None and engine().workspace.knowledge.pseudonym(str(user)) != own:
+        raise Forbidden("this token reaches one user's data, and the request names another user")
+    return user or own
+
+
+def named_user(asked: OfUser) -> str:
+    if not (user := whose(asked.user)):
+        raise InputError("give the parameter `user`")
+    return str(user)
+
+
+def known_user(asked: OfUser) -> str:
+    """Checked here, since the engine's own refusal would suggest other users' ids."""
+    if engine().user(user := named_user(asked)) is None:
+        raise NotFound(f"there is no user {user!r}")
+    return user
+
+
+def permitted(asked: Parameters, *but: str) -> dict[str, Any]:
+    """A request's options, without the user."""
+    options = asked.given("user", *but)
+    if is_confined():
+        for name, cause in _OTHERS.items():
+            if options.get(name):
+                raise Forbidden(f"{cause}, so it takes an application's token")
+    return options
+
+
+def shown(result: Result) -> Result:
+    """In a small group, a count of what the others did tells what one of them did."""
+    if not is_confined():
+        return result
+    return result._replace(
+        reasons=[reason._replace(text=_GROUP_TEXT) if reason.signal == "group" else reason for reason in result.reasons]
+    )
+
+
+def shown_answer(answer: Answer) -> Answer:
+    if not is_confined():
+        return answer
+    services = answer.services and [*map(shown, answer.services)]
+    return replace(answer, results=[*map(shown, answer.results)], services=services)
+
+
+def require_known_keys(place: str, keys: Iterable[str], columns: Sequence[str], family: str = "context") -> None:
+    """A new key would become a term of everyone's ontology."""
+    if is_confined():
+        with engine().workspace.turn() as knowledge:
+            known = {*columns, *knowledge[Fields].by_key[family]}
+        for key in set(keys) - known:
+            raise Forbidden(f"{place}: a user's own token cannot bring in {key!r}; {nearest(key, known)}")
+
+
+def require_catalogued(place: str, kind: str, id: object) -> None:
+    """A new item or service would be recommended to everyone."""
+    with engine().workspace.turn() as knowledge:
+        known = (knowledge[Catalogue] if kind == "item" else knowledge[Services]).by_id
+        if id is not None and str(id) not in known:
+            raise Forbidden(f"{place}: a user's own token cannot bring in the new {kind} {id!r}")
+
+
+def own_rows(name: str, rows: list[Row], columns: Sequence[str]) -> list[Row]:
+    """Events or preferences, checked and given their user."""
+    if not is_confined():
+        return rows
+    for at, row in enumerate(rows):
+        require_known_keys(place := f"{name}[{at}]", row, columns)
+        row["user"] = whose(row.get("user"))
+        for kind in ("item", "service"):
+            require_catalogued(place, kind, row.get(kind))
+    return rows

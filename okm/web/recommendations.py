@@ -1,0 +1,120 @@
+"""Recommendations, situations and explanations."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+from flask import Blueprint, Response
+from msgspec import Meta
+
+from okm.engine.recommending import Step
+from okm.errors import InputError
+from okm.model import Answer, Ask
+from okm.web import schemas
+from okm.web.access import Role, engine
+from okm.web.hints import HINTS, with_hints
+from okm.web.privacy import is_confined, permitted, shown, shown_answer, whose
+from okm.web.routes import JSON, Parameters, Routes, accepted, json_response
+
+blueprint = Blueprint("recommendations", __name__)
+route = Routes(blueprint)
+
+ASKERS = (Role.APPLICATION, Role.USER)
+SYNTAXES = {schemas.MEDIA_TYPES[syntax]: syntax for syntax in ("jsonld", "turtle")}
+ANSWERS = (JSON, *SYNTAXES)
+
+
+class Explained(schemas.Ask, kw_only=True):
+    item: Annotated[str | None, Meta(description="The content. By default, the `service` is explained.")] = None
+
+
+class OneStep(schemas.Ask, kw_only=True):
+    step: Literal["services", "contents"]
+
+
+class Requests(Parameters, kw_only=True):
+    requests: Annotated[list[dict[str, Any]], Meta(max_length=1_000, description="Each as one request's JSON body.")]
+    step: Literal["services", "contents"] | None = None
+
+
+def rendered(answer: Answer, step: Step | None) -> Response:
+    answer, media_type = shown_answer(answer), accepted(ANSWERS)
+    if media_type == JSON:
+        response = json_response(answer.to_json())
+    else:
+        response = Response(engine().answer_as_rdf(step, answer, SYNTAXES[media_type]), mimetype=media_type)
+    response.headers.extend([("Accept-CH", HINTS), ("Vary", f"Accept, {HINTS}")])
+    return response
+
+
+def _answer(step: Step | None, asked: schemas.Ask) -> Answer:
+    ask = Ask(whose(asked.user), **with_hints(permitted(asked)))
+    if ask.user is None and not (ask.recent or ask.similar_to):
+        raise InputError("give the parameter `user`, or else `recent` or `similar_to`; any id will do for a new user")
+    return engine().answer(step, ask)
+
+
+@route("GET|POST /recommendations", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+def both(asked: schemas.Ask) -> Response:
+    """Rank the services, then the contents of the first."""
+    return rendered(_answer(None, asked), None)
+
+
+@route("GET|POST /recommendations/services", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+def services(asked: schemas.Ask) -> Response:
+    """Step 1: which service?"""
+    return rendered(_answer("services", asked), "services")
+
+
+@route("GET|POST /recommendations/contents", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+def contents(asked: schemas.Ask) -> Response:
+    """Step 2: which contents, of one service or of the whole catalogue?"""
+    return rendered(_answer("contents", asked), "contents")
+
+
+@route("POST /requests", Role.APPLICATION, answer=list[schemas.Answer])
+def requests(asked: Requests) -> list[dict[str, Any]]:
+    """Answer many requests, in order."""
+    answers = []
+    for at, given in enumerate(asked.requests):
+        try:
+            one = schemas.Ask.of(given)
+            answers.append(engine().answer(asked.step, Ask(**one.given())).to_json())
+        except InputError as error:
+            raise InputError(f"requests[{at}]: {error}") from error
+    return answers
+
+
+@route("GET|POST /recommendations/sparql", gives=["application/sparql-query"])
+def as_query(asked: OneStep) -> Response:
+    """A plain SPARQL query that ranks as the `okm` method does for this request."""
+    text = engine().sparql(asked.step, asked.user, **asked.given("step", "user"))
+    return Response(text, mimetype="application/sparql-query")
+
+
+@route("GET|POST /situation", *ASKERS)
+def situation(asked: schemas.Circumstances) -> dict[str, Any]:
+    """The context dimensions: given, sensed and inferred."""
+    return engine().situation(whose(asked.user), **with_hints(permitted(asked)))
+
+
+@route("GET|POST /situation/explanation", Role.APPLICATION)
+def situation_explained(asked: schemas.Circumstances) -> dict[str, Any]:
+    """The situation, and each of its facts with its origin or its rule."""
+    found, grounds, notes = engine().explain_situation(asked.user, **with_hints(permitted(asked)))
+    return {"situation": found, "facts": [ground.to_json() for ground in grounds], "notes": notes}
+
+
+@route("GET|POST /explanation", *ASKERS)
+def explanation(asked: Explained) -> dict[str, Any]:
+    """Why a request shows a content or a service, or why it does not."""
+    found = engine().explain(whose(asked.user), asked.item, **with_hints(permitted(asked, "item")))
+    if is_confined():
+        # The facts behind a rule name who else is there, and how old they are.
+        found = replace(
+            found,
+            barred=[cause._replace(because=()) for cause in found.barred],
+            boosted=(),
+            result=found.result and shown(found.result),
+            outranked_by=[*map(shown, found.outranked_by)],
+        )
+    return found.to_json()

@@ -1,0 +1,128 @@
+"""The shapes of requests and answers that several routes share."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from okm.operations.rows import MAX_PAGE
+from okm.recommend.request import MAX_LIMIT
+from okm.web.routes import Parameters
+
+MEDIA_TYPES = {
+    "turtle": "text/turtle",
+    "rdfxml": "application/rdf+xml",
+    "nquads": "application/n-quads",
+    "jsonld": "application/ld+json",
+}
+
+Row = dict[str, Any]
+User = Annotated[str | None, Meta(description="A user's id. A user's own token need not give it.")]
+Time = Annotated[str | None, Meta(description="Such as 2027-01-04T18:30+01:00. By default, now.")]
+Context = Annotated[
+    dict[str, str | int | float | bool | list[str]] | None,
+    Meta(description="Such as context.place=home. /api/v1/info lists the keys."),
+]
+With = Annotated[list[str] | None, Meta(description="Other users who are present. Not for a user's own token.")]
+Descriptors = dict[str, str | list[str]] | None
+Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="How many results.")]
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class OfUser(Parameters, kw_only=True):
+    user: User = None
+
+
+class Circumstances(OfUser, kw_only=True):
+    time: Time = None
+    context: Context = None
+    with_: With = None
+
+
+class Selection(Circumstances, kw_only=True):
+    service: Annotated[str | None, Meta(description="Only this service's contents.")] = None
+    exclude: Annotated[list[str] | None, Meta(description="Ids to leave out of this answer.")] = None
+    only: Annotated[Descriptors, Meta(description="Only such contents, as in only.genre=comedy.")] = None
+    without: Annotated[Descriptors, Meta(description="No such contents.")] = None
+    query: Annotated[
+        str | None, Meta(description="Only what this stored query returns. Not for a user's own token.")
+    ] = None
+    mix: Annotated[str | None, Meta(description="Mix the kinds of this field, such as genre.")] = None
+
+
+class Ask(Selection, kw_only=True):
+    limit: Limit = 10
+    cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
+    until: Annotated[str | None, Meta(description="Also offer what becomes available by then.")] = None
+    method: Annotated[str | None, Meta(description="How to rank, such as blend or okm.")] = None
+    recent: Annotated[list[str] | None, Meta(description="Items just used, as by a visitor. Not stored.")] = None
+    similar_to: Annotated[list[str] | None, Meta(description="Items that the results should be like.")] = None
+    together: Annotated[
+        Literal["average", "least-misery", "own"] | None, Meta(description="How the tastes of `with` count.")
+    ] = None
+    explore: Annotated[Share | None, Meta(description="The share of the results that are picked at random.")] = None
+    contexts: Annotated[list[str] | None, Meta(description="For comer: the context keys that count.")] = None
+    outputs: Annotated[list[str] | None, Meta(description="For comer: what each result should also tell.")] = None
+
+
+class Reason(Struct):
+    signal: str
+    contribution: float
+    text: str
+
+
+class Delivery(Struct):
+    modality: str
+    url: str
+    format: str | None
+    kbps: float | None
+    width: int | None
+    height: int | None
+    fps: float | None
+
+
+class Result(Struct):
+    """A service or a content. The contributions of its reasons add up to its score."""
+
+    id: str
+    title: str
+    service: str | None
+    score: float
+    reasons: list[Reason]
+    delivery: Delivery | None
+
+
+class Answer(Struct):
+    """With no step named, it has `services`, and the contents of the first as its `results`."""
+
+    user: str | None
+    situation: dict[str, Any]
+    results: list[Result]
+    notes: list[str]
+    next: str | None
+    services: list[Result] = []
+
+
+class Problem(Struct):
+    """RFC 9457 problem details. Where rows are refused, `errors` gives the `index` and `detail` of each."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[dict[str, Any]] = []
+
+
+class Paged(Parameters, kw_only=True):
+    limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 100
+    cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
+
+
+class Page(Struct):
+    rows: list[Row]
+    next: str | None
+    total: int
+
+
+def listed(body: Row | list[Row]) -> list[Row]:
+    """Wherever a list of rows is taken, so is one row."""
+    return body if isinstance(body, list) else [body]

@@ -1,0 +1,40 @@
+"""The [server] table of a workspace's okm.toml."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Self
+
+import msgspec
+from msgspec import Meta
+
+from okm.assets import read_text
+from okm.errors import WorkspaceError, nearest
+
+_Count = Annotated[int, Meta(ge=0)]
+_Size = Annotated[int, Meta(ge=1)]
+_Origin = Annotated[str, Meta(pattern=r"^(\*|[a-z][a-z0-9+.-]*://[^/\s]+)$")]
+
+
+class ServerSettings(msgspec.Struct, frozen=True):
+    cors_origins: tuple[_Origin, ...] = ()
+    requests_per_minute: _Count = 0
+    user_requests_per_minute: _Count = 600
+    body_bytes: _Size = 4_000_000
+    upload_bytes: _Size = 500_000_000
+    threads: Annotated[int, Meta(ge=1, le=1_000)] = 64
+    log_requests: bool = True
+    shutdown_seconds: _Count = 20
+
+    @classmethod
+    def of(cls, workspace: Path | None) -> Self:
+        path = workspace / "okm.toml" if workspace else None
+        if path is None or not path.is_file():
+            return cls()
+        try:
+            given = tomllib.loads(read_text(path)).get("server", {})
+            settings = msgspec.convert(given, cls)
+        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
+            raise WorkspaceError(f"{path}: [server]: {error}") from error
+        for name in given.keys() - set(cls.__struct_fields__):
+            raise WorkspaceError(f"{path}: [server] has no {name!r}; {nearest(name, cls.__struct_fields__)}")
+        return settings
