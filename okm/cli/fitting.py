@@ -21,7 +21,7 @@ def learn(as_json: Json = False, data: Data = None) -> None:
     say(f"Fitted on {fit.events:,} event{'s' * (fit.events != 1)}. A weight of 0 is not shown.")
     steps: dict[str, dict[str, list[str]]] = {}
     for key, weight in fit.weights.items():
-        if weight:
+        if round(weight, 2):
             about = f"({property_key(key.about).rpartition('#')[2]})" if key.about else ""
             steps.setdefault(key.step, {}).setdefault(key.signal, []).append(f"{key.feature}{about} {weight:+.2f}")
     for step, signals in steps.items():

@@ -54,6 +54,19 @@ def test_each_hour_has_its_own_habit(engine, load):
     assert {"chosen 5 of 10 times", "chosen 5 of 5 times around 08:00"} <= set(texts(morning.results[0]))
 
 
+def test_example_1_of_moon_2009(engine, load):
+    load("items", "id,service,genre\nmatch,TV,sport\nfinal,TV,sport\nbake,TV,cooking\nbrief,News,")
+    days = [f"2027-01-0{day}" for day in (4, 5, 6)]
+    events = [f"ada,TV,,{day}T18:30,home\nada,News,,{day}T07:30,home\nada,Mail,,{day}T14:00,work" for day in days]
+    load("events", "\n".join(["user,service,item,time,place", *events, "ada,TV,match,2027-01-07T18:30,home"]))
+    home = {"time": "2027-01-08T18:30", "context": {"place": "home"}}
+    answer = engine.recommend("ada", method="blend", **home)
+    assert (answer.services[0].id, ids(answer)) == ("TV", ["final", "bake"])
+    assert ids(services(engine, "ada", time="2027-01-08T07:30", context={"place": "home"}))[0] == "News"
+    engine.feedback("ada", item="final", **home)
+    assert ids(contents(engine, "ada", service="TV", **home)) == ["bake"]
+
+
 def test_a_named_daypart_beats_the_clock(engine, load):
     routine(load)
     assert ids(services(engine, "ada", time=MORNING, context={"daypart": "evening"}))[0] == "TV"

@@ -69,7 +69,8 @@ class Stated:
         for each in preferences:
             about, amount = each.preference.about, round(scale * each.share * each.preference.weight, PLACES)
             item, service = book.number("contents", about), book.number("services", about)
-            if amount:
+            # Among one service's contents, a preference for the service makes no difference.
+            if amount and not (step == "contents" and NONE not in (service, asked.request.service)):
                 self._targets.append(_Target(each, amount, item, service, book.terms(about)))
 
     def candidates(self) -> Array:
