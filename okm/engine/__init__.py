@@ -3,6 +3,7 @@
 from typing import Self
 
 from okm.engine.admitting import Admitting
+from okm.engine.describing import Describing
 from okm.engine.editing import Editing
 from okm.engine.evaluating import Evaluating
 from okm.engine.fitting import Fitting
@@ -24,6 +25,7 @@ class Engine(
     Keeping,
     Safeguarding,
     Inspecting,
+    Describing,
     Editing,
     Playing,
     Mapping,
