@@ -12,10 +12,7 @@ def learn(as_json: Json = False, data: Data = None) -> None:
     with opened(data) as engine:
         fit = engine.learn()
     if as_json:
-        weights = [
-            {**key._asdict(), "about": key.about or None, "weight": weight} for key, weight in fit.weights.items()
-        ]
-        return say_json({"events": fit.events, "through": fit.through, "weights": weights})
+        return say_json(fit.to_json())
     if not fit.events:
         return say("There are no events to learn from, so the blend uses its starting weights.")
     say(f"Fitted on {fit.events:,} event{'s' * (fit.events != 1)}. A weight of 0 is not shown.")

@@ -1,6 +1,7 @@
 """The last fit, as the graph holds it."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from okm.knowledge.base import Knowledge
 from okm.layout import CATALOGUE_LEARNED, digest_iri
@@ -29,6 +30,12 @@ class Fit:
     events: int = 0
     basis: str = ""
     weights: Weights = field(default_factory=dict)
+
+    def to_json(self) -> dict[str, Any]:
+        weights = [
+            {**key._asdict(), "about": key.about or None, "weight": weight} for key, weight in self.weights.items()
+        ]
+        return {"events": self.events, "through": self.through, "weights": weights}
 
     def quads(self) -> set[Quad]:
         if not self.events:
