@@ -40,7 +40,10 @@ def open(data: "str | os.PathLike[str] | None" = "", *, store: "rdflib.Dataset |
     kept in that Dataset, and a folder, if one is named, gives only settings, rules and queries.
     """
     from okm.engine import Engine
-    from okm.workspace import Workspace, default_folder
+    from okm.settings import default_folder
+    from okm.workspace import Workspace
 
+    if not isinstance(data, str | os.PathLike | None):
+        raise InputError(f"a workspace is a folder's path, not a {type(data).__name__}; pass a Dataset as store=")
     folder = None if data is None or (data == "" and store is not None) else data or default_folder()
     return Engine(Workspace(folder, store))
