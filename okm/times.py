@@ -38,6 +38,7 @@ _RFC_2822_HOURS = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt":
 # Narrower than fromisoformat, which takes "2024-01-31+02:00" for two o'clock.
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|([+-]\d\d:[0-5]\d))?)?", re.A)
 _NUMBER = re.compile(r"(\d{1,30})(?:[.,](\d{1,30}))?")
+_SERIAL = re.compile(r"[1-9]\d{4}(?:\.\d+)?", re.A)
 _COMPACT = re.compile(r"((?:1[89]|2[01])\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[t _-]?([0-2]\d)([0-5]\d)([0-5]\d)?)?(?![\d:])")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? ?")
 _YEAR_FIRST = re.compile(r"(?P<year>\d{4})(?P<mark>[-/.:]) ?(?P<month>\d\d?)(?P=mark) ?(?P<day>\d\d?)\.?")
@@ -81,6 +82,14 @@ def parse_time(text: str, day_first: bool | None = None) -> WrittenTime:
     except (ValueError, OverflowError) as error:
         cause = f" ({error})" if str(error) else ""
         raise InputError(f"{text[:80]!r} is not a date or time{cause}; {_REMEDY}") from None
+
+
+def serial_time(text: str, day_zero: datetime) -> WrittenTime | None:
+    """A workbook's count of days, if it has the five digits of 1927 to 2173. With four it may be a year."""
+    if not _SERIAL.fullmatch(text):
+        return None
+    moment = day_zero + timedelta(seconds=round(float(text) * 86_400))
+    return WrittenTime(moment if "." in text else moment.date(), False)
 
 
 def shows_day_first(text: str) -> bool | None:

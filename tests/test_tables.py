@@ -56,8 +56,8 @@ def test_ways_to_save_one_table(read, content):
     [
         (b"", "events.csv: the file is empty"),
         ("\ufeff\n ,,\n", "events.csv: the file is empty"),
-        (b"PK\x03\x04\x14\x00", "events.csv: this is a spreadsheet"),
-        ('[\n {"user": 1}]', "events.csv: this is JSON"),
+        (b"PK\x03\x04\x14\x00", "events.csv: it cannot be unpacked"),
+        ("<?xml version='1.0'?><tv/>", "events.csv: this is XML"),
         ("user,item\n1,a\x00\n", "events.csv:2: a NUL character"),
         ("user,item\n\n1,a\x1b\n", "events.csv:3: control character U+001B"),
         (b"user,item\n1,\x81\n", "events.csv:2: the text is not UTF-8"),
@@ -97,7 +97,7 @@ def test_what_was_assumed_is_noted(read):
     table = read("Log\nuser,item,rating\n1,é,4\n2,b,5\n3,c\nTotal,,9\n".encode("cp1252"))
     assert table.numbers("rating") == [4, 5, None]
     assert [note.split(": ")[0] for note in table.notes] == [f"events.csv{at}" for at in ("", ":2", ":6", ":5")]
-    assert read(PLAIN).notes == ()
+    assert read(PLAIN).notes == []
 
 
 def test_column_names(read):
@@ -139,7 +139,7 @@ def test_numbers(read, content, numbers):
     assert read(content).numbers("rating") == numbers
 
 
-@pytest.mark.parametrize("cell", ["five", "nan", "inf", "1e999", "1_0", "4,5,6", "4²"])
+@pytest.mark.parametrize("cell", ["five", "inf", "1e999", "1_0", "4,5,6", "4²"])
 def test_what_is_not_a_number_is_refused(read, cell):
     with refused(f"events.csv:3: rating '{cell}' is not a number"):
         read(f"id;rating\na;1\nb;{cell}\n").numbers("rating")
@@ -167,7 +167,7 @@ def test_renaming(read):
     table = read("userId,Movie,junk\n1,a,x\n")
     renamed = table.renamed({"userId": "user", "movie": "Item", "junk": "-"})
     assert (renamed.headers, renamed.ids("item")) == ({"user": "userId", "item": "Movie"}, ["a"])
-    with refused("no column is named 'movies'; did you mean 'movie'?"):
+    with refused("no column is named 'movies'; did you mean 'Movie'?"):
         table.renamed({"movies": "item"})
     with refused("would both be 'movie'"):
         table.renamed({"junk": "movie"})

@@ -1,6 +1,6 @@
 """okm import."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,11 +12,18 @@ from okm.cli.output import say, say_json, say_table, warn
 if TYPE_CHECKING:
     from okm.importers.report import ImportArguments, Report
 
+_KINDS = (
+    "A table: items, events, users, preferences or variants. "
+    "Or movielens, xmltv, tva, mpeg7, feed, photos, audio, ical or rdf."
+)
+imports = typer.Typer(help="List the imports, or undo one.", no_args_is_help=True)
+app.add_typer(imports, name="imports")
+
 
 @app.command("import")
 def import_(
-    kind: Annotated[str, typer.Argument(help="items, events, users, preferences, variants, ical or rdf.")],
-    paths: Annotated[list[str], typer.Argument(help="Files or folders.")],
+    kind: Annotated[str, typer.Argument(help=_KINDS)],
+    paths: Annotated[list[str], typer.Argument(help="Files or folders; for a feed, also an address.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but store nothing.")] = False,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service of rows that name none.")] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="The user of rows that name none.")] = None,
@@ -24,8 +31,18 @@ def import_(
     timezone: Annotated[str | None, typer.Option(metavar="ZONE", help="The zone of times that carry none.")] = None,
     map_: Annotated[
         list[str] | None,
-        typer.Option("--map", metavar="THEIRS=OURS", help="Rename a column, or drop it with -."),
+        typer.Option(
+            "--map", metavar="THEIRS=OURS", help="Rename a column, to item.NAME or user.NAME too; - drops it."
+        ),
     ] = None,
+    set_: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=TEMPLATE", help="Make a column, as in 'item={artist} - {track}'."),
+    ] = None,
+    match: Annotated[str | None, typer.Option(metavar="title", help="Find events' items by their titles.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")] = None,
+    columns: Annotated[str | None, typer.Option(metavar="A,B,...", help="For a table with no header.")] = None,
+    separator: Annotated[str | None, typer.Option(metavar="MARK", help="What joins values, besides |.")] = None,
     missing: Annotated[
         list[str] | None,
         typer.Option(metavar="TEXT", help="A cell that means unknown.  [default: NA, NULL, \\N]"),
@@ -35,13 +52,18 @@ def import_(
     json: Json = False,
     data: Data = None,
 ) -> None:
-    """Import tables or RDF, all or nothing."""
+    """Import files of one kind, all or nothing."""
     options: ImportArguments = {
         "service": service,
         "user": user,
         "prefix": prefix,
         "timezone": timezone,
         "map": pairs(map_, "--map"),
+        "set": pairs(set_, "--set"),
+        "match": match,
+        "sheet": sheet,
+        "columns": [name.strip() for name in columns.split(",")] if columns else (),
+        "separator": separator,
         "rating_scale": _scale(rating_scale) if rating_scale else None,
         "day_first": day_first,
         "dry_run": dry_run,
@@ -54,6 +76,46 @@ def import_(
         say_json(report.to_json())
     else:
         _say_report(report)
+
+
+@imports.command("list")
+def list_(json: Json = False, data: Data = None) -> None:
+    """The imports that changed something, oldest first."""
+    with opened(data) as engine:
+        found = engine.imports()
+    if json:
+        return say_json(found)
+    rows = [("id", "time", "kind", "from", "created", "updated", "state")]
+    for one in found:
+        unnamed = one["files"] - len(one["names"])
+        names = [*one["names"], *([_counted({"files": unnamed})] if unnamed else [])]
+        what = one["id"], one["time"], one["kind"], ", ".join(names)
+        rows.append((*what, _counted(one["created"]), _counted(one["updated"]), one["state"]))
+    return say_table(rows, indent="") if found else say("Nothing has been imported.")
+
+
+@imports.command()
+def undo(
+    id: Annotated[int, typer.Argument(metavar="ID", help="As `okm imports list` shows it.")],
+    keep_later: Annotated[
+        bool, typer.Option("--keep-later", help="Leave the values that were changed again since, and undo the rest.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but change nothing.")] = False,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Remove what an import created, and restore what it replaced."""
+    with opened(data) as engine:
+        done = engine.undo_import(id, keep_later=keep_later, dry_run=dry_run)
+    if json:
+        return say_json(done)
+    say(f"{'Would undo' if dry_run else 'Undid'} import {id} ({done['kind']})")
+    say_table([(name, _counted(done[name])) for name in ("removed", "restored", "kept") if done[name]])
+    return warn(done["notes"])
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {what.removesuffix('s') if count == 1 else what}" for what, count in counts.items())
 
 
 def _scale(text: str) -> tuple[float, float]:
@@ -78,21 +140,17 @@ def _progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 def _say_report(report: "Report") -> None:
     source = report.files[0] if len(report.files) == 1 else f"{len(report.files)} files"
-    say(f"{'Would import' if report.dry_run else 'Imported'} {report.kind} from {source}: {report.rows:,} {report.unit}")
+    say(
+        f"{'Would import' if report.dry_run else 'Imported'} {report.kind} from {source}: {report.rows:,} {report.unit}"
+    )
     rows: list[tuple[str, str]] = [(f"column {header}", role) for header, role in report.roles.items()]
     if report.first and report.last:
         rows.append(("times", f"{report.first.isoformat()} to {report.last.isoformat()}"))
-    for name, counts in (
-        ("created", report.created),
-        ("updated", report.updated),
-        ("already known", report.known),
-    ):
-        if counts:
-            rows.append(
-                (
-                    name,
-                    ", ".join(f"{count:,} {what[: -1 if count == 1 else None]}" for what, count in counts.items()),
-                )
-            )
+    if report.matched:
+        rows.append(("matched", _counted({"rows": report.matched})))
+    tallies = {"created": report.created, "updated": report.updated, "already known": report.known}
+    rows += [(name, _counted(counts)) for name, counts in tallies.items() if counts]
+    if report.id:
+        rows.append(("to undo", f"okm imports undo {report.id}"))
     say_table(rows)
     warn([*(f"left out: {cause}" for cause in report.unread.values()), *report.notes])

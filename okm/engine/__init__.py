@@ -15,6 +15,7 @@ from okm.engine.recommending import Recommending
 from okm.engine.recording import Recording
 from okm.engine.safeguarding import Safeguarding
 from okm.engine.sensing import Sensing
+from okm.engine.undoing import Undoing
 
 
 class Engine(
@@ -22,6 +23,7 @@ class Engine(
     Recommending,
     Sensing,
     Recording,
+    Undoing,
     Keeping,
     Safeguarding,
     Inspecting,

@@ -1,7 +1,9 @@
 """One import under way: it finds the individual that an id names, and creates it when first named."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from okm.importers.report import ImportOptions, Report
@@ -17,6 +19,8 @@ from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 from okm.writing.change import Change, Description, Places
 from okm.writing.declarations import declaration, property_kind
 from okm.writing.delta import Delta
+
+T = TypeVar("T")
 
 _KINDS = {
     "user": (OKM.User, PERSONAL_STATED),
@@ -36,14 +40,34 @@ class Batch:
         self.values = knowledge[Values]
         self.item_services: dict[str, str] = {}
         """The service that this import gives each item."""
+        self.set_down: Callable[[], None] = lambda: None
+        """Stores what has been described so far, where the import stays all or nothing by that."""
+        self.folder: Path | None = None
+        """The folder that was named, of the file being read. None for a file that was named itself."""
+        self._kept: dict[object, Any] = {}
+        self.restated: set[str] = set()
+        """The stored individuals that it names and does not describe, such as events that are known already."""
         self._fields = {family: dict(fields) for family, fields in knowledge[Fields].by_key.items()}
         self._named: dict[tuple[str, str], str] = {}
         self._counted: dict[str, str] = {}
         self._sets: dict[tuple[str, frozenset[Fact]], str] = {}
 
+    def kept(self, build: Callable[[Knowledge], T]) -> T:
+        """Built once for this import, however many files it has."""
+        if build not in self._kept:
+            self._kept[build] = build(self.knowledge)
+        return cast(T, self._kept[build])
+
     def advance(self, doing: str, share: float) -> None:
         if self.options.progress:
             self.options.progress(doing, share)
+
+    def start_anew(self) -> None:
+        """Forget a part that has been stored. Its items are not to be named again."""
+        self.change = Change(self.change.message)
+        self._named = {key: iri for key, iri in self._named.items() if key[0] != "item"}
+        self._counted.clear()
+        self.item_services.clear()
 
     def describe(
         self,
@@ -83,6 +107,8 @@ class Batch:
                 category = self._categories.get(id.casefold()) if kind == "service" else None
                 kinds = [_KINDS[kind][0], *([category] if category else [])]
                 self.describe(iri, _KINDS[kind][1], {RDF.type: kinds, OKM.id: [Literal(stored)]})
+            else:
+                self.restated.add(iri)
             self._named[kind, id] = iri
             self.count(iri, kind + "s")
         return iri

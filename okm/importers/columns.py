@@ -1,42 +1,55 @@
 """What the table importers share: opening a table, and reading its columns as RDF terms."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from okm.errors import InputError, nearest
 from okm.importers.batch import Batch
+from okm.importers.fitting import fitted, named_in
 from okm.knowledge.context import Fact, Moment, column_values, moment_of, number_literal
 from okm.tables import Table, read_table
+from okm.tables.cells import shown
 from okm.terms import Literal, Term
+from okm.times import WrittenTime
 
 Column = list[tuple[Term, ...]]
 
-# Other usual names of a column. One counts only where the table lacks the column itself.
-USER_ALIASES = {"user_id": "user"}
-ITEM_ALIASES = {"item_id": "item", "movie_id": "item"}
-
-SUFFIXES = (".csv", ".tsv")
-MAX_COLUMNS = 500
 MAX_ID_CHARACTERS = 2_000
+_OTHER_REMEDIES = {
+    "user": ["give --user ID if the rows are all one user's"],
+    "item": ["make one with --set 'item={A} - {B}'", "find the items with --match title"],
+    "id": ["make one with --set 'id={A} - {B}'"],
+}
 
 
 def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: Mapping[str, str], family: str) -> Table:
     """`family` is that of the fields which its other columns are."""
-    options = batch.options
+    options, report, events = batch.options, batch.report, "action" in understood
+    if options.match and not events:
+        raise InputError(f"--match is for events; leave it out for {report.kind}")
     batch.advance(f"reading {path.name}", 0.02)
-    known = {*understood, *aliases, *batch.keys(family), *(name.strip().lower() for name in options.map)}
-    table = read_table(path, known=known, missing=options.missing, day_first=options.day_first)
-    table = table.renamed(options.map)
-    for theirs, ours in aliases.items():
-        if theirs in table.columns and ours not in table.columns:
-            table = table.renamed({theirs: ours})
-    if len(table.columns) > MAX_COLUMNS:
-        raise InputError(f"{table.name}: it has {len(table.columns):,} columns, and the limit is {MAX_COLUMNS}")
-    report = batch.report
+    source = read_table(
+        path,
+        known={*understood, *aliases, *batch.keys(family), *named_in(options), *(["title"] if options.match else [])},
+        missing=options.missing,
+        day_first=options.day_first,
+        sheet=options.sheet,
+        columns=options.columns,
+        separator=options.separator,
+    )
+    table = fitted(reported(batch, source), options, understood, aliases, events=events)
     report.rows += len(table)
+    report.roles.update(dict.fromkeys(source.headers.values(), "not kept"))
     report.roles.update({table.headers[column]: column for column in table.columns if column in understood})
-    report.notes += table.notes
     batch.advance(f"reading {path.name}", 0.08)
+    return table
+
+
+def reported(batch: Batch, table: Table) -> Table:
+    """The table's notes go to the report, and so will those that reading its columns adds."""
+    batch.report.notes += table.notes
+    table.notes = batch.report.notes
     return table
 
 
@@ -44,10 +57,11 @@ def require(table: Table, *columns: str) -> None:
     """At least one of the columns must be there."""
     if not any(column in table.columns for column in columns):
         found = ", ".join(map(repr, table.headers.values()))
-        raise InputError(
-            f"{table.name}: it needs a column named {' or '.join(map(repr, columns))}, and has {found}; "
-            f"rename one with --map 'THEIRS={columns[0]}'"
-        )
+        remedies = [f"rename one with --map 'THEIRS={columns[0]}'", *_OTHER_REMEDIES.get(columns[0], ())]
+        if any(header.replace(".", "").isdecimal() for header in table.headers.values()):
+            remedies.append("if the file has no header, name its columns with --columns")
+        needs = f"it needs a column named {' or '.join(map(repr, columns))}"
+        raise InputError(f"{table.name}: {needs}, and has {found}; {', or '.join(remedies)}")
 
 
 def optional_ids(table: Table, column: str, default: str | None = None) -> list[str | None]:
@@ -82,8 +96,24 @@ def numerals(table: Table, column: str, *, whole: bool = False) -> Column:
     return [terms[cell] for cell in cells]
 
 
+def times(table: Table, column: str) -> list[WrittenTime | None]:
+    try:
+        return table.times(column)
+    except InputError as error:
+        texts = list(filter(None, dict.fromkeys(table.texts(column))))
+        if not all(re.fullmatch(r"\D*|\d{1,4}", text) for text in texts):
+            raise
+        header = table.headers[column]
+        other = "year" if all(len(text) == 4 and text.isdecimal() for text in texts) else f"{column}_kind"
+        raise table.refuse(
+            table.texts(column).index(texts[0]),
+            f"{header} {shown(texts[0])} is not a date or time, nor is any other cell of its column; "
+            f"give the column another name with --map '{header}={other}', or drop it with --map '{header}=-'",
+        ) from error
+
+
 def moments(batch: Batch, table: Table, column: str) -> list[Moment | None]:
-    written = table.times(column)
+    written = times(table, column)
     note_zone(batch, any(time and getattr(time.value, "tzinfo", None) is None for time in written))
     return [time and moment_of(time, batch.source_zone, batch.workspace_zone) for time in written]
 

@@ -1,32 +1,37 @@
 """The events table: who did what, when, and in which context."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
-from okm.importers import Importer, columns
+from okm.importers import Importer, columns, facets
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
+from okm.importers.fitting import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES
 from okm.importers.items import put_in_service
 from okm.knowledge.context import Fact, Moment, merged, moment_of
 from okm.knowledge.history import ACTION, DEFAULT_SCALE
 from okm.knowledge.people import People
 from okm.layout import PERSONAL_STATED, digest_iri
-from okm.tables import Table
+from okm.tables import SUFFIXES, Table
 from okm.terms import Literal, Term, decimal, text_of, written
 from okm.times import WrittenTime
 from okm.vocabulary import OKM, RDF
 from okm.writing.change import Description
 
 UNDERSTOOD = ("id", "user", "item", "service", "time", "action", "rating", "count", "played_seconds")
-_ALIASES = {
-    **columns.USER_ALIASES,
-    **columns.ITEM_ALIASES,
-    "timestamp": "time",
-    "datetime": "time",
-    "date": "time",
+ALIASES = {
+    **USER_ALIASES,
+    **ITEM_ALIASES,
+    **TIME_ALIASES,
+    **dict.fromkeys(("ms_played", "milliseconds_played", "played_milliseconds"), "played_ms"),
+    **dict.fromkeys(("play_count", "plays"), "count"),
+    **{"event_id": "id", "event_type": "action", "seconds_played": "played_seconds", "stars": "rating"},
 }
+_CLOCKED = re.compile(r"(?:(\d{1,6}):)?(\d{1,9}):([0-5]\d(?:\.\d+)?)")
 
 # A new column with this many values, hardly any of which recurs, is an identifier and no context.
 _IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 200, 0.9
@@ -36,7 +41,15 @@ Sense = Callable[[str, Moment, list[Fact]], list[Fact]]
 
 
 def read(batch: Batch, path: Path) -> None:
-    add(batch, columns.open_table(batch, path, UNDERSTOOD, _ALIASES, "context"))
+    options = batch.options
+    table = _played(_in_seconds(columns.open_table(batch, path, (*UNDERSTOOD, "played_ms"), ALIASES, "context")))
+    if options.match:
+        from okm.importers import matching
+
+        users = columns.required_ids(table, "user", options.user)
+        table = matching.with_items(batch, table, _moments(batch, columns.times(table, "time"), users, live=False))
+    table = facets.take_items(batch, table, "" if options.match else options.prefix)
+    add(batch, facets.take_users(batch, table, options.user))
 
 
 def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
@@ -44,16 +57,22 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
     options = batch.options
     if not options.service:
         columns.require(table, "item", "service")
+    elif not live and "item" not in table.columns and columns.others(table, UNDERSTOOD):
+        remedy = "if a column names the item, use --map, --set or --match"
+        batch.report.note(f"{table.name}: it has no item column, so its rows are choices of a service; {remedy}")
+    # An item that was found by its title has its whole id, and its service, already.
+    prefix, default_service = ("", None) if options.match else (options.prefix, options.service)
     users = columns.required_ids(table, "user", options.user)
     ids = columns.optional_ids(table, "id")
     items, services = (
         columns.optional_ids(table, "item"),
-        columns.optional_ids(table, "service", options.service),
+        columns.optional_ids(table, "service", default_service),
     )
-    times = table.times("time")
+    times = table.times("time") if live else columns.times(table, "time")
     if live:
         times = [time or WrittenTime(datetime.now(UTC), own_offset=False) for time in times]
     moments = _moments(batch, times, users, live is not None)
+    _note_span(batch, times, moments)
     context, details = _context(batch, table, items)
     own = {OKM.action: _actions(batch, table), **_numbers(batch, table), **details}
 
@@ -67,9 +86,9 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
             OKM.user: (batch.individual("user", user),),
         }
         if item:
-            facts[OKM.content] = (batch.item(item),)
+            facts[OKM.content] = (batch.individual("item", prefix + item),)
             if service:
-                put_in_service(batch, table, row, item, service)
+                put_in_service(batch, item, service, partial(table.refuse, row))
         elif service:
             facts[OKM.service] = (batch.individual("service", service),)
         else:
@@ -99,6 +118,36 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
         else:
             _repeat(batch, table, said, *_parties(earlier))
     _keep_new(batch, table, found)
+
+
+def _in_seconds(table: Table) -> Table:
+    """How long it was played, from milliseconds or from a clock's 1:02:03."""
+
+    def seconds(text: str) -> str | float:
+        found = _CLOCKED.fullmatch(text)
+        return int(found[1] or 0) * 3600 + int(found[2]) * 60 + float(found[3]) if found else text
+
+    if "played_ms" not in table.columns:
+        return table.respelled("played_seconds", seconds)
+    cells = ["" if count is None else count / 1000 for count in table.numbers("played_ms")]
+    table = table.renamed({"played_ms": "played_seconds"})
+    return table.with_column("played_seconds", table.headers["played_seconds"], cells)
+
+
+def _played(table: Table) -> Table:
+    """A library's export lists what was never played too. Such a row is an event only if it gives an opinion."""
+    counts = table.numbers("count")
+    if 0 not in counts:
+        return table
+    opinions = zip(counts, table.numbers("rating"), table.texts("action"), strict=True)
+    rows = [
+        row
+        for row, (count, rating, action) in enumerate(opinions)
+        if count != 0 or rating or (action or "").lower() in ("like", "dislike")
+    ]
+    if len(rows) < len(table):
+        table.note(f"{table.name}: rows left out, as their count is 0: {len(table) - len(rows):,}")
+    return table.with_column("count", table.headers["count"], [count or "" for count in counts]).only(rows)
 
 
 def _identity(facts: dict[str, tuple[Term, ...]], given: list[Fact], time: WrittenTime | None) -> str:
@@ -134,6 +183,7 @@ def _keep_new(batch: Batch, table: Table, found: dict[str, Description]) -> None
     for iri, user in users.items():
         _repeat(batch, table, found.pop(iri), user, targets.get(iri))
     descriptions.update(found)
+    batch.restated.update(users)
     if found:
         batch.report.created["events"] += len(found)
 
@@ -141,15 +191,17 @@ def _keep_new(batch: Batch, table: Table, found: dict[str, Description]) -> None
 def _moments(batch: Batch, times: Sequence[WrittenTime | None], users: list[str], live: bool) -> list[Moment | None]:
     people = batch.knowledge[People].by_id
     zones = {user: (people[user].zone if user in people else None) or batch.workspace_zone for user in set(users)}
-    moments = [
+    return [
         time and moment_of(time, zones[user] if live else batch.source_zone, zones[user])
         for time, user in zip(times, users, strict=True)
     ]
+
+
+def _note_span(batch: Batch, times: Sequence[WrittenTime | None], moments: list[Moment | None]) -> None:
     columns.note_zone(batch, any(time and getattr(time.value, "tzinfo", None) is None for time in times))
     report = batch.report
     if known := [*(moment.local for moment in moments if moment), *filter(None, (report.first, report.last))]:
         report.first, report.last = min(known), max(known)
-    return moments
 
 
 def _actions(batch: Batch, table: Table) -> Column:
@@ -167,7 +219,10 @@ def _numbers(batch: Batch, table: Table) -> dict[str, Column]:
     lowest, highest = scale = batch.options.rating_scale or DEFAULT_SCALE
     for row, rating in enumerate(table.numbers("rating")):
         if rating is not None and not lowest <= rating <= highest:
-            cause = f"rating {rating:g} is not from {lowest:g} to {highest:g}; give its scale, as --rating-scale 0:10"
+            marks = [mark for mark in table.numbers("rating") if mark is not None]
+            span = f"{min(*marks, 1):g}:{max(*marks, 5):g}"
+            zero = ", or --missing 0,NA if 0 means not rated" if rating == 0 else ""
+            cause = f"rating {rating:g} is not from {lowest:g} to {highest:g}; give its scale, as --rating-scale {span}{zero}"
             raise table.refuse(row, cause)
     ratings = columns.numerals(table, "rating")
     found = {OKM.rating: ratings, OKM.playedSeconds: columns.numerals(table, "played_seconds")}
@@ -198,7 +253,7 @@ def _context(batch: Batch, table: Table, items: list[str | None]) -> tuple[dict[
         if distinct > 1 and len(items) >= 2 * named + 10 and len(set(zip(items, cells, strict=True))) == named:
             batch.report.note(
                 f"the item alone determines {table.headers[column]!r}, so it is no context: "
-                f"move it to the items table, or drop it with --map '{table.headers[column]}=-'"
+                f"say so with --map '{table.headers[column]}=item.{column}', or drop it with =-"
             )
     return (
         columns.field_columns(batch, table, dimensions, "context", "context dimension"),
@@ -206,4 +261,4 @@ def _context(batch: Batch, table: Table, items: list[str | None]) -> tuple[dict[
     )
 
 
-IMPORTER = Importer(read, columns.SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES)

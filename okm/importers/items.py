@@ -1,16 +1,21 @@
 """The items table: one content a row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
+from okm.errors import InputError
 from okm.importers import Importer, columns
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
+from okm.importers.fitting import ITEM_ALIASES
 from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.classification import AgeRatings
 from okm.knowledge.context import Moment, column_values
 from okm.layout import CATALOGUE_STATED
-from okm.tables import Table
+from okm.tables import SUFFIXES, Table
+from okm.tables.numerals import readings
 from okm.terms import boolean
 from okm.vocabulary import OKM
 
@@ -18,7 +23,14 @@ UNDERSTOOD = (
     *("id", "title", "service", "description", "url", "latitude", "longitude"),
     *("created", "activity", "available_from", "available_until", "min_age"),
 )
-ALIASES = {"item": "id", "item_id": "id", "movie_id": "id", "genres": "genre"}
+ALIASES = {
+    **dict.fromkeys(("item", *ITEM_ALIASES), "id"),
+    **dict.fromkeys(("name", "movie_title", "track_name", "song_name"), "title"),
+    **dict.fromkeys(("synopsis", "overview", "summary"), "description"),
+    **dict.fromkeys(("lon", "lng"), "longitude"),
+    **{"lat": "latitude", "minimum_age": "min_age", "artist_name": "artist", "album_name": "album"},
+    **{f"{field}s": field for field in ("genre", "actor", "director", "artist")},
+}
 
 
 def read(batch: Batch, path: Path) -> None:
@@ -27,20 +39,24 @@ def read(batch: Batch, path: Path) -> None:
 
 def add(batch: Batch, table: Table) -> None:
     ids = columns.required_ids(table, "id")
+    describe(batch, table, [batch.item(id) for id in ids])
+    services = columns.optional_ids(table, "service", batch.options.service)
+    for row, (id, service) in enumerate(zip(ids, services, strict=True)):
+        if service:
+            put_in_service(batch, id, service, partial(table.refuse, row))
+
+
+def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
+    """Give each row's item what the row says, but for its id and its service."""
     cells = _own_columns(batch, table)
     cells |= columns.field_columns(batch, table, columns.others(table, UNDERSTOOD), "descriptor", "descriptor field")
-    services = columns.optional_ids(table, "service", batch.options.service)
     replaced = frozenset(cells)
-    for row, (id, service) in enumerate(zip(ids, services, strict=True)):
-        iri = batch.item(id)
-        batch.describe(
-            iri, CATALOGUE_STATED, {p: column[row] for p, column in cells.items()}, table.place, row, replaced
-        )
-        if service:
-            put_in_service(batch, table, row, id, service)
+    for row, iri in enumerate(iris):
+        facts = {property: column[row] for property, column in cells.items()}
+        batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, replaced)
 
 
-def put_in_service(batch: Batch, table: Table, row: int, id: str, service: str) -> None:
+def put_in_service(batch: Batch, id: str, service: str, refuse: Callable[[str], InputError]) -> None:
     """An item gets its service once. A different one is most likely a different item with the same id."""
     iri = batch.item(id)
     current = batch.item_services.get(iri)
@@ -52,8 +68,8 @@ def put_in_service(batch: Batch, table: Table, row: int, id: str, service: str) 
         if stored is None:
             batch.describe(iri, CATALOGUE_STATED, {OKM.service: [batch.individual("service", service)]})
     if current != service:
-        cause = f"item {id!r} is in service {current!r}, not {service!r}; if it is another item, use --prefix"
-        raise table.refuse(row, cause)
+        remedy = f"if it is another item, use --prefix, or else --service {current!r}"
+        raise refuse(f"item {id!r} is in service {current!r}, not {service!r}; {remedy}")
     batch.individual("service", service)
 
 
@@ -74,13 +90,22 @@ def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
         field = batch.field("context", "activity", column)
         return column_values(table, column, field, batch.values, lambda _, text: batch.value(field, text, public=True))
 
+    def ages(column: str) -> Column:
+        """12+, FSK 16 and PG-13 are ages too."""
+
+        def age(text: str) -> str:
+            found = None if not text or readings(text) else batch.kept(AgeRatings).age("", text)
+            return text if found is None else str(found)
+
+        return columns.numerals(table.respelled(column, age), column, whole=True)
+
     readers: dict[str, tuple[str, Callable[[str], Column]]] = {
         OKM.title: ("title", lambda column: columns.texts(table.ids(column))),
         OKM.description: ("description", lambda column: columns.texts(table.texts(column))),
         OKM.url: ("url", lambda column: columns.texts(table.texts(column))),
         OKM.latitude: ("latitude", lambda column: columns.numerals(table, column)),
         OKM.longitude: ("longitude", lambda column: columns.numerals(table, column)),
-        OKM.minimumAge: ("min_age", lambda column: columns.numerals(table, column, whole=True)),
+        OKM.minimumAge: ("min_age", ages),
         OKM.created: ("created", times),
         OKM.createdDateOnly: (
             "created",
@@ -95,4 +120,4 @@ def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
     return {property: reader(column) for property, (column, reader) in readers.items() if column in table.columns}
 
 
-IMPORTER = Importer(read, columns.SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES)

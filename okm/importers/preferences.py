@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-from okm.importers import Importer, columns
+from okm.importers import Importer, columns, facets
 from okm.importers.batch import Batch
+from okm.importers.fitting import USER_ALIASES
 from okm.layout import PERSONAL_STATED, digest_iri
-from okm.tables import Table
+from okm.tables import SUFFIXES, Table
 from okm.vocabulary import OKM, RDF
 
 UNDERSTOOD = ("user", "group", "field", "value", "weight")
 
 
 def read(batch: Batch, path: Path) -> None:
-    add(batch, columns.open_table(batch, path, UNDERSTOOD, columns.USER_ALIASES, "context"))
+    table = columns.open_table(batch, path, UNDERSTOOD, USER_ALIASES, "context")
+    add(batch, facets.take_users(batch, table, batch.options.user))
 
 
 def add(batch: Batch, table: Table) -> None:
@@ -51,4 +53,4 @@ def add(batch: Batch, table: Table) -> None:
             batch.count(iri, "preferences")
 
 
-IMPORTER = Importer(read, columns.SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES)

@@ -65,7 +65,9 @@ class ImportOptions:
         if self.rating_scale and not self.rating_scale[0] < self.rating_scale[1]:
             raise InputError("a rating scale runs from its lowest mark to a higher one, as in 1:10")
         if self.match is not None and self.match.lower() != "title":
-            raise InputError(f"events cannot be matched by {self.match!r}; use --match title, with --map 'THEIRS=title'")
+            raise InputError(
+                f"events cannot be matched by {self.match!r}; use --match title, with --map 'THEIRS=title'"
+            )
 
 
 @dataclass

@@ -10,7 +10,7 @@ from okm.importers import IMPORTERS
 from okm.importers.batch import Batch
 from okm.importers.report import Report
 
-_ADDRESS = re.compile(r"https?://", re.I)
+_ADDRESS = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*).*", re.I | re.S)
 
 
 class _PartlyReadError(Exception):
@@ -25,17 +25,19 @@ class Sources:
             raise InputError("there is nothing to import; name a file or a folder")
         self._importer = IMPORTERS[kind]
         self._sources: list[Path | str] = []
-        self._dispensable: set[Path | str] = set()
+        self._folders: dict[Path | str, Path] = {}
         self._unread: dict[str, str] = {}
         for given in map(os.fspath, paths):
             if _ADDRESS.match(given):
                 if not self._importer.fetch:
-                    raise InputError(f"{given}: {kind} are read from files, not from an address; download it first")
+                    raise InputError(
+                        f"{_without_secrets(given)}: {kind} are read from files, not from an address; download it first"
+                    )
                 self._sources.append(given)
             elif self._importer.suffixes and Path(given).is_dir():
                 files = self._files(Path(given))
                 self._sources += files
-                self._dispensable.update(files if self._importer.lenient else ())
+                self._folders.update(dict.fromkeys(files, Path(given)))
             else:
                 self._sources.append(Path(given))
 
@@ -53,14 +55,15 @@ class Sources:
         importer, given_up = self._importer, len(self._unread)
         batch.report.unit, batch.report.unread = importer.unit, self._unread
         for source in self._sources:
-            batch.report.files.append(str(source))
+            batch.report.files.append(str(source) if isinstance(source, Path) else _without_secrets(source))
+            batch.folder = self._folders.get(source)
             try:
                 if isinstance(source, Path):
                     importer.read(batch, source)
                 elif importer.fetch:
                     importer.fetch(batch, source)
             except InputError as error:
-                if source not in self._dispensable:
+                if not (importer.lenient and batch.folder):
                     raise
                 self._unread[str(source)] = str(error)
         if len(self._unread) > given_up:
@@ -80,3 +83,8 @@ class Sources:
         if not found:
             raise InputError(f"{folder}: the folder holds no {', '.join(suffixes)} file")
         return found
+
+
+def _without_secrets(address: str) -> str:
+    """A private feed has a password before its host, or a token in its query."""
+    return _ADDRESS.sub(r"\1\2", address)

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from okm.errors import InputError, nearest
-from okm.importers import Importer, columns
+from okm.importers import Importer, columns, facets
 from okm.importers.batch import Batch
+from okm.importers.fitting import ITEM_ALIASES
 from okm.knowledge.context import column_values
 from okm.layout import CATALOGUE_STATED, digest_iri
-from okm.tables import Table
+from okm.tables import SUFFIXES, Table
 from okm.terms import Literal
 from okm.vocabulary import OKM, RDF
 
@@ -15,7 +16,8 @@ UNDERSTOOD = ("item", "modality", "url", "format", "kbps", "width", "height", "f
 
 
 def read(batch: Batch, path: Path) -> None:
-    add(batch, columns.open_table(batch, path, UNDERSTOOD, columns.ITEM_ALIASES, "detail"))
+    table = columns.open_table(batch, path, UNDERSTOOD, ITEM_ALIASES, "detail")
+    add(batch, facets.take_items(batch, table, batch.options.prefix))
 
 
 def add(batch: Batch, table: Table) -> None:
@@ -45,4 +47,4 @@ def add(batch: Batch, table: Table) -> None:
         batch.count(iri, "variants")
 
 
-IMPORTER = Importer(read, columns.SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES)

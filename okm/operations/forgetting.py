@@ -11,7 +11,7 @@ from okm.knowledge.lexicon import MAP
 from okm.knowledge.log import LOG
 from okm.knowledge.people import People
 from okm.layout import LEARNED, ONTOLOGY_STATED, PERSONAL_LEARNED, PERSONAL_STATED, STATED, SYSTEM
-from okm.operations import concept_maps, least_squares, refitting
+from okm.operations import concept_maps, journal, least_squares, refitting
 from okm.operations.rows import stated
 from okm.owl.axioms import axioms
 from okm.terms import Literal, Quad, Triple, text_of
@@ -48,13 +48,8 @@ class Removal:
             # Half of an axiom or a rule would mean something else.
             ontology = self._knowledge.ontology.triples
             change.edit_ontology(ontology - _without(ontology, gone), ())
-        learned = self._reader.referrers(gone, LEARNED)
-        learned -= self._knowledge[People].by_iri.keys()
-        change.system_remove.update(self._reader.about(gone | learned, LEARNED))
-        # The commit says that everything has changed, so no cache will need the keys that earlier ones name.
-        for s, p, o, graph in self._reader.links(gone, [SYSTEM]):
-            whole = [(s, p, o, graph)] if p.startswith(LOG + "touched") else self._reader.about([s], [SYSTEM])
-            change.system_remove.update(whole)
+        drop_traces(self._knowledge, change)
+        journal.strike(self._knowledge, change)
         return change
 
     def _add_belongings(self) -> None:
@@ -100,6 +95,18 @@ class Removal:
             if bare or unowned or not classes.isdisjoint({OKM.Situation, OKM.Condition}):
                 found.add(iri)
         return found
+
+
+def drop_traces(knowledge: Knowledge, change: Change) -> None:
+    """What was learned or logged of the individuals that a change deletes goes with them."""
+    reader, gone = knowledge.reader, change.deleted
+    learned = reader.referrers(gone, LEARNED)
+    learned -= knowledge[People].by_iri.keys()
+    change.system_remove.update(reader.about(gone | learned, LEARNED))
+    # The commit says that everything has changed, so no cache will need the keys that earlier ones name.
+    for s, p, o, graph in reader.links(gone, [SYSTEM]):
+        whole = [(s, p, o, graph)] if p.startswith(LOG + "touched") else reader.about([s], [SYSTEM])
+        change.system_remove.update(whole)
 
 
 @contextmanager

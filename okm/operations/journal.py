@@ -15,7 +15,7 @@ from okm.importers.batch import Batch
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import PERSONAL_STATED, STATED, SYSTEM
-from okm.terms import Literal, Term, integer, text_of
+from okm.terms import Literal, Term, integer, text_of, written
 from okm.vocabulary import BASE, OKM
 from okm.writing.change import Change
 from okm.writing.delta import Delta
@@ -47,7 +47,7 @@ class Trace:
 
 
 def fingerprint(facts: Mapping[str, Iterable[Term]]) -> str:
-    said = sorted(f"{p} {o if isinstance(o, str) else ' '.join(o)}" for p, values in facts.items() for o in values)
+    said = sorted(f"{p} {written(o)}" for p, values in facts.items() for o in values)
     return blake2b("\n".join(said).encode(), digest_size=8).hexdigest()
 
 
@@ -59,36 +59,36 @@ class Journal:
         stored = (json.loads(text_of(o)) for _, _, o, _ in self._reader.rule_facts([_SUMMARY], [SYSTEM]))
         self.summaries: dict[int, Summary] = {found["id"]: found for found in sorted(stored, key=lambda s: s["id"])}
 
-    def traces(self) -> dict[int, Trace]:
-        nodes = {_node(id): id for id in list(self.summaries)[-UNDOABLE:]}
-        return {nodes[node]: _unpacked(text_of(o)) for node, o in self._reader.values_of(nodes, _TRACE, [SYSTEM])}
+    def trace(self, commit: int) -> Trace | None:
+        found = self._reader.values_of([_node("commit", commit)], _TRACE, [SYSTEM])
+        return next((_unpacked(text_of(packed)) for _, packed in found), None)
 
     def put_summary(self, summary: Summary) -> None:
-        self._put(summary["id"], _SUMMARY, json.dumps(summary))
+        self._put(_node("record", summary["id"]), _SUMMARY, json.dumps(summary))
 
-    def put_trace(self, id: int, trace: Trace | None) -> None:
+    def put_trace(self, commit: int, trace: Trace | None) -> None:
         packed = trace and base64.b64encode(zlib.compress(json.dumps(vars(trace)).encode(), 1)).decode()
-        self._put(id, _TRACE, packed)
+        self._put(_node("commit", commit), _TRACE, packed)
 
-    def _put(self, id: int, property: str, text: str | None) -> None:
-        old = {(s, property, o, SYSTEM) for s, o in self._reader.values_of([_node(id)], property, [SYSTEM])}
-        new = {(_node(id), property, Literal(text), SYSTEM)} if text else set()
+    def _put(self, node: str, property: str, text: str | None) -> None:
+        old = {(s, property, o, SYSTEM) for s, o in self._reader.values_of([node], property, [SYSTEM])}
+        new = {(node, property, Literal(text), SYSTEM)} if text else set()
         self._change.system_remove |= old - new
         self._change.system_add |= new - old
 
 
-def keep(batch: Batch, delta: Delta) -> None:
-    """Add an import's record to its own commit, which is planned and not yet made."""
-    knowledge, report = batch.knowledge, batch.report
-    journal = Journal(knowledge, batch.change)
-    report.id = max(journal.summaries, default=0) + 1
+def keep(batch: Batch, delta: Delta, parts: Knowledge | None = None) -> None:
+    """Add the record to a commit that is planned and not yet made. A long import has several, made through `parts`."""
+    knowledge, report = parts or batch.knowledge, batch.report
+    journal, commit = Journal(knowledge, batch.change), knowledge.head.sequence + 1
+    report.id = report.id or max(journal.summaries, default=0) + 1
     names = [urlsplit(file).hostname or "" if "://" in file else PurePath(file).name for file in report.files]
     # A file is often named after its owner.
     discreet = knowledge.pseudonym.key and any(quad[3] == PERSONAL_STATED for quad in delta.add)
     journal.put_summary(
         {
             "id": report.id,
-            "commit": knowledge.head.sequence + 1,
+            "commits": [*journal.summaries.get(report.id, {}).get("commits", ()), commit],
             "time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "kind": report.kind,
             "files": len(names),
@@ -98,20 +98,26 @@ def keep(batch: Batch, delta: Delta) -> None:
             "undone": False,
         }
     )
-    journal.put_trace(report.id, _trace(batch, delta))
-    journal.put_trace(report.id - UNDOABLE, None)
+    journal.put_trace(commit, _trace(batch, delta))
+    batch.restated.clear()
+    if outdated := journal.summaries.get(report.id - UNDOABLE):
+        # An erasure could no longer tell whose file it was.
+        journal.put_summary({**outdated, "names": []})
+        for commit in outdated["commits"]:
+            journal.put_trace(commit, None)
 
 
 def strike(knowledge: Knowledge, change: Change) -> None:
     """Take what a change deletes for good out of the records, with the names of the files that brought it."""
     journal, gone = Journal(knowledge, change), change.deleted
     commits = {commit for _, commit in knowledge.reader.values_of(gone, OKM.recordedIn, STATED)}
-    traces = journal.traces()
-    for id, summary in journal.summaries.items():
-        struck = id in traces and _without(knowledge, traces[id], gone)
-        if struck and struck != traces[id]:
-            journal.put_trace(id, struck)
-        if struck != traces.get(id) or integer(summary["commit"]) in commits:
+    for summary in journal.summaries.values():
+        involved = not commits.isdisjoint(map(integer, summary["commits"]))
+        for commit in summary["commits"]:
+            if (trace := journal.trace(commit)) and (struck := _without(knowledge, trace, gone)) != trace:
+                journal.put_trace(commit, struck)
+                involved = True
+        if involved:
             journal.put_summary({**summary, "names": []})
 
 
@@ -171,5 +177,5 @@ def _unpacked(text: str) -> Trace:
     return trace
 
 
-def _node(id: int) -> str:
-    return f"{BASE}system/import/{id}"
+def _node(kind: str, number: int) -> str:
+    return f"{BASE}system/import/{kind}/{number}"

@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from okm.importers.columns import USER_ALIASES, require
+from okm.importers.columns import require
+from okm.importers.fitting import TIME_ALIASES, USER_ALIASES, with_usual_names
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Fields
 from okm.model import Ask, Time
@@ -12,16 +13,16 @@ from okm.tables import read_table
 from okm.terms import NUMBERS
 from okm.times import WrittenTime
 
-_UNDERSTOOD = ("user", "service", "time", *USER_ALIASES)
+_UNDERSTOOD = ("user", "service", "time")
+_ALIASES = USER_ALIASES | TIME_ALIASES
 
 
-def requests_in(knowledge: Knowledge, path: Path, common: Ask) -> list[tuple[str, Ask]]:
+def requests_in(knowledge: Knowledge, path: Path, common: Ask, sheet: str | None = None) -> list[tuple[str, Ask]]:
     """Each row's place and request. What a row leaves out comes from `common`."""
     fields = knowledge[Fields].context
-    table = read_table(path, known=[*_UNDERSTOOD, *fields])
-    if "user" not in table.columns:
-        table = table.renamed({theirs: ours for theirs, ours in USER_ALIASES.items() if theirs in table.columns})
-    require(table, "user")
+    table = with_usual_names(read_table(path, known=[*_UNDERSTOOD, *_ALIASES, *fields], sheet=sheet), _ALIASES)
+    if common.user is None:
+        require(table, "user")
     context = {
         # The whole column settles whether 1,234 has a decimal comma.
         column: table.numbers(column) if column in fields and fields[column].range in NUMBERS else table.texts(column)

@@ -4,8 +4,9 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from numbers import Number
+from typing import NamedTuple
 
 # An empty cell is "". A fraction stays a float so that no decimal mark has to be guessed for it.
 Cell = str | float | tuple[str, ...]
@@ -25,6 +26,20 @@ class Grid:
     notes: tuple[str, ...] = ()
     dot_may_group: bool = False
     """The format is one that is saved where 1.234 means a thousand and more."""
+    indexed: bool = False
+    """Its `lines` count records from 0, as it has no lines."""
+    day_zero: datetime | None = None
+    """The day from which a workbook's serial numbers count."""
+
+
+class Wanted(NamedTuple):
+    """What the reader of a file format is told."""
+
+    known: frozenset[str]
+    """The columns that the caller understands, which help to find the header."""
+    sheet: str | None = None
+    columns: Sequence[str] = ()
+    """The names for a table that has no header."""
 
 
 def cell_of(value: object) -> Cell:
@@ -44,8 +59,11 @@ def cell_of(value: object) -> Cell:
     if isinstance(value, datetime) and value.tzname() == "UTC":
         # A program's UTC says nothing about the user's local hour, as a written +00:00 would.
         return value.isoformat().replace("+00:00", "Z")
-    if isinstance(value, date):
+    if isinstance(value, date | time):
         return value.isoformat()
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(value.total_seconds(), 60)
+        return f"{minutes:.0f}:{seconds:06.3f}".removesuffix(".000")
     if isinstance(value, Number):
         return str(value)
     if isinstance(value, list | tuple):

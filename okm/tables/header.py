@@ -1,8 +1,8 @@
-"""Which line of a delimited text is its header, and what separates its cells."""
+"""Which line of a table is its header, and what separates its cells."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -29,12 +29,15 @@ class Header(NamedTuple):
 
 
 def find_header(text: str, known: frozenset[str], usual_delimiter: str) -> Header | None:
-    """The early line that has the most known names, or else the first that is as wide as the table."""
     if declared := _DECLARED_DELIMITER.match(text):
         delimiters, start = declared[1], declared.end()
     else:
         delimiters, start = usual_delimiter + DELIMITERS.replace(usual_delimiter, ""), 0
-    candidates = list(_candidates(text, start, delimiters))
+    return likeliest(list(_candidates(text, start, delimiters)), known)
+
+
+def likeliest(candidates: list[Header], known: frozenset[str]) -> Header | None:
+    """The early line that has the most known names, or else the first that is as wide as the table."""
     if not candidates:
         return None
 
@@ -59,6 +62,13 @@ def find_header(text: str, known: frozenset[str], usual_delimiter: str) -> Heade
     if not known & names(best):
         return _first_of_usual_width(candidates)
     return next(filter(heads_a_table, candidates), best)
+
+
+def given_header(text: str, names: Sequence[str]) -> Header:
+    """For a text that has none. It stands on line 0, with the delimiter that best fits the first row to it."""
+    first = islice(_candidates(text, 0, DELIMITERS), len(DELIMITERS))
+    fitting = min(first, key=lambda row: (row.filled < 2, abs(len(row.cells) - len(names))), default=None)
+    return Header(fitting.delimiter if fitting else ",", 0, 0, list(names))
 
 
 def _candidates(text: str, start: int, delimiters: str) -> Iterator[Header]:

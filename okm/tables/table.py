@@ -1,18 +1,27 @@
 """Named columns, read as ids, texts, lists, numbers or times, with a place for every row."""
 
+import copy
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Self, TypeVar
 
 from okm.errors import InputError, nearest
-from okm.tables.cells import FORBIDDEN_CHARACTER, Cell, Grid, cell_of, shown, text_of
+from okm.tables.cells import Cell, Grid, shown, text_of
+from okm.tables.lists import joined_by, parts_of
 from okm.tables.names import column_name
 from okm.tables.numerals import proven_marks, readings
-from okm.times import AmbiguousDateError, WrittenTime, parse_time, shows_day_first
+from okm.tables.records import grid_of
+from okm.times import AmbiguousDateError, WrittenTime, parse_time, serial_time, shows_day_first
 
 MISSING = ("", "NA", "NULL", "\\N")
 DROPPED = "-"
 _NOT_QUANTITIES = ("id", "user", "item", "title", "name", "series")
+# In a file's column of numbers or times these can mean nothing but unknown. As texts they may be values.
+_BLANKS = re.compile(r"#?n/?a|n\.a\.?|na[nt]|<na>|null|nil|none|unknown|missing|[-–—?.]+|0000-00-00[ 0:]*", re.I)
+_LIKE_MISSING = ("N/A", "n/a", "#N/A", "NaN", "nan", "null", "-")
+# A spreadsheet keeps 15 digits of a number.
+_ROUNDED = 1e15
 
 Value = TypeVar("Value")
 
@@ -28,55 +37,53 @@ class Table:
         known: Collection[str],
         missing: Collection[str] = MISSING,
         day_first: bool | None = None,
-        has_lines: bool = True,
+        separator: str | None = None,
+        from_file: bool = True,
     ) -> None:
         self.name = name
         self.columns = list(grid.headers)
         self.headers = grid.headers
-        self.notes = grid.notes
+        self.notes = list(grid.notes)
         """What was assumed or passed over in reading, for an import's report."""
         self._grid = grid
         self._known = frozenset(known)
         self._missing = {"", *missing}
         self._day_first = day_first
-        self._has_lines = has_lines
+        self._separator = separator
+        self._from_file = from_file
 
     @classmethod
     def from_records(cls, name: str, records: Sequence[Mapping[str, object]], *, known: Collection[str]) -> Self:
         """A table of Python values, with a column for each key that any record has."""
-        known = frozenset(known)
-        headers: dict[str, str] = {}
-        cells: dict[str, list[Cell]] = {}
-        for row, record in enumerate(records):
-            try:
-                for column, (header, cell) in _named_cells(record, known).items():
-                    if column not in cells:
-                        headers[column], cells[column] = header, [""] * len(records)
-                    cells[column][row] = cell
-            except ValueError as error:
-                raise InputError(f"{_record_place(name, row, len(records))}: {error}") from None
-        return cls(name, Grid(headers, {**cells}, range(len(records))), known=known, has_lines=False)
+        grid = grid_of(records, frozenset(known), lambda row: name if len(records) == 1 else f"{name}[{row}]")
+        return cls(name, grid, known=known, from_file=False)
 
     def __len__(self) -> int:
         return len(self._grid.lines)
 
     def place(self, row: int) -> str:
         """Where a row is: ``events.csv:14`` in a file, ``events[3]`` among records."""
-        if self._has_lines:
+        if not self._grid.indexed:
             return f"{self.name}:{self._grid.lines[row]}"
-        return _record_place(self.name, row, len(self))
+        return f"{self.name}[{self._grid.lines[row]}]" if self._from_file or len(self) > 1 else self.name
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def column(self, header: str) -> str:
+        """The column that a header, in any spelling, names."""
+        column = column_name(header, frozenset(self.columns))
+        if column not in self.headers:
+            raise InputError(f"{self.name}: no column is named {header!r}; {nearest(header, self.headers.values())}")
+        return column
 
     def refuse(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.place(row)}: {cause}")
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         """The table with columns renamed from theirs to ours, or dropped where ours is ``-``."""
-        ours: dict[str, str] = {}
-        for theirs, name in names.items():
-            column = column_name(theirs, frozenset(self.columns))
-            if column not in self.headers:
-                raise InputError(f"{self.name}: no column is named {theirs!r}; {nearest(column, self.columns)}")
-            ours[column] = column_name(name, self._known)
+        ours = {self.column(theirs): column_name(name, self._known) for theirs, name in names.items()}
         headers: dict[str, str] = {}
         cells: dict[str, Sequence[Cell]] = {}
         for column, header in self.headers.items():
@@ -89,14 +96,27 @@ class Table:
                     f"drop one with --map '{headers[name]}={DROPPED}'"
                 )
             headers[name], cells[name] = header, self._grid.cells[column]
-        return type(self)(
-            self.name,
-            replace(self._grid, headers=headers, cells=cells),
-            known=self._known,
-            missing=self._missing,
-            day_first=self._day_first,
-            has_lines=self._has_lines,
-        )
+        return self._with(replace(self._grid, headers=headers, cells=cells))
+
+    def with_column(self, name: str, header: str, cells: Sequence[Cell]) -> Self:
+        """The table with one more column, or with other cells in one that it has."""
+        column, grid = column_name(name, self._known), self._grid
+        return self._with(replace(grid, headers=grid.headers | {column: header}, cells=grid.cells | {column: cells}))
+
+    def only(self, rows: Sequence[int]) -> Self:
+        """The table with just these rows, which keep their places."""
+        cells: dict[str, Sequence[Cell]] = {name: [own[row] for row in rows] for name, own in self._grid.cells.items()}
+        return self._with(replace(self._grid, cells=cells, lines=[self._grid.lines[row] for row in rows]))
+
+    def respelled(self, column: str, spelling: Callable[[str], Cell]) -> Self:
+        """The table with each of a column's texts rewritten."""
+        if column not in self.headers:
+            return self
+        cells = self._read(column, lambda cell: spelling(cell.strip()) if isinstance(cell, str) else cell)
+        return self.with_column(column, self.headers[column], cells)
+
+    def cells(self, column: str) -> Sequence[Cell]:
+        return self._grid.cells[column]
 
     def ids(self, column: str) -> list[str | None]:
         """Cells as they were written, for ids, titles and descriptions. Only a blank one is None."""
@@ -104,10 +124,16 @@ class Table:
         def id_of(cell: Cell) -> str | None:
             if isinstance(cell, tuple) and len(cell) > 1:
                 raise InputError(f"is a list of {len(cell)} values; give one")
+            if isinstance(cell, float) and abs(cell) >= _ROUNDED:
+                raise InputError(f"{cell:g} has lost digits as a number; store the column as text, from its source")
             text = text_of(cell)
             return text if text.strip() else None
 
         return self._read(column, id_of)
+
+    def joined(self, column: str) -> list[str]:
+        """Trimmed cells as text, whatever they hold."""
+        return self._read(column, lambda cell: ", ".join(cell) if isinstance(cell, tuple) else str(cell).strip())
 
     def texts(self, column: str) -> list[str | None]:
         """Trimmed cells, with None for the missing markers."""
@@ -115,9 +141,12 @@ class Table:
 
     def lists(self, column: str) -> list[tuple[str, ...]]:
         """The distinct values that ``|`` joins in each cell."""
+        separator = self._separator or (self._separator_of(column) if self._from_file else None)
 
         def values_of(cell: Cell) -> tuple[str, ...]:
-            parts = cell if isinstance(cell, tuple) else str(cell).split("|")
+            parts = cell if isinstance(cell, tuple) else parts_of(str(cell), separator)
+            if cell in _LIKE_MISSING and cell not in self._missing and self._from_file:
+                self.note(f"{self.name}: {cell!r} was kept as a value; if it means unknown, list it in --missing")
             return tuple(dict.fromkeys(text for text in map(str.strip, parts) if text not in self._missing))
 
         return self._read(column, values_of)
@@ -129,11 +158,11 @@ class Table:
         def number_of(cell: Cell) -> float | None:
             if isinstance(cell, float):
                 return cell
-            if (text := self._text(cell)) is None:
+            if (text := self._measure(column, cell)) is None:
                 return None
             values = readings(text)
             if not values:
-                unknown = "leave it empty or list it in --missing" if self._has_lines else "leave it out"
+                unknown = "leave it empty or list it in --missing" if self._from_file else "leave it out"
                 raise InputError(f"{shown(text)} is not a number; write one such as 4.5, or {unknown}")
             if len(set(values.values())) == 1:
                 return values.popitem()[1]
@@ -156,8 +185,11 @@ class Table:
         day_first = next(iter(proofs)) if len(proofs) == 1 else self._day_first
 
         def time_of(cell: Cell) -> WrittenTime | None:
-            if (text := self._text(cell)) is None:
+            if (text := self._measure(column, cell)) is None:
                 return None
+            if self._grid.day_zero and (counted := serial_time(text, self._grid.day_zero)):
+                self.note(f"{self.name}: numbers in {self.headers[column]} were read as the workbook's dates")
+                return counted
             try:
                 return parse_time(text, day_first)
             except AmbiguousDateError:
@@ -169,6 +201,12 @@ class Table:
                 ) from None
 
         return self._read(column, time_of)
+
+    def _with(self, grid: Grid) -> Self:
+        """The notes stay shared."""
+        table = copy.copy(self)
+        table._grid, table.headers, table.columns = grid, grid.headers, list(grid.headers)
+        return table
 
     def _read(self, column: str, value_of: Callable[[Cell], Value]) -> list[Value]:
         cells = self._grid.cells.get(column)
@@ -185,6 +223,29 @@ class Table:
     def _text(self, cell: Cell) -> str | None:
         text = (cell if isinstance(cell, str) else text_of(cell)).strip()
         return None if text in self._missing else text
+
+    def _measure(self, column: str, cell: Cell) -> str | None:
+        """The text of a number or a time."""
+        text = self._text(cell)
+        if text and self._from_file and _BLANKS.fullmatch(text):
+            self.note(f"{self.name}: {shown(text)} in {self.headers[column]} was read as unknown")
+            return None
+        return text
+
+    def _separator_of(self, column: str) -> str | None:
+        """Semicolons join values where no cell has a |, and the column shows it. Commas are too often part of one."""
+        texts = list(self._written(column)) if column in self.headers else []
+        marks = {mark for text in texts if len(parts_of(text, None)) == 1 for mark in ";," if mark in text}
+        if not marks or any("|" in text for text in texts):
+            return None
+        where = f"{self.name}: in {self.headers[column]},"
+        if ";" in marks and (column == "genre" or joined_by(";", texts)):
+            self.note(f"{where} ';' was taken to join several values; if it does not, give --separator '|'")
+            return ";"
+        mark = max(marks)
+        if mark == ";" or column == "genre" or joined_by(",", [text for text in texts if len(readings(text)) == 0]):
+            self.note(f"{where} {mark!r} was read as part of a value; if it joins several, give --separator '{mark}'")
+        return None
 
     def _written(self, column: str) -> Iterator[str]:
         cells = dict.fromkeys(self._grid.cells[column])
@@ -209,25 +270,3 @@ class Table:
         if not marks and not self._grid.dot_may_group and not any("," in text for text in texts):
             return "."
         return marks.pop() if len(marks) == 1 else None
-
-
-def _record_place(name: str, row: int, rows: int) -> str:
-    return name if rows == 1 else f"{name}[{row}]"
-
-
-def _named_cells(record: object, known: frozenset[str]) -> dict[str, tuple[str, Cell]]:
-    if not isinstance(record, Mapping):
-        raise ValueError(f"is a {type(record).__name__}; give an object of names and values")
-    named: dict[str, tuple[str, Cell]] = {}
-    for key, value in record.items():
-        header = str(key)
-        column = column_name(header, known)
-        if not column or FORBIDDEN_CHARACTER.search(header):
-            raise ValueError(f"{shown(header)} cannot name a value; use a word such as 'place'")
-        if column in named:
-            raise ValueError(f"{named[column][0]!r} and {header!r} are the same name; keep one")
-        try:
-            named[column] = header, cell_of(value)
-        except ValueError as error:
-            raise ValueError(f"{header} {error}") from None
-    return named

@@ -1,0 +1,33 @@
+"""Parquet files, read into a grid."""
+
+import io
+
+import polars as pl
+from polars.exceptions import PanicException, PolarsError
+
+from okm.errors import InputError
+from okm.tables.cells import Grid, Wanted
+from okm.tables.limits import check_size
+from okm.tables.records import nested_grid
+
+
+def read_parquet(name: str, content: bytes, wanted: Wanted) -> Grid:
+    try:
+        # pandas stores its row numbers under this name.
+        scan = pl.scan_parquet(io.BytesIO(content)).select(pl.exclude("^__index_level_[0-9]+__$"))
+        check_size(name, rows=scan.select(pl.len()).collect().item(), columns=len(scan.collect_schema()))
+        frame = scan.with_columns(
+            pl.selectors.by_dtype(pl.Binary, pl.Categorical).cast(pl.String),
+            # By way of its text, so that 4.1 does not become 4.099999904.
+            pl.selectors.by_dtype(pl.Float32).cast(pl.String).cast(pl.Float64),
+        ).collect()
+        # A dictionary holds a long text once, however many rows have it.
+        texts = (column.str.len_bytes().cast(pl.Int64).sum() for column in frame.select(pl.selectors.string()))
+        check_size(name, size=max(int(sum(texts)), int(frame.estimated_size())))
+        records = frame.to_dicts()
+    except (PolarsError, PanicException, OSError, ValueError, OverflowError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{name}: this Parquet file cannot be read ({cause}); write it again") from None
+    # A file with no rows still has its columns.
+    grid = nested_grid(records or [dict.fromkeys(frame.columns)], wanted.known, lambda row: f"{name}[{row}]")
+    return grid if records else Grid(grid.headers, dict.fromkeys(grid.cells, ()), (), indexed=True)
