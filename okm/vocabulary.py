@@ -10,7 +10,7 @@ PREFIXES = {
     "okm": ONTOLOGY + "#",
     **{
         name: f"{BASE}{name}/"
-        for name in ("context", "descriptor", "profile", "detail", "category", "setting", "rule", "graph")
+        for name in ("context", "descriptor", "profile", "detail", "category", "setting", "rule", "function", "graph")
     },
     **{name: f"{BASE}data/{name}/" for name in ("user", "group", "item", "service")},
     **{

@@ -14,11 +14,11 @@ from okm.editing.wording import lines
 from okm.errors import InputError, OkmError, ReasoningError, ValidationError, WorkspaceError, listed
 from okm.layout import ONTOLOGY_STATED
 from okm.operations.refitting import after_write
-from okm.owl.declarations import punning_faults
 from okm.reasoning.samples import Sampler
 from okm.reasoning.stored import stored_reasoner
 from okm.terms import Triple
 from okm.workspace import Workspace
+from okm.writing.checks import declaration_faults
 from okm.writing.delta import Delta
 from okm.writing.essentials import require_essentials
 from okm.writing.sources import read_knowledge, shipped_ontology
@@ -117,9 +117,7 @@ class _Trial:
 
     def validate(self) -> None:
         ontology = self._delta.ontology
-        # The other declaration may be of an imported column, which the gate does not compare with the ontology.
-        declared = [(s, p, o) for s, about in self._delta.after.items() for p in about for o in about[p]]
-        if faults := punning_faults(declared):
+        if faults := declaration_faults(self._copy.knowledge, self._delta):
             raise ValidationError(faults)
         try:
             require_essentials(shipped_ontology(), ontology)

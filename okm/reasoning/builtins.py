@@ -74,6 +74,11 @@ def computes(builtin: str) -> bool:
     return builtin.removeprefix(SWRLB) in _FUNCTIONS or builtin.removeprefix(SWRLB) in _OF_ANY_NUMBER
 
 
+def reads_text(builtin: str) -> bool:
+    name = builtin.removeprefix(SWRLB)
+    return name in ("stringConcat", "translate") or "STR(" in (_TESTS | _FUNCTIONS).get(name, [""])[0]
+
+
 def expression(builtin: str, arguments: list[str]) -> str:
     """The test itself, or for one that computes, the value that its first argument must have."""
     name = builtin.removeprefix(SWRLB)

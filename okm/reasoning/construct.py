@@ -7,7 +7,7 @@ from typing import Any, TypedDict
 
 from okm.errors import QueryError
 from okm.owl.normal_form import by_value
-from okm.reasoning.rule import Rule, UnsupportedError, key_of
+from okm.reasoning.rule import MalformedError, Rule, UnsupportedError, key_of
 from okm.sparql import OPAQUE, nodes, vetted, with_prefixes
 from okm.terms import Literal, Term, Triple, text_of
 from okm.vocabulary import RDF
@@ -53,7 +53,7 @@ def analyse(text: str) -> Analysis:
     try:
         algebra = vetted(text)
     except QueryError as error:
-        raise UnsupportedError(str(error)) from error
+        raise MalformedError(str(error)) from error
     kinds = {node.name for node in nodes(algebra.p)}
     if algebra.name != "ConstructQuery" or not algebra.template:
         raise UnsupportedError("a SPARQL rule is a CONSTRUCT query with a template")

@@ -5,9 +5,10 @@ from itertools import count
 
 from okm.facts import Facts
 from okm.owl.axioms import is_anonymous
+from okm.reasoning.functions import FUNCTION
 from okm.reasoning.rule import Pattern, Rule, UnsupportedError, is_variable, key_of
-from okm.terms import DATE_TIME, INTEGERS, NUMBERS, XSD, Literal, Term, Triple, text_of, written
-from okm.vocabulary import OWL, RDF, RDFS, short
+from okm.terms import BOOLEAN, DATE_TIME, INTEGERS, NUMBERS, STRING, XSD, Literal, Term, Triple, text_of, written
+from okm.vocabulary import OWL, PREFIXES, RDF, RDFS, short
 
 _FACETS = {
     "minInclusive": "{0} >= {1}",
@@ -27,6 +28,7 @@ _SIGNS = {
     "unsigned": ">= 0",
 }
 _MAX_DEPTH = 50
+_COLUMNS = tuple(PREFIXES[family] for family in ("context", "descriptor", "profile"))
 
 
 def sparql(slot: Term) -> str:
@@ -51,6 +53,7 @@ class Body:
         self.needs: set[str] = set()
         self.reads: set[str] = set()
         self.bound: set[Term] = set()
+        self._cells: set[Term] = set()
         self._numbers = numbers or count()
 
     def rule(self, name: str, source: Triple, head: list[Pattern]) -> Rule:
@@ -64,6 +67,12 @@ class Body:
     def variable(self) -> str:
         return f"?_{next(self._numbers)}"
 
+    def value(self, slot: Term, *, as_text: bool = False) -> str:
+        """A slot as data. An imported column holds named values, and the one named 1995 counts as that number."""
+        if slot not in self._cells:
+            return sparql(slot)
+        return f"<{FUNCTION}{'name' if as_text else 'value'}>({sparql(slot)})"
+
     def require(self, test: str) -> None:
         self.lines.append(f"FILTER ({test})")
 
@@ -73,10 +82,14 @@ class Body:
 
     def link(self, subject: Term, property: Term, value: Term, path: str = "") -> None:
         """Require that `property` leads from `subject` to `value`. A literal matches by its value."""
-        if isinstance(value, Literal):
-            found = self.variable()
-            self.require(f"{found} = {written(value)}")
-            value = found
+        wanted, value = (value, self.variable()) if isinstance(value, Literal) else (None, value)
+        typed = self.ontology.one(property, RDFS.iri + "range")
+        if text_of(property).startswith(_COLUMNS) and is_variable(value) and typed not in NUMBERS:
+            self._cells.add(value)
+        if wanted and value in self._cells and wanted.datatype in (STRING, BOOLEAN):
+            self.require(f"LCASE(STR({self.value(value, as_text=True)})) = LCASE(STR({written(wanted)}))")
+        elif wanted:
+            self.require(f"{self.value(value)} = {written(wanted)}")
         s, p, o = directed(self.ontology, subject, property, value)
         self.lines.append(f"{sparql(s)} <{p}>{path} {sparql(o)} .")
         self.premises += [] if path else [(s, p, o)]
@@ -113,7 +126,7 @@ class Body:
         """A test of whether a literal lies in a data range. Numbers are compared by value, whatever their type."""
         if depth > _MAX_DEPTH:
             raise UnsupportedError("its data range is defined in terms of itself")
-        facts, about, slot = self.ontology, self.ontology.about(data_range), sparql(value)
+        facts, about, slot = self.ontology, self.ontology.about(data_range), self.value(value)
         if defined := about.get(_owl("equivalentClass")):
             return self.in_range(value, defined[0], depth + 1)
         if is_named(data_range):

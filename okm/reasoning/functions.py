@@ -1,16 +1,20 @@
 """Functions that rules may call and SPARQL lacks."""
 
 import math
+import re
 from collections.abc import Callable
 from decimal import Decimal
 
 import pyoxigraph as ox
 
 from okm.geography import distance_metres
-from okm.terms import Literal, decimal, to_oxigraph
+from okm.layout import local_name
+from okm.terms import DECIMAL, STRING, Literal, decimal, to_oxigraph
 from okm.vocabulary import BASE
 
 FUNCTION = BASE + "function/"
+
+_NUMERAL = re.compile(r"[+-]?[0-9]{1,18}(\.[0-9]{1,18})?")
 
 
 def _translate(text: str, old: str, new: str) -> str:
@@ -42,7 +46,20 @@ def _numeric(function: Callable[..., float]) -> Callable[..., Literal]:
     return lambda *texts: decimal(function(*map(float, texts)))
 
 
+def _name(value: ox.NamedNode | ox.Literal) -> ox.Literal:
+    """What a cell said. A request's value need not be stored, so its IRI tells, not its okm:id."""
+    return value if isinstance(value, ox.Literal) else ox.Literal(local_name(value.value))
+
+
+def _plain(value: ox.NamedNode | ox.Literal) -> object:
+    name = _name(value)
+    is_numeral = name.datatype.value == STRING and _NUMERAL.fullmatch(name.value)
+    return ox.Literal(name.value, datatype=ox.NamedNode(DECIMAL)) if is_numeral else name
+
+
 FUNCTIONS: dict[ox.NamedNode, Callable[..., object]] = {
+    ox.NamedNode(FUNCTION + "name"): _name,
+    ox.NamedNode(FUNCTION + "value"): _plain,
     ox.NamedNode(FUNCTION + "translate"): _callable(lambda *texts: Literal(_translate(*texts))),
     **{ox.NamedNode(FUNCTION + name): _callable(_numeric(function)) for name, function in _OF_NUMBERS.items()},
 }

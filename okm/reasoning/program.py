@@ -8,11 +8,11 @@ from okm.facts import Facts
 from okm.layout import local_name
 from okm.reasoning.axioms import compile_axiom
 from okm.reasoning.construct import Analysis, analyse, compile_construct
-from okm.reasoning.expressions import is_named
-from okm.reasoning.rule import Rule, UnsupportedError
+from okm.reasoning.expressions import Body, is_named
+from okm.reasoning.rule import MalformedError, Rule, UnsupportedError
 from okm.reasoning.swrl import IMP, compile_swrl
-from okm.terms import Triple
-from okm.vocabulary import CONTEXT, OKM, OWL, RDF, RDFS
+from okm.terms import Literal, Term, Triple, text_of
+from okm.vocabulary import CONTEXT, OKM, OWL, RDF, RDFS, short
 
 _ENABLED = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#isRuleEnabled"
 _OF_SITUATIONS = {OKM.Situation, OKM.viewer, OKM.with_, OKM.viewerAge}
@@ -29,6 +29,7 @@ class Skipped:
     cause: str
     name: str | None = None
     """The rule's name; None for an axiom."""
+    malformed: bool = False
 
 
 class Program:
@@ -43,9 +44,13 @@ class Program:
                 for rule in compiled:
                     if OKM.situation in rule.reads:
                         raise UnsupportedError("rules see one situation at a time, not those of past events")
+                    for _, p, o in rule.head:
+                        if isinstance(o, Literal) and OWL.ObjectProperty in ontology.objects(p, RDF.type):
+                            raise UnsupportedError(f"{short(p)} takes an individual, not the text {o.text!r}")
                     self.rules += [rule] if rule.head else []
             except UnsupportedError as cause:
-                self.skipped.append(Skipped(source, str(cause), name))
+                self.skipped.append(Skipped(source, str(cause), name, isinstance(cause, MalformedError)))
+        self.rules += _reaching_members(ontology, self.rules)
         sensed = {key for rule in self.rules for key in rule.reads if self.is_sensed(key)}
         standing = [rule for rule in self.rules if not rule.needs & sensed]
         situational = downstream(self.rules, sensed)
@@ -61,6 +66,21 @@ class Program:
     def is_sensed(self, key: str) -> bool:
         """Whether facts of this key come from a request, and not from the store."""
         return key in _OF_SITUATIONS or self.is_dimension(key)
+
+
+def _reaching_members(ontology: Facts, rules: list[Rule]) -> list[Rule]:
+    """To block or boost a class is to do so to its members."""
+    found: dict[tuple[str, Term], Rule] = {}
+    for rule in rules:
+        for _, p, kind in rule.head:
+            is_class = OWL.iri + "Class" in ontology.objects(kind, RDF.type) or RDFS.subClassOf in ontology.about(kind)
+            if p in (OKM.blocks, OKM.boosts) and is_class:
+                body = Body(ontology)
+                body.link("?s", p, kind)
+                body.member("?member", kind)
+                source = (text_of(kind), RDF.type, OWL.iri + "Class")
+                found[p, kind] = body.rule(f"members of {short(text_of(kind))}", source, [("?s", p, "?member")])
+    return list(found.values())
 
 
 def may_run_on(stratum: list[Rule]) -> bool:
@@ -88,7 +108,7 @@ def _compilations(
                 if predicate != RDF.type or value not in (IMP, OKM.SparqlRule):
                     yield source, None, compile_axiom(ontology, source)
                 elif ontology.text(subject, _ENABLED) not in ("false", "0"):
-                    unlabelled = local_name(subject) if is_named(subject) else f"rule {local_name(subject)[:8]}"
+                    unlabelled = local_name(subject) if is_named(subject) else f"unlabelled-{local_name(subject)[:8]}"
                     name = ontology.text(subject, RDFS.label) or unlabelled
                     yield source, name, rule(source, name)
 

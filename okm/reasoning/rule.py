@@ -16,6 +16,10 @@ class UnsupportedError(Exception):
     """Why forward chaining cannot run a rule or an axiom."""
 
 
+class MalformedError(UnsupportedError):
+    """A rule that is no rule at all, and so is refused rather than reported."""
+
+
 def is_variable(slot: Term) -> bool:
     return isinstance(slot, str) and slot.startswith("?")
 

@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterator
 from itertools import cycle, islice
 
 from okm.knowledge.reader import Reader
-from okm.layout import INFERRED, STATED
+from okm.layout import INFERRED, STATED, property_key, value_iri
+from okm.reasoning.functions import FUNCTION
 from okm.reasoning.program import downstream, upstream
 from okm.reasoning.rule import Rule, is_variable, key_of
 from okm.reasoning.situations import Fact, SituationReasoner
 from okm.sparql import OPAQUE
-from okm.terms import BOOLEAN, INTEGERS, NUMBERS, Literal, Term, Triple, boolean, decimal, integer
+from okm.terms import BOOLEAN, DECIMAL, INTEGERS, NUMBERS, Literal, Term, Triple, boolean, decimal, integer, text_of
 from okm.vocabulary import OKM, OWL, RDF, RDFS
 
 Context = frozenset[Fact]
@@ -69,7 +70,8 @@ class Sampler:
             yield frozenset(facts)
 
     def _range(self, key: str) -> str:
-        return self._program.ontology.text(key, RDFS.iri + "range") or ""
+        ontology = self._program.ontology
+        return ontology.text(key, RDFS.iri + "range") or (DECIMAL if ontology.text(key, OKM.iri + "bins") else "")
 
     def _is_data(self, key: str) -> bool:
         return OWL.DatatypeProperty in self._program.ontology.objects(key, RDF.type)
@@ -85,8 +87,8 @@ class Sampler:
     def _suggested(self, rule: Rule, key: str) -> list[Term]:
         """The values of a dimension that are likely to set a rule off, or to fall just short."""
         facts = [fact for other in sorted(rule.reads) for fact in self._background.get(other, ())[:_MOST_VALUES]]
+        texts = [token.strip("\"'") for token in _TOKENS.findall(rule.query) if token[0] not in "<#"]
         if self._is_data(key):
-            texts = [token.strip("\"'") for token in _TOKENS.findall(rule.query) if token[0] not in "<#"]
             texts += [o.text for _, o in facts if isinstance(o, Literal)]
             if self._range(key) in NUMBERS:
                 return self._numbers(key, [float(text) for text in texts if _NUMBER.fullmatch(text)])
@@ -96,6 +98,10 @@ class Sampler:
         if not self._unknown:
             described = {s for s, *_ in self._reader.about(named, STATED)}
             named = [iri for iri in named if iri in described]
+        if FUNCTION in rule.query and any(map(is_variable, slots)):
+            numerals = self._numbers(key, [float(text) for text in texts if _NUMBER.fullmatch(text)])
+            words = [*map(text_of, numerals), *filter(None, texts)]
+            named += [value_iri(property_key(key), word) for word in words]
         joined = [key_of(p, o) for s, p, o in rule.premises if is_variable(s) and s in slots]
         return [*named, *(s for other in joined for s, _ in self._background.get(other, ())[:_MOST_VALUES])]
 

@@ -85,6 +85,7 @@ def _placed(body: Body, atom: _Atom) -> bool:
     unbound, slots = _unbound(body, atom), [sparql(slot) for slot in atom.arguments]
     if atom.kind == "BuiltinAtom":
         builtin = text_of(atom.predicate)
+        slots = [body.value(slot, as_text=builtins.reads_text(builtin)) for slot in atom.arguments]
         expression, computes = builtins.expression(builtin, slots), builtins.computes(builtin)
         if computes and unbound == [atom.arguments[0]]:
             body.assign(slots[0], expression)

@@ -35,9 +35,21 @@ def validate(knowledge: Knowledge, change: Change, delta: Delta) -> None:
         for found in _violations(knowledge, delta, individuals)
     ]
     if delta.changes_ontology:
-        faults += punning_faults(delta.ontology.triples)
+        faults += declaration_faults(knowledge, delta)
     if faults:
         raise ValidationError(list(dict.fromkeys(faults)))
+
+
+def declaration_faults(knowledge: Knowledge, delta: Delta) -> list[str]:
+    """A term's other declaration may be outside the ontology: that of a column which an import made."""
+    _, come = delta.ontology_edit
+    faults = []
+    for term in sorted({s for s, p, _ in come if p == RDF.type}):
+        clashes = punning_faults((term, RDF.type, kind) for kind in delta.after[term][RDF.type])
+        imported = term in delta.before and not knowledge.ontology.about(term)
+        remedy = "an import made it a column; undo that (`okm imports undo`), declare it, and import again"
+        faults += [f"{clash.partition(';')[0]}: {remedy}" if imported else clash for clash in clashes]
+    return faults
 
 
 def stored_faults(knowledge: Knowledge) -> tuple[int, list[str]]:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from okm.errors import ReasoningError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM
@@ -47,6 +48,9 @@ def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
         classified, old, new = _classified(knowledge, change, delta)
         inferred = Inferred(compiled(knowledge, delta.ontology, classified))
         inferred.replace(old, new)
+        for skipped in inferred.program.skipped:
+            if skipped.malformed and skipped.source[0] in delta.after:
+                raise ReasoningError(f"rule {skipped.name}: {skipped.cause}")
         for rule in inferred.program.rules:
             # A query that the store rejects must fail now, and not at the first request that reaches it.
             Memory().matches(rule)
