@@ -21,12 +21,13 @@ class Services:
         self.by_id: dict[str, int] = {}
         self.ids: dict[int, str] = {}
         self.stated_repeats: dict[int, bool] = {}
-        self.usually_repeats = np.zeros(self.size, np.bool_)
+        self.usually_repeats = np.zeros(self.size)
+        """1 or -1 where the service's category says that people return to its contents, or do not."""
         self.rank = np.zeros(self.size, np.int64)
         self.rank[self.codes] = np.arange(len(rows))
         for code, (_, id, stated, usual) in zip(self.codes.tolist(), rows, strict=True):
             self.by_id[id], self.ids[code] = code, id
-            self.usually_repeats[code] = usual is not None
+            self.usually_repeats[code] = {"true": 1, "false": -1}.get(usual, 0)
             if stated is not None:
                 self.stated_repeats[code] = stated in ("true", "1")
 

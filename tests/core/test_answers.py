@@ -86,10 +86,15 @@ def test_repeats_are_a_property_of_the_service(engine, load, contents):
 def test_music_repeats_until_its_events_say_otherwise(engine, load, method):
     load("events", "user,item,service\nu,song,Music")
     assert ids(engine.recommend_contents("u", method=method)) == ["song"]
-    load("events", "user,item,service\n" + "\n".join(f"u,once{n},Music" for n in range(30)))
+    load("events", "user,item,service\n" + "\n".join(f"u,once{n},Music" for n in range(50)))
     answer = engine.recommend_contents("u", method=method)
     assert ids(answer) == []
-    assert "31 already used" in answer.notes[0]
+    assert "51 already used" in answer.notes[0]
+
+
+def test_a_rewatch_or_two_does_not_bring_back_everyones_films(load, contents):
+    load("events", "user,item\nv,horror1\nu,comedy1\nu,comedy1\nu,comedy1")
+    assert "horror1" not in ids(contents("v", limit=27))
 
 
 def test_exclude_leaves_out_and_writes_nothing(engine, contents):
