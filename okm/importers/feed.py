@@ -28,7 +28,7 @@ _EXPLICIT = {
     **dict.fromkeys(("false", "no", "clean", "nonadult", "0"), False),
 }
 # A URI, a UUID or a long hash means the same in any feed. A short name or a number is only its own feed's.
-_UNIVERSAL_ID = re.compile(r"[a-z][\w+.-]*:.+|[\da-f-]{24,}", re.I)
+_UNIVERSAL_ID = re.compile(r"(?:https?|urn|tag|yt|gid):.+|[\da-f-]{24,}", re.I)
 _TAG = re.compile(r"</[a-z]\w*>|<(?:p|br|hr|img|li)\b[^<>]*>", re.I)
 _BREAK = re.compile(r"(?=</?(?:p|br|div|li|tr|td|h\d)\b)", re.I)
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?![#\w.-]{1,40};)", re.DOTALL)
@@ -48,7 +48,7 @@ def read(batch: Batch, path: Path) -> None:
 def fetch(batch: Batch, url: str) -> None:
     batch.advance(f"fetching {download.shown(url)}", 0.02)
     content, answered = download.download(url)
-    _add(batch, content, download.shown(url), download.shown(answered))
+    _add(batch, content, download.shown(url), answered)
 
 
 def _add(batch: Batch, content: bytes, name: str, address: str | None) -> None:
@@ -60,7 +60,7 @@ def _add(batch: Batch, content: bytes, name: str, address: str | None) -> None:
     top = root if local(root) == "feed" else root.find("{*}channel")
     if top is None:
         raise markup.refuse(root, f"<{local(root)}> holds no RSS channel or Atom feed; check the kind of import")
-    channel = Part(top, address or "")
+    channel = Part(top, download.shown(address) if address else "")
     entries = [*root.iterfind("{*}item"), *channel.all("item", "entry")]
     if not entries:
         batch.report.note(f"{name}: the feed has no entries")
@@ -95,7 +95,8 @@ def _work(batch: Batch, channel: Part, entry: Part, place: str, address: str | N
         forms.append(works.Form("text", link, "text/html"))
     work = Work(place, [id], title=title, description=description, url=link, forms=forms)
     own_addresses = [element.get("href") for element in channel.all("link") if element.get("rel") == "self"]
-    marks = [channel.text("podcast:guid", "id"), *own_addresses, channel.link(), series, address]
+    # The channel's link is no mark: the shows of one publisher share it.
+    marks = [channel.text("podcast:guid", "id"), *own_addresses, series, address, *(played or [link or ""])]
     if _UNIVERSAL_ID.fullmatch(id):
         work.marks = [("entry", id)]
     else:
@@ -170,7 +171,7 @@ def _prose(elements: Sequence[Element]) -> str | None:
         kind = element.get("type", "text" if "Atom" in str(element.tag) else "")
         written = etree.tostring(element, encoding="unicode", with_tail=False) if len(element) else element.text or ""
         if len(element) or ("html" in kind and "<" in written) or (not kind and _TAG.search(written)):
-            written = BeautifulSoup("<div>" + _BREAK.sub(" ", written), "html.parser").get_text()
+            written = BeautifulSoup("<div>" + _BREAK.sub(" ", written), "lxml").get_text()
         elif kind not in ("text", "plain"):
             written = re.sub(r"&#?\w+;", lambda found: html.unescape(found[0]), written)
         if written := " ".join(written.split()):
