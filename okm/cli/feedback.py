@@ -42,3 +42,4 @@ def feedback(
     say("recorded" if report.created["events"] else "already recorded")
     new = [kind.removesuffix("s") for kind in report.created if kind in ("users", "items", "services")]
     warn(f"this {kind} was not known, and has been created" for kind in new)
+    warn(report.notes)

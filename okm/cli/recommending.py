@@ -29,7 +29,7 @@ def recommend(
     service: Annotated[str | None, typer.Option(metavar="NAME", help="Rank this service's contents.")] = None,
     time: Time = None,
     until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Also offer what becomes available by then.")
+        str | None, typer.Option(metavar="TIME", help="Also offer what begins by then.  [broadcasts: two hours on]")
     ] = None,
     context: Context = None,
     exclude: Annotated[
@@ -55,6 +55,7 @@ def recommend(
     contexts: Annotated[list[str] | None, typer.Option(metavar="KEY", help="For comer: a context that counts.")] = None,
     outputs: Annotated[list[str] | None, typer.Option(metavar="NAME", help="For comer: an output to give.")] = None,
     requests: Annotated[Path | None, typer.Option(metavar="FILE", help="Answer each row of this table.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --requests.")] = None,
     sparql: Annotated[bool, typer.Option("--sparql", help="Print the okm method's query instead.")] = False,
     json: Json = False,
     data: Data = None,
@@ -91,7 +92,9 @@ def recommend(
             print(engine.sparql(name, user, **options), end="")
             return
         for answer in (
-            engine.answers(name, requests, **options) if requests else [engine.answer(name, Ask(user, **options))]
+            engine.answers(name, requests, sheet, **options)
+            if requests
+            else [engine.answer(name, Ask(user, **options))]
         ):
             if json:
                 say_json(answer.to_json())

@@ -41,11 +41,11 @@ class Recommending(Part):
             return _STEPS[step](resolved(knowledge, ask, self.workspace.zone))
 
     def answers(
-        self, step: Step | None, requests: str | os.PathLike[str], **options: Unpack[Options]
+        self, step: Step | None, requests: str | os.PathLike[str], sheet: str | None = None, **options: Unpack[Options]
     ) -> Iterator[Answer]:
         """One answer for each row of a requests table, in order. The options fill in what a row leaves out."""
         with self.workspace.turn() as knowledge:
-            rows = requests_in(knowledge, Path(requests), Ask(**options))
+            rows = requests_in(knowledge, Path(requests), Ask(**options), sheet)
         for place, ask in rows:
             try:
                 yield self.answer(step, ask)

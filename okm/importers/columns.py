@@ -10,6 +10,7 @@ from okm.importers.fitting import fitted, named_in
 from okm.knowledge.context import Fact, Moment, column_values, moment_of, number_literal
 from okm.tables import Table, read_table
 from okm.tables.cells import shown
+from okm.tables.names import column_name
 from okm.terms import Literal, Term
 from okm.times import WrittenTime
 
@@ -29,9 +30,10 @@ def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: M
     if options.match and not events:
         raise InputError(f"--match is for events; leave it out for {report.kind}")
     batch.advance(f"reading {path.name}", 0.02)
+    known = frozenset([*understood, *aliases, *batch.keys(family), *(["title"] if options.match else [])])
     source = read_table(
         path,
-        known={*understood, *aliases, *batch.keys(family), *named_in(options), *(["title"] if options.match else [])},
+        known=known | {column_name(name, known) for name in named_in(options)},
         missing=options.missing,
         day_first=options.day_first,
         sheet=options.sheet,

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from okm.importers import Importer, columns, facets
+from okm.importers import Importer, columns, facets, likenesses
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
 from okm.importers.fitting import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES
@@ -103,7 +103,7 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
             iri = digest_iri("event", options.prefix + id)
         else:
             nonce = f"{batch.knowledge.head.stamp} {row}" if live else ""
-            identity = _identity(facts, given, times[row]) + nonce
+            identity = _identity(facts, given, moment) + nonce
             occurrences[identity] += 1
             iri = digest_iri("event", identity, occurrences[identity])
         if moment:
@@ -118,6 +118,8 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
         else:
             _repeat(batch, table, said, *_parties(earlier))
     _keep_new(batch, table, found)
+    if live:
+        likenesses.note(batch, users=False)
 
 
 def _in_seconds(table: Table) -> Table:
@@ -150,13 +152,12 @@ def _played(table: Table) -> Table:
     return table.with_column("count", table.headers["count"], [count or "" for count in counts]).only(rows)
 
 
-def _identity(facts: dict[str, tuple[Term, ...]], given: list[Fact], time: WrittenTime | None) -> str:
+def _identity(facts: dict[str, tuple[Term, ...]], given: list[Fact], moment: Moment | None) -> str:
     """An event's values, whatever the order of the columns and the spelling of the time."""
     said = [f"{p} {written(o)}" for p, values in facts.items() if p not in _NOT_IDENTIFYING for o in values]
     said += [f"{p} {written(o)}" for p, o in given]
-    if time:
-        value = time.value
-        said.append(repr(value.timestamp()) if isinstance(value, datetime) and value.tzinfo else value.isoformat())
+    if moment:
+        said.append(repr(moment.local.timestamp()) if moment.has_hour else moment.local.date().isoformat())
     return "\n".join(sorted(said))
 
 
@@ -171,7 +172,8 @@ def _repeat(batch: Batch, table: Table, said: Description, user: Term, target: T
     """Count an event that is already known, unless its id is that of a different one."""
     if OKM.id in said.facts and _parties(said) != (user, target):
         id = text_of(said.facts[OKM.id][0])
-        raise table.refuse(said.row, f"id {id!r} is that of another event; keep two sources apart with --prefix")
+        remedy = "keep two sources apart with --prefix" if batch.report.files else "give each event its own"
+        raise table.refuse(said.row, f"id {id!r} is that of another event; {remedy}")
     batch.report.known["events"] += 1
 
 
@@ -220,10 +222,10 @@ def _numbers(batch: Batch, table: Table) -> dict[str, Column]:
     for row, rating in enumerate(table.numbers("rating")):
         if rating is not None and not lowest <= rating <= highest:
             marks = [mark for mark in table.numbers("rating") if mark is not None]
-            span = f"{min(*marks, 1):g}:{max(*marks, 5):g}"
-            zero = ", or --missing 0,NA if 0 means not rated" if rating == 0 else ""
-            cause = f"rating {rating:g} is not from {lowest:g} to {highest:g}; give its scale, as --rating-scale {span}{zero}"
-            raise table.refuse(row, cause)
+            remedy = f"give its scale, as --rating-scale {min(*marks, 1):g}:{max(*marks, 5):g}"
+            remedy += ", or --missing 0,NA if 0 means not rated" if rating == 0 else ""
+            remedy = remedy if batch.report.files else "convert it to that scale"
+            raise table.refuse(row, f"rating {rating:g} is not from {lowest:g} to {highest:g}; {remedy}")
     ratings = columns.numerals(table, "rating")
     found = {OKM.rating: ratings, OKM.playedSeconds: columns.numerals(table, "played_seconds")}
     counts = columns.numerals(table, "count", whole=True)
@@ -261,4 +263,4 @@ def _context(batch: Batch, table: Table, items: list[str | None]) -> tuple[dict[
     )
 
 
-IMPORTER = Importer(read, SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES, likenesses.note)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from okm.errors import InputError
 from okm.importers import columns, items, users
 from okm.importers.batch import Batch
-from okm.importers.fitting import with_usual_names
 from okm.tables import Table
 from okm.tables.names import column_name
 from okm.tables.table import DROPPED
@@ -21,10 +20,9 @@ def take(batch: Batch, table: Table, owner: str, ids: Sequence[str | None]) -> T
     facets = [column for column in table.columns if column.startswith(owner + ".")]
     for column in facets:
         name = column_name(column.removeprefix(owner + "."), known)
+        name = importer.ALIASES.get(name, name)
         header, cells = table.headers[column], table.cells(column)
         alone = table.renamed(dict.fromkeys(table.columns, DROPPED)).with_column(name, header, cells)
-        alone = with_usual_names(alone, importer.ALIASES)
-        (name,) = alone.columns
         if name in ("id", "service"):
             remedy = f"--map '{header}={owner if name == 'id' else name}', or drop it with --map '{header}=-'"
             raise InputError(f"{table.name}: {header!r} cannot describe the {owner}; name it with {remedy}")

@@ -66,7 +66,9 @@ def fitted(
     source, table = table, table.renamed({column: ours[0] for column, ours in targets.items()})
     for column, ours in targets.items():
         for name in ours[1:]:
-            table = table.with_column(name, f"{source.headers[column]} as {name}", source.cells(column))
+            table = table.with_column(
+                column_name(name, frozenset(understood)), f"{source.headers[column]} as {name}", source.cells(column)
+            )
     for name, cells in made.items():
         table = table.with_column(name, f"{name}={templates[name]}", cells)
     return with_usual_names(table, aliases, kept=mapped)

@@ -6,15 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from okm.errors import InputError
-from okm.importers import Importer, columns
+from okm.importers import Importer, columns, likenesses
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
-from okm.importers.fitting import ITEM_ALIASES
+from okm.importers.fitting import ITEM_ALIASES, USER_ALIASES
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.classification import AgeRatings
 from okm.knowledge.context import Moment, column_values
 from okm.layout import CATALOGUE_STATED
 from okm.tables import SUFFIXES, Table
+from okm.tables.names import column_name
 from okm.tables.numerals import readings
 from okm.terms import boolean
 from okm.vocabulary import OKM
@@ -34,7 +35,16 @@ ALIASES = {
 
 
 def read(batch: Batch, path: Path) -> None:
-    add(batch, columns.open_table(batch, path, UNDERSTOOD, ALIASES, "descriptor"))
+    table = columns.open_table(batch, path, UNDERSTOOD, ALIASES, "descriptor")
+    known = frozenset(["id", "user", *USER_ALIASES])
+    who = [header for column, header in table.headers.items() if column_name(column, known) in known - {"id"}]
+    chosen = "id" in {*batch.options.map.values(), *batch.options.set}
+    if who and "id" in table.columns and column_name(table.headers["id"], known) != "id" and not chosen:
+        raise InputError(
+            f"{table.name}: with {who[0]!r} and {table.headers['id']!r}, this looks like events; import it as events, "
+            f"or if each row is an item, give --map '{table.headers['id']}=id'"
+        )
+    add(batch, table)
 
 
 def add(batch: Batch, table: Table) -> None:
@@ -69,6 +79,7 @@ def put_in_service(batch: Batch, id: str, service: str, refuse: Callable[[str], 
             batch.describe(iri, CATALOGUE_STATED, {OKM.service: [batch.individual("service", service)]})
     if current != service:
         remedy = f"if it is another item, use --prefix, or else --service {current!r}"
+        remedy = remedy if batch.report.files else "leave the service out, or give another item its own id"
         raise refuse(f"item {id!r} is in service {current!r}, not {service!r}; {remedy}")
     batch.individual("service", service)
 
@@ -120,4 +131,4 @@ def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
     return {property: reader(column) for property, (column, reader) in readers.items() if column in table.columns}
 
 
-IMPORTER = Importer(read, SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES, likenesses.note)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from okm.importers import Importer, columns, facets
+from okm.importers import Importer, columns, facets, likenesses
 from okm.importers.batch import Batch
 from okm.importers.fitting import USER_ALIASES
 from okm.layout import PERSONAL_STATED, digest_iri
@@ -27,6 +27,7 @@ def add(batch: Batch, table: Table) -> None:
     conditions = columns.field_columns(
         batch, table, columns.others(table, UNDERSTOOD), "context", "condition", sets=True
     )
+    unknown: dict[str, int] = {}
     for row, key in enumerate(" ".join(field.split()).lower() for field in fields):
         user, group = users[row] or (None if groups[row] else batch.options.user), groups[row]
         if not (user or group):
@@ -40,6 +41,8 @@ def add(batch: Batch, table: Table) -> None:
             field = batch.field("descriptor", key, fields[row])
             targets = [batch.value(field, text) for text in lists[row] or [values[row]]]
         condition = batch.context_set(OKM.Condition, columns.row_facts(conditions, row))
+        if any(OKM.id in said.facts for said in map(batch.change.descriptions.get, targets) if said):
+            unknown.setdefault(f"{key} {values[row]!r}", row)
         for target in targets:
             iri = digest_iri("preference", holder, target, condition or "")
             facts = {
@@ -51,6 +54,9 @@ def add(batch: Batch, table: Table) -> None:
             }
             batch.describe(iri, PERSONAL_STATED, facts, table.place, row, [OKM.weight])
             batch.count(iri, "preferences")
+    if unknown:
+        (what, row), more = next(iter(unknown.items())), f" (and {len(unknown) - 1:,} more)" * (len(unknown) > 1)
+        batch.report.note(f"{table.place(row)}: the catalogue had no {what}{more}, so it is new; check the spelling")
 
 
-IMPORTER = Importer(read, SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES, likenesses.note)

@@ -27,7 +27,7 @@ class Sources:
         self._sources: list[Path | str] = []
         self._folders: dict[Path | str, Path] = {}
         self._unread: dict[str, str] = {}
-        for given in map(os.fspath, paths):
+        for given in (os.fspath(path) for path in paths):
             if _ADDRESS.match(given):
                 if not self._importer.fetch:
                     raise InputError(

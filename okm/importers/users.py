@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from okm.importers import Importer, columns
+from okm.importers import Importer, columns, likenesses
 from okm.importers.batch import Batch
 from okm.importers.columns import Column
 from okm.importers.fitting import USER_ALIASES
@@ -28,7 +28,7 @@ def add(batch: Batch, table: Table) -> None:
 
 def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
     def named(column: str, kind: str) -> Column:
-        return [tuple(batch.individual(kind, id) for id in cell) for cell in table.lists(column)]
+        return [tuple(batch.individual(kind, id) for id in cell) for cell in table.lists(column, ids=True)]
 
     own = {
         "name": (OKM.name, columns.texts(table.texts("name"))),
@@ -45,4 +45,4 @@ def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
         batch.describe(iri, PERSONAL_STATED, facts, table.place, row, replaced)
 
 
-IMPORTER = Importer(read, SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES, likenesses.note)

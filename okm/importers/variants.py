@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from okm.errors import InputError, nearest
-from okm.importers import Importer, columns, facets
+from okm.importers import Importer, columns, facets, likenesses
 from okm.importers.batch import Batch
 from okm.importers.fitting import ITEM_ALIASES
 from okm.knowledge.context import column_values
@@ -47,4 +47,4 @@ def add(batch: Batch, table: Table) -> None:
         batch.count(iri, "variants")
 
 
-IMPORTER = Importer(read, SUFFIXES)
+IMPORTER = Importer(read, SUFFIXES, likenesses.note)

@@ -67,7 +67,7 @@ class Journal:
         self._put(_node("record", summary["id"]), _SUMMARY, json.dumps(summary))
 
     def put_trace(self, commit: int, trace: Trace | None) -> None:
-        packed = trace and base64.b64encode(zlib.compress(json.dumps(vars(trace)).encode(), 1)).decode()
+        packed = base64.b64encode(zlib.compress(json.dumps(vars(trace)).encode(), 1)).decode() if trace else None
         self._put(_node("commit", commit), _TRACE, packed)
 
     def _put(self, node: str, property: str, text: str | None) -> None:

@@ -10,7 +10,7 @@ from okm.knowledge.log import LOG
 from okm.layout import STATED, SYSTEM, local_name
 from okm.operations.forgetting import drop_traces, forgetting
 from okm.operations.journal import UNDOABLE, Journal, Summary, Trace, fingerprint
-from okm.terms import Term, integer, text_of
+from okm.terms import Term, integer
 from okm.vocabulary import BASE, OKM, OWL, RDF, short
 from okm.workspace import Workspace
 from okm.writing.change import Change
@@ -143,7 +143,7 @@ class _Undoing:
         """An import that stands needs what it named, and what its own undoing would bring back."""
         for trace in filter(None, map(self._journal.trace, other["commits"])):
             for named in (trace.named, *map(trace.earlier_values, trace.replaced)):
-                self._named.update(dict.fromkeys(named, other["id"]))
+                self._named.update(dict.fromkeys(named, int(other["id"])))
             for stated in (trace.named, trace.replaced):
                 self._restated.update({(iri, p): other["id"] for iri, said in stated.items() for p in said})
 

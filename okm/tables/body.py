@@ -12,6 +12,7 @@ from okm.tables.numerals import is_sum, readings
 from okm.tables.rows import Row
 
 _QUOTING = 'put a cell in quotes if it holds {delimiter!r}, and double any quote inside it ("12"" single")'
+_UNIT = re.compile(r"-*|\(\D{1,12}\)|\[\D{1,12}\]")
 _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|합계) ?:?", re.I)
 # Fewer delimiters than this fall evenly on the lines of a real description by chance.
 _DELIMITERS_BEYOND_CHANCE = 8
@@ -52,6 +53,9 @@ class Body:
             if not any(cells):
                 continue
             if cells[0] in header_starts and self._repeats_header(line, cells):
+                self._skipped_lines.append(line)
+                continue
+            if not self._lines and not cells[0] and all(map(_UNIT.fullmatch, cells)):
                 self._skipped_lines.append(line)
                 continue
             if span > 1 and self._swallows_rows(cells):
@@ -113,7 +117,7 @@ class Body:
         if self._numbered:
             yield f"{self._name}: the first column has no name, and was passed over as the rows' numbers"
         for lines, note in (
-            (self._skipped_lines, "a comment, a repeated header or a total was passed over"),
+            (self._skipped_lines, "a comment, units, a repeated header or a total was passed over"),
             (self._short_lines, "the row has fewer cells than the header, so its last columns are empty"),
         ):
             if lines:

@@ -9,7 +9,7 @@ from pathlib import Path
 from okm.errors import InputError
 from okm.tables.cells import Grid, Wanted
 from okm.tables.delimited import read_delimited
-from okm.tables.json_rows import STARTS_JSON, read_json
+from okm.tables.json_rows import json_in, read_json
 from okm.tables.names import chosen_part
 from okm.tables.packing import ZIP, Archive, content_of
 from okm.tables.table import MISSING, Table
@@ -67,8 +67,8 @@ def read_grid(name: str, content: bytes, wanted: Wanted, *, archived: bool = Fal
         text, notes = decoded(name, content)
         if _MARKUP.match(text):
             raise InputError(f"{name}: this is XML or HTML, not a table; save it as CSV")
-        if STARTS_JSON.match(text):
-            name, grid = read_json(name, text, wanted)
+        if json := json_in(text):
+            name, grid = read_json(name, json, wanted)
             return name, replace(grid, notes=(*notes, *grid.notes))
         grid = read_delimited(name, text, wanted)
     if wanted.sheet is not None:

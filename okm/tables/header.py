@@ -65,10 +65,10 @@ def likeliest(candidates: list[Header], known: frozenset[str]) -> Header | None:
 
 
 def given_header(text: str, names: Sequence[str]) -> Header:
-    """For a text that has none. It stands on line 0, with the delimiter that best fits the first row to it."""
-    first = islice(_candidates(text, 0, DELIMITERS), len(DELIMITERS))
-    fitting = min(first, key=lambda row: (row.filled < 2, abs(len(row.cells) - len(names))), default=None)
-    return Header(fitting.delimiter if fitting else ",", 0, 0, list(names))
+    """For a text that has none. It stands on line 0, with the delimiter that fits the most rows to it."""
+    rows = _candidates(text, 0, "\t" + DELIMITERS.replace("\t", ""))
+    fits = Counter(row.delimiter for row in rows if len(row.cells) == len(names))
+    return Header(max(fits, key=fits.__getitem__, default=","), 0, 0, list(names))
 
 
 def _candidates(text: str, start: int, delimiters: str) -> Iterator[Header]:

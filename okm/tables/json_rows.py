@@ -14,8 +14,14 @@ from okm.tables.names import chosen_part, recognised
 from okm.tables.records import nested_grid
 
 # Not `[id],[title]`, which is how some databases write a header.
-STARTS_JSON = re.compile(r"""\s*(?:(?:\[\s*)?\{\s*(?:["'}]|//|\w+\s*:)|\[\s*(?:[\[\]]|//|"[^"\n]*"\s*,))""")
+_STARTS_JSON = re.compile(r"""\s*(?:(?:\[\s*)?\{\s*(?:["'}]|//|\w+\s*:)|\[\s*(?:[\[\]]|//|"[^"\n]*"\s*,))""")
 _NEXT = re.compile(r"[^\s,]")
+_REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.M)
+
+
+def json_in(text: str) -> str | None:
+    """The text without its comment lines, if it is JSON."""
+    return _REMARK.sub("", text) if _STARTS_JSON.match(_REMARK.sub("", text[:10_000])) else None
 
 
 def read_json(name: str, text: str, wanted: Wanted) -> tuple[str, Grid]:

@@ -2,6 +2,7 @@
 
 import copy
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Self, TypeVar
@@ -18,7 +19,11 @@ MISSING = ("", "NA", "NULL", "\\N")
 DROPPED = "-"
 _NOT_QUANTITIES = ("id", "user", "item", "title", "name", "series")
 # In a file's column of numbers or times these can mean nothing but unknown. As texts they may be values.
-_BLANKS = re.compile(r"#?n/?a|n\.a\.?|na[nt]|<na>|null|nil|none|unknown|missing|[-–—?.]+|0000-00-00[ 0:]*", re.I)
+_BLANKS = re.compile(
+    r"#?n/?a|n\.a\.?|na[nt]|<na>|null|nil|none|unknown|missing|[-–—?.]+|0000-00-00[ 0:]*"
+    r"|#(?:div/0|value|ref|num|null)!|#name\?",
+    re.I,
+)
 _LIKE_MISSING = ("N/A", "n/a", "#N/A", "NaN", "nan", "null", "-")
 # A spreadsheet keeps 15 digits of a number.
 _ROUNDED = 1e15
@@ -98,9 +103,9 @@ class Table:
             headers[name], cells[name] = header, self._grid.cells[column]
         return self._with(replace(self._grid, headers=headers, cells=cells))
 
-    def with_column(self, name: str, header: str, cells: Sequence[Cell]) -> Self:
+    def with_column(self, column: str, header: str, cells: Sequence[Cell]) -> Self:
         """The table with one more column, or with other cells in one that it has."""
-        column, grid = column_name(name, self._known), self._grid
+        grid = self._grid
         return self._with(replace(grid, headers=grid.headers | {column: header}, cells=grid.cells | {column: cells}))
 
     def only(self, rows: Sequence[int]) -> Self:
@@ -139,15 +144,16 @@ class Table:
         """Trimmed cells, with None for the missing markers."""
         return self._read(column, self._text)
 
-    def lists(self, column: str) -> list[tuple[str, ...]]:
-        """The distinct values that ``|`` joins in each cell."""
+    def lists(self, column: str, *, ids: bool = False) -> list[tuple[str, ...]]:
+        """The distinct values that ``|`` joins in each cell. Unless they are `ids`, an é is one letter."""
         separator = self._separator or (self._separator_of(column) if self._from_file else None)
 
         def values_of(cell: Cell) -> tuple[str, ...]:
             parts = cell if isinstance(cell, tuple) else parts_of(str(cell), separator)
             if cell in _LIKE_MISSING and cell not in self._missing and self._from_file:
                 self.note(f"{self.name}: {cell!r} was kept as a value; if it means unknown, list it in --missing")
-            return tuple(dict.fromkeys(text for text in map(str.strip, parts) if text not in self._missing))
+            texts = (part.strip() if ids else unicodedata.normalize("NFC", part.strip()) for part in parts)
+            return tuple(dict.fromkeys(text for text in texts if text not in self._missing))
 
         return self._read(column, values_of)
 
