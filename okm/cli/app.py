@@ -1,7 +1,6 @@
 """The command itself, and the options that its subcommands share."""
 
 import io
-import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ import typer
 import okm
 from okm.cli.handover import KeptInput, hand_over
 from okm.errors import OkmError
-from okm.settings import DEFAULT_WORKSPACE
+from okm.settings import default_folder
 
 if TYPE_CHECKING:
     from okm.engine import Engine
@@ -75,11 +74,9 @@ def shared(
 def run(arguments: list[str]) -> int:
     """Run one command, and give its exit status: 0 done, 1 refused, 2 wrong usage."""
     _invocation.arguments = arguments
-    if sys.stdin and not _invocation.engine:
-        _invocation.input = KeptInput(sys.stdin.fileno())
-        sys.stdin = io.TextIOWrapper(io.BufferedReader(_invocation.input), sys.stdin.encoding, sys.stdin.errors)
     try:
-        app(arguments, prog_name="okm")
+        with _keeping_input():
+            app(arguments, prog_name="okm")
     except SystemExit as exit:
         return int(exit.code or 0)
     except (OkmError, OSError) as error:
@@ -88,6 +85,21 @@ def run(arguments: list[str]) -> int:
         print(printable(str(error), lines=True), file=sys.stderr)
         return 1
     return 0
+
+
+@contextmanager
+def _keeping_input() -> Iterator[None]:
+    given = sys.stdin
+    # Only the process's own, and not the one that a server or a test has put in its place.
+    if given is None or given is not sys.__stdin__:
+        yield
+        return
+    _invocation.input = KeptInput(given.fileno())
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(_invocation.input), given.encoding, given.errors)
+    try:
+        yield
+    finally:
+        sys.stdin, _invocation.input = given, None
 
 
 @contextmanager
@@ -102,7 +114,7 @@ def lent(engine: "Engine") -> Iterator[None]:
 
 def folder_of(data: Path | None) -> Path:
     """--data counts whether it stands before the command or after it."""
-    return Path(data or _invocation.data or os.environ.get("OKM_DATA") or DEFAULT_WORKSPACE).expanduser().absolute()
+    return Path(data or _invocation.data or default_folder()).expanduser().absolute()
 
 
 def opened(data: Path | None) -> "Engine":

@@ -199,7 +199,7 @@ class _Stream(io.RawIOBase):
 
     def as_text(self, encoding: str, errors: str) -> io.TextIOWrapper:
         buffered = io.BufferedReader(self) if self.readable() else io.BufferedWriter(self)
-        return io.TextIOWrapper(buffered, encoding, errors, line_buffering=True)  # type: ignore[type-var]
+        return io.TextIOWrapper(buffered, encoding, errors, line_buffering=True)
 
     def isatty(self) -> bool:
         return self._is_terminal

@@ -32,6 +32,9 @@ def add(batch: Batch, context: Context, company: Sequence[Person], since: Moment
     """It takes the place of whatever the user had stored."""
     if until.local.timestamp() <= since.local.timestamp():
         raise InputError(f"until ({until.local.isoformat()}) must be after time ({since.local.isoformat()})")
+    if since.local.year == 1 or until.local.year == 9999:
+        # In another zone, such a time may lie outside the calendar.
+        raise InputError("time and until must lie between the years 2 and 9998; give nearer ones")
     known = batch.keys("context")
     table = Table.from_records("context", [context], known=known)
     for key in table.columns:

@@ -1,12 +1,12 @@
 """Items, their variants, and imports."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from flask import Blueprint
 from msgspec import Meta
 from werkzeug.exceptions import NotFound
 
-from okm.errors import InputError
+from okm.errors import InputError, nearest
 from okm.importers import IMPORTERS
 from okm.web.access import Role, engine
 from okm.web.routes import Parameters, Routes
@@ -15,6 +15,8 @@ from okm.web.uploads import Format, uploaded
 
 blueprint = Blueprint("catalogue", __name__)
 route = Routes(blueprint)
+
+_IN_PLACE = ("photos", "audio")
 
 Item = Annotated[
     Row,
@@ -41,7 +43,7 @@ class Deletion(OneItem, kw_only=True):
 
 
 class Import(Parameters, kw_only=True):
-    kind: Literal[*IMPORTERS]  # type: ignore[valid-type]
+    kind: Annotated[str, Meta(description="As for `okm import`.", examples=["items", "events", "rdf"])]
     format: Format | None = None
     dry_run: Annotated[bool, Meta(description="Check and report, but store nothing.")] = False
     service: Annotated[str | None, Meta(description="The service of rows that name none.")] = None
@@ -49,9 +51,20 @@ class Import(Parameters, kw_only=True):
     prefix: Annotated[str | None, Meta(description="Goes before item and event ids.")] = None
     timezone: Annotated[str | None, Meta(description="The zone of times that carry none.")] = None
     map: Annotated[dict[str, str] | None, Meta(description="Rename a column, as in map.theirs=ours.")] = None
+    set: Annotated[dict[str, str] | None, Meta(description="Make a column, as in set.item={artist} - {track}.")] = None
+    match: Annotated[str | None, Meta(description="`title` ties events to the catalogue's items by title.")] = None
+    sheet: Annotated[str | None, Meta(description="Which sheet of a workbook.")] = None
+    columns: Annotated[list[str] | None, Meta(description="The columns of a table that has no header.")] = None
+    separator: Annotated[str | None, Meta(description="What stands between the cells.")] = None
     missing: Annotated[list[str] | None, Meta(description="A cell that means unknown.")] = None
     rating_scale: Annotated[str | None, Meta(description="LOW:HIGH, such as 1:10.")] = None
     day_first: Annotated[bool | None, Meta(description="How to read 01/02/2024.")] = None
+
+
+class Undo(Parameters, kw_only=True):
+    id: Annotated[int, Meta(description="As the list of imports gives it.")]
+    keep_later: Annotated[bool, Meta(description="Leave in place what later writes rest on.")] = False
+    dry_run: bool = False
 
 
 @route("GET /items", Role.APPLICATION, answer=Page)
@@ -98,6 +111,10 @@ def put_variants(body: Variant | list[Variant]) -> dict[str, Any]:
 def import_(asked: Import) -> dict[str, Any]:
     """Import the file that is the body, all or nothing."""
     options = asked.given("kind", "format")
+    if asked.kind not in IMPORTERS:
+        raise InputError(f"{asked.kind!r} is not a kind of import; {nearest(asked.kind, IMPORTERS)}")
+    if asked.kind in _IN_PLACE:
+        raise InputError(f"{asked.kind} are delivered from where they lie; import their folder with `okm import`")
     if asked.rating_scale:
         try:
             lowest, highest = map(float, asked.rating_scale.split(":"))
@@ -106,3 +123,15 @@ def import_(asked: Import) -> dict[str, Any]:
         options["rating_scale"] = lowest, highest
     with uploaded(asked.format or next(iter(IMPORTERS[asked.kind].suffixes), "zip").lstrip(".")) as path:
         return {**engine().import_files(asked.kind, path, **options).to_json(), "files": [path.name]}
+
+
+@route("GET /imports")
+def imports() -> list[Row]:
+    """The imports so far."""
+    return engine().imports()
+
+
+@route("POST /imports/undo")
+def undo(asked: Undo) -> Row:
+    """Take an import back."""
+    return engine().undo_import(**asked.given())

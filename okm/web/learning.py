@@ -57,9 +57,7 @@ class Text(Parameters, kw_only=True):
 @route("POST /learn")
 def learn() -> Row:
     """Fit the blend's weights now."""
-    fit = engine().learn()
-    weights = [{**key._asdict(), "about": key.about or None, "weight": weight} for key, weight in fit.weights.items()]
-    return {"events": fit.events, "through": fit.through, "weights": weights}
+    return engine().learn().to_json()
 
 
 @route("POST /evaluate", answer=Row, gives=_REPORTS)

@@ -29,7 +29,7 @@ class BoundedRequest(Request):
     """Werkzeug cuts a chunked body off at the limit without a word, and a part of a write is another write."""
 
     @cached_property
-    def stream(self) -> IO[bytes]:  # type: ignore[override]
+    def stream(self) -> IO[bytes]:
         found = super().stream
         if self.content_length is None and isinstance(found, LimitedStream):
             return cast(IO[bytes], _Whole(self.input_stream, found.limit + 1, is_max=True))

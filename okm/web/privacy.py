@@ -39,7 +39,6 @@ def named_user(asked: OfUser) -> str:
 
 
 def known_user(asked: OfUser) -> str:
-    """Checked here, since the engine's own refusal would suggest other users' ids."""
     if engine().user(user := named_user(asked)) is None:
         raise NotFound(f"there is no user {user!r}")
     return user

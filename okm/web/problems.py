@@ -7,10 +7,11 @@ import re
 from http import HTTPStatus
 from typing import Any
 
-from flask import Response, request
+from flask import Response, g, request
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
 from okm.errors import InputError, OkmError, QueryError, WorkspaceError
+from okm.operations.tokens import Role
 from okm.stores import DiskFullError
 
 PROBLEM = "application/problem+json"
@@ -20,6 +21,7 @@ log = logging.getLogger("okm.server")
 _STATUS = ((InputError, 400), (QueryError, 400), (DiskFullError, 507), (WorkspaceError, 503), (OkmError, 422))
 # How the engine names one of a caller's rows. Where there is only one, it gives no index.
 _ROW = re.compile(r"(?:events|users|items|preferences|variants|requests|the body: (?=\[))(?:\[(\d+)\])?: (.*)")
+_OTHER_USERS = re.compile(r"(there is no user .*?); (did you mean|known:) .*")
 
 
 def problem(status: int, detail: str, **members: Any) -> Response:
@@ -34,13 +36,20 @@ def problem_of(error: Exception) -> Response:
         return response
     for kind, status in _STATUS:
         if isinstance(error, kind):
-            rows = filter(None, map(_ROW.match, getattr(error, "faults", None) or str(error).splitlines()))
+            lines = map(_without_users, getattr(error, "faults", None) or str(error).splitlines())
+            rows = filter(None, map(_ROW.match, lines))
             errors = [{"index": int(row[1] or 0), "detail": row[2]} for row in rows]
-            return problem(status, str(error), **({"errors": errors} if errors else {}))
+            return problem(status, _without_users(str(error)), **({"errors": errors} if errors else {}))
     log.error("a request failed", exc_info=error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return problem(507, "the server's disk is full; free some space, and send the request again")
     return problem(500, "okm failed unexpectedly; the server's log says where")
+
+
+def _without_users(message: str) -> str:
+    """For a mistyped user the engine suggests others, and only the admin may list users."""
+    is_admin = g and "caller" in g and g.caller.role == Role.ADMIN
+    return message if is_admin else _OTHER_USERS.sub(r"\1", message)
 
 
 def _detail(error: HTTPException) -> str:

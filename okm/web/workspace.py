@@ -7,6 +7,7 @@ from flask import Blueprint, Response, send_file
 from msgspec import Meta
 from werkzeug.exceptions import NotFound
 
+from okm.assets import Assets
 from okm.operations.queries import run_query
 from okm.operations.results import serialised
 from okm.web.access import Role, engine
@@ -61,8 +62,8 @@ def export(asked: Export) -> Response:
 def stored_query(asked: StoredQuery) -> Response:
     """Run a stored query. It gives SPARQL's JSON results, or for a graph, JSON-LD."""
     # Engine.query would take the name for a file's, if there were such a file.
-    with engine().workspace.snapshot() as knowledge:
-        found = run_query(knowledge, knowledge.assets.query(asked.name), asked.bind or {})
+    workspace = engine().workspace
+    found = run_query(workspace, Assets(workspace.folder).query(asked.name), asked.bind or {})
     return Response(serialised(found, "json"), mimetype=JSON)
 
 
