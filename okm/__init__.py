@@ -11,7 +11,7 @@ import os
 from typing import TYPE_CHECKING
 
 from okm.errors import InputError, OkmError, QueryError, ReasoningError, ValidationError, WorkspaceError
-from okm.model import Answer, Delivery, Reason, Result
+from okm.model import Airing, Answer, Delivery, Reason, Result
 
 if TYPE_CHECKING:
     import rdflib
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from okm.engine import Engine
 
 __all__ = [
+    "Airing",
     "Answer",
     "Delivery",
     "InputError",

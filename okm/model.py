@@ -63,7 +63,7 @@ class Ask:
     time: Time | None = None
     """Now, if not given. It sets the context and what is available; it hides no events."""
     until: Time | None = None
-    """Also offer what becomes available between `time` and this."""
+    """Also offer what becomes available between `time` and this. For broadcasts, by default two hours on."""
     context: Context | None = None
     with_: Sequence[str] = ()
     """Other users who are present. The list is for all of them."""
@@ -123,6 +123,19 @@ class Delivery(NamedTuple):
     fps: float | None = None
 
 
+class Airing(NamedTuple):
+    """A broadcast. It is over at `end`."""
+
+    channel: str
+    """Its id in the guide."""
+    channel_name: str
+    start: datetime
+    end: datetime
+
+    def to_json(self) -> dict[str, str]:
+        return {**self._asdict(), "start": self.start.isoformat(), "end": self.end.isoformat()}
+
+
 class Result(NamedTuple):
     """A service or a content. The contributions of its reasons add up to its score."""
 
@@ -134,6 +147,9 @@ class Result(NamedTuple):
     delivery: Delivery | None = None
     outputs: Mapping[str, Any] | None = None
     """What else the method tells of it, such as its distance."""
+    airing: Airing | None = None
+    """For a programme: the broadcast that is on, or else the next."""
+    episode_title: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -143,6 +159,8 @@ class Result(NamedTuple):
             "score": self.score,
             "reasons": [reason._asdict() for reason in self.reasons],
             "delivery": self.delivery._asdict() if self.delivery else None,
+            **({"airing": self.airing.to_json()} if self.airing else {}),
+            **({"episode_title": self.episode_title} if self.episode_title else {}),
             **(self.outputs or {}),
         }
 

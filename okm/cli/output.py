@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from okm.model import Answer, Result
+from okm.model import Airing, Answer, Result
 
 _REASONS_SHOWN = 3
 _PLACING = ("exploration", "mix")
@@ -49,6 +49,12 @@ def situation_text(situation: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={value_text(value)}" for key, value in situation.items())
 
 
+def airing_text(airing: Airing) -> str:
+    start, end = airing.start, airing.end
+    day = "" if (end - start).days < 1 else f"{end:%a %Y-%m-%d} "
+    return f"on {airing.channel_name}, {start:%a %Y-%m-%d %H:%M} to {day}{end:%H:%M %Z}"
+
+
 def say_answer(answer: Answer, step: str | None) -> None:
     say(f"Situation: {situation_text(answer.situation)}")
     if answer.services is not None:
@@ -68,7 +74,10 @@ def say_results(heading: str, results: Sequence[Result]) -> None:
         details += [f"as {result.delivery.modality}"] if result.delivery else []
         details += [f"{key} {value_text(value)}" for key, value in (result.outputs or {}).items() if value is not None]
         aside = f" ({', '.join(details)})" if details else ""
-        say(f"{place:3}. {result.title}{aside}  {result.score:.3f}")
+        title = f"{result.title}: {result.episode_title}" if result.episode_title else result.title
+        say(f"{place:3}. {title}{aside}  {result.score:.3f}")
+        if result.airing:
+            say(f"       {airing_text(result.airing)}")
         # A reason that adds nothing tells why the result has its place, and is never folded away.
         say(*(f"       {'':6}  {reason.text}" for reason in result.reasons if reason.signal in _PLACING))
         reasons = [reason for reason in result.reasons if reason.signal not in _PLACING]

@@ -63,8 +63,16 @@ class Markup:
                 while (parent := element.getparent()) is not None and element.getprevious() is not None:
                     del parent[0]
 
+    def place(self, element: Element) -> str:
+        return f"{self.name}:{element.sourceline}"
+
     def refuse(self, element: Element, cause: str) -> InputError:
-        return InputError(f"{self.name}:{element.sourceline}: {cause}")
+        return InputError(f"{self.place(element)}: {cause}")
+
+    def required(self, element: Element, attribute: str) -> str:
+        if value := element.get(attribute, "").strip():
+            return value
+        raise self.refuse(element, f"<{local(element)}> has no {attribute}; give it one")
 
     def _parse(self, names: Collection[str], check: Callable[[Element], None]) -> Iterator[Element]:
         """The named elements, and at last the root unless it was one of them."""
@@ -72,7 +80,7 @@ class Markup:
         options: dict[str, Any] = {"resolve_entities": "internal", "load_dtd": True, "no_network": True}
         options |= {"remove_comments": True, "remove_pis": True, "collect_ids": False, "recover": True}
         tags = [f"{{*}}{name}" for name in names]
-        parser = etree.XMLPullParser(("end",) if tags else (), tag=tags or None, **options)
+        parser: Any = etree.XMLPullParser(("end",) if tags else (), tag=tags or None, **options)
         parser.resolvers.add(_HtmlEntities())
         held, last = 0, None
         try:

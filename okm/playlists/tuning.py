@@ -7,10 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from okm.knowledge.arrays import NONE
+from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.learning.ledger import Population
 from okm.model import Item, Reason, Result
 from okm.playlists.rows import Offer, Rows
+from okm.recommend.airing import airing, on_air
 from okm.recommend.delivery import Variants
 from okm.recommend.kinds import Kinds
 from okm.recommend.options import asked_policy
@@ -42,7 +44,8 @@ class Tuning:
         self._watched = np.zeros(self._kinds.size, np.bool_)
         for field in self.mix.fields:
             self._watched |= self._kinds.in_field(field)
-        edges = np.concatenate([self.catalogue.available_from, self.catalogue.available_until])
+        self._broadcasts = knowledge[Broadcasts]
+        edges = np.concatenate([self.catalogue.available_from, self.catalogue.available_until, on_air(request).end])
         self.expires = math.inf if ask.time else float(edges[edges > request.now].min(initial=request.now + _LASTS))
 
     def block(self, number: int) -> list[Offer | None]:
@@ -78,6 +81,8 @@ class Tuning:
         code = self.catalogue.by_id.get(item if isinstance(item, str) else str(item["id"]))
         if code is not None and self.catalogue.available_until[code] <= now:
             return True
+        if code is not None and self._broadcasts.is_over(code, now):
+            return True
         return code is None if isinstance(item, str) else self.rows.expired(item, now)
 
     def result(self, item: Item, offer: Offer) -> Result:
@@ -88,7 +93,8 @@ class Tuning:
             return Result(id, str(row.get("title") or id), row.get("service"), score, [*reasons], None, outputs)
         service = self._services.ids.get(int(catalogue.service[code]))
         delivery = request.knowledge[Variants].choose(code, request.situation)
-        return Result(id, catalogue.titles[code] or id, service, score, [*reasons], delivery, outputs)
+        aired = airing(request, code), request.knowledge[Broadcasts].episode_title(code)
+        return Result(id, catalogue.titles[code] or id, service, score, [*reasons], delivery, outputs, *aired)
 
     def _reasons_for(self, kinds: tuple[str, ...]) -> tuple[float, list[Reason]]:
         reasons = mix_reasons(self.request, self.mix, sorted(kinds))

@@ -175,6 +175,8 @@ def _cause(asked: Request, bar: Bar, code: Codes) -> Cause:
     situation, trace, because = request.situation, Provenance(request), []
     if bar.name == "blocked":
         because = _naming(request, trace, OKM.blocks, code)
+    elif bar.name == "unrated":
+        because = [trace.of(OKM.blocks, OKM.unrated)]
     elif bar.name == "age":
         rating = request.knowledge[Catalogue].minimum_age[code[0]]
         lowest = min(situation.facts[OKM.ageLimit], key=lambda limit: float(text_of(limit)))

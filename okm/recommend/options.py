@@ -27,7 +27,7 @@ _MOST_IDS = {"recent": 1_000, "similar_to": 100, "with_": 50}
 # A filter has this many of the items that pass it scored, the most popular, beside the method's own candidates.
 _FILTERED = 2_000
 # The bars that differ from one member of a group to the next.
-_PERSONAL = ("disliked", "used", "blocked", "age", "form")
+_PERSONAL = ("disliked", "used", "blocked", "unrated", "age", "form")
 
 
 def shaped(ask: Ask) -> bool:

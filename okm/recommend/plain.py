@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from okm.errors import InputError
+from okm.recommend.airing import horizon
 from okm.recommend.request import Request
 from okm.sparql import Bindings, bind
 from okm.terms import DATE_TIME, Literal
@@ -28,11 +29,13 @@ def plain_query(request: Request, step: str) -> str:
         "excluded": [Literal(id) for id in (*ask.exclude, *(request.cursor.shown if request.cursor else ()))],
     }
     if step == "contents":
-        until = Literal(datetime.fromtimestamp(request.until, UTC).isoformat(), DATE_TIME)
+        ends = (request.until, horizon(request))
+        until, last_start = (Literal(datetime.fromtimestamp(end, UTC).isoformat(), DATE_TIME) for end in ends)
         bindings = {
             **bindings,
             "serviceId": [Literal(ask.service or "")],
             "time until": [(request.moment.literal, until)],
+            "time horizon": [(request.moment.literal, last_start)],
         }
     query = bind(request.knowledge.reader.text(f"recommend-{step}"), bindings)
     return re.sub(r"LIMIT \d+\s*$", f"LIMIT {ask.limit}\n", query)

@@ -7,11 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes, Index, Mask, positions
+from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.learning.ledger import Population
+from okm.recommend.airing import on_air
 from okm.recommend.delivery import Variants
 from okm.recommend.request import Request
 from okm.vocabulary import OKM
+
+_UNRATED = (
+    "without an age rating, which a rule blocks, as it does while a child is present "
+    "(give a min_age, or allow them with an empty rules/unrated.ttl in the workspace)"
+)
 
 
 class Bar(NamedTuple):
@@ -50,13 +57,14 @@ def content_policy(request: Request) -> Policy:
     bars = [*_asked(request, catalogue.by_id), *_past(request, catalogue)]
     if request.service != NONE:
         bars.append(Bar("service", "in another service", lambda codes: catalogue.service[codes] != request.service))
-    if catalogue.has_windows:
-        bars.append(Bar("early", "not available yet", lambda codes: catalogue.available_from[codes] > request.until))
-        bars.append(Bar("late", "no longer available", lambda codes: catalogue.available_until[codes] <= request.now))
+    bars += _untimely(request, catalogue)
     if (limit := situation.number(OKM.ageLimit)) is not None:
         bars.append(Bar("age", f"above the age limit of {limit:g}", lambda codes: catalogue.minimum_age[codes] > limit))
-    if blocks := situation.texts.get(OKM.blocks):
-        bars.append(Bar("blocked", "blocked by a rule", matching(request, blocks)))
+    blocks = situation.texts.get(OKM.blocks, ())
+    if named := [blocked for blocked in blocks if blocked != OKM.unrated]:
+        bars.append(Bar("blocked", "blocked by a rule", matching(request, named)))
+    if OKM.unrated in blocks:
+        bars.append(Bar("unrated", _UNRATED, matching(request, [OKM.unrated])))
     if variants.by_item:
 
         def unplayable(codes: Codes) -> Mask:
@@ -93,6 +101,23 @@ def _asked(request: Request, by_id: dict[str, int]) -> list[Bar]:
         ("shown", "on an earlier page", request.cursor.shown if request.cursor else ()),
     )
     return [Bar(name, cause, among(by_id[id] for id in ids if id in by_id)) for name, cause, ids in lists if ids]
+
+
+def _untimely(request: Request, catalogue: Catalogue) -> list[Bar]:
+    broadcasts, bars = request.knowledge[Broadcasts], []
+    if catalogue.has_windows:
+        bars.append(Bar("early", "not available yet", lambda codes: catalogue.available_from[codes] > request.until))
+        bars.append(Bar("late", "no longer available", lambda codes: catalogue.available_until[codes] <= request.now))
+    if not broadcasts.any:
+        return bars
+    airs = on_air(request).holds
+
+    def unless_aired(bar: Bar) -> Bar:
+        """The window of a programme on demand is that of its catch-up, and does not hold up its broadcast."""
+        return bar._replace(applies=lambda codes: bar.applies(codes) & ~(broadcasts.on_demand[codes] & airs(codes)))
+
+    off_air = Bar("off-air", "not on air at that time", lambda codes: broadcasts.only_on_air[codes] & ~airs(codes))
+    return [*map(unless_aired, bars), off_air]
 
 
 def _past(request: Request, catalogue: Catalogue) -> list[Bar]:

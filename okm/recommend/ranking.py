@@ -30,8 +30,8 @@ def ranked(
 ) -> tuple[list[Ranked], bool]:
     """The best candidates, and whether more would follow.
 
-    `rank` breaks ties. `reserve` gives the `offered` codes, the most popular first. A signal's candidates may lack
-    some of these, and have others.
+    `rank` breaks ties. `reserve` gives the `offered` codes, the most popular first, but for those that are
+    sure to be candidates. A signal's candidates may lack some of these, and have others.
     """
     limit = request.ask.limit
     candidates = signal.candidates(request)
@@ -43,9 +43,11 @@ def ranked(
         )
         candidates = np.union1d(candidates, extra)
     scores, values, best = _best(request, signal, policy, rank, candidates)
-    if partial and len(best) <= limit and len(fill := first_passing(reserve(), policy.allows, limit + 1)) > len(best):
-        candidates = np.union1d(candidates, fill)
-        scores, values, best = _best(request, signal, policy, rank, candidates)
+    if partial and len(best) <= limit:
+        fill = first_passing(reserve(), policy.allows, limit + 1)
+        if not np.isin(fill, candidates[best]).all():
+            candidates = np.union1d(candidates, fill)
+            scores, values, best = _best(request, signal, policy, rank, candidates)
     return list(explained(candidates, scores, values, best[:limit])), len(best) > limit
 
 

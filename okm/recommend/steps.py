@@ -7,10 +7,12 @@ import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
+from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Parameters
 from okm.learning.ledger import Population
 from okm.model import Answer, Result
+from okm.recommend.airing import Schedule, WithBroadcasts, airing, coverage
 from okm.recommend.cursor import Cursor, encoded
 from okm.recommend.delivery import Variants
 from okm.recommend.methods import method_named
@@ -19,16 +21,20 @@ from okm.recommend.policy import Policy, content_policy, service_policy
 from okm.recommend.ranking import PLACES, ranked
 from okm.recommend.request import Request, service_code
 
+# When the first service has nothing to offer, the contents of at most this many are looked at.
+_SERVICES_TRIED = 50
+
 
 class PopularOrder:
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue, self._popularity = knowledge[Catalogue], knowledge[Population].popularity
+        self._standing = knowledge[Schedule].standing
         self._orders: dict[int, Codes] = {}
 
     def of(self, service: int) -> Codes:
-        """A service's items, or with NONE all, the most popular first."""
+        """A service's items, or with NONE all, the most popular first. It lacks those that need to be on air."""
         if service not in self._orders:
-            codes = self._catalogue.of_service(service)
+            codes = self._standing(service)
             order = np.lexsort((self._catalogue.rank[codes], -self._popularity[codes].round(PLACES)))
             self._orders[service] = codes[order]
         return self._orders[service]
@@ -56,7 +62,9 @@ def recommend_contents(request: Request, *, pinned: str | None = None) -> Answer
     knowledge = request.knowledge
     catalogue, names, variants = knowledge[Catalogue], knowledge[Services].ids, knowledge[Variants]
     signal = knowledge[method_named(knowledge, request.ask.method).contents]
-    offered = catalogue.of_service(request.service)
+    offered, broadcasts = catalogue.of_service(request.service), knowledge[Broadcasts]
+    if broadcasts.any:
+        signal = WithBroadcasts(signal)
 
     def reserve() -> Codes:
         return knowledge[PopularOrder].of(request.service)
@@ -76,24 +84,58 @@ def recommend_contents(request: Request, *, pinned: str | None = None) -> Answer
             reasons,
             variants.choose(code, request.situation),
             outputs,
+            airing(request, code),
+            broadcasts.episode_title(code),
         )
         for code, score, reasons, outputs in best
     ]
     if not results:
         where = "" if request.service == NONE else f" in {names[request.service]}"
         request.note(_why_empty(policy, offered, f"contents{where}", "items"))
+        if broadcasts.only_on_air[offered].any() and (outside := coverage(request)):
+            request.note(outside)
     return _answer(request, results, more, pinned)
 
 
 def recommend_both(request: Request) -> Answer:
-    """Services, then the contents of the first, or of the one that the caller names. Paging goes through these."""
-    ask = request.ask
-    for_services = replace(ask, exclude=(), mix=None, explore=None)
+    """Services, then the contents of the first, or of the one that the caller names. Paging goes through these.
+
+    A service whose contents are all barred falls behind the best that has some.
+    """
+    knowledge, ask = request.knowledge, request.ask
+    items = knowledge[Catalogue].by_id
+    for_services = replace(ask, exclude=[id for id in ask.exclude if id not in items], mix=None, explore=None)
     services = recommend_services(replace(request, ask=for_services, cursor=None)).results
-    first = ask.service or (request.cursor.service if request.cursor else None)
-    first = first or (services[0].id if services else None)
-    contents = recommend_contents(replace(request, service=service_code(request.knowledge, first)), pinned=first)
+    named = ask.service or (request.cursor.service if request.cursor else None)
+    first = named or (services[0].id if services else None)
+    contents = _contents_of(request, first)
+    if contents.results or named or not first or not _is_stocked(request, first):
+        return replace(contents, services=services)
+    wider = replace(for_services, limit=max(ask.limit, _SERVICES_TRIED))
+    following, spent = recommend_services(replace(request, ask=wider, cursor=None)).results, [first]
+    for service in following[:_SERVICES_TRIED]:
+        if service.id != first and _is_stocked(request, service.id):
+            if (other := _contents_of(request, service.id)).results:
+                causes = [note for note in contents.notes if note not in other.notes]
+                notes = [
+                    *other.notes,
+                    f"nothing can be offered in {', '.join(spent)}, so {service.id} goes first",
+                    *causes,
+                ]
+                order = sorted(following, key=lambda each: (each is not service, each.id in spent))
+                return replace(other, services=order[: ask.limit], notes=notes)
+            spent.append(service.id)
     return replace(contents, services=services)
+
+
+def _contents_of(request: Request, service: str | None) -> Answer:
+    code = service_code(request.knowledge, service)
+    return recommend_contents(replace(request, service=code, notes=[*request.notes]), pinned=service)
+
+
+def _is_stocked(request: Request, service: str) -> bool:
+    """A service with no contents at all, such as navigation, is a recommendation in itself."""
+    return bool(len(request.knowledge[Catalogue].of_service(service_code(request.knowledge, service))))
 
 
 def _answer(request: Request, results: list[Result], more: bool, pinned: str | None = None) -> Answer:

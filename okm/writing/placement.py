@@ -20,7 +20,7 @@ _PERSONAL = {
     *(OKM.Preference, OKM.Condition, OKM.Schedule, OKM.Presence),
     *(OKM.iri + name for name in ("ScheduleEntry", "Playlist", "HeldItem", "Note")),
 }
-_CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant}
+_CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant, OKM.iri + "Broadcast"}
 _LEARNED_KINDS = {OKM.ContextWeight, OKM.iri + "BlendWeight"}
 _CORPUS = OKM.iri + "corpus"
 LEARNED_ON_DEMAND = {_CORPUS, OKM.iri + "leastSquaresValue"}

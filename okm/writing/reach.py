@@ -1,5 +1,6 @@
 """How far a change reaches: the keys that caches must fetch again, and what must be learned again."""
 
+from okm.knowledge.broadcasts import GUIDE
 from okm.knowledge.log import BACKGROUND, Touched
 from okm.learning.published import Scope
 from okm.terms import text_of
@@ -13,6 +14,7 @@ _KEYS = {
     OKM.Situation: ("situation", None),
     OKM.Content: ("item", None),
     OKM.Variant: ("item", OKM.variantOf),
+    GUIDE.Broadcast: ("item", GUIDE.broadcastOf),
     OKM.User: ("user", None),
     OKM.Group: ("user", None),
     OKM.Preference: ("user", OKM.heldBy),

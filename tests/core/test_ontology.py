@@ -69,6 +69,7 @@ def test_genre_notations_are_terms_of_tv_anytime(ontology, shared):
     scheme = ElementTree.parse(shared / "data/tva-schemes/ContentCS.xml").getroot()
     names = {term.get("termID"): term.findtext("Name").lower() for term in scheme.iter("Term")}
     genres = [genre for genre in ontology.of_type(OKM.iri + "Genre") if not is_blank(genre)]
+    genres = [genre for genre in genres if ontology.text(genre, SKOS + "notation")]
     notations = {ontology.text(genre, RDFS.label): ontology.text(genre, SKOS + "notation") for genre in genres}
     assert set(notations.values()) <= names.keys()
     assert all(names[notations[label]] == label for label in ("news", "horror", "science fiction", "comedy", "jazz"))

@@ -130,7 +130,7 @@ def test_explain_goes_down_to_the_facts(catalogue):
         "age": {"its minimum age is 18": "catalogue", "okm:ageLimit 8": "age-limit", **age},
         "blocked": {"okm:blocks horror": "gentle-when-sad", "mood sad": "stored context"},
     }
-    assert barred("unrated") == {"blocked": {"okm:blocks unrated": "no-unrated-for-children", **age}}
+    assert barred("unrated") == {"unrated": {"okm:blocks unrated": "no-unrated-for-children", **age}}
     form = barred("clip")["form"]
     assert form["okm:blocks video"] == "no-video-when-metered"
     assert form["lte okm:isMetered true"] == "stated"
