@@ -1,6 +1,7 @@
 """A workspace's okm.toml. Numbers that steer ranking are in the graph instead, where SPARQL sees them."""
 
 import math
+import os
 import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -12,6 +13,10 @@ from okm.errors import InputError, WorkspaceError, nearest
 
 DEFAULT_WORKSPACE = "okm-data"
 _KEY_CHARACTERS = 32
+
+
+def default_folder() -> str:
+    return os.environ.get("OKM_DATA") or DEFAULT_WORKSPACE
 
 
 def zone_named(name: str) -> ZoneInfo:

@@ -16,10 +16,12 @@ from okm.assets import Assets
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache import Cache
-from okm.knowledge.log import Head
+from okm.knowledge.log import Head, Touched
+from okm.knowledge.own_graphs import own_graphs
 from okm.knowledge.pseudonyms import Pseudonyms
+from okm.layout import PUBLISHED, SYSTEM
 from okm.recommend.warming import warm_up
-from okm.settings import DEFAULT_WORKSPACE, Settings, zone_named
+from okm.settings import Settings, zone_named
 from okm.stores import Store
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore, first_generation, make_copy
@@ -36,10 +38,6 @@ OWN_FILES = ("okm.toml", "ontology", "rules", "queries")
 # Copies of the store lie here, where hard links can reach and a killed process's leavings are found.
 COPIES = "copies"
 RESTORING = "restoring"
-
-
-def default_folder() -> str:
-    return os.environ.get("OKM_DATA") or DEFAULT_WORKSPACE
 
 
 def locked(folder: Path, wait: float) -> FileLock:
@@ -80,7 +78,11 @@ class Workspace:
         folder: str | os.PathLike[str] | None,
         dataset: "rdflib.Dataset | None" = None,
         settings: Settings | None = None,
+        *,
+        loads_files: bool = True,
     ) -> None:
+        """Unless it `loads_files`, the stored ontology stays as it is, though its files have changed."""
+        self._loads_files = loads_files
         self.folder = None if folder is None else Path(folder).expanduser().absolute()
         if self.folder and self.folder.exists() and not self.folder.is_dir():
             raise WorkspaceError(f"{self.folder} is a file, and a workspace is a folder")
@@ -156,6 +158,7 @@ class Workspace:
             with self.turn() as live:
                 store.make_writable()
                 staged, builders, head = live.heir(), live.builders(), live.head
+            held.callback(self._catch_up)
             successor = held.enter_context(store.successor())
             staged.reader.store, taken = successor, self._turns.taken
             if scrubbed:
@@ -218,7 +221,7 @@ class Workspace:
                 # Its files come and go, and none is needed.
                 with suppress(OSError):
                     shutil.copytree(self.folder / "cache", folder / "cache")
-            with closing(Workspace(folder, settings=self.settings)) as copy:
+            with closing(Workspace(folder, settings=self.settings, loads_files=False)) as copy:
                 yield copy
 
     def close(self) -> None:
@@ -231,6 +234,12 @@ class Workspace:
                 with self._held:
                     if not self._provisional:
                         self._live.save()
+
+    def _catch_up(self) -> None:
+        """An interrupt can come between the store's change of generation and the caches'."""
+        with self._turns.take():
+            if (head := self._live.log.head()) != self._live.head:
+                self._live.advance(head, Touched.everything())
 
     def _sync(self) -> None:
         if hasattr(self, "_live"):
@@ -253,7 +262,7 @@ class Workspace:
                 paused.enter_context(self._turns.copying())
                 heir, store = knowledge.heir(), knowledge.reader.store
                 if not (isinstance(store, EmbeddedStore) and store.is_on_disk):
-                    make_copy(store, path)
+                    make_copy(store, (*PUBLISHED, SYSTEM, *own_graphs(knowledge)), path)
                     return heir
                 store.make_writable()
             store.copy_to(path)
@@ -291,5 +300,5 @@ class Workspace:
 
     def _start(self, store: Store, cache: Cache) -> None:
         knowledge = Knowledge(store, Assets(self.folder), cache, self._pseudonyms)
-        bring_into_step(knowledge)
+        bring_into_step(knowledge, self._loads_files)
         self._live = knowledge

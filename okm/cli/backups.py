@@ -28,7 +28,7 @@ def restore(
 ) -> None:
     """Make a workspace from a backup. No server may hold it."""
     from okm.operations import backups
-    from okm.workspace import default_folder
+    from okm.settings import default_folder
 
     folder = Path(data or context.find_root().params.get("data") or default_folder())
     manifest = backups.restore(file, folder, replace=replace)

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from okm.assets import Assets
 from okm.engine.part import Part
-from okm.operations import queries, refitting, tuning
+from okm.operations import queries, refitting, tuning, updates
 from okm.operations.overview import overview
 from okm.stores import QueryResult
 from okm.writing.change import Change
@@ -14,8 +15,11 @@ from okm.writing.checks import stored_faults
 class Inspecting(Part):
     def query(self, query: str, bind: Mapping[str, str] | None = None) -> QueryResult:
         """Run SPARQL: its text, a file's path, or a stored query's name. `bind` fills VALUES blocks with text."""
-        with self.workspace.snapshot() as knowledge:
-            return queries.run_query(knowledge, queries.query_text(knowledge, query), bind or {})
+        return queries.run_query(self.workspace, queries.query_text(Assets(self.workspace.folder), query), bind or {})
+
+    def update(self, update: str) -> updates.Updated:
+        """Run a SPARQL update, given as its text or a file's path. It is validated, and stored whole or not at all."""
+        return updates.run_update(self.workspace, queries.text_or_file(update))
 
     def export(self, format: str = "turtle", *, stated: bool = False) -> bytes:
         """The published graphs; with `stated`, nothing that is inferred or learned."""
@@ -37,9 +41,9 @@ class Inspecting(Part):
 
     def set(self, key: str, value: float | None) -> None:
         """Change a setting, or with None return it to its default. `repeats.SERVICE` states a repeat policy."""
-        with self.workspace.turn(writes=True) as knowledge:
+        with self.workspace.staged() as knowledge:
             self.workspace.gate.write(tuning.setting_change(knowledge, key, value))
-        refitting.after_write(self.workspace, bulk=True)
+            refitting.after_write(self.workspace, bulk=True)
 
     def refresh(self) -> None:
         """Take up edits that were made straight in the store: drop the caches, then infer and learn again."""
@@ -47,4 +51,4 @@ class Inspecting(Part):
             knowledge.head = knowledge.log.head()
             knowledge.forget()
             self.workspace.gate.write(Change("refresh", infer_again=True))
-        refitting.after_write(self.workspace, bulk=True)
+            refitting.after_write(self.workspace, bulk=True)

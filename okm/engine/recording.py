@@ -47,9 +47,9 @@ class Recording(Part):
                 raise InputError(f"{key!r} is not a context key; it is an argument of its own")
         return reports.record_events(self.workspace, "feedback", [{**own, **(context or {})}], with_)
 
-    def record(self, events: Sequence[Mapping[str, object]]) -> Report:
+    def record(self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = ()) -> Report:
         """Record events, given as rows of the events table, all or nothing."""
-        return reports.record_events(self.workspace, "events", events)
+        return reports.record_events(self.workspace, "events", events, with_)
 
     def import_files(self, kind: str, *paths: str | os.PathLike[str], **options: Unpack[ImportArguments]) -> Report:
         """Import files or folders of one kind, all or nothing."""

@@ -1,6 +1,10 @@
 """Dense codes for IRIs, and the array shapes that hold query results."""
 
-from collections.abc import Hashable, Iterable
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import filterfalse, repeat
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -13,6 +17,11 @@ Mask = NDArray[np.bool_]
 
 NONE = -1
 NO_CODES: Codes = np.zeros(0, np.int64)
+
+# A polars expression costs as much to start as Python takes over this many rows.
+FEW_ROWS = 100
+_ZONED = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\d\d)", re.ASCII)
+_EPOCH = datetime.fromisoformat("1970-01-01T00:00Z")
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -39,8 +48,10 @@ class Index(Generic[Key]):
     def add_all(self, keys: Iterable[Any]) -> Codes:
         """The codes of a column, with NONE for its nulls."""
         column = keys.to_list() if isinstance(keys, pl.Series) else list(keys)
-        codes = {key: NONE if key is None else self.add(key) for key in dict.fromkeys(column)}
-        return np.fromiter(map(codes.__getitem__, column), np.int64, len(column))
+        for key in filterfalse(self._codes.__contains__, column):
+            if key is not None:
+                self.add(key)
+        return np.fromiter(map(self._codes.get, column, repeat(NONE)), np.int64, len(column))
 
 
 class Ragged:
@@ -88,6 +99,12 @@ def runs(ordered: Codes) -> dict[int, slice]:
     return {code: slice(bounds[at], bounds[at + 1]) for at, code in enumerate(codes.tolist())}
 
 
+def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Arrays of one record type, end to end. As plain bytes: NumPy would check and copy them field by field."""
+    plain = np.dtype((np.void, arrays[0].itemsize))
+    return np.concatenate([array.view(plain) for array in arrays]).view(arrays[0].dtype)
+
+
 def numbers(column: pl.Series) -> Floats:
     """A column of numerals, with NaN for its nulls."""
     if column.null_count() == len(column):
@@ -99,6 +116,9 @@ def instants(column: pl.Series) -> Floats:
     """A column of xsd:dateTime as epoch seconds, with NaN for its nulls. A time without an offset is UTC."""
     if column.null_count() == len(column):
         return np.full(len(column), np.nan)
+    if len(column) <= FEW_ROWS and all(text and _ZONED.fullmatch(text) for text in column):
+        with suppress(ValueError):
+            return np.array([(datetime.fromisoformat(text) - _EPOCH) // timedelta.resolution / 1e6 for text in column])
     zoned = column.str.replace(r"(T[\d:.]+)Z?$", "${1}+00:00")
     times = zoned.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z", time_unit="us", strict=False)
     return numbers(times.dt.epoch("us")) / 1e6

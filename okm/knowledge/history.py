@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from okm.knowledge.arrays import NONE, Codes, Index, Ragged, instants, numbers, runs
+from okm.knowledge.arrays import FEW_ROWS, NONE, Codes, Index, Ragged, instants, joined, numbers, runs
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Fields, Parameters
 from okm.knowledge.views import Update
@@ -97,13 +97,22 @@ class History:
         self.size = len(events)
         self.last_users: list[int] = []
         """The users whom the latest absorbed update gave events."""
+        self.last_events = NO_EVENTS
 
     def absorb(self, update: Update) -> bool:
         if update.view == "events" and update.only_adds:
             new = self._read(update.new)
-            self.last_users = np.unique(new["user"]).tolist()
-            events = self._arranged(np.concatenate([*map(self.of, self.last_users), new]))
-            self.by_user.update({user: events[run] for user, run in runs(events["user"]).items()})
+            new = new.take(_in_order(new))
+            by_user = runs(new["user"])
+            self.last_users, self.last_events = list(by_user), new
+            for user, run in by_user.items():
+                past, latest = self.of(user), new[run]
+                events = joined([past, latest])
+                # Most events come after all the user's others, and replace none. A comparison with NaN is false.
+                follows = not len(past) or (
+                    latest["time"][0] >= past["time"][-1] and latest["ordinal"][0] > past["ordinal"][-1]
+                )
+                self.by_user[user] = events if follows and not latest["rated"].any() else self._arranged(events)
             self.size += len(new)
         return only_grows(update)
 
@@ -112,16 +121,18 @@ class History:
 
     def everyone(self) -> Events:
         """All events, with each user's together."""
-        return np.concatenate([NO_EVENTS, *self.by_user.values()])
+        return joined([NO_EVENTS, *self.by_user.values()])
 
     def iris(self, events: Events) -> list[str]:
+        if len(events) <= FEW_ROWS:
+            return [self._iris.item(row) for row in events["row"].tolist()]
         return self._iris.gather(np.ascontiguousarray(events["row"])).to_list()
 
     def _read(self, rows: pl.DataFrame) -> Events:
         knowledge, setting = self._knowledge, self._parameters
         events = np.zeros(len(rows), EVENT)
         events["row"] = len(self._iris) + np.arange(len(rows))
-        self._iris = pl.concat([self._iris, rows["event"]], rechunk=self._iris.n_chunks() > 256)
+        self._iris = (self._iris.rechunk() if self._iris.n_chunks() > 256 else self._iris).append(rows["event"])
         events["user"], events["item"] = (
             knowledge.users.add_all(rows["user"]),
             knowledge.items.add_all(rows["item"]),
@@ -153,7 +164,7 @@ class History:
         return events
 
     def _arranged(self, events: Events) -> Events:
-        events = events[np.lexsort((events["ordinal"], np.nan_to_num(events["time"], nan=-np.inf), events["user"]))]
+        events = events.take(_in_order(events))
         rated = np.flatnonzero(events["rated"])
         keys = [events[name][rated] for name in ("user", "item", "service")]
         keys.append(self._situations.setting[events["situation"][rated]])
@@ -162,6 +173,10 @@ class History:
         earlier = rated[order][:-1][repeated]
         events["replaced"][earlier], events["reward"][earlier] = True, 0
         return events
+
+
+def _in_order(events: Events) -> Codes:
+    return np.lexsort((events["ordinal"], np.nan_to_num(events["time"], nan=-np.inf), events["user"]))
 
 
 def only_grows(update: Update) -> bool:

@@ -13,6 +13,8 @@ from okm.sparql import bind
 from okm.terms import Term, text_of
 
 _MAX_CHUNKS = 256
+# Up to this size, splitting the text is quicker than starting polars' reader.
+_FEW_BYTES = 10_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,11 @@ class View:
             rows = self._reader.store.table(bind(self.query, {self.key: keys} if self.key else {}))
         except QueryError as error:
             raise QueryError(f"queries/views/{self.name}.rq: {error}") from error
-        return pl.read_csv(rows, infer_schema=False)
+        if len(rows) > _FEW_BYTES or b'"' in rows:
+            return pl.read_csv(rows, infer_schema=False)
+        names, *lines = (line.split(",") for line in rows.decode().split("\r\n")[:-1])
+        cells = {name: [line[at] or None for line in lines] for at, name in enumerate(names)}
+        return pl.DataFrame([pl.Series(name, column, pl.String) for name, column in cells.items()])
 
     def follow(self, touched: Touched) -> Update | None:
         kind = self.key or "term"
@@ -71,6 +77,6 @@ class View:
             stale = self.frame[key].is_in(list(known))
             old, kept = self.frame.filter(stale), self.frame.filter(~stale)
         self._keys = self._keys - known if known else self._keys
-        self._keys.update(new[key].unique())
-        self.frame = pl.concat([kept, new], rechunk=kept.n_chunks() > _MAX_CHUNKS)
+        self._keys.update(new[key].to_list())
+        self.frame = (kept.rechunk() if kept.n_chunks() > _MAX_CHUNKS else kept).vstack(new)
         return old, new

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from okm.knowledge.arrays import NONE, Floats, Mask, runs
+from okm.knowledge.arrays import NONE, Floats, Mask, joined, runs
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Parameters
@@ -25,13 +25,15 @@ ENTRY = np.dtype(
     align=True,
 )
 Entries = NDArray[Any]
+_NO_ENTRIES: Entries = np.zeros(0, ENTRY)
 
 # A total reward of this size is a liking of one half.
 _HALF_LIKING = 3.0
 # Likings are summed in whole multiples of this, so that taking a user out and back in leaves no rounding error.
 _UNIT = 2.0**-36
-# A service's share of returns starts from this many imagined plays, some of them returns if it usually has any.
-_PRIOR_PLAYS, _PRIOR_RETURNS = 5, 2
+# A service's share of returns starts from this many imagined plays, and this many returns more or fewer by what is
+# usual in its category.
+_PRIOR_PLAYS, _PRIOR_RETURNS = 15, 5
 
 
 def entries_of(events: Events) -> Entries:
@@ -66,14 +68,12 @@ class Ledger:
 
     def absorb(self, update: Update) -> bool:
         if update.view == "events" and update.only_adds:
-            users = self._history.last_users
-            self._count(np.concatenate([self.of(user) for user in users]), -1)
-            self._enter(np.concatenate([self._history.of(user) for user in users]))
+            self._enter_again(self._history.last_events)
         return only_grows(update)
 
     def of(self, user: int) -> Entries:
         """A user's entries, in the order of the item codes."""
-        return self._by_user.get(user, np.zeros(0, ENTRY))
+        return self._by_user.get(user, _NO_ENTRIES)
 
     def popularity(self, size: int) -> Floats:
         """Each item's liking, averaged over all who have events."""
@@ -92,14 +92,34 @@ class Ledger:
     def _padded(self, row: int, size: int) -> Floats:
         return np.pad(self._sums[row, :size], (0, max(size - self._sums.shape[1], 0)))
 
-    def _enter(self, events: Events) -> None:
+    def _enter_again(self, new: Events) -> None:
+        """Only the entries of the users and items that the new events name."""
+        named = np.zeros(len(self._items) + 1, np.bool_)  # the last is for NONE
+        bearing, outdated, kept = [], [], {}
+        for user, run in runs(new["user"]).items():
+            items, events, entries = new["item"][run], self._history.of(user), self.of(user)
+            named[items] = True
+            bearing.append(events.compress(named[events["item"]]))
+            stale = named[entries["item"]]
+            outdated.append(entries.compress(stale))
+            kept[user] = entries.compress(~stale)
+            named[items] = False
+        self._count(joined(outdated), -1)
+        for user in self._enter(joined(bearing)):
+            entries = joined([kept[user], self._by_user[user]])
+            self._by_user[user] = entries.take(entries["item"].argsort(kind="stable"))
+
+    def _enter(self, events: Events) -> list[int]:
+        """It tells the users who got entries."""
         entries = entries_of(events)
-        self._by_user.update({user: entries[run] for user, run in runs(entries["user"]).items()})
+        by_user = {user: entries[run] for user, run in runs(entries["user"]).items()}
+        self._by_user.update(by_user)
         self._count(entries, 1)
         direct = events[events["item"] == NONE]
         pairs, pair = np.unique((direct["user"] << 32) + direct["service"], return_inverse=True)
         for key, reward in zip(pairs.tolist(), np.bincount(pair, direct["reward"]).tolist(), strict=True):
             self._direct.setdefault(key & 0xFFFFFFFF, {})[key >> 32] = reward
+        return list(by_user)
 
     def _count(self, entries: Entries, sign: int) -> None:
         if missing := len(self._items) - self._sums.shape[1]:

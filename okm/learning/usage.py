@@ -1,10 +1,13 @@
 """The usage tables of Moon 2009 §4.2, and the weight of each context dimension (§4.4)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from okm.knowledge.arrays import NONE, Codes, Floats, runs
+from okm.knowledge.arrays import NONE, Codes, Floats
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.history import Events, PastSituations, services_of
@@ -14,6 +17,7 @@ from okm.knowledge.memo import PerUser
 _ENOUGH_TO_TEST = 30
 # By this many standard deviations.
 _DEVIATIONS = 2
+_USERS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -38,63 +42,105 @@ class UsageTables(PerUser[Usage]):
         self._situations, self._catalogue = knowledge[PastSituations], knowledge[Catalogue]
 
     def build(self, events: Events) -> Usage:
-        used = services_of(events, self._catalogue.service)
-        events, used = events[used != NONE], used[used != NONE]
-        services, column = np.unique(used, return_inverse=True)
-        owners, cell = self._situations.cells_of(events["situation"])
-        cells, row = np.unique(cell, return_inverse=True)
-
-        def table(values: Floats) -> Floats:
-            flat = np.bincount(row * len(services) + column[owners], values[owners], len(cells) * len(services))
-            return flat.reshape(len(cells), len(services)).astype(np.float64)
-
-        chosen = events["count"] * (events["reward"] > 0)
-        choices = table(chosen)
+        tally = self._tally(events)
+        chosen, reward = _chosen(events), events["reward"]
+        choices = tally.table(chosen)
         return Usage(
-            services=services,
-            overall=np.bincount(column, events["reward"], len(services)).astype(np.float64),
-            rows=dict(zip(cells.tolist(), range(len(cells)), strict=True)),
-            rewards=table(events["reward"]),
+            services=tally.services,
+            overall=tally.overall(reward),
+            rows=dict(zip(tally.cells.tolist(), range(len(tally.cells)), strict=True)),
+            rewards=tally.table(reward),
             choices=choices,
-            overall_choices=np.bincount(column, chosen, len(services)).astype(np.float64),
-            weights=self._weights(cells, choices) if len(services) > 1 else {},
+            overall_choices=tally.overall(chosen),
+            weights=self._weights([(tally.cells, choices)])[0],
         )
 
-    def _weights(self, cells: Codes, choices: Floats) -> dict[str, float]:
-        dimensions = self._situations.dimension_of[cells]
-        order = np.argsort(dimensions, kind="stable")
-        gains = {
-            self._situations.dimensions.keys[dimension]: gain
-            for dimension, run in runs(dimensions[order]).items()
-            if (gain := credible_gain(choices[order[run]])) > 1e-9
-        }
-        total = sum(sorted(gains.values()))
-        return {dimension: round(gains[dimension] / total, 12) for dimension in sorted(gains)}
+    def weights(self, users: Sequence[int]) -> list[dict[str, float]]:
+        """Of many users at once, which is several times quicker than one by one."""
+        found = []
+        for first in range(0, len(users), _USERS_AT_ONCE):
+            histories = map(self.history.of, users[first : first + _USERS_AT_ONCE])
+            tallies = ((self._tally(events), _chosen(events)) for events in histories)
+            found += self._weights([(tally.cells, tally.table(chosen)) for tally, chosen in tallies])
+        return found
+
+    def _tally(self, events: Events) -> "_Tally":
+        used = services_of(events, self._catalogue.service)
+        counted = np.flatnonzero(used != NONE)
+        services, column = _numbered(used[counted])
+        owners, cell = self._situations.cells_of(events["situation"][counted])
+        cells, row = _numbered(cell)
+        return _Tally(services, cells, counted, column, counted[owners], row * len(services) + column[owners])
+
+    def _weights(self, tables: list[tuple[Codes, Floats]]) -> list[dict[str, float]]:
+        """For each user's cells and table of choices."""
+        names = self._situations.dimensions.keys
+        parts, heights = [], [len(cells) for cells, _ in tables]
+        counts = np.zeros((sum(heights), max(choices.shape[1] for _, choices in tables)))
+        for at, ((cells, choices), end) in enumerate(zip(tables, accumulate(heights), strict=True)):
+            counts[end - len(cells) : end, : choices.shape[1]] = choices
+            parts.append(at * len(names) + self._situations.dimension_of[cells])
+        found: list[dict[str, float]] = [{} for _ in tables]
+        for part, gain in credible_gains(counts, np.concatenate(parts)).items():
+            if gain > 1e-9:
+                found[part // len(names)][names[part % len(names)]] = gain
+        totals = [sum(sorted(gains.values())) for gains in found]
+        return [
+            {dimension: round(gains[dimension] / total, 12) for dimension in sorted(gains)}
+            for gains, total in zip(found, totals, strict=True)
+        ]
 
 
-def information_gain(counts: Floats) -> float:
-    """Bits that the row tells about the column."""
-    total = counts.sum()
-    if not total:
-        return 0.0
-    held = counts > 0
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0))[held] / total
-    return float((counts[held] * np.log2(counts[held] / expected)).sum() / total)
+class _Tally(NamedTuple):
+    """Where one user's events fall in their tables."""
+
+    services: Codes
+    cells: Codes
+    counted: Codes
+    """The events that used a service, each with its `column`."""
+    column: Codes
+    entered: Codes
+    """An event once for each cell of its situation, each with its `place` in the flattened table."""
+    place: Codes
+
+    def table(self, values: Floats) -> Floats:
+        shape = len(self.cells), len(self.services)
+        return np.bincount(self.place, values[self.entered], shape[0] * shape[1]).reshape(shape).astype(np.float64)
+
+    def overall(self, values: Floats) -> Floats:
+        return np.bincount(self.column, values[self.counted], len(self.services)).astype(np.float64)
 
 
-def credible_gain(counts: Floats) -> float:
-    """The information gain, or 0 if a column of random values would be likely to show as much.
+def _chosen(events: Events) -> Floats:
+    chosen: Floats = events["count"] * (events["reward"] > 0)
+    return chosen
 
-    Gain favours dimensions with many values: one with a new value on every row has the most of all.
+
+def _numbered(codes: Codes) -> tuple[Codes, Codes]:
+    """The distinct codes in order, and each code's place among them. They are small, so nothing needs sorting."""
+    present = np.bincount(codes) > 0
+    return np.flatnonzero(present), present.cumsum()[codes] - 1
+
+
+def credible_gains(counts: Floats, tables: Codes) -> dict[int, float]:
+    """For each table, the bits that its row tells about its column. `tables` gives the table of each row of counts.
+
+    Gain favours dimensions with many values: one with a new value on every row has the most of all. So it is 0 if
+    a column of random values would be likely to show as much. That is judged by Pearson's statistic against its
+    mean under shuffling, which holds for sparse tables too (Haldane 1940).
     """
-    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
-    if counts.sum() >= _ENOUGH_TO_TEST and not _beats_chance(counts):
-        return 0.0
-    return information_gain(counts)
+    row, column = np.nonzero(counts)
+    if not len(row):
+        return {}
+    held, (names, table) = counts[row, column], _numbered(tables[row])
+    width, totals = counts.shape[1], np.bincount(table, held)
+    by_column = np.bincount(table * width + column, held, len(names) * width).reshape(-1, width)
+    against_expected = held * totals[table] / (counts.sum(axis=1)[row] * by_column[table, column])
+    gains = np.bincount(table, held * np.log2(against_expected)) / totals
 
-
-def _beats_chance(counts: Floats) -> bool:
-    """Pearson's statistic against its mean under shuffling, which holds for sparse tables too (Haldane 1940)."""
-    total, freedom = counts.sum(), (counts.shape[0] - 1) * (counts.shape[1] - 1)
-    statistic = total * ((counts**2 / np.outer(counts.sum(axis=1), counts.sum(axis=0))).sum() - 1)
-    return bool(statistic > freedom * total / (total - 1) + _DEVIATIONS * np.sqrt(2 * freedom))
+    rows = np.bincount(table, np.diff(row, prepend=NONE) > 0)
+    freedom = (rows - 1) * ((by_column > 0).sum(axis=1) - 1)
+    statistic = np.bincount(table, held * against_expected) - totals
+    chance = freedom * totals / np.maximum(totals - 1, 1) + _DEVIATIONS * np.sqrt(2 * freedom)
+    credible = (totals < _ENOUGH_TO_TEST) | (statistic > chance)
+    return dict(zip(names.tolist(), (gains * credible).tolist(), strict=True))

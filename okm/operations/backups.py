@@ -16,6 +16,7 @@ from polars.exceptions import PolarsError
 from okm.assets import read_text
 from okm.errors import InputError, OkmError, QueryError
 from okm.knowledge.base import Knowledge
+from okm.knowledge.own_graphs import own_graphs
 from okm.layout import FORMAT_VERSION, PUBLISHED, SYSTEM
 from okm.operations.overview import overview
 from okm.settings import Settings
@@ -51,7 +52,7 @@ def backup(workspace: Workspace, file: Path) -> dict[str, Any]:
     with on_disk(file), tempfile.TemporaryDirectory(prefix=".okm-", dir=file.parent) as name:
         graphs, draft = Path(name, _GRAPHS), Path(name, "backup.zip")
         with workspace.snapshot() as knowledge:
-            dump(knowledge.reader.store, graphs)
+            dump(knowledge.reader.store, _graphs(knowledge), graphs)
             manifest = _manifest(knowledge)
         # It holds people's histories.
         draft.touch(mode=0o600)
@@ -87,6 +88,10 @@ def restore(file: Path, folder: Path, *, replace: bool = False) -> dict[str, Any
         finally:
             lock.release()
     return manifest
+
+
+def _graphs(knowledge: Knowledge) -> list[str]:
+    return [*PUBLISHED, SYSTEM, *own_graphs(knowledge)]
 
 
 def _manifest(knowledge: Knowledge) -> dict[str, Any]:
@@ -170,9 +175,10 @@ def _unpack(file: Path, archive: ZipFile, manifest: dict[str, Any], draft: Path,
             with store.successor() as staged:
                 staged.load(draft / _GRAPHS)
                 staged.make_current()
-            if not store.graphs() <= {*PUBLISHED, SYSTEM}:
-                raise ValueError("it holds graphs that are not okm's")
+            graphs = store.graphs()
         with closing(Workspace(draft, settings=Settings.of(draft, folder))) as restored, restored.turn() as knowledge:
+            if not graphs.issubset(_graphs(knowledge)):
+                raise ValueError("it holds graphs that are not okm's")
             counts = overview(knowledge)["counts"]
         if any(counts[name] != manifest["counts"].get(name) for name in ("users", "items", "events")):
             raise ValueError(f"it does not hold what {_MANIFEST} says")

@@ -9,6 +9,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Values
 from okm.knowledge.lexicon import MAP
 from okm.knowledge.log import LOG
+from okm.knowledge.own_graphs import mentions
 from okm.knowledge.people import People
 from okm.layout import LEARNED, ONTOLOGY_STATED, PERSONAL_LEARNED, PERSONAL_STATED, STATED, SYSTEM
 from okm.operations import concept_maps, journal, least_squares, refitting
@@ -50,6 +51,7 @@ class Removal:
             change.edit_ontology(ontology - _without(ontology, gone), ())
         drop_traces(self._knowledge, change)
         journal.strike(self._knowledge, change)
+        change.system_remove |= mentions(self._knowledge, gone)
         return change
 
     def _add_belongings(self) -> None:

@@ -23,7 +23,8 @@ _TABLES = {
     "variants": (variants, "detail"),
 }
 # What points at an item by one of these cannot be without it.
-_PARTS = (OKM.content, OKM.variantOf, OKM.about)
+_PARTS = (OKM.content, OKM.variantOf, OKM.about, OKM.iri + "broadcastOf")
+_STAGED_ROWS = 1_000
 
 
 class _Part(Table):
@@ -59,11 +60,12 @@ def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -
             table.places = part.places
             importer.add(batch, table)
 
-    return imports.run(workspace, kind, ImportOptions(), read, bulk=False)
+    return imports.run(workspace, kind, ImportOptions(), read, bulk=len(rows) >= _STAGED_ROWS)
 
 
 def delete_item(workspace: Workspace, id: str, with_events: bool) -> bool:
-    with workspace.turn(writes=True) as knowledge:
+    # Without its events, everything is learned again.
+    with workspace.staged() if with_events else workspace.turn(writes=True) as knowledge:
         iri, reader = item_iri(knowledge, id), knowledge.reader
         if iri is None:
             return False
@@ -78,7 +80,7 @@ def delete_item(workspace: Workspace, id: str, with_events: bool) -> bool:
         change.deleted.update(s for s, p, _, _ in links if p in _PARTS)
         change.system_remove.update(reader.about(change.deleted, LEARNED))
         workspace.gate.write(change)
-    after_write(workspace, bulk=False)
+        after_write(workspace, bulk=bool(events))
     return True
 
 

@@ -25,7 +25,7 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
             raise InputError(f"a user's id is text that is not empty, and not {id!r}")
     if visitor == user:
         raise InputError(f"{user!r} cannot be merged into itself; name the visitor, then the user")
-    with workspace.turn(writes=True) as knowledge:
+    with workspace.staged() as knowledge:
         people = knowledge[People].by_id
         if visitor not in people:
             raise InputError(f"there is no user {visitor!r} to merge; {nearest(visitor, people)}")

@@ -5,16 +5,16 @@ import re
 from collections import Counter
 from typing import Any
 
-from okm.errors import InputError, nearest
+from okm.errors import InputError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import Events, History
-from okm.knowledge.log import LOG
+from okm.knowledge.own_graphs import mentions, own_graphs
 from okm.knowledge.people import People, Person
-from okm.layout import INFERRED, LEARNED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM, local_name
+from okm.layout import INFERRED, LEARNED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, local_name
 from okm.operations import rows
 from okm.operations.forgetting import Removal, forgetting, strike_from_versions
 from okm.operations.retention import cutoff
-from okm.owl.writing import SYNTAXES, serialise
+from okm.owl.writing import serialise
 from okm.recommend.sensing import check_ids
 from okm.terms import Literal, Quad, text_of
 from okm.vocabulary import OKM, PREFIXES, RDF, short
@@ -38,7 +38,7 @@ def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
         "preferences": preferences,
     }
     quads = [quad for quad in _known(knowledge, person) if quad[0] not in shown]
-    for name, graphs in (("stated", STATED), ("inferred", INFERRED), ("learned", LEARNED)):
+    for name, graphs in (("stated", (*STATED, *own_graphs(knowledge))), ("inferred", INFERRED), ("learned", LEARNED)):
         individuals: rows.Stated = {}
         for s, p, o, graph in quads:
             if graph in graphs:
@@ -51,8 +51,6 @@ def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
 
 
 def exported_rdf(knowledge: Knowledge, id: str, syntax: str) -> bytes:
-    if syntax not in SYNTAXES:
-        raise InputError(f"{syntax!r} is not an export format; {nearest(syntax, SYNTAXES)}")
     return serialise(_known(knowledge, _person(knowledge, id)), syntax, PREFIXES)
 
 
@@ -63,8 +61,6 @@ def erase(workspace: Workspace, id: str) -> dict[str, Any]:
         iri = _person(knowledge, id).iri
         removal = Removal(knowledge, [iri])
         change = removal.change("erase a user")
-        tokens = knowledge.reader.subjects_with(LOG + "user", {Literal(id), Literal(stored_id)}, [SYSTEM])
-        change.system_remove.update(knowledge.reader.about([token for token, _ in tokens], [SYSTEM]))
         kinds = Counter(
             local_name(text_of(o)) for _, p, o, _ in knowledge.reader.about(change.deleted, STATED) if p == RDF.type
         )
@@ -106,6 +102,7 @@ def _known(knowledge: Knowledge, person: Person) -> list[Quad]:
         latest = list(reader.about(named - owned, (PERSONAL_STATED, PERSONAL_INFERRED)))
         latest = [quad for quad in latest if quad[2] == person.iri or quad[2] not in people.by_iri]
         quads += latest
+    quads += mentions(knowledge, own)
     return sorted(quads, key=lambda quad: (*quad[:2], text_of(quad[2])))
 
 

@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from functools import cache
 from weakref import WeakKeyDictionary
 
-from okm.errors import InputError, ValidationError, WorkspaceError
+from okm.errors import InputError, OkmError, WorkspaceError
 from okm.importers import events
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions, Report
@@ -27,7 +28,7 @@ from okm.writing.inference import recorded
 
 _MESSAGE = "record events"
 # Requests wait while a group is committed, so no call joins one that would then have more events than this.
-_GROUP_EVENTS = 200
+_GROUP_EVENTS = 1_000
 # A call with this many is an import, and is staged.
 STAGED_EVENTS = 5_000
 
@@ -44,7 +45,7 @@ class _Call:
         batch.change.message = _MESSAGE
         table = Table.from_records(self.name, self.records, known=[*events.UNDERSTOOD, *batch.keys("context")])
         if len(table):
-            events.add(batch, table, lambda *event: _sensed(batch.knowledge, self.with_, *event))
+            events.add(batch, table, _senses(batch.knowledge, self.with_))
 
 
 @dataclass
@@ -131,17 +132,19 @@ def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> d
         if all(OKM.user not in said[iri].facts and said[iri].facts == change.descriptions[iri].facts for iri in shared):
             batches[call] = batch, said.keys() - shared
             change.descriptions.update({iri: about for iri, about in said.items() if iri not in shared})
+    if not batches:
+        return {}
     try:
-        plan = workspace.gate.plan(change)
-    except ValidationError as error:
+        plan = workspace.gate.write(change)
+    except OkmError as error:
         calls = list(batches)
-        if len(calls) == 1:
-            calls[0].outcome = error
+        if len(calls) == 1 or isinstance(error, WorkspaceError):
+            for call in calls:
+                call.outcome = error
             return {}
         # Only a call of its own can be told which of the faults are its.
         half = len(calls) // 2
         return _commit(workspace, knowledge, calls[:half]) | _commit(workspace, knowledge, calls[half:])
-    workspace.gate.commit(plan)
     for batch, first in batches.values():
         # Of a user or an item that several calls name, the first is the one that creates it.
         own = copy(plan.delta)
@@ -151,12 +154,14 @@ def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> d
     return {call: batch.report for call, (batch, _) in batches.items()}
 
 
-def _sensed(knowledge: Knowledge, with_: Sequence[str], user: str, moment: Moment, given: list[Fact]) -> list[Fact]:
+def _senses(knowledge: Knowledge, with_: Sequence[str]) -> events.Sense:
     """What the rules conclude from who is there is stated with the event, since its situation names nobody."""
-    reasoner, person = knowledge[Situations].reasoner, knowledge[People].by_id.get(user)
-    found = sensed(knowledge, person, named_company(knowledge, user, with_), moment, given)
-    if not found.people:
-        return [*found.context]
-    anonymous = set(recorded(reasoner, found.context))
-    concluded = recorded(reasoner, [*found.context, *found.people])
-    return [*found.context, *(fact for fact in concluded if fact not in anonymous)]
+    reasoner, people = knowledge[Situations].reasoner, knowledge[People].by_id
+    conclusions = cache(lambda *facts: recorded(reasoner, facts))
+
+    def sense(user: str, moment: Moment, given: list[Fact]) -> list[Fact]:
+        found = sensed(knowledge, people.get(user), named_company(knowledge, user, with_), moment, given)
+        anonymous = conclusions(*found.context)
+        return [*found.context, *(fact for fact in conclusions(*found.context, *found.people) if fact not in anonymous)]
+
+    return sense

@@ -21,7 +21,7 @@ def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], objec
     # Much is built only when an answer first needs it.
     history = knowledge[History]
     busiest = max(knowledge[People].by_id.values(), key=lambda person: len(history.of(person.code)), default=None)
-    for ask in (Ask(busiest and busiest.id), Ask(None)):
+    for ask in (Ask(busiest.id if busiest else None), Ask(None)):
         for step in (recommend_both, recommend_contents):
             with suppress(OkmError):
                 step(resolved(knowledge, ask, zone))

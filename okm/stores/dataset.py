@@ -11,6 +11,7 @@ from rdflib.plugins.sparql import prepareQuery
 from okm.errors import QueryError
 from okm.interop import from_rdflib, to_rdflib, triples_of
 from okm.layout import PUBLISHED
+from okm.sparql import nodes
 from okm.stores import QueryResult, Solutions
 from okm.terms import Quad
 
@@ -76,7 +77,11 @@ class DatasetStore:
         # The caller has chosen the graphs; rdflib would fetch those that FROM names.
         query.algebra["datasetClause"] = None
         window = _Window(self._dataset.store, graphs, named)
-        return rdflib.Dataset(window, default_union=True).query(query)
+        result = rdflib.Dataset(window, default_union=True).query(query)
+        # GROUP BY over no solutions gives no groups, and rdflib gives one empty row.
+        if result.type == "SELECT" and any(node.name == "Group" and node.expr for node in nodes(query.algebra)):
+            result.bindings = [] if result.bindings == [{}] else result.bindings
+        return result
 
 
 class _Window(rdflib.store.Store):

@@ -2,9 +2,8 @@
 
 import shutil
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from typing import cast
 
@@ -14,15 +13,16 @@ from okm.errors import QueryError, WorkspaceError
 from okm.layout import PUBLISHED, SYSTEM
 from okm.stores import QueryResult, Solutions, Store
 from okm.stores.disk import WriteAheadLog, on_disk, put_in_place, require_room
-from okm.terms import Quad, from_oxigraph, triple_from_oxigraph, written
+from okm.stores.quads import bulk_load, chunks, data_block, nquads
+from okm.terms import Quad, from_oxigraph, triple_from_oxigraph
 
 # From this many quads, copying the store and bulk loading beats a transaction (four times at 400,000).
 BULK_QUADS = 20_000
-_CHUNK = 500_000
 # The write-ahead log is emptied after this many quads, which bounds its size and the next open after a crash.
 _FLUSH_QUADS = 100_000
 # What a quad takes in that log, over all the indexes, with room to spare.
 _QUAD_BYTES = 1_000
+_OKMS = frozenset(map(ox.NamedNode, (*PUBLISHED, SYSTEM)))
 
 
 class EmbeddedStore:
@@ -81,7 +81,11 @@ class EmbeddedStore:
     def table(self, text: str) -> bytes:
         with _querying():
             # One seek for each pattern, where a list of graphs costs one for each graph.
-            result = self._store.query(text, use_default_graph_as_union=True)
+            if _OKMS.issuperset(self._store.named_graphs()):
+                result = self._store.query(text, use_default_graph_as_union=True)
+            else:
+                graphs = [ox.NamedNode(graph) for graph in PUBLISHED]
+                result = self._store.query(text, default_graph=graphs, named_graphs=graphs)
             if not isinstance(result, ox.QuerySolutions):
                 raise QueryError("a table needs a SELECT query")
             return result.serialize(format=ox.QueryResultsFormat.CSV) or b""
@@ -97,13 +101,13 @@ class EmbeddedStore:
             return
         if self._staged and size >= BULK_QUADS:
             with self._writing(0):
-                for chunk in _chunks(remove):
-                    self._store.update(f"DELETE DATA {{ {_data(chunk)} }}")
-                _load(self._store, add)
+                for chunk in chunks(remove):
+                    self._store.update(f"DELETE DATA {{ {data_block(chunk)} }}")
+                bulk_load(self._store, add)
             return
         try:
             with self._writing(size):
-                self._store.update(f"DELETE DATA {{ {_data(remove)} }} ; INSERT DATA {{ {_data(add)} }}")
+                self._store.update(f"DELETE DATA {{ {data_block(remove)} }} ; INSERT DATA {{ {data_block(add)} }}")
                 self._written += size
         except WorkspaceError as error:
             if self._failed and not self._staged and error.__cause__:
@@ -240,20 +244,20 @@ class EmbeddedStore:
         self._flushed = written
 
 
-def make_copy(store: Store, path: Path) -> None:
+def make_copy(store: Store, graphs: Sequence[str], path: Path) -> None:
     """What `copy_to` makes, of a store that is not on disk."""
     with on_disk(path):
         copy = ox.Store(path)
-        _load(copy, _everything(store))
+        bulk_load(copy, _everything(store, graphs))
         copy.flush()
 
 
-def dump(store: Store, file: Path) -> None:
-    """Write all of okm's graphs in any store as N-Quads."""
+def dump(store: Store, graphs: Sequence[str], file: Path) -> None:
+    """Write all of a workspace's graphs as N-Quads. An embedded store holds no others."""
     if isinstance(store, EmbeddedStore):
         store._store.dump(file, ox.RdfFormat.N_QUADS)
     else:
-        file.write_bytes(_lines(_everything(store)).encode())
+        file.write_bytes(nquads(_everything(store, graphs)).encode())
 
 
 def first_generation(folder: Path) -> Path:
@@ -277,28 +281,9 @@ def _point(folder: Path, generation: int) -> None:
     put_in_place(draft, folder / "current")
 
 
-def _everything(store: Store) -> Iterator[Quad]:
-    result = store.query("SELECT ?s ?p ?o ?g { GRAPH ?g { ?s ?p ?o } }", (*PUBLISHED, SYSTEM))
+def _everything(store: Store, graphs: Sequence[str]) -> Iterator[Quad]:
+    result = store.query("SELECT ?s ?p ?o ?g { GRAPH ?g { ?s ?p ?o } }", graphs)
     return iter(cast(list[Quad], cast(Solutions, result).rows))
-
-
-def _load(store: ox.Store, quads: Iterable[Quad]) -> None:
-    for chunk in _chunks(quads):
-        store.bulk_load(_lines(chunk), ox.RdfFormat.N_QUADS)
-
-
-def _lines(quads: Iterable[Quad]) -> str:
-    return "".join([f"<{s}> <{p}> {written(o)} <{g}> .\n" for s, p, o, g in quads])
-
-
-def _data(quads: Iterable[Quad]) -> str:
-    return "\n".join([f"GRAPH <{g}> {{ <{s}> <{p}> {written(o)} }}" for s, p, o, g in quads])
-
-
-def _chunks(quads: Iterable[Quad]) -> Iterator[list[Quad]]:
-    rest = iter(quads)
-    while chunk := list(islice(rest, _CHUNK)):
-        yield chunk
 
 
 @contextmanager

@@ -15,6 +15,14 @@ from okm.writing.change import Change, Description
 Held = dict[tuple[str, Term], str]
 
 
+_TYPES_KEPT = 200_000
+
+
+def stated_types(_: Knowledge) -> dict[str, tuple[Term, ...]]:
+    """Of the individuals that changes have lately pointed at. The gate drops those that it changes."""
+    return {}
+
+
 class Delta:
     def __init__(self, knowledge: Knowledge, change: Change) -> None:
         self._knowledge = knowledge
@@ -70,9 +78,14 @@ class Delta:
     def look_up_types(self, subjects: Iterable[str]) -> None:
         """Fetch in one go what classes_of will need."""
         missing = {subject for subject in subjects if subject not in self.after and subject not in self._types}
-        self._types.update(dict.fromkeys(missing, ()))
+        known = self._knowledge[stated_types]
+        self._types.update({subject: known.get(subject, ()) for subject in missing})
+        missing = {subject for subject in missing if subject not in known}
         for subject, kind in self._knowledge.reader.values_of(missing, RDF.type, STATED):
             self._types[subject] += (kind,)
+        if len(known) > _TYPES_KEPT:
+            known.clear()
+        known.update({subject: self._types[subject] for subject in missing})
 
     def classes_of(self, subject: str) -> frozenset[str]:
         """The classes that it will have, with their superclasses."""

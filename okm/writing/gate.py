@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Head, Touched, record
-from okm.learning.published import Scope, relearned
+from okm.learning.published import Published, Scope, relearned
 from okm.terms import Quad
 from okm.writing.change import Change
 from okm.writing.checks import validate
-from okm.writing.delta import Delta
+from okm.writing.delta import Delta, stated_types
 from okm.writing.inference import Inferred, infer
 from okm.writing.reach import reach
 from okm.writing.versions import version_quads
@@ -71,6 +71,11 @@ class Gate:
         add = [*delta.add, *inferred.add, *change.system_add, *versions]
         learns |= not head.learned
         with self._committing():
+            types = self._knowledge[stated_types]
+            for subject in types.keys() & delta.after.keys():
+                del types[subject]
+            if change.system_remove or change.system_add:
+                self._knowledge[Published].clear()
             self._commit(change.message, remove, add, touched, delta.last_ordinal, learned=not learns)
             if learns:
                 self.learn(scope if head.learned else None)
@@ -81,14 +86,16 @@ class Gate:
         If the process dies or the disk fills up in between, the write stands, the head says that it has not been
         learned from, and the next write or open learns again. No view reads the findings, so they need no record.
         """
-        remove, add = relearned(self._knowledge, scope)
-        before = self._knowledge.head
+        knowledge, before = self._knowledge, self._knowledge.head
         head = replace(before, learned=True)
         try:
-            self._store(
-                [*remove, *before.quads() - head.quads()], [*add, *head.quads() - before.quads()], head, Touched()
-            )
-        except WorkspaceError as error:
+            remove, add = relearned(knowledge, scope)
+            remove, add = remove | before.quads() - head.quads(), add | head.quads() - before.quads()
+            self._store(remove, add, head, Touched())
+        except BaseException as error:
+            knowledge[Published].clear()
+            if not isinstance(error, WorkspaceError):
+                raise
             logging.getLogger("okm").warning("what was learned is not stored yet: %s", error)
 
     def publish(self, message: str, remove: Collection[Quad], add: Collection[Quad], touched: Touched) -> None:
@@ -115,7 +122,7 @@ class Gate:
         head, outdated, entry = record(knowledge.head, message, touched, last_ordinal, learned)
         self._store([*remove, *outdated, *knowledge.log.expired(head.sequence)], [*add, *entry], head, touched)
 
-    def _store(self, remove: list[Quad], add: list[Quad], head: Head, touched: Touched) -> None:
+    def _store(self, remove: Collection[Quad], add: Collection[Quad], head: Head, touched: Touched) -> None:
         knowledge = self._knowledge
         try:
             knowledge.reader.store.commit(remove, add)

@@ -17,11 +17,11 @@ log = logging.getLogger("okm")
 _PSEUDONYMS = LOG + "pseudonyms"
 
 
-def bring_into_step(knowledge: Knowledge) -> None:
+def bring_into_step(knowledge: Knowledge, loads_files: bool) -> None:
     gate = Gate(knowledge)
     keying = _key_change(knowledge)
     try:
-        if change := source_change(knowledge):
+        if loads_files and (change := source_change(knowledge)):
             for skipped in gate.write(change).skipped_rules():
                 log.warning("%s", skipped)
     except OkmError as error:

@@ -1,5 +1,6 @@
 """How the threads of one process share a workspace."""
 
+import gc
 import sys
 import threading
 from collections import deque
@@ -137,18 +138,24 @@ class Turns:
                 self._lock.acquire()
 
 
-_long_work: list[float] = []
+_long_work: list[tuple[float, tuple[int, ...]]] = []
 _long_work_guard = threading.Lock()
 
 
 @contextmanager
 def yielding() -> Iterator[None]:
-    """Long work in Python, beside which requests are to stay quick."""
+    """Long work in Python, beside which requests are to stay quick.
+
+    It makes millions of objects, and a full garbage collection stops every thread while it scans them. So those wait.
+    """
     with _long_work_guard:
-        _long_work.append(sys.getswitchinterval())
-        sys.setswitchinterval(min(_SWITCH_SECONDS, _long_work[0]))
+        _long_work.append((sys.getswitchinterval(), gc.get_threshold()))
+        sys.setswitchinterval(min(_SWITCH_SECONDS, sys.getswitchinterval()))
+        gc.set_threshold(*gc.get_threshold()[:2], 2**30)
     try:
         yield
     finally:
         with _long_work_guard:
-            sys.setswitchinterval(_long_work.pop())
+            interval, thresholds = _long_work.pop()
+            sys.setswitchinterval(interval)
+            gc.set_threshold(*thresholds)

@@ -86,6 +86,10 @@ def test_every_form_of_result(store):
         store.query("SELECT WHERE", PUBLISHED)
 
 
+def test_no_solutions_make_no_groups(store):
+    assert store.query("SELECT ?s (MAX(?o) AS ?most) WHERE { ?s ?p ?o } GROUP BY ?s", PUBLISHED).rows == []
+
+
 def test_a_table_is_csv(store):
     store.commit([], [(A, P, Literal(text), CATALOGUE_STATED) for text in AWKWARD])
     header, *lines = csv.reader(io.StringIO(store.table("SELECT ?o WHERE { ?s ?p ?o }").decode(), newline=""))
