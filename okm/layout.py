@@ -18,6 +18,8 @@ INFERRED = ONTOLOGY_INFERRED, CATALOGUE_INFERRED, PERSONAL_INFERRED = tuple(
 )
 LEARNED = ONTOLOGY_LEARNED, CATALOGUE_LEARNED, PERSONAL_LEARNED = tuple(f"{BASE}graph/{area}-learned" for area in AREAS)
 PUBLISHED = (*STATED, *INFERRED, *LEARNED)
+# For the read-only SPARQL role. All that is learned comes from what people did, so none of it is here.
+PUBLIC = (ONTOLOGY_STATED, ONTOLOGY_INFERRED, CATALOGUE_STATED, CATALOGUE_INFERRED)
 
 # Unpublished: the format version, the commit log, the ontology's versions and HermiT's conclusions.
 SYSTEM = BASE + "graph/system"

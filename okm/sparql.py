@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from okm.errors import QueryError
+from okm.fetching import NO_FETCHING, explained, refuse_fetching
 from okm.terms import Term, written
 from okm.vocabulary import PREFIXES
 
 Bindings = Mapping[str, Iterable[Term | Sequence[Term]] | None]
 
 MAX_QUERY_CHARACTERS = 200_000
+IS_UPDATE = "this is an update, and queries only read; run it with `okm update`, or POST it as `update`"
 
 # Comments, strings and IRIs may hold anything, so a scan of SPARQL must step over them whole.
 OPAQUE = "|".join(
@@ -65,14 +67,15 @@ def _block(names: list[str], rows: Iterable[Any] | None) -> str:
     return f"VALUES (?{' ?'.join(names)}) {{ ({') ('.join(lines)}) }}"
 
 
-def with_prefixes(query: str) -> str:
+def with_prefixes(query: str, base: str | None = None) -> str:
     """Declare okm's usual prefixes, on the first line so that line numbers hold. The query's own win."""
     used = [name for name in PREFIXES if f"{name}:" in query and not re.search(rf"(?i:PREFIX)\s+{name}:", query)]
-    return "".join(f"PREFIX {name}: <{PREFIXES[name]}> " for name in used) + query
+    declared = "".join(f"PREFIX {name}: <{PREFIXES[name]}> " for name in used)
+    return (f"BASE <{base}> " if base else "") + declared + query.removeprefix("\ufeff")
 
 
 def vetted(query: str) -> Any:
-    """The algebra of a query that only reads and fetches nothing. It is decided from a parse."""
+    """The algebra of a query that only reads and fetches nothing, as both rdflib and Oxigraph parse it."""
     from pyparsing import ParseBaseException
     from rdflib.plugins.sparql.algebra import translateQuery
     from rdflib.plugins.sparql.parser import parseQuery
@@ -85,8 +88,8 @@ def vetted(query: str) -> Any:
     try:
         tree = parseQuery(query)
         if any(node.name == "ServiceGraphPattern" for node in nodes(tree)):
-            raise QueryError("SERVICE is not allowed: okm fetches nothing from the network")
-        return translateQuery(tree).algebra
+            raise QueryError(NO_FETCHING.format("SERVICE"))
+        algebra = translateQuery(tree).algebra
     except ParseBaseException as error:
         raise QueryError(_syntax_fault(query, error.lineno, str(error))) from error
     except RecursionError as error:
@@ -95,11 +98,14 @@ def vetted(query: str) -> Any:
         raise
     except Exception as error:  # rdflib raises a bare Exception for an unknown prefix
         raise QueryError(f"the query is not valid SPARQL: {error}") from error
+    with explained(query):
+        refuse_fetching(query)
+    return algebra
 
 
 def _syntax_fault(query: str, line: int, cause: str) -> str:
     if re.search(r"\b(INSERT|DELETE|LOAD|CLEAR|DROP)\b", re.sub(OPAQUE, " ", query), re.IGNORECASE):
-        return "this is an update, and queries only read; change facts with `okm import`"
+        return IS_UPDATE
     return f"line {line}: the query is not valid SPARQL: {cause.partition('  (at char')[0]}"
 
 

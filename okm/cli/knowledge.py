@@ -17,7 +17,9 @@ _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "default": None}
 
 class ResultFormat(StrEnum):
     csv = "csv"
+    tsv = "tsv"
     json = "json"
+    xml = "xml"
 
 
 class Syntax(StrEnum):
@@ -41,7 +43,7 @@ BY_SUFFIX = {
 def query(
     sparql: Annotated[str, typer.Argument(help="A query, a file, or a stored query's name such as usage-table.")],
     format: Annotated[
-        ResultFormat, typer.Option(help="CONSTRUCT gives Turtle, or with json, JSON-LD.")
+        ResultFormat, typer.Option(help="CONSTRUCT gives Turtle, JSON-LD or RDF/XML.")
     ] = ResultFormat.csv,
     bind: Annotated[
         list[str] | None, typer.Option(metavar="NAME=TEXT", help="Fill a VALUES block, as in userId=42.")

@@ -11,6 +11,7 @@ from okm.importers import Importer
 from okm.importers.batch import Batch, context_set_iri
 from okm.knowledge.context import Fact, merged, moment_of
 from okm.knowledge.fields import Fields
+from okm.knowledge.own_graphs import registration
 from okm.knowledge.people import People
 from okm.layout import (
     CATALOGUE_STATED,
@@ -20,6 +21,7 @@ from okm.layout import (
     ONTOLOGY_STATED,
     PERSONAL_STATED,
     STATED,
+    SYSTEM,
 )
 from okm.owl.axioms import axioms, is_anonymous, normalise, skolemise
 from okm.reasoning.stored import stored_reasoner
@@ -42,6 +44,7 @@ from okm.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, short
 from okm.writing.checks import stored_shapes
 from okm.writing.declarations import DECLARING, MARKERS
 from okm.writing.inference import recorded
+from okm.writing.own_graphs import add_to_own_graph
 from okm.writing.placement import LEARNED_ON_DEMAND, graph_of_kind, split
 from okm.writing.sources import as_stored, read_knowledge
 
@@ -55,8 +58,12 @@ def read(batch: Batch, path: Path) -> None:
     batch.report.notes += document.notes
     if any(quad[1] in LEARNED_ON_DEMAND for quad in document.quads):
         batch.report.note("learned concept maps and fitted mmedia2u weights are not imported; build or fit them again")
-    derived = {*INFERRED, *LEARNED}
-    quads = [quad for quad in document.quads if quad[3] not in derived]
+    # An export marks the graphs that clients made. Any other named graph is merged into okm's.
+    own = {quad[0] for quad in document.quads if quad[3] == SYSTEM and quad == registration(quad[0])}
+    for graph in own:
+        add_to_own_graph(batch.change, graph, [quad[:3] for quad in document.quads if quad[3] == graph])
+    apart = {*INFERRED, *LEARNED, SYSTEM, *own}
+    quads = [quad for quad in document.quads if quad[3] not in apart]
     add(
         batch,
         path.name,

@@ -3,17 +3,17 @@
 import logging
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
 from okm.assets import read_text
 from okm.errors import InputError, OkmError, QueryError
 from okm.knowledge.base import Knowledge
+from okm.querying.sandbox import stored_outline
 from okm.recommend.signal import Method, Signal
 from okm.recommend.signals.best_content import by_contents
 from okm.recommend.signals.queried import Query, ServicesOf
-from okm.sparql import vetted, with_prefixes
+from okm.sparql import with_prefixes
 
 GROUP = "okm.signals"
 
@@ -37,7 +37,7 @@ def extension_signals(knowledge: Knowledge) -> dict[str, Callable[[Knowledge], S
 def extension_method(knowledge: Knowledge, name: str) -> Method | None:
     """A workspace's query goes before an installed class of the same name."""
     path = _files(knowledge).get(name)
-    if path and (query := _query(name, read_text(path))):
+    if path and (query := _query(knowledge, name, read_text(path))):
         return Method(ServicesOf(query), query)
     point = knowledge[_installed].get(name)
     return _loaded(point) if point else None
@@ -57,26 +57,20 @@ def _warned(knowledge: Knowledge) -> set[str]:
     return set()
 
 
-def _query(name: str, text: str) -> Query | None:
-    found = _vetted(name, text)
-    if isinstance(found, str):
-        raise QueryError(f"queries/{name}.rq: {found}")
-    return found
-
-
-@lru_cache(256)
-def _vetted(name: str, text: str) -> Query | str | None:
-    """The query, or its fault, or None if it is not a signal. Parsing is slow, so a fault is remembered too."""
+def _query(knowledge: Knowledge, name: str, text: str) -> Query | None:
+    """None if it is not a signal."""
     if not all(re.search(rf"[?$]{variable}\b", text) for variable in ("item", "score")):
         return None
     text = with_prefixes(text)
     try:
-        algebra = vetted(text)
+        outline = stored_outline(knowledge, text)
     except QueryError as error:
-        return str(error)
-    if algebra.name != "SelectQuery" or not {"item", "score"} <= set(map(str, algebra.PV)):
+        raise QueryError(f"queries/{name}.rq: {error}") from error
+    if not {"item", "score"} <= outline.variables:
         return None
-    return "a signal reads the published graphs; take FROM out" if algebra.datasetClause else Query(name, text)
+    if outline.names_dataset:
+        raise QueryError(f"queries/{name}.rq: a signal reads the published graphs; take FROM out")
+    return Query(name, text)
 
 
 def _loaded(point: EntryPoint) -> Method:

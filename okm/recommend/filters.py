@@ -12,11 +12,11 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Field
 from okm.knowledge.log import Head
-from okm.layout import PUBLISHED
 from okm.model import Descriptors
+from okm.querying.sandbox import stored_outline, stored_result
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import Request
-from okm.sparql import bind, parameters, vetted, with_prefixes
+from okm.sparql import bind, parameters, with_prefixes
 from okm.stores import Solutions
 from okm.terms import Literal, Term, text_of
 
@@ -63,21 +63,21 @@ def _returned(request: Request, name: str) -> Mask:
         "time": [request.moment.literal],
     }
     try:
-        text, column = _checked(knowledge.assets.query(name))
+        text, column = _checked(knowledge, knowledge.assets.query(name))
         bound = bind(text, {variable: offered[variable] for variable in parameters(text) & offered.keys()})
         moment = request.now if re.search(r"\b(NOW|RAND|UUID|STRUUID)\s*\(", text, re.IGNORECASE) else None
-        return knowledge[_remembering](bound, column, knowledge.head, moment)
+        return knowledge[_remembering](text, bound, column, knowledge.head, moment)
     except QueryError as error:
         raise QueryError(f"queries/{name}.rq: {error}") from error
 
 
-def _remembering(knowledge: Knowledge) -> Callable[[str, str, Head, float | None], Mask]:
+def _remembering(knowledge: Knowledge) -> Callable[[str, str, str, Head, float | None], Mask]:
     """A query's answer stands until the next commit, or if it reads the clock, for one moment."""
-    return lru_cache(_ANSWERS_KEPT)(lambda query, column, *_: _run(knowledge, query, column))
+    return lru_cache(_ANSWERS_KEPT)(lambda text, bound, column, *_: _run(knowledge, text, bound, column))
 
 
-def _run(knowledge: Knowledge, query: str, column: str) -> Mask:
-    result = knowledge.reader.store.query(query, PUBLISHED)
+def _run(knowledge: Knowledge, text: str, bound: str, column: str) -> Mask:
+    result = stored_result(knowledge, text, bound)
     assert isinstance(result, Solutions)
     catalogue, at = knowledge[Catalogue], result.variables.index(column)
     terms = (text_of(term) for row in result.rows if (term := row[at]) is not None)
@@ -87,14 +87,13 @@ def _run(knowledge: Knowledge, query: str, column: str) -> Mask:
     return passes
 
 
-@lru_cache(64)
-def _checked(text: str) -> tuple[str, str]:
+def _checked(knowledge: Knowledge, text: str) -> tuple[str, str]:
     """The query with its prefixes, and the variable that names the items."""
     text = with_prefixes(text)
-    algebra = vetted(text)
-    if algebra.datasetClause:
+    outline = stored_outline(knowledge, text)
+    if outline.names_dataset:
         raise QueryError("a filter reads all the published graphs; take FROM out, or use GRAPH")
-    columns = {"item", "id"} & set(map(str, algebra.PV)) if algebra.name == "SelectQuery" else set()
+    columns = {"item", "id"} & outline.variables
     if not columns:
         raise QueryError("a filter must SELECT ?item (a content) or ?id (its id)")
     return text, max(columns)

@@ -13,7 +13,6 @@ from okm.errors import WorkspaceError, nearest
 _Count = Annotated[int, Meta(ge=0)]
 _Size = Annotated[int, Meta(ge=1)]
 _Seconds = Annotated[float, Meta(gt=0, le=86_400)]
-_Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 _Origin = Annotated[str, Meta(pattern=r"^(\*|[a-z][a-z0-9+.-]*://[^/\s]+)$")]
 
 
@@ -24,16 +23,11 @@ class ServerSettings(msgspec.Struct, frozen=True):
     body_bytes: _Size = 4_000_000
     upload_bytes: _Size = 500_000_000
     threads: Annotated[int, Meta(ge=1, le=1_000)] = 64
-    sparql_seconds: _Seconds = 10
-    sparql_stored_seconds: _Seconds = 2
-    sparql_memory_mb: Annotated[int, Meta(ge=200, le=10_000_000)] = 1_000
-    sparql_result_mb: _Size = 64
-    sparql_workers: Annotated[int, Meta(ge=1, le=100)] = 4
     log_requests: bool = True
     shutdown_seconds: _Count = 20
     sparql_seconds: _Seconds = 10
     sparql_signal_seconds: _Seconds = 2
-    sparql_memory_mb: _Size = 1_024
+    sparql_memory_mb: Annotated[int, Meta(ge=200, le=10_000_000)] = 1_024
     sparql_result_mb: _Size = 64
     sparql_workers: _Size = 4
 

@@ -14,7 +14,7 @@ from tests.conftest import rows
     ("query", "message"),
     [
         ("SELECT * { SERVICE <urn:nowhere> { ?s ?p ?o } }", "SERVICE is not allowed"),
-        ("SELECT * { ?s ?p 1SERVICE<urn:nowhere>{ ?s ?p ?o } }", "not valid SPARQL"),
+        ("SELECT * { ?s ?p 1SERVICE<urn:nowhere>{ ?s ?p ?o } }", "SERVICE is not allowed"),
         ("ASK { FILTER EXISTS { SERVICE SILENT <urn:nowhere> { ?s ?p ?o } } }", "SERVICE is not allowed"),
         ("INSERT DATA { <urn:a> <urn:b> <urn:c> }", "this is an update"),
         ("DROP ALL", "this is an update"),

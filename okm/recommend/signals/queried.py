@@ -13,8 +13,8 @@ from okm.errors import QueryError
 from okm.knowledge.arrays import NONE, Codes, Floats, looked_up
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
-from okm.layout import PUBLISHED
 from okm.model import Reason
+from okm.querying.sandbox import stored_result
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores, Signal
 from okm.recommend.signals.best_content import BestContent
@@ -92,7 +92,7 @@ class Queried(Bounded[_Rows]):
     def _run(self, text: str) -> _Rows:
         knowledge, name = self.knowledge, self._query.name
         try:
-            result = knowledge.reader.store.query(text, PUBLISHED)
+            result = stored_result(knowledge, self._query.text, text)
         except QueryError as error:
             raise QueryError(f"queries/{name}.rq: {error}") from error
         assert isinstance(result, Solutions)

@@ -1,0 +1,48 @@
+"""What a server allows a query, and how it refuses."""
+
+from dataclasses import dataclass
+
+from okm.errors import QueryError, WorkspaceError
+
+MEGABYTE = 1_000_000
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each is the setting sparql_NAME of okm.toml's [server] table."""
+
+    seconds: float
+    signal_seconds: float
+    """For a filter or a signal, during which other requests wait."""
+    memory_mb: int
+    result_mb: int
+    workers: int
+
+    @property
+    def result_bytes(self) -> int:
+        return self.result_mb * MEGABYTE
+
+
+class LimitError(QueryError):
+    """A query was stopped at a limit. No part of its result is given."""
+
+
+class BusyError(WorkspaceError):
+    """No worker could see it through. It may be sent again."""
+
+
+class ForbiddenGraphError(QueryError):
+    """Its argument is a graph that the caller may not read."""
+
+    def __str__(self) -> str:
+        return f"<{self.args[0]}> is not among the graphs that this token reads: the ontology and the catalogue"
+
+
+def passed(what: str, remedy: str, setting: str) -> LimitError:
+    return LimitError(
+        f"{what}, so none of it is given; {remedy}, or raise sparql_{setting} in okm.toml's [server] table"
+    )
+
+
+def too_large(most_bytes: int) -> LimitError:
+    return passed(f"the result is over {most_bytes / MEGABYTE:g} MB", "ask for it in parts with LIMIT", "result_mb")

@@ -1,0 +1,207 @@
+"""The one way in which outsiders' SPARQL runs.
+
+While a server holds a workspace, that is in worker processes, on a copy of the store, within limits. Otherwise it is in
+the caller's own process, which saves starting another, and whoever wrote the query can interrupt it.
+"""
+
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+from okm.fetching import explained
+from okm.knowledge.base import Knowledge
+from okm.knowledge.log import Head
+from okm.querying.evaluation import Outline, Scope, checked, outline
+from okm.querying.jobs import result
+from okm.querying.limits import LimitError, Limits
+from okm.querying.pool import Pool
+from okm.querying.public import Withheld
+from okm.sparql import vetted
+from okm.stores import QueryResult
+from okm.stores.embedded import EmbeddedStore
+
+T = TypeVar("T")
+
+# Recommendations come first.
+_NICENESS = 5
+# For this long, a filter or a signal that has run away is refused without being tried.
+_BARRED_SECONDS = 60
+# Oxigraph recurses on each operator of a chain, by up to 1.3 kB a character. Only the part that is used takes memory.
+_STACK_BYTES = 320 << 20
+
+_open: list["Sandbox"] = []
+_setting_stack = threading.Lock()
+
+
+class Holder(Protocol):
+    """What a sandbox needs of a workspace."""
+
+    before_close: list[Callable[[], None]]
+    after_erasure: list[Callable[[str | None], None]]
+
+    @property
+    def knowledge(self) -> Knowledge: ...
+
+    def turn(self) -> AbstractContextManager[Knowledge]: ...
+
+    def checkpoint(self) -> AbstractContextManager[tuple[Path, Head]]: ...
+
+
+class _Copy:
+    def __init__(self, workspace: Holder) -> None:
+        self.held = ExitStack()
+        self.path, self.head = self.held.enter_context(workspace.checkpoint())
+        self.readers = 0
+
+
+class Sandbox:
+    """From its making until the workspace closes, that workspace's queries and updates run here."""
+
+    def __init__(self, workspace: Holder, limits: Limits) -> None:
+        self.workspace, self.limits = workspace, limits
+        self.pool = Pool(limits.workers, limits.seconds, "seconds", limits.memory_mb, _NICENESS)
+        # Stored queries run within a turn. In one pool, they could wait for a query that waits for that turn.
+        self._stored = Pool(2, limits.signal_seconds, "signal_seconds", limits.memory_mb, 0)
+        self.updater = Pool(1, limits.seconds, "seconds", limits.memory_mb, 0)
+        self.updating = threading.Lock()
+        """Updates go one at a time. So those that wait for an import take no worker from the queries."""
+        self.withheld = Withheld()
+        self._barred: dict[str, tuple[float, str]] = {}
+        self._guard = threading.Lock()
+        self._copies: list[_Copy] = []
+        self._erasures = 0
+        with workspace.turn():
+            _open.insert(0, self)
+        workspace.before_close.append(self._close)
+        workspace.after_erasure.append(self._let_go)
+
+    @contextmanager
+    def copy(self) -> Iterator[tuple[Path, Head]]:
+        """One that holds every write so far. Queries share it until the next."""
+        copy = self._current()
+        try:
+            yield copy.path, copy.head
+        finally:
+            with self._guard:
+                copy.readers -= 1
+                unused = [old for old in self._copies[:-1] if not old.readers]
+                self._copies = [kept for kept in self._copies if kept not in unused]
+            for old in unused:
+                old.held.close()
+
+    def in_turn(self, text: str, job: Callable[[], T]) -> T:
+        """Run a job that all other requests wait for. `text` is the stored query that it is about."""
+        until, cause = self._barred.get(text, (0.0, ""))
+        if time.monotonic() < until:
+            raise LimitError(cause)
+        try:
+            with self._stored.place():
+                return self._stored.run(job)
+        except LimitError as error:
+            self._barred[text] = time.monotonic() + _BARRED_SECONDS, str(error)
+            raise
+
+    def _current(self) -> _Copy:
+        while True:
+            with self.workspace.turn() as knowledge, self._guard:
+                if self._copies and self._copies[-1].head == knowledge.head:
+                    self._copies[-1].readers += 1
+                    return self._copies[-1]
+                erasures = self._erasures
+            copy = _Copy(self.workspace)
+            with self._guard:
+                if erasures == self._erasures:
+                    copy.readers += 1
+                    self._copies.append(copy)
+                    return copy
+            copy.held.close()
+
+    def _let_go(self, _: str | None = None) -> None:
+        with self._guard:
+            copies, self._copies = self._copies, []
+            self._erasures += 1
+            self.withheld = Withheld()
+        for pool in (self.pool, self._stored, self.updater):
+            pool.dismiss()
+        for copy in copies:
+            copy.held.close()
+
+    def _close(self) -> None:
+        _open.remove(self)
+        self._let_go()
+
+
+def sandbox_of(workspace: Holder) -> Sandbox | None:
+    return next((sandbox for sandbox in _open if sandbox.workspace is workspace), None)
+
+
+def stored_outline(knowledge: Knowledge, text: str) -> Outline:
+    """What a filter's or a signal's query gives. It is refused if it is faulty."""
+    return knowledge[_outlines](text)
+
+
+def stored_result(knowledge: Knowledge, text: str, bound: str) -> QueryResult:
+    """Within a turn, run a filter's or a signal's `text`, which is `bound` to a request's values."""
+    if sandbox := _serving(knowledge):
+        with sandbox.copy() as (path, _):
+            return sandbox.in_turn(text, partial(result, path, bound, Scope(), None, sandbox.limits.result_bytes))
+    return unconfined(knowledge, bound, Scope())
+
+
+def unconfined(knowledge: Knowledge, text: str, scope: Scope) -> QueryResult:
+    store = knowledge.reader.store
+    if not isinstance(store, EmbeddedStore):
+        dataset = scope.dataset(on_deep_stack(partial(checked, text)))
+        vetted(text)  # it has a parser of its own
+        return store.query(text, *dataset)
+
+    def run() -> QueryResult:
+        dataset = scope.dataset(checked(text))
+        with explained(text):
+            return store.query(text, *dataset)
+
+    return on_deep_stack(run)
+
+
+def on_deep_stack(job: Callable[[], T]) -> T:
+    """On a thread whose stack the longest query allowed does not overflow. Meanwhile this one can be interrupted."""
+    done: Future[T] = Future()
+
+    def work() -> None:
+        try:
+            done.set_result(job())
+        except BaseException as error:
+            # Oxigraph's iterators must be dropped by the thread that made them, and tracebacks hold on to them.
+            cause: BaseException | None = error
+            while cause:
+                traceback.clear_frames(cause.__traceback__)
+                cause = cause.__context__
+            done.set_exception(error)
+
+    with _setting_stack:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            threading.Thread(target=work, daemon=True).start()
+        finally:
+            threading.stack_size(usual)
+    return done.result()
+
+
+def _serving(knowledge: Knowledge) -> Sandbox | None:
+    return next((sandbox for sandbox in _open if sandbox.workspace.knowledge is knowledge), None)
+
+
+def _outlines(knowledge: Knowledge) -> Callable[[str], Outline]:
+    @lru_cache(256)
+    def outlined(text: str) -> Outline:
+        # Even on an empty store, a query can run for ever.
+        sandbox, job = _serving(knowledge), partial(outline, text)
+        return sandbox.in_turn(text, job) if sandbox else on_deep_stack(job)
+
+    return outlined
