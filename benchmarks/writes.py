@@ -20,8 +20,8 @@ from okm.layout import SYSTEM
 from okm.operations import backups, refitting
 
 PLACES = SHARED / "bench" / "places"
-# A reader asks on a schedule, and its wait counts from when it was due: a stall costs all the requests it holds up.
-READS_A_SECOND = 100
+# Requests come on a schedule, and a wait counts from when it was due: a stall costs all the requests it holds up.
+READS_A_SECOND = 50
 
 
 class Bench:
@@ -48,13 +48,19 @@ class Bench:
     def beside(self, name: str, work: Callable[[], object]) -> None:
         waits, done = [], threading.Event()
 
+        def answer(due: float) -> None:
+            self.ask()
+            waits.append(1e3 * (time.perf_counter() - due))
+
         def read() -> None:
-            due = time.perf_counter()
-            while not done.is_set() or len(waits) < 2:
-                time.sleep(max(due - time.perf_counter(), 0))
-                self.ask()
-                waits.append(1e3 * (time.perf_counter() - due))
-                due += 1 / READS_A_SECOND
+            due, jobs = time.perf_counter(), []
+            with ThreadPoolExecutor(16) as connections:
+                while not done.is_set() or len(jobs) < 2:
+                    time.sleep(max(due - time.perf_counter(), 0))
+                    jobs.append(connections.submit(answer, due))
+                    due += 1 / READS_A_SECOND
+            for job in jobs:
+                job.result()
 
         with ThreadPoolExecutor(1) as pool:
             reader = pool.submit(read)
@@ -74,7 +80,7 @@ def writes(bench: Bench) -> None:
     start = time.process_time()
     show("one event and the next answer", summary(latencies(then_ask, [bench.event() for _ in range(300)])))
     show("  CPU", f"{1e3 * (time.process_time() - start) / 300:.1f} ms each")
-    for name, shape in (("single events, 16 threads", (3000, 1, 16)), ("batches of 200, 4 threads", (40, 200, 4))):
+    for name, shape in (("single events, 16 threads", (3000, 1, 16)), ("batches of 250, 16 threads", (48, 250, 16))):
         start = time.process_time()
         show(name, f"{bench.record(*shape):,.0f} a second")
         show("  CPU", f"{1e3 * (time.process_time() - start) / shape[0] / shape[1]:.2f} ms an event")

@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, is_zipfile
 
 from polars.exceptions import PolarsError
 
-from okm.assets import read_text
+from okm.assets import SHIPPED, read_text
 from okm.errors import InputError, OkmError, QueryError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.own_graphs import own_graphs
@@ -34,7 +34,7 @@ _UNREADABLE = (
     *(BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, SyntaxError),
     *(ValueError, LookupError, TypeError, PolarsError),
 )
-_PART = re.compile(r"(?!\.)[^/\\:\x00]+")
+_PART = re.compile(r"(?!\.)[^/\\\x00]+")
 
 
 def backup(workspace: Workspace, file: Path) -> dict[str, Any]:
@@ -61,6 +61,7 @@ def backup(workspace: Workspace, file: Path) -> dict[str, Any]:
             archive.write(graphs, _GRAPHS)
             for path in _own_files(workspace):
                 archive.write(path, path.relative_to(folder or "").as_posix())
+            _check_members(file, archive)
         put_in_place(draft, file)
     return manifest
 
@@ -138,7 +139,7 @@ def _opened(file: Path) -> ZipFile:
         raise InputError(f"{file}: {error.strerror}; name a file that `okm backup` wrote") from error
 
 
-def _checked_manifest(file: Path, archive: ZipFile) -> dict[str, Any]:
+def _check_members(file: Path, archive: ZipFile) -> None:
     """zipfile reads no more of a member than its stated size, so these limits hold."""
     sizes = {member.filename: member.file_size for member in archive.infolist() if not member.is_dir()}
     if not {_MANIFEST, _GRAPHS} <= sizes.keys() or sizes[_MANIFEST] > _MAX_MANIFEST_BYTES:
@@ -148,7 +149,14 @@ def _checked_manifest(file: Path, archive: ZipFile) -> dict[str, Any]:
         if not _is_own(name):
             raise _damaged(file, f"{name!r} is no file of a workspace")
     if len(own) > _MAX_FILES or sum(sizes[name] for name in own) > _MAX_OWN_BYTES:
-        raise _damaged(file, f"it has over {_MAX_FILES:,} files or {_MAX_OWN_BYTES // 10**6} MB beside the graphs")
+        raise InputError(
+            f"{file}: a backup holds at most {_MAX_FILES:,} files and {_MAX_OWN_BYTES // 10**6} MB beside the graphs; "
+            "keep other files out of ontology/, rules/ and queries/"
+        )
+
+
+def _checked_manifest(file: Path, archive: ZipFile) -> dict[str, Any]:
+    _check_members(file, archive)
     try:
         manifest = json.loads(archive.read(_MANIFEST))
         if manifest["kind"] != _KIND or not isinstance(manifest["counts"], dict) or not manifest["created"]:
@@ -168,9 +176,10 @@ def _unpack(file: Path, archive: ZipFile, manifest: dict[str, Any], draft: Path,
     require_room(draft, sum(member.file_size for member in members))
     try:
         archive.extractall(draft, members)
-        # These run as okm's own do, unvetted, so none may fetch.
         for query in draft.glob("queries/**/*.[rR][qQ]"):
-            vetted(with_prefixes(read_text(query)))
+            # One that takes the place of okm's own is not vetted when it runs, so it is now.
+            if (SHIPPED / query.relative_to(draft)).with_suffix(".rq").exists():
+                vetted(with_prefixes(read_text(query)))
         with closing(EmbeddedStore(draft / "store")) as store:
             with store.successor() as staged:
                 staged.load(draft / _GRAPHS)

@@ -23,9 +23,9 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
     for id in (visitor, user):
         if not isinstance(id, str) or not id:
             raise InputError(f"a user's id is text that is not empty, and not {id!r}")
-    if visitor == user:
-        raise InputError(f"{user!r} cannot be merged into itself; name the visitor, then the user")
     with workspace.staged() as knowledge:
+        if knowledge.pseudonym(visitor) == knowledge.pseudonym(user):
+            raise InputError(f"{user!r} cannot be merged into itself; name the visitor, then the user")
         people = knowledge[People].by_id
         if visitor not in people:
             raise InputError(f"there is no user {visitor!r} to merge; {nearest(visitor, people)}")

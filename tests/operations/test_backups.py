@@ -22,6 +22,7 @@ def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
     (folder / "data/queries").mkdir(parents=True)
     (folder / "data/queries/mine.rq").write_text("ASK { ?s a okm:User }")
+    (folder / "data/queries/unfinished.rq").write_text("SELECT")
     (folder / "data/okm.toml").write_text('timezone = "Asia/Seoul"')
     with okm.open(folder / "data") as engine:
         households.fill(engine, random.Random(5))

@@ -155,6 +155,8 @@ def test_callers_keep_their_ids_and_the_disk_holds_pseudonyms(tmp_path, write):
         assert rows(engine, engine.sparql("services", USER, together="own"))[0][0].endswith("TV")
         (pseudonym,) = engine.user("bo")["knows"]
         assert len(engine.export_user(pseudonym)["events"]) == len(engine.export_user(USER)["events"]) == 2
+        with pytest.raises(InputError, match="into itself"):
+            engine.merge_user(USER, pseudonym)
         with pytest.raises(ValidationError, match="by pseudonym"):
             engine.import_files("rdf", write("user.ttl", ':cy a okm:User ; okm:id "cy" .'))
     assert places_with(folder, USER) == []
