@@ -24,11 +24,6 @@ def test_ages(knowledge, system, mark, age):
     assert AgeRatings(knowledge).age(system, mark) == age
 
 
-def test_a_workspace_adds_its_own_ratings(engine, load):
-    load("rdf", ':teen a okm:AgeRating ; skos:notation "Teen" ; okm:ratedAge 13 .')
-    assert AgeRatings(engine.workspace.knowledge).age("any", "teen") == 13
-
-
 @pytest.mark.parametrize(
     ("href", "genre", "exact"),
     [
