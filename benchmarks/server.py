@@ -71,7 +71,8 @@ class Load:
                 finally:
                     wrk.send_signal(signal.SIGINT)
             answered, seconds, failed, median, p99, longest = map(float, wrk.communicate()[0].splitlines()[-1].split())
-        spent = "" if during else f", {(self._cpu_seconds() - cpu) / answered * 1e3:.2f} ms of CPU a request"
+        cpu = 1e3 * (self._cpu_seconds() - cpu) / max(answered, 1)
+        spent = "" if during else f", {cpu:.2f} ms of CPU a request"
         show(
             name,
             f"{answered * each / seconds:,.0f}/s for {seconds:.0f} s; median {median:.1f} ms, p99 {p99:.1f} ms, "

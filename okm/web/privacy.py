@@ -15,6 +15,8 @@ from okm.web.routes import Parameters
 from okm.web.schemas import OfUser, Row
 
 _OTHERS = {"with_": "with names other users", "query": "a stored query may read other users' data"}
+# Everyone's requests take turns, so a stranger's must stay short.
+_MOST_ROWS = 100
 _GROUP_TEXT = "the habits of the user's groups"
 
 
@@ -46,12 +48,19 @@ def known_user(asked: OfUser) -> str:
 
 def permitted(asked: Parameters, *but: str) -> dict[str, Any]:
     """A request's options, without the user."""
-    options = asked.given("user", *but)
+    options = asked.given("user")
     if is_confined():
         for name, cause in _OTHERS.items():
             if options.get(name):
                 raise Forbidden(f"{cause}, so it takes an application's token")
-    return options
+        _require_few("results", options.get("limit", 0))
+        _require_few("items of a source", len(options.get("source", ())))
+    return {name: value for name, value in options.items() if name not in but} if but else options
+
+
+def _require_few(what: str, count: int) -> None:
+    if count > _MOST_ROWS:
+        raise Forbidden(f"a user's own token may have {_MOST_ROWS} {what} a request, not {count:,}; make several")
 
 
 def shown(result: Result) -> Result:
@@ -91,6 +100,7 @@ def own_rows(name: str, rows: list[Row], columns: Sequence[str]) -> list[Row]:
     """Events or preferences, checked and given their user."""
     if not is_confined():
         return rows
+    _require_few(name, len(rows))
     for at, row in enumerate(rows):
         require_known_keys(place := f"{name}[{at}]", row, columns)
         row["user"] = whose(row.get("user"))

@@ -80,6 +80,13 @@ class Delivery(Struct):
     fps: float | None
 
 
+class Airing(Struct):
+    channel: str
+    channel_name: str
+    start: str
+    end: str
+
+
 class Result(Struct):
     """A service or a content. The contributions of its reasons add up to its score."""
 
@@ -89,6 +96,8 @@ class Result(Struct):
     score: float
     reasons: list[Reason]
     delivery: Delivery | None
+    airing: Airing | None = None
+    episode_title: str | None = None
 
 
 class Answer(Struct):

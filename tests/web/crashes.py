@@ -36,17 +36,19 @@ class Crashes:
         self._folder, self._requests, self.acknowledged = folder, [], set()
 
     def kill_once(self, round):
-        flowing = [threading.Event() for _ in WRITERS]
+        chance, written = random.Random(round), threading.Semaphore(0)
         with ThreadPoolExecutor(len(WRITERS)) as pool, Served(self._folder) as server:
             items = [row["id"] for row in server("GET /api/v1/items?limit=1000")[1]["rows"]]
             writers = [
-                pool.submit(self._write, server, f"{round}-{at}", size, items, flowing[at])
+                pool.submit(self._write, server, f"{round}-{at}", size, items, written)
                 for at, size in enumerate(WRITERS)
             ]
-            for written in flowing:
-                written.wait(120)
-            time.sleep(random.Random(round).uniform(0, 0.5))
-        assert all(writer.result() for writer in writers), "a writer had nothing acknowledged"
+            flowed = all(written.acquire(timeout=120) for _ in range(chance.randint(10, 50)))
+            # An answer leaves just as a commit ends, and the kill is to fall anywhere in the next.
+            time.sleep(chance.uniform(0, 0.1))
+        for writer in writers:
+            writer.result()
+        assert flowed
 
     def _write(self, server, name, size, items, written):
         chance, link = random.Random(name), server.connect()
@@ -66,11 +68,9 @@ class Crashes:
             try:
                 assert server("POST /api/v1/events", events, link=link) == (200, {"accepted": size, "duplicates": 0})
             except (OSError, http.client.HTTPException):
-                return request
-            finally:
-                written.set()
+                return
             self.acknowledged.update(event["id"] for event in events)
-        return None
+            written.release()
 
     def check(self):
         """On copies, so that nothing is mended for the next round. It gives the number of events that are stored."""
