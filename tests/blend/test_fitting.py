@@ -136,5 +136,10 @@ def test_an_export_with_weights_can_be_imported(engine, load, tmp_path):
 def test_learn_shows_the_weights(cli, write):
     assert "no events" in cli("learn").stdout
     cli("import", "events", write("events.csv", "user,service,place\nada,TV,home"))
-    assert "same(place) +0.40" in cli("learn").stdout
-    assert json.loads(cli("learn", "--json").stdout)["events"] == 1
+    shown = cli("learn").stdout
+    assert shown.startswith("Nothing was fitted")
+    assert "same(place) +0.40" in shown
+    cli("import", "events", write("more.csv", "user,service,place\n" + "ben,TV,home\nben,News,work\n" * 80))
+    assert cli("learn").stdout.startswith("Fitted on 161 events")
+    fit = json.loads(cli("learn", "--json").stdout)
+    assert (fit["events"], fit["fitted"]) == (161, ["services"])

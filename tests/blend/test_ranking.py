@@ -198,3 +198,66 @@ def test_a_workspace_query_joins_once_it_has_a_weight(tmp_path, write):
         assert (first.id, first.score, first.reasons[0].signal) == ("d2", 3, "staff-picks")
         (tmp_path / "ws/queries/staff-picks.rq").unlink()
         assert "blend.staff-picks has a weight, but is left out" in contents(engine, "ada").notes[0]
+
+
+def test_a_rating_lifts_its_kind_by_its_size(films):
+    lifts = []
+    for rating in (2, 3, 5):
+        films.feedback(f"u{rating}", item="h1", rating=rating)
+        found = scores(contents(films, f"u{rating}"))
+        lifts.append(found["h2"] - found["c1"])
+    assert 0 == lifts[0] < lifts[1] < lifts[2]
+
+
+@pytest.mark.parametrize("rating", [2, 3])
+def test_one_loved_film_outweighs_lukewarm_ones(films, load, rating):
+    load("events", f"user,item,rating\nada,c1,5\nada,h1,{rating}\nada,h2,{rating}")
+    assert ids(contents(films, "ada"))[:2] == ["c2", "c3"]
+
+
+@pytest.mark.parametrize(("field", "value", "name"), [("genre", "drama", "genre drama"), ("item", "d1", "d1")])
+def test_a_stated_liking_for_contents_leads_to_their_service(films, load, field, value, name):
+    load("items", "id,service,genre\ns1,Music,pop\ns2,Music,pop")
+    load("events", "user,item\nben,s1\nben,s2")
+    load("preferences", f"user,field,value,weight\nnew,{field},{value},1\nben,{field},{value},1")
+    answer = films.recommend("new", method="blend")
+    assert (answer.services[0].id, ids(answer)[0]) == ("Films", "d1")
+    assert f"a stated liking for {name} (+1), which it offers" in texts(services(films, "new").results[0])
+    assert ids(services(films, "ben"))[0] == "Music"
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [("id,series", "{0}{1},{0}"), ("id,series,title", "{0}{2},{0},Part {1}"), ("id,series,episode", "{0}{2},{0},{1}")],
+)
+def test_the_next_episode_comes_first(engine, load, header, row):
+    rows = {(name, number): row.format(name, number, 99 - number) for name in "as" for number in range(1, 13)}
+    load("items", "\n".join([header, *rows.values()]))
+    episode = {number: rows["s", number].split(",")[0] for number in range(1, 13)}
+    load("events", "\n".join(["user,item", *(f"ada,{episode[number]}" for number in (1, 2, 3))]))
+    answer = contents(engine, "ada")
+    assert (ids(answer)[0], {id[0] for id in ids(answer)[:9]}) == (episode[4], {"s"})
+    assert texts(answer.results[0])[0].startswith("the next episode after ")
+    engine.feedback("ada", item=episode[4], action="dislike")
+    assert not any("next episode" in text for result in contents(engine, "ada").results for text in texts(result))
+
+
+def test_a_lone_users_reasons_do_not_speak_of_other_people(engine, load):
+    load("items", "id,service\na,Music\nb,Music\nc,Music")
+    load("events", "user,item,place\n" + "ada,a,home\nada,b,car\n" * 3)
+    answers = [step(engine, "ada", context={"place": "home"}) for step in (contents, services)]
+    said = [text for answer in answers for result in answer.results for text in texts(result)]
+    assert "goes with b in the user's own history" in said
+    assert not [text for text in said if "people" in text or "everyone" in text]
+
+
+def test_a_carried_interest_is_told_once_and_plainly(engine, load):
+    load("items", "id,service,genre\nsong,Music,jazz\nbook,Books,music\nother,Books,cooking")
+    engine.feedback("ada", item="song", action="like")
+    (text,) = [
+        each.text
+        for each in contents(engine, "ada", service="Books").results[0].reasons
+        if each.signal == "concept-map"
+    ]
+    assert ";" not in text
+    assert text.endswith(("an interest in music", "an interest in jazz", "among others"))

@@ -15,6 +15,7 @@ from okm.recommend.blend.tallies import Array
 from okm.vocabulary import CONTEXT
 
 WEEKPART, DAYPART = CONTEXT.iri + "weekpart", CONTEXT.iri + "daypart"
+CLOCK_PARTS = (CONTEXT.weekday, WEEKPART, DAYPART)
 _MOST_VALUES = 8
 # It stands for a value that no event has had.
 _NEW_VALUE = np.iinfo(np.int32).max

@@ -10,9 +10,10 @@ from okm.knowledge.cache import digest, fingerprint
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.history import Events, History, only_grows
 from okm.knowledge.views import Update
+from okm.layout import local_name
 from okm.recommend.blend.circumstances import Circumstances
 from okm.recommend.blend.tallies import Array, Lists
-from okm.recommend.blend.world import Log, Step, Stock, World
+from okm.recommend.blend.world import Log, Names, Step, Stock, World
 from okm.vocabulary import OKM
 
 
@@ -42,6 +43,7 @@ class Codebook:
         pairs = pairs[(np.diff(pairs, prepend=NONE) != 0) & (pairs >= 0)]
         self.descriptor: Codes = np.concatenate([np.full(count, NONE), described.descriptor[first]])
         """Each term's descriptor code."""
+        iris, descriptor = knowledge.descriptors.keys, self.descriptor
         self.stock = Stock(
             services=count,
             service=service,
@@ -50,6 +52,11 @@ class Codebook:
             fields=[OKM.service, *descriptions.fields],
             latitude=catalogue.latitude[items],
             longitude=catalogue.longitude[items],
+            names=Names(
+                id=lambda item: catalogue.ids[items[item]],
+                title=lambda item: catalogue.titles[items[item]] or "",
+                term=lambda term: local_name(iris[descriptor[term]]),
+            ),
         )
         self._narrower: dict[str, list[str]] = {}
         for narrow, broad in knowledge.view("broader").select("narrow", "broad").sort("narrow").iter_rows():

@@ -61,7 +61,9 @@ class Guest(NamedTuple):
         def explain(at: int) -> list[Reason]:
             if not values[at]:
                 return []
-            chief = sorted(scores.explain(at), key=lambda reason: -abs(reason.contribution))[:2]
+            # The concepts of one content are near one another, so a second would repeat the first.
+            told = 1 if self.name == "concept-map" else 2
+            chief = sorted(scores.explain(at), key=lambda reason: -abs(reason.contribution))[:told]
             return [Reason(self.name, float(values[at]), "; ".join(reason.text for reason in chief) or self.name)]
 
         return Scores(values, explain, scores.outputs)

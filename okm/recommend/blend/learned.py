@@ -9,12 +9,14 @@ import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes, Mask
 from okm.knowledge.base import Knowledge
+from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.history import Events
 from okm.knowledge.memo import PerUser
 from okm.knowledge.people import People
 from okm.knowledge.views import Update
 from okm.learning.ledger import Population
+from okm.recommend.airing import Schedule
 from okm.recommend.blend.codebook import Codebook
 from okm.recommend.blend.present import Present
 from okm.recommend.blend.scorecard import Reading, Scorecard, Weighted
@@ -60,6 +62,7 @@ class Learned(PerUser[Lifetime]):
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
         self._knowledge, self._catalogue = knowledge, knowledge[Catalogue]
+        self._only_on_air = knowledge[Broadcasts].only_on_air
         self.book, fit = knowledge[Codebook], knowledge[stored_fit]
         self._current = not 0 < fit.through <= knowledge.head.last_ordinal or self.history.size < SMALL
         self.world = self.book.world(knowledge.head.last_ordinal if self._current else fit.through)
@@ -99,8 +102,15 @@ class Learned(PerUser[Lifetime]):
 
     def open(self, request: Request) -> Mask:
         codes, catalogue = self.book.codes["contents"], self._catalogue
+        if not catalogue.has_windows:
+            return self._standing
         closed = (catalogue.available_from > request.until) | (catalogue.available_until <= request.now)
-        return ~closed[codes]
+        return self._standing & ~closed[codes]
+
+    @cached_property
+    def _standing(self) -> Mask:
+        """Programmes stay off the shortlist. Those on air are scored beside it."""
+        return ~self._only_on_air[self.book.codes["contents"]]
 
     @cached_property
     def _windows(self) -> tuple[Array, Array]:
@@ -157,7 +167,9 @@ class Asked:
         self._situation = present, self.world[Timeline].until(request.now)
         self._who = self._who, request.service
         self._repeats = request.knowledge[Population].repeats
-        self._windowed = request.knowledge[Catalogue].has_windows
+        # Where there are only programmes, a search for anything else would go through them all.
+        beside_guide = request.knowledge[Broadcasts].any and len(request.knowledge[Schedule].standing(request.service))
+        self._windowed = request.knowledge[Catalogue].has_windows or bool(beside_guide)
         # The shortlist stays the same from page to page until they have used up half of it.
         wanted = request.ask.limit + len(request.ask.exclude) + (len(request.cursor.shown) if request.cursor else 0)
         self._length = LENGTH << (2 * wanted // LENGTH).bit_length()
@@ -185,7 +197,7 @@ class Asked:
     def _card(self, offered: Shortlist | Array) -> Scorecard:
         visitor = self._visitor
         options, found = findings(visitor, offered, one_service=self.request.service != NONE)
-        return Scorecard(options, found, self._weighted, visitor.last_time)
+        return Scorecard(options, found, self._weighted, visitor)
 
     @cached_property
     def _visitor(self) -> Visitor:

@@ -50,10 +50,12 @@ class Present:
         return texts
 
     def option(self, id: int) -> str:
-        code = self._book.codes[self._step][id]
         if self._step == "services":
-            return self._knowledge[Services].ids[code]
-        catalogue = self._knowledge[Catalogue]
+            return self._knowledge[Services].ids[self._book.codes["services"][id]]
+        return self.item(id)
+
+    def item(self, id: int) -> str:
+        catalogue, code = self._knowledge[Catalogue], self._book.codes["contents"][id]
         name: str = catalogue.titles[code] or catalogue.ids[code]
         return name
 

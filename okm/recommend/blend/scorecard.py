@@ -1,8 +1,8 @@
 """Findings under their weights, kept so that a user's next request is one small product."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
-from typing import NamedTuple
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from okm.recommend.blend.signal import Finding, Signal, Words, openings
 from okm.recommend.blend.signals.dislikes import Dislikes
 from okm.recommend.blend.slate import Layout
 from okm.recommend.blend.tallies import Array
-from okm.recommend.blend.visitor import Options
+from okm.recommend.blend.visitor import Options, Visitor
 from okm.recommend.blend.world import Now
 
 PLACES = 4
@@ -37,18 +37,30 @@ class _Stories(NamedTuple):
     members: dict[str, list[int]]
     """For each reason, the positions of its signals."""
     texts: list[Callable[[int, bool, Words], str]]
+    telling: Array
+    """Reasons by signals."""
+
+
+@cache
+def _grouped(signals: tuple[type[Signal], ...]) -> tuple[dict[str, list[int]], Array]:
+    members: dict[str, list[int]] = {}
+    for at, signal in enumerate(signals):
+        members.setdefault(signal.reason, []).append(at)
+    telling = [[signal.reason == name for signal in signals] for name in members]
+    return members, np.array(telling, np.int32).reshape(len(members), len(signals))
 
 
 class Scorecard:
-    def __init__(self, options: Options, found: dict[type[Signal], Finding], weighted: Weighted, last: float) -> None:
-        """`last` is the time of the user's last event."""
-        self.ids, self._last = options.ids, last
-        self._stories = _Stories({}, [finding.text for finding in found.values()])
+    def __init__(
+        self, options: Options, found: dict[type[Signal], Finding], weighted: Weighted, visitor: Visitor
+    ) -> None:
+        self.ids, self._last, self.visitor = options.ids, visitor.last_time, visitor
+        members, telling = _grouped(tuple(found))
+        self._stories = _Stories(members, [finding.text for finding in found.values()], telling)
         owners: list[int] = []
         gates: list[int] = []
         rows, self._contextual = [np.zeros((0, len(options)))], []
         for at, (signal, finding) in enumerate(found.items()):
-            self._stories.members.setdefault(signal.reason, []).append(at)
             own_gates, weights = weighted.rows[signal]
             if finding.in_context:
                 self._contextual.append((len(gates), weights[0], finding.in_context))
@@ -73,17 +85,25 @@ class Scorecard:
         gates = [round(opening, 2) for opening in openings(now.time - self._last)]
         if self._reading is None or self._reading[0] != gates:
             by_signal = (self._owners * np.array(gates, np.float32)[self._gates]) @ self._rows
-            self._reading = gates, Reading(self.ids, self._stories, np.rint(by_signal * _UNITS), self._said)
+            self._reading = (
+                gates,
+                Reading(self.ids, self.visitor, self._stories, np.rint(by_signal * _UNITS), self._said),
+            )
         return self._reading[1]
 
 
 class Reading:
     """A scorecard at one moment."""
 
-    def __init__(self, ids: Array, stories: _Stories, by_signal: Array, said: dict[tuple[int, int, bool], str]) -> None:
+    def __init__(
+        self, ids: Array, visitor: Visitor, stories: _Stories, by_signal: Array, said: dict[tuple[int, int, bool], str]
+    ) -> None:
         self.ids, self._stories, self._by_signal, self._said = ids, stories, by_signal.astype(np.int32), said
         self.values: Array = self._by_signal.sum(0) / _UNITS
         self._told: dict[int, list[Reason]] = {}
+        self.visitor, self.settled = visitor, False
+        self.precedence: Any = None
+        """What the user's patterns add, once that is `settled`."""
 
     @cached_property
     def range(self) -> float:
@@ -97,18 +117,19 @@ class Reading:
         return self._told[at].copy()
 
     def _chief(self, at: int, words: Words) -> list[Reason]:
-        parts, (members, texts) = self._by_signal[:, at].tolist(), self._stories
-        sums = [(sum(map(parts.__getitem__, signals)), name) for name, signals in members.items()]
-        sums.sort(key=lambda found: -abs(found[0]))
-        shown = [
-            (total, name)
-            for place, (total, name) in enumerate(sums)
-            if total and (not place or name == Dislikes.reason or (place < _REASONS and abs(total) >= _SLIGHT))
-        ]
-        reasons, rest = [], sum(parts) - sum([total for total, _ in shown])
-        for total, name in shown:
+        column, (members, texts, telling) = self._by_signal[:, at], self._stories
+        parts, sums = column.tolist(), telling.dot(column).tolist()
+        sizes, names = [*map(abs, sums)], [*members]
+        order = sorted(range(len(sums)), key=sizes.__getitem__, reverse=True)
+        shown = [row for row in order[:_REASONS] if sizes[row] >= _SLIGHT or (row == order[0] and sizes[row])]
+        if Dislikes.reason in members and sums[row := names.index(Dislikes.reason)] and row not in shown:
+            shown.append(row)
+        reasons, rest = [], sum(sums) - sum(map(sums.__getitem__, shown))
+        for row in shown:
+            total, name = sums[row], names[row]
             rising = total > 0
-            signal = (max if rising else min)(members[name], key=parts.__getitem__)
+            signals = members[name]
+            signal = signals[0] if len(signals) == 1 else (max if rising else min)(signals, key=parts.__getitem__)
             if (signal, at, rising) not in self._said:
                 self._said[signal, at, rising] = texts[signal](at, rising, words)
             if abs(rest) < min(_TRACE, abs(total)):

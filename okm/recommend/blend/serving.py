@@ -1,4 +1,4 @@
-"""The blend as a method: what the histories give, plus stated preferences, plus other methods that have a weight."""
+"""The blend as a method: what the histories give, the user's patterns, stated preferences, and other methods."""
 
 from typing import ClassVar, NamedTuple
 
@@ -9,6 +9,7 @@ from okm.knowledge.base import Knowledge
 from okm.model import Reason
 from okm.recommend.blend.guests import Guest, guests
 from okm.recommend.blend.learned import Asked, Learned
+from okm.recommend.blend.precedence import Precedence, precedence
 from okm.recommend.blend.stated import Stated, held
 from okm.recommend.blend.tallies import locate
 from okm.recommend.blend.world import Step
@@ -18,6 +19,7 @@ from okm.recommend.signal import Scores
 
 class _Parts(NamedTuple):
     asked: Asked
+    raised: Precedence | None
     stated: Stated | None
     guests: list[Guest]
     shortlisted: Codes
@@ -30,14 +32,16 @@ class _Blend:
         self._last: _Parts | None = None
 
     def candidates(self, request: Request) -> Codes:
-        asked, stated, joined, shortlisted = self._parts(request)
+        asked, raised, stated, joined, shortlisted = self._parts(request)
         more = [guest.candidates() for guest in joined]
+        if raised and len(raised.candidates):
+            more.append(asked.book.codes[self.step][raised.candidates])
         if stated:
             more.append(asked.book.codes[self.step][stated.candidates()])
         return np.unique(np.concatenate([shortlisted, *more])) if more else shortlisted
 
     def score(self, request: Request, candidates: Codes) -> Scores:
-        asked, stated, joined, shortlisted = self._parts(request)
+        asked, raised, stated, joined, shortlisted = self._parts(request)
         first = second = asked.shortlisted
         ids, values, size = first.ids, first.values, len(first.ids)
         places = None
@@ -48,6 +52,8 @@ class _Blend:
                 others, at = np.unique(ids[absent], return_inverse=True)
                 second, places[absent] = asked.others(others), size + at
             values = np.concatenate([first.values, second.values])[places]
+        if raised:
+            values = values + raised.amounts(ids)
         amounts = stated.amounts(ids) if stated else None
         scored = [guest.score(candidates) for guest in joined]
         if amounts is not None:
@@ -60,6 +66,8 @@ class _Blend:
             reasons = (
                 first.reasons(place, asked.present) if place < size else second.reasons(place - size, asked.present)
             )
+            if raised:
+                reasons[:0] = raised.reasons(int(ids[at]), asked.present)
             if stated and amounts is not None:
                 reasons += stated.reasons(amounts[:, at])
             for scores in scored:
@@ -71,11 +79,11 @@ class _Blend:
     def _parts(self, request: Request) -> _Parts:
         if self._last is None or self._last.asked.request is not request:
             asked, preferences = request.knowledge[Learned].asked(request, self.step), held(request)
-            joined = list(guests(request, self.step))
-            weight = sum(abs(guest.weight) for guest in joined)
+            joined, raised = list(guests(request, self.step)), precedence(asked, self.step)
+            weight = sum(abs(guest.weight) for guest in joined) + (raised.total if raised else 0)
             stated = Stated(asked, self.step, preferences, weight) if preferences else None
             shortlisted = asked.book.codes[self.step][asked.shortlisted.ids]
-            self._last = _Parts(asked, stated, joined, shortlisted)
+            self._last = _Parts(asked, raised, stated, joined, shortlisted)
         return self._last
 
 

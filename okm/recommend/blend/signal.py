@@ -3,13 +3,15 @@
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from math import exp, isnan
-from typing import ClassVar, NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol, TypeVar
 
 from okm.recommend.blend.clock import DAY, HOUR
 from okm.recommend.blend.shortlist import Shortlist
 from okm.recommend.blend.tallies import Array
 from okm.recommend.blend.visitor import Options, Visitor
-from okm.recommend.blend.world import Now, World
+from okm.recommend.blend.world import Now
+
+T = TypeVar("T")
 
 
 class Gate(IntEnum):
@@ -84,7 +86,7 @@ class Signal:
         self.visitor, self.world = visitor, visitor.world
 
     @classmethod
-    def features(cls, world: World) -> Sequence[Feature]:
+    def features(cls, dimensions: Sequence[str], fields: Sequence[str]) -> Sequence[Feature]:
         return cls.FEATURES
 
     def nominate(self, shortlist: Shortlist) -> None:
@@ -93,6 +95,18 @@ class Signal:
     def assess(self, options: Options) -> Finding | None:
         """None where it has nothing to say of any option."""
         raise NotImplementedError
+
+
+def by_situation(compute: Callable[[Now], T]) -> Callable[[Now], T]:
+    """Keeps the last result, since the reasons of one answer ask for it again and again."""
+    kept: list[tuple[Now, T]] = []
+
+    def result(now: Now) -> T:
+        if not kept or kept[0][0].context is not now.context or kept[0][0].slot != now.slot:
+            kept[:] = [(now, compute(now))]
+        return kept[0][1]
+
+    return result
 
 
 def times(count: int) -> str:

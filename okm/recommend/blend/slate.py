@@ -33,7 +33,7 @@ class Layout:
         self.keys: list[Key] = []
         self.spans: dict[type[Signal], slice] = {}
         for signal in SIGNALS[step]:
-            features = signal.features(world)
+            features = signal.features(world.dimensions, world.stock.fields)
             self.spans[signal] = slice(len(self.keys), len(self.keys) + len(features))
             self.features += features
             self.keys += [Key(step, signal.name, feature.name, feature.about) for feature in features]
@@ -42,6 +42,20 @@ class Layout:
     def vector(self, weights: Weights) -> Array:
         """A feature that has no stored weight, such as that of a new dimension, takes its prior."""
         return np.array([weights.get(key, each.prior) for key, each in zip(self.keys, self.features, strict=True)])
+
+
+def fitted_steps(weights: Weights) -> list[Step]:
+    """The steps whose weights are not just the starting ones."""
+    about = sorted({key.about for key in weights})
+    return [
+        step
+        for step, signals in SIGNALS.items()
+        if any(
+            weights.get(Key(step, signal.name, each.name, each.about), each.prior) != each.prior
+            for signal in signals
+            for each in signal.features(about, about)
+        )
+    ]
 
 
 def findings(

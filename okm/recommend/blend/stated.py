@@ -24,7 +24,7 @@ from okm.recommend.blend.world import Step
 from okm.recommend.request import Request
 from okm.recommend.signals.stated import stated_text
 
-_LIKINGS, _NOMINATED = 8, 40
+_LIKINGS, _NOMINATED, _SAMPLE = 8, 40, 200
 
 
 class Held(NamedTuple):
@@ -62,13 +62,16 @@ class _Target(NamedTuple):
 
 class Stated:
     def __init__(self, asked: Asked, step: Step, preferences: list[Held], joined: float) -> None:
-        """`joined` is the weight of the other methods that take part, which widen the range."""
+        """`joined` is the weight of the patterns and other methods that take part, which widen the range."""
         knowledge, book = asked.request.knowledge, asked.book
         self._asked, self._step, self._targets = asked, step, []
         scale = knowledge[Parameters]["alpha"] * (asked.shortlisted.range + joined)
         for each in preferences:
             about, amount = each.preference.about, round(scale * each.share * each.preference.weight, PLACES)
             item, service = book.number("contents", about), book.number("services", about)
+            if step == "services" and service == NONE:
+                # A liking for some contents points to their service, until the user's own choices tell better.
+                amount = round(max(amount, 0) / (1 + len(asked.request.events)), PLACES)
             # Among one service's contents, a preference for the service makes no difference.
             if amount and not (step == "contents" and NONE not in (service, asked.request.service)):
                 self._targets.append(_Target(each, amount, item, service, book.terms(about)))
@@ -97,23 +100,40 @@ class Stated:
             return np.zeros((0, len(ids)))
         items, services = np.array([(each.item, each.service) for each in targets]).T[:, :, None]
         if self._step == "services":
-            matches = services == ids
+            matches = np.array([self._offering(each)[ids] for each in targets])
         else:
             matches = (items == ids) | ((services == stock.service[ids]) & (services != NONE))
             option, term = stock.terms.gather(ids)
             for row, target in zip(matches, targets, strict=True):
                 if len(target.terms):
                     row[option[locate(target.terms, term) < len(target.terms)]] = True
-        amounts: Floats = matches * np.array([[each.amount] for each in targets])
+        amounts: Floats = (matches * np.array([[each.amount] for each in targets])).round(PLACES)
         return amounts
+
+    def _offering(self, target: _Target) -> Array:
+        """By service: how much of what is liked it holds, with 1 for the service that holds most."""
+        world = self._asked.world
+        if target.service != NONE or target.item != NONE:
+            service = target.service if target.item == NONE else world.stock.service[target.item]
+            return np.array(np.arange(world.stock.services) == service)
+        shelves = world[Shelves].items
+        # The most popular of each kind stand for the rest.
+        items = np.concatenate([NO_CODES, *(shelves.of(term)[:_SAMPLE] for term in target.terms[:_SAMPLE].tolist())])
+        held = np.bincount(world.stock.service[items] + 1, minlength=world.stock.services + 1)[1:]
+        shares: Array = held / held.max(initial=1)
+        return shares
 
     def reasons(self, amounts: Floats) -> Iterator[Reason]:
         """For one option's column of `amounts`."""
         present = self._asked.present
-        for target in (self._targets[at] for at in np.flatnonzero(amounts).tolist()):
+        for at in np.flatnonzero(amounts).tolist():
+            target, offered = self._targets[at], self._step == "services" and self._targets[at].service == NONE
             if len(target.terms):
                 what = present.term(target.terms[0], target.held.preference.about)
+            elif offered:
+                what = present.item(target.item)
             else:
                 what = "it" if target.service == NONE else present.term(target.service).removeprefix("service ")
             text = stated_text(self._asked.request, what, target.held.preference)
-            yield Reason("stated", target.amount, text if target.held.own else f"the group has {text}")
+            text = text if target.held.own else f"the group has {text}"
+            yield Reason("stated", float(amounts[at]), f"{text}, which it offers" if offered else text)

@@ -5,7 +5,8 @@ from typing import Any
 
 from okm.knowledge.base import Knowledge
 from okm.layout import CATALOGUE_LEARNED, digest_iri
-from okm.recommend.blend.slate import Key, Weights
+from okm.recommend.blend.slate import Key, Weights, fitted_steps
+from okm.recommend.blend.world import Step
 from okm.terms import Literal, Quad, Term, decimal, integer
 from okm.vocabulary import RDF, Namespace
 
@@ -31,11 +32,16 @@ class Fit:
     basis: str = ""
     weights: Weights = field(default_factory=dict)
 
+    @property
+    def steps(self) -> list[Step]:
+        """Those that had enough choices to learn from. The others have their starting weights."""
+        return fitted_steps(self.weights)
+
     def to_json(self) -> dict[str, Any]:
         weights = [
             {**key._asdict(), "about": key.about or None, "weight": weight} for key, weight in self.weights.items()
         ]
-        return {"events": self.events, "through": self.through, "weights": weights}
+        return {"events": self.events, "through": self.through, "fitted": self.steps, "weights": weights}
 
     def quads(self) -> set[Quad]:
         if not self.events:

@@ -1,12 +1,13 @@
 """One history as the signals read it, and the options that are scored for it."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes
 from okm.recommend.blend.clock import ALIKE, AROUND
-from okm.recommend.blend.tallies import Array, fading, lift, locate
+from okm.recommend.blend.tallies import Array, fading, locate
 from okm.recommend.blend.world import Log, Now, Step, World
 
 WINDOW = 1000
@@ -15,16 +16,17 @@ RECENT = 40
 SPANS = ("last", "few", "many")
 # Half-lives count the user's own events, so that they need no clock.
 _HALF_LIFE = 150
+LIKE = 2.0
 _SPAN_HALF_LIVES = np.array([[0.7], [3.0], [15.0]])
 
 
 class Visitor:
-    """Events with a negative reward are in `window` but not in `past`: they are never taken for a liking."""
+    """Events without a positive reward are in `window` but not in `past`: they are never taken for a liking."""
 
     def __init__(self, world: World, step: Step, history: Log, group: "Visitor | None" = None) -> None:
         self.world, self.step, self.group = world, step, group
         self.window = history[-WINDOW:].of_step(step)
-        liked = self.window.reward >= 0
+        liked = self.window.reward > 0
         self.past = self.window if liked.all() else self.window[liked]
         self.chosen = self.past.chosen(step)
         self.weight = self.past.reward * fading(len(self.past), _HALF_LIFE)
@@ -39,10 +41,16 @@ class Visitor:
 
     @cached_property
     def focus(self) -> Array:
-        """For each span, the share of each recent choice."""
+        """For each span, the share of each recent choice, times how well it was liked."""
         weights = fading(len(self.recent), _SPAN_HALF_LIVES)
-        shares: Array = weights / weights.sum(1, keepdims=True)
+        shares: Array = weights / weights.sum(1, keepdims=True) * self.liking[-RECENT:]
         return shares
+
+    @cached_property
+    def liking(self) -> Array:
+        """Of each past event, with a selection as 1. A row that stands for many uses is no more than a like."""
+        liking: Array = np.minimum(self.past.reward, LIKE)
+        return liking
 
     @cached_property
     def favourites(self) -> Array:
@@ -61,20 +69,38 @@ class Visitor:
             self._same = now.context, (had * now.shares[:, :, None]).sum(1)
         return self._same[1]
 
-    def tally(self, now: Now, events: Array, rising: bool, rows: Array) -> tuple[int, int, int]:
-        """The circumstance that speaks most for (or against) some past events, among `rows`.
-
-        Rows are those of AROUND and then the dimensions. It gives the row, those events in it, and all in it.
-        """
+    def within(self, now: Now) -> tuple[Array, Array]:
+        """Which past events were in each present circumstance, and their uses: the rows of AROUND, then dimensions."""
         if self._counted is None or self._counted[0] is not now.context or self._counted[1] != now.slot:
             within = np.concatenate([AROUND[now.slot].take(self.past.slot, 1), self.same(now) > 0.999])
             self._counted = now.context, now.slot, within, within @ self.past.count
-        _, _, within, sizes = self._counted
+        return self._counted[2:]
+
+    @cached_property
+    def refusals(self) -> "Visitor":
+        """The events with a negative reward, as if they were someone's choices."""
+        refused = self.window[self.window.reward < 0]
+        return Visitor(self.world, self.step, replace(refused, reward=-refused.reward))
+
+    def tally(self, now: Now, events: Array, rising: bool, rows: Array) -> tuple[int, int, int]:
+        """The circumstance that speaks most for (or against) some past events, among `rows`.
+
+        It gives the row of `within`, those events in it, and all in it.
+        """
+        within, sizes = self.within(now)
         counts = self.past.count[events]
-        hits = within.take(events, 1) @ counts
-        lifts = lift(hits, sizes * (counts.sum() / self.past.count.sum()), 1.5) * (1 if rising else -1) * rows
-        row = int(lifts.argmax())
-        return (row, int(hits[row]), int(sizes[row])) if lifts[row] > 1e-6 else (NONE, 0, 0)
+        hits, usual = (within.take(events, 1) @ counts).tolist(), sum(counts.tolist()) / self._uses
+        # There are few rows, and plain numbers are quicker than arrays.
+        found, most = (NONE, 0, 0), 1 + 1e-6
+        for row, (hit, size, telling) in enumerate(zip(hits, sizes.tolist(), rows.tolist(), strict=True)):
+            ratio = ((hit + 1.5) / (size * usual + 1.5)) ** (1 if rising else -1)
+            if telling and ratio > most:
+                found, most = (row, int(hit), int(size)), ratio
+        return found
+
+    @cached_property
+    def _uses(self) -> float:
+        return float(self.past.count.sum())
 
 
 class Options:

@@ -13,11 +13,15 @@ import numpy as np
 from okm.knowledge.arrays import NONE
 from okm.knowledge.cache import Cache, fingerprint
 from okm.recommend.blend.tallies import Array, Lists
+from okm.vocabulary import PREFIXES
 
 T = TypeVar("T")
 
 Step = Literal["services", "contents"]
 STEPS: tuple[Step, ...] = ("services", "contents")
+
+SERIES = PREFIXES["descriptor"] + "series"
+NUMBERINGS = (PREFIXES["descriptor"] + "season", PREFIXES["descriptor"] + "episode")
 
 # What a request lacks must not match what an event lacks.
 UNSTATED = -2
@@ -74,6 +78,14 @@ class Log:
         return now_of(float(self.time[at]), int(self.slot[at]), self.context[at])
 
 
+class Names(NamedTuple):
+    """Of an item, or of a term. Only the order of episodes rests on them."""
+
+    id: Callable[[int], str]
+    title: Callable[[int], str]
+    term: Callable[[int], str]
+
+
 @dataclass(frozen=True)
 class Stock:
     """The catalogue. A term is a descriptor in one field; an item's service counts as a term too."""
@@ -88,6 +100,13 @@ class Stock:
     fields: Sequence[str]
     latitude: Array
     longitude: Array
+    names: Names
+
+    @cached_property
+    def likens(self) -> Array:
+        """For each term, whether items that share it are alike. Two third episodes are not."""
+        found: Array = np.array([field not in NUMBERINGS for field in self.fields])[self.field]
+        return found
 
     def size(self, step: Step) -> int:
         return self.services if step == "services" else len(self.service)

@@ -103,9 +103,9 @@ class ConceptMap(Bounded[_Asker]):
         if total := float(parts.sum()):
             main = arriving[np.rint(parts * math.copysign(1e12, total)).argmax()]
             source, strength = int(asker.edges.source[main]), float(asker.edges.strength[main])
-            link = f"{self._names[concept]} goes {'with' if strength > 0 else 'against'} {self._feeling(asker, source)}"
-            rest = f"; {len(arriving) - 1} more lead to it" if len(arriving) > 1 else ""
-            reasons.append(Reason("concept", total, f"{link} ({strength:.2f}){rest}"))
+            link = f"{'related' if strength > 0 else 'opposed'} to {self._feeling(asker, source)}"
+            rest = ", among others" if len(arriving) > 1 else ""
+            reasons.append(Reason("concept", total, f"about {self._names[concept]}, which is {link}{rest}"))
         return reasons
 
     def _feeling(self, asker: _Asker, concept: int) -> str:

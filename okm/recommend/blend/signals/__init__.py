@@ -13,6 +13,7 @@ from okm.recommend.blend.signals.own_context import OwnContext
 from okm.recommend.blend.signals.peers import Peers
 from okm.recommend.blend.signals.popularity import Popularity, ServicePopularity
 from okm.recommend.blend.signals.routine import Routine
+from okm.recommend.blend.signals.sequel import Sequel
 from okm.recommend.blend.signals.taste import Taste
 from okm.recommend.blend.signals.trend import Trend
 from okm.recommend.blend.world import Step
@@ -21,5 +22,5 @@ _BOTH = (Habit, OwnContext, Routine, Dislikes, Group, CrowdContext)
 
 SIGNALS: dict[Step, tuple[type[Signal], ...]] = {
     "services": (*_BOTH, ServicePopularity),
-    "contents": (*_BOTH, Neighbours, Taste, Peers, Descriptors, KindContext, Nearness, Trend, Popularity),
+    "contents": (*_BOTH, Sequel, Neighbours, Taste, Peers, Descriptors, KindContext, Nearness, Trend, Popularity),
 }

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from okm.recommend.blend.clock import ALIKE, KERNELS, SLOTS
-from okm.recommend.blend.signal import Feature, Finding, Signal, Words
+from okm.recommend.blend.signal import Feature, Finding, Signal, Words, by_situation
 from okm.recommend.blend.tallies import Array, best, lift, locate
 from okm.recommend.blend.visitor import Options
 from okm.recommend.blend.world import STEPS, Now, Step, World
@@ -19,6 +19,7 @@ _KERNELS = {"hour": 0.3, "hours_weekday": 0.2}
 class _Tables:
     def __init__(self, step: Step, world: World) -> None:
         log, size = world.log.of_step(step), world.stock.size(step)
+        self.one_user = not len(log) or log.user[0] == log.user[-1]
         weight = np.maximum(log.reward, 0)
         count = np.bincount(log.chosen(step), weight, size)
         common = best(count, min(_OPTIONS, int((count > 0).sum())))
@@ -59,17 +60,23 @@ class CrowdContext(Signal):
     contextual = True
 
     @classmethod
-    def features(cls, world: World) -> Sequence[Feature]:
-        same = [Feature("same", 0.2, about=dimension) for dimension in world.dimensions]
+    def features(cls, dimensions: Sequence[str], fields: Sequence[str]) -> Sequence[Feature]:
+        same = [Feature("same", 0.2, about=dimension) for dimension in dimensions]
         return [*map(Feature, _KERNELS, _KERNELS.values()), *same]
 
     def assess(self, options: Options) -> Finding:
         tables = self.world[_TABLES[self.visitor.step]]
         columns = tables.column[options.ids]
 
-        def text(at: int, rising: bool, words: Words) -> str:
-            lifts = tables.lifts(words.now, columns[at : at + 1])[:, 0] * words.telling * (1 if rising else -1)
-            where = words.circumstances[int(lifts.argmax())] if lifts.max() > 0 else "in situations like this"
-            return f"people choose it {'more' if rising else 'less'} than usual {where}"
+        in_context = partial(tables.lifts, columns=columns)
+        told = by_situation(in_context)
 
-        return Finding(text, in_context=partial(tables.lifts, columns=columns))
+        def text(at: int, rising: bool, words: Words) -> str:
+            lifts = (told(words.now)[:, at] * words.telling).tolist()
+            most = max(lifts) if rising else min(lifts)
+            telling = most > 0 if rising else most < 0
+            where = words.circumstances[lifts.index(most)] if telling else "in situations like this"
+            chosen = "it is chosen" if tables.one_user else "people choose it"
+            return f"{chosen} {'more' if rising else 'less'} than usual {where}"
+
+        return Finding(text, in_context=in_context)

@@ -8,7 +8,7 @@ from okm.recommend.blend.shortlist import Shortlist
 from okm.recommend.blend.signal import Feature, Finding, Signal, Words
 from okm.recommend.blend.signals.popularity import Fame
 from okm.recommend.blend.tallies import Array, Lists, best, locate, taken, totals
-from okm.recommend.blend.visitor import SPANS, Options, Visitor
+from okm.recommend.blend.visitor import RECENT, SPANS, Options, Visitor
 from okm.recommend.blend.world import World
 
 _TERMS, _NOMINATED, _READ = 6, 4, 64
@@ -28,16 +28,19 @@ class Descriptors(Signal):
     name = reason = "descriptors"
 
     @classmethod
-    def features(cls, world: World) -> Sequence[Feature]:
+    def features(cls, dimensions: Sequence[str], fields: Sequence[str]) -> Sequence[Feature]:
         spans = zip(SPANS, (0.1, 0.1, 0.5), strict=True)
-        return [Feature(span, prior, about=field) for span, prior in spans for field in world.stock.fields]
+        return [Feature(span, prior, about=field) for span, prior in spans for field in fields]
 
     def __init__(self, visitor: Visitor) -> None:
         super().__init__(visitor)
         seed, term = self.world.stock.terms.gather(visitor.recent)
         self._terms, at, self._uses = np.unique(term, return_inverse=True, return_counts=True)
-        self._share = totals(at, visitor.focus[:, seed], len(self._terms))
-        self._lifts = np.log1p(self._share / self.world[Shelves].share[self._terms])
+        # The liking counts again: what someone enjoys tells their taste far better than what they merely sat through.
+        self._share = totals(at, (visitor.focus * visitor.liking[-RECENT:])[:, seed], len(self._terms))
+        self._lifts = (
+            np.log1p(self._share / self.world[Shelves].share[self._terms]) * self.world.stock.likens[self._terms]
+        )
 
     def nominate(self, shortlist: Shortlist) -> None:
         shelves = [self.world[Shelves].items.of(term) for term in self._terms[best(self._telling(), _TERMS)].tolist()]

@@ -15,7 +15,7 @@ class Dislikes(Signal):
     def assess(self, options: Options) -> Finding | None:
         visitor, stock = self.visitor, self.world.stock
         window = visitor.window
-        if len(window) == len(visitor.past):
+        if len(window) == len(visitor.past) or window.reward.min() >= 0:
             return None
         chosen, features = window.chosen(visitor.step), np.zeros((2, len(options)), np.float32)
         features[0] = own = _share(options.ids, chosen, window.reward)

@@ -1,15 +1,16 @@
 """The user's habits in context, by descriptor: it carries "cartoons in the morning" to items that are new to them."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
 from okm.knowledge.arrays import NONE
 from okm.recommend.blend.clock import KERNELS
-from okm.recommend.blend.signal import Feature, Finding, Signal, Words
+from okm.recommend.blend.signal import Feature, Finding, Signal, Words, by_situation
 from okm.recommend.blend.tallies import Array, lift, locate, totals
 from okm.recommend.blend.visitor import Options
-from okm.recommend.blend.world import Now, World
+from okm.recommend.blend.world import Now
 
 _EVENTS, _KERNEL = 200, "hours_weekpart"
 
@@ -19,8 +20,8 @@ class KindContext(Signal):
     contextual = True
 
     @classmethod
-    def features(cls, world: World) -> Sequence[Feature]:
-        return [Feature(_KERNEL, 0.5), *(Feature("same", 0.5, about=dimension) for dimension in world.dimensions)]
+    def features(cls, dimensions: Sequence[str], fields: Sequence[str]) -> Sequence[Feature]:
+        return [Feature(_KERNEL, 0.5), *(Feature("same", 0.5, about=dimension) for dimension in dimensions)]
 
     def assess(self, options: Options) -> Finding | None:
         visitor, stock, size = self.visitor, self.world.stock, len(options)
@@ -43,11 +44,17 @@ class KindContext(Signal):
         def in_context(now: Now) -> Array:
             return totals(option, term_lifts(now).take(option_term, 1) * part, size)
 
+        told = by_situation(lambda now: term_lifts(now).sum(0).astype(np.float32))
+
+        @cache
+        def having(term: int) -> Array:
+            events, found = stock.terms.gather(visitor.chosen)
+            return events[found == term].astype(np.int16)
+
         def text(at: int, rising: bool, words: Words) -> str:
             own = option_term[option == at]
-            top = terms[own[(term_lifts(words.now).sum(0)[own] * (1 if rising else -1)).argmax()]]
-            events, found = stock.terms.gather(visitor.chosen)
-            row, hits, count = visitor.tally(words.now, events[found == top], rising, words.telling)
+            top = int(terms[own[(told(words.now)[own] * (1 if rising else -1)).argmax()]])
+            row, hits, count = visitor.tally(words.now, having(top), rising, words.telling)
             if row == NONE:
                 return f"its kind is chosen {'more' if rising else 'less'} than usual in situations like this"
             only = "" if rising or not hits else "only "

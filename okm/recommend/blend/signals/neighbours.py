@@ -7,6 +7,7 @@ import numpy as np
 from okm.knowledge.arrays import NONE, Ragged
 from okm.recommend.blend.shortlist import Shortlist
 from okm.recommend.blend.signal import Feature, Finding, Gate, Signal, Words
+from okm.recommend.blend.signals.popularity import Fame
 from okm.recommend.blend.tallies import Array, best, locate, taken, totals
 from okm.recommend.blend.visitor import SPANS, Options, Visitor
 from okm.recommend.blend.world import Plays, World
@@ -96,9 +97,12 @@ class Neighbours(Signal):
         np.maximum.at(peak, self._at, pull)
         strongest, seeds = pull == peak[self._at], np.zeros(len(peak) + 1, np.int32)
         seeds[self._at[strongest]] = self.visitor.recent[self._seed[strongest]]
-        seeds = seeds[where]
+        seeds, users = seeds[where], self.world[Fame].users
 
         def text(at: int, rising: bool, words: Words) -> str:
-            return f"goes with {words.option(seeds[at])} in people's histories"
+            whose = "people's histories"
+            if users[options.ids[at]] == 1:
+                whose = "the user's own history" if options.known[at] else "one person's history"
+            return f"goes with {words.option(seeds[at])} in {whose}"
 
         return Finding(text, np.concatenate([features, features[[0, 1, 3]]]))

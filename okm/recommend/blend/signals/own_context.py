@@ -10,7 +10,7 @@ from okm.recommend.blend.relevance import RELEVANCE
 from okm.recommend.blend.signal import Feature, Finding, Signal, Words
 from okm.recommend.blend.tallies import Array, lift, taken, totals
 from okm.recommend.blend.visitor import Options
-from okm.recommend.blend.world import Now, World
+from okm.recommend.blend.world import Now
 
 # A cautious and a bold reading of the same counts. The fit mixes them.
 _SHRINK = np.array([1.5, 0.25])[:, None, None]
@@ -22,9 +22,9 @@ class OwnContext(Signal):
     contextual = True
 
     @classmethod
-    def features(cls, world: World) -> Sequence[Feature]:
+    def features(cls, dimensions: Sequence[str], fields: Sequence[str]) -> Sequence[Feature]:
         bold = [*map(Feature, KERNELS, _CLOCK_PRIORS), Feature("together", 0.2)]
-        bold += [Feature("same", 0.4, about=dimension) for dimension in world.dimensions]
+        bold += [Feature("same", 0.4, about=dimension) for dimension in dimensions]
         return [*(each._replace(name=f"{each.name}_cautious", prior=0.0) for each in bold), *bold]
 
     def assess(self, options: Options) -> Finding | None:
@@ -41,7 +41,7 @@ class OwnContext(Signal):
             return taken(lift(observed, expected, _SHRINK).reshape(-1, len(visitor.own)), options.own)
 
         def text(at: int, rising: bool, words: Words) -> str:
-            events = np.flatnonzero(visitor.own_at == options.own[at])
+            events = (visitor.own_at == options.own[at]).nonzero()[0]
             row, hits, size = visitor.tally(words.now, events, rising, words.telling)
             if row == NONE:
                 return f"chosen {'more' if rising else 'less'} than usual in situations like this"

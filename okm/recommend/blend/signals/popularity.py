@@ -47,7 +47,7 @@ class Popularity(Signal):
         def text(at: int, rising: bool, words: Words) -> str:
             users, merit = int(fame.users[ids[at]]), fame.merit[ids[at]]
             if not fame.fans[ids[at]]:
-                return "people turn it down more than they like it"
+                return "turned down more than it is liked"
             liked = "" if abs(merit) < 0.1 else f", and liked {'more' if merit > 0 else 'less'} than most"
             return f"chosen by {users:,} {'person' if users == 1 else 'people'}{liked}"
 
@@ -69,6 +69,6 @@ class ServicePopularity(Signal):
         use = self.world[_service_use]
 
         def text(at: int, rising: bool, words: Words) -> str:
-            return f"{use[options.ids[at]] / max(use.sum(), 1e-9):.0%} of everyone's use"
+            return f"{use[options.ids[at]] / max(use.sum(), 1e-9):.0%} of all use"
 
         return Finding(text, np.log((use[options.ids] + 1) * len(use) / max((use + 1).sum(), 1))[None])

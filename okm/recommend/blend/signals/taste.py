@@ -42,7 +42,7 @@ class Taste(Signal):
         factors, ids = self.world[_factors], options.ids
         own = factors[row[visitor.chosen]]
         spans = visitor.focus @ own[-len(visitor.recent) :]
-        tastes = np.vstack([spans, own.mean(0), spans[0]]).astype(np.float32)
+        tastes = np.vstack([spans, visitor.liking @ own / len(own), spans[0]]).astype(np.float32)
 
         def text(at: int, rising: bool, words: Words) -> str:
             if not rising:

@@ -4,7 +4,7 @@ import numpy as np
 
 from okm.recommend.blend.clock import DAY, HOUR
 from okm.recommend.blend.shortlist import Shortlist
-from okm.recommend.blend.signal import Feature, Finding, Signal, Words
+from okm.recommend.blend.signal import Feature, Finding, Signal, Words, times
 from okm.recommend.blend.tallies import Array, best
 from okm.recommend.blend.visitor import Options
 from okm.recommend.blend.world import Now, World
@@ -55,6 +55,6 @@ class Trend(Signal):
             return known[until]
 
         def text(at: int, rising: bool, words: Words) -> str:
-            return f"in {counts(words.now)[at]:,.0f} of people's choices in the latest {_DAYS} days of use"
+            return f"chosen {times(int(counts(words.now)[at]))} in the latest {_DAYS} days of use"
 
         return Finding(text, in_context=lambda now: np.log1p(counts(now))[None])
