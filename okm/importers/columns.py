@@ -42,7 +42,9 @@ def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: M
     )
     table = fitted(reported(batch, source), options, understood, aliases, events=events)
     report.rows += len(table)
-    report.roles.update(dict.fromkeys(source.headers.values(), "not kept"))
+    for header in source.headers.values():
+        made = (column for column, said in table.headers.items() if f"{{{header}}}".lower() in said.lower())
+        report.roles[header] = next((f"goes into {column}" for column in made), "dropped")
     report.roles.update({table.headers[column]: column for column in table.columns if column in understood})
     batch.advance(f"reading {path.name}", 0.08)
     return table
@@ -58,7 +60,7 @@ def reported(batch: Batch, table: Table) -> Table:
 def require(table: Table, *columns: str) -> None:
     """At least one of the columns must be there."""
     if not any(column in table.columns for column in columns):
-        found = ", ".join(map(repr, table.headers.values()))
+        found = ", ".join(map(repr, table.headers.values())) or "none"
         remedies = [f"rename one with --map 'THEIRS={columns[0]}'", *_OTHER_REMEDIES.get(columns[0], ())]
         if any(header.replace(".", "").isdecimal() for header in table.headers.values()):
             remedies.append("if the file has no header, name its columns with --columns")

@@ -51,8 +51,8 @@ def fitted(
     if not all(name.strip().removeprefix("item.").removeprefix("user.") for ours in targets.values() for name in ours):
         raise InputError(f"--map needs a name after the =, or {DROPPED} to drop the column")
     templates = {column_name(name, frozenset(understood)): template for name, template in options.set.items()}
-    if "" in templates:
-        raise InputError("--set needs a name before the =, as in 'item={artist} - {track}'")
+    if "" in templates or any({"{", "}"} & set(_SLOT.sub("", template)) for template in templates.values()):
+        raise InputError("--set needs a name, and braces around each column, as in 'item={artist} - {track}'")
     if "time" in understood and not {"time", "date"} & {*templates, *targets} and _has_date_and_clock(table):
         templates["time"] = f"{{{table.headers['date']}}} {{{table.headers['time']}}}"
     mapped = {name.strip().lower(): column for column, ours in targets.items() for name in ours}
@@ -81,6 +81,10 @@ def with_usual_names(table: Table, aliases: Mapping[str, str], kept: Collection[
     for theirs, ours in (*nested.items(), *aliases.items()):
         if theirs in table.columns and (theirs in nested or theirs not in kept) and ours and ours not in table.columns:
             table = table.renamed({theirs: ours})
+            if ours == "item" and theirs.endswith(".id"):
+                # Beside track.id, track.name is of the item too.
+                beside = [column for column in table.columns if column.startswith(theirs.removesuffix("id"))]
+                table = table.renamed({column: "item." + column.partition(".")[2] for column in beside})
     return table
 
 

@@ -30,7 +30,11 @@ ALIASES = {
     **dict.fromkeys(("synopsis", "overview", "summary"), "description"),
     **dict.fromkeys(("lon", "lng"), "longitude"),
     **{"lat": "latitude", "minimum_age": "min_age", "artist_name": "artist", "album_name": "album"},
-    **{f"{field}s": field for field in ("genre", "actor", "director", "artist")},
+    **{
+        field + ending: field
+        for field in ("genre", "actor", "director", "artist", "album")
+        for ending in ("s", ".name", "s.name")
+    },
 }
 
 

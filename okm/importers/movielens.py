@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+from zipfile import is_zipfile
 
 from okm.errors import InputError
 from okm.importers import Importer, columns, events, items, users
@@ -62,7 +63,7 @@ def read(batch: Batch, path: Path) -> None:
         # Unpacking the archive into a folder of its own name leaves the files one level down.
         inner = (file for pattern in ("*", "*/*") for file in sorted(path.glob(pattern)) if file.is_file())
         _add(batch, path, [file.relative_to(path).as_posix() for file in inner], lambda file: content_of(path / file))
-    elif path.suffix.lower() == ".zip" and path.exists():
+    elif is_zipfile(path) or (path.suffix.lower() == ".zip" and path.exists()):
         with closing(Archive(path.name, path)) as archive:
             _add(batch, path, archive.files, archive.read)
     else:
@@ -72,7 +73,7 @@ def read(batch: Batch, path: Path) -> None:
 
 def _add(batch: Batch, path: Path, files: Collection[str], content: Callable[[str], bytes]) -> None:
     layout, folder = _layout(path, files)
-    batch.options = replace(batch.options, service=batch.options.service or SERVICE)
+    batch.options = replace(batch.options, service=batch.options.service or SERVICE, match=None)
 
     def table(name: str, names: tuple[str, ...], aliases: dict[str, str]) -> Table:
         batch.advance(f"reading {name}", 0.02)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from hashlib import blake2b
+from itertools import chain
 from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,7 +17,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import PERSONAL_STATED, STATED, SYSTEM
 from okm.terms import Literal, Term, integer, text_of, written
-from okm.vocabulary import BASE, OKM
+from okm.vocabulary import BASE, OKM, RDF
 from okm.writing.change import Change
 from okm.writing.delta import Delta
 
@@ -83,18 +84,21 @@ def keep(batch: Batch, delta: Delta, parts: Knowledge | None = None) -> None:
     journal, commit = Journal(knowledge, batch.change), knowledge.head.sequence + 1
     report.id = report.id or max(journal.summaries, default=0) + 1
     names = [urlsplit(file).hostname or "" if "://" in file else PurePath(file).name for file in report.files]
+    earlier = journal.summaries.get(report.id, {})
+    personal = earlier.get("personal") or any(quad[3] == PERSONAL_STATED for quad in chain(delta.add, delta.remove))
     # A file is often named after its owner.
-    discreet = knowledge.pseudonym.key and any(quad[3] == PERSONAL_STATED for quad in delta.add)
+    discreet = personal and knowledge.pseudonym.key
     journal.put_summary(
         {
             "id": report.id,
-            "commits": [*journal.summaries.get(report.id, {}).get("commits", ()), commit],
+            "commits": [*earlier.get("commits", ()), commit],
             "time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "kind": report.kind,
             "files": len(names),
             "names": [] if discreet else names[:_FILES_NAMED],
             "created": report.created,
             "updated": report.updated,
+            "personal": personal,
             "undone": False,
         }
     )
@@ -114,7 +118,10 @@ def strike(knowledge: Knowledge, change: Change) -> None:
     for summary in journal.summaries.values():
         involved = not commits.isdisjoint(map(integer, summary["commits"]))
         for commit in summary["commits"]:
-            if (trace := journal.trace(commit)) and (struck := _without(knowledge, trace, gone)) != trace:
+            if (trace := journal.trace(commit)) is None:
+                continue
+            struck = _without(trace, gone | _vanished(knowledge, trace) if summary["personal"] else gone)
+            if struck != trace:
                 journal.put_trace(commit, struck)
                 involved = True
         if involved:
@@ -142,11 +149,14 @@ def _trace(batch: Batch, delta: Delta) -> Trace:
     return trace
 
 
-def _without(knowledge: Knowledge, trace: Trace, gone: set[str]) -> Trace:
-    deleted = set(trace.deleted)
-    # What has gone in another way, as a merged visitor has, can no longer be told to be anyone's.
-    listed = {*trace.created, *trace.replaced, *trace.named} - deleted
-    gone = gone | (listed - {s for s, *_ in knowledge.reader.about(listed, STATED)})
+def _vanished(knowledge: Knowledge, trace: Trace) -> set[str]:
+    """What has gone in another way, as a merged visitor has, can no longer be told to be anyone's."""
+    listed = {*trace.created, *trace.replaced, *trace.named}.difference(trace.deleted)
+    return listed - {subject for subject, _ in knowledge.reader.values_of(listed, RDF.type, STATED)}
+
+
+def _without(trace: Trace, gone: set[str]) -> Trace:
+    deleted, gone = set(trace.deleted), set(gone)
     # What the import itself deleted goes with its owner, and so does what only that named: an appointment's title.
     values = {iri: trace.earlier_values(iri) for iri in trace.replaced}
     while theirs := {iri for iri in deleted - gone if not gone.isdisjoint(values[iri])}:

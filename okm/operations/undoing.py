@@ -116,7 +116,9 @@ class _Undoing:
         drop_traces(self._knowledge, change)
         self._journal.put_summary({**self._summary, "undone": True, "names": []})
         for commit, created in self._left.items():
-            kept = {iri: mark for iri, mark in created.items() if self._now[iri] and iri not in self._going}
+            # What a later import deleted would come back with its undoing.
+            alive = (iri for iri in created if self._now[iri] or (iri, RDF.type) in self._restated)
+            kept = {iri: created[iri] for iri in alive if iri not in self._going}
             marks = {iri: fingerprint(self._wanted[iri]) if iri in self._spared else mark for iri, mark in kept.items()}
             self._journal.put_trace(commit, Trace(marks) if marks else None)
         return change

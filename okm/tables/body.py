@@ -35,9 +35,11 @@ class Body:
         self._skipped_lines: list[int] = []
         self._short_lines: list[int] = []
         self._numbered = False
+        self._named_by = f"the header on line {header.line}" if header.line else "--columns"
 
     def grid(self, rows: Iterator[Row], notes: Sequence[str]) -> Grid:
         self._read(rows)
+        self._drop_footnote()
         self._drop_total()
         headers, cells = self._columns()
         grouping = self._header.delimiter == ";"
@@ -73,6 +75,17 @@ class Body:
         if self._overlong_lines and 2 * len(self._overlong_lines) <= len(self._lines):
             raise self._too_many_cells(self._overlong_lines[0])
 
+    def _drop_footnote(self) -> None:
+        """Some words alone, below a blank row, under rows that all have more than their first cell."""
+        width, lines = self._width, self._lines
+        if len(lines) < 2 or lines[-1] - lines[-2] < 2 or lines[-2] - lines[0] > 1.5 * (len(lines) - 2):
+            return
+        words, *rest = self._cells[-width:]
+        above = range(0, len(self._cells) - width, width)
+        if " " in words and not any(rest) and all(any(self._cells[at + 1 : at + width]) for at in above):
+            self._skipped_lines.append(lines.pop())
+            del self._cells[-width:]
+
     def _drop_total(self) -> None:
         """Pass over a last row that sums the others, and refuse one that only looks as if it did."""
         label, *figures = self._cells[-self._width :] or [""]
@@ -105,7 +118,7 @@ class Body:
                 cause = f"column {position + 1} holds {shown(cell)} but has no name"
                 raise self._refuse(
                     self._lines[cells.index(cell)],
-                    f"{cause}; name it on line {self._header.line}, or delete it",
+                    f"{cause}; name it in {self._named_by}, or delete it",
                 )
             if any(columns.get(column, ())):
                 cause = f"two columns are named {column!r}"
@@ -166,7 +179,7 @@ class Body:
         return cells + [""] * (self._width - len(cells))
 
     def _too_many_cells(self, line: int) -> InputError:
-        cause = f"the row has more cells than the {self._width} of the header on line {self._header.line}"
+        cause = f"the row has more cells than the {self._width} of {self._named_by}"
         return self._refuse(line, f"{cause}; {_QUOTING.format(delimiter=self._header.delimiter)}")
 
     def _refuse(self, line: int, cause: str) -> InputError:

@@ -29,7 +29,9 @@ def read_json(name: str, text: str, wanted: Wanted) -> tuple[str, Grid]:
         raise InputError(f"{name}: it has more than the limit of {MAX_CELLS // 5:,} objects; split it")
     lines, values = map(list, zip(*_values(name, text), strict=True))
     notes: tuple[str, ...] = ()
-    if len(values) == 1 and isinstance(values[0], dict) and (key := _wrapped(name, values[0], wanted)) is not None:
+    if len(values) == 1 and isinstance(values[0], dict) and (frame := _data_frame(name, values[0])):
+        lines, values = [], frame
+    elif len(values) == 1 and isinstance(values[0], dict) and (key := _wrapped(name, values[0], wanted)) is not None:
         if len(values[0]) > 1:
             notes = (f"{name}: the list {key!r} was read, and what stands beside it was passed over",)
         name, values = f"{name}[{key}]", [values[0][key]]
@@ -76,6 +78,17 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"an object has the key {key!r} twice")
     return found
+
+
+def _data_frame(name: str, value: dict[str, Any]) -> list[Any]:
+    """The rows, if pandas wrote it by columns, which is its default, or split into columns and data."""
+    if value.keys() - {"index"} == {"columns", "data"} and all(isinstance(part, list) for part in value.values()):
+        return [value["columns"], *value["data"]]
+    if all(isinstance(cells, dict) and all(map(str.isdecimal, cells)) for cells in value.values()):
+        rows = dict.fromkeys(row for cells in value.values() for row in cells)
+        check_size(name, rows=len(rows), columns=len(value))
+        return [{column: cells.get(row) for column, cells in value.items()} for row in rows]
+    return []
 
 
 def _wrapped(name: str, value: dict[str, Any], wanted: Wanted) -> str | None:

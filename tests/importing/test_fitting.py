@@ -37,9 +37,11 @@ def test_columns_that_describe_the_item_or_the_user(engine, load):
 
 
 def test_nested_events_need_no_options(engine, write):
-    row = {"user": {"id": "u"}, "item": {"id": "a", "title": "One"}, "context": {"place": "home"}}
+    track = {"id": "a", "name": "One", "artists": [{"name": "X"}, {"name": "Y"}]}
+    row = {"user": {"id": "u"}, "track": track, "context": {"place": "home"}}
     engine.import_files("events", write("e.jsonl", json.dumps(row)))
-    assert (events(engine)[0]["place"], engine.item("a")["title"]) == ("home", "One")
+    assert events(engine)[0]["place"] == "home"
+    assert engine.item("a") == {"id": "a", "title": "One", "artist": ["X", "Y"]}
 
 
 def test_a_reported_event_cannot_describe_an_item(engine):

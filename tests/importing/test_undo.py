@@ -77,6 +77,18 @@ def test_what_later_writes_need_stays_until_they_are_undone(engine, load):
     assert graph(engine) == empty
 
 
+def test_guides_are_undone_in_any_order(engine, write):
+    empty = graph(engine)
+    for guide in (GUIDE, GUIDE.replace("Bread", "Cake").replace("Evening Report", "Late Match")):
+        engine.import_files("xmltv", write("g.xml", guide))
+    engine.undo_import(1)
+    answer = engine.recommend_contents("u", time="2027-01-05T19:00Z", until="2027-01-05T22:00Z")
+    assert {result.title.partition(":")[0] for result in answer.results} == {"Deep Sky", "Bake Along", "Late Match"}
+    assert all(result.airing for result in answer.results)
+    engine.undo_import(2)
+    assert graph(engine) == empty
+
+
 def test_feedback_and_tokens_outlast_an_undo(engine, load):
     load("events", "user,item,place\nu,a,attic\nv,b,cellar\nw,b,")
     engine.feedback("u", item="a", context={"place": "attic"})
