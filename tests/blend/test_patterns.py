@@ -129,3 +129,20 @@ def test_a_random_column_hardly_ever_makes_a_pattern(engine, load, events, faces
     load("events", "\n".join(["user,service,dice", *lines]))
     answers = [services(engine, user, context={"dice": f"f{face}"}) for user in users for face in range(faces)]
     assert sum(bool(raised(answer)) for answer in answers) <= 0.03 * len(answers)
+
+
+def test_a_service_never_chosen_here_gives_way_to_those_that_are(engine, load):
+    elsewhere = "ada,TV,home\n" * 120 + "ada,Mail,work\n" * 80
+    load("events", "user,service,place\n" + "ada,News,train\nada,Music,train\n" * 10 + elsewhere)
+    answer = services(engine, "ada", context={"place": "train"})
+    assert set(ids(answer)[:2]) == {"News", "Music"}
+    assert "chosen 0 of the last 20 times when place is train" in raised(answer)
+
+
+@pytest.mark.parametrize(("free", "days"), [({6}, 56), ({5, 6}, 14)])
+def test_a_day_that_decides_at_any_hour(engine, load, free, days):
+    draw = random.Random(1)
+    lines = [f"ada,{'Games' if day.weekday() in free else 'Mail'},{day}T{draw.randrange(8, 22):02}:00" for day in DAYS]
+    load("events", "\n".join(["user,service,time", *lines[:days]]))
+    assert {first(engine, f"2026-04-26T{hour}:00") for hour in (10, 15, 21)} == {"Games"}
+    assert first(engine, "2026-04-27T15:00") == "Mail"

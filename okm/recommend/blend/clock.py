@@ -17,7 +17,7 @@ KERNELS = ("hour", "hours", "hour_weekpart", "hours_weekpart", "hour_weekday", "
 _DAY_STARTS = 4
 
 
-def _tables() -> tuple[Array, Array]:
+def _tables() -> tuple[Array, Array, Array]:
     weekday, hour = np.divmod(np.arange(SLOTS), HOURS)
     timed, dated = (np.outer(known, known) for known in (hour != NO_HOUR, weekday != NO_WEEKDAY))
     apart = np.abs((hour[:, None] - hour + 12) % 24 - 12)
@@ -26,12 +26,19 @@ def _tables() -> tuple[Array, Array]:
     same_day, same_part = dated & (day[:, None] == day), dated & ((day[:, None] > 4) == (day > 4))
     kernels = [narrow, wide, narrow * same_part, wide * same_part, narrow * same_day, wide * same_day, same_part]
     about = timed & (apart <= 1)
-    return np.stack(kernels, 1).astype(np.float32), np.stack([about, about & dated & (weekday[:, None] == weekday)], 1)
+    days = [dated & (weekday[:, None] == weekday), dated & ((weekday[:, None] > 4) == (weekday > 4))]
+    return np.stack(kernels, 1).astype(np.float32), np.stack([about, about & days[0]], 1), np.stack(days, 1)
 
 
 # ALIKE[slot, kernel, slot] weighs evidence. AROUND[slot, :, slot] counts it for a reason: within an hour of the
-# time, and that on the same weekday.
-ALIKE, AROUND = _tables()
+# time, and that on the same weekday. ON_DAYS is like AROUND, for any hour of the same weekday, and part of the week.
+ALIKE, AROUND, ON_DAYS = _tables()
+
+
+def day_texts(slot: int) -> list[str]:
+    """The rows of ON_DAYS in words."""
+    weekday = slot // HOURS % NO_WEEKDAY
+    return [f"on {WEEKDAYS[weekday].title()}s", "at weekends" if weekday > 4 else "on weekdays"]
 
 
 def around_texts(slot: int) -> list[str]:

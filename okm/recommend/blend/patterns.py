@@ -13,15 +13,15 @@ import numpy as np
 
 from okm.knowledge.arrays import NONE, Mask
 from okm.recommend.blend.circumstances import CLOCK_PARTS
-from okm.recommend.blend.clock import AROUND, DAY
+from okm.recommend.blend.clock import AROUND, DAY, HOURS, ON_DAYS
 from okm.recommend.blend.tallies import Array
 from okm.recommend.blend.visitor import LIKE, Visitor
 from okm.recommend.blend.world import Log, Now, World
 
 # A pattern holds in this share of the latest events in its circumstances.
-_LATEST, _SHARE, _CLOCK_SHARE = 30, 0.66, 0.85
+_LATEST, _SHARE, _CLOCK_SHARE, _AVOIDED = 30, 0.66, 0.85, 0.9
 # One long sitting shares its hour, and is no habit of that hour.
-_LEAST_DAYS = 3
+_LEAST_DAYS, _LEAST_HOURS = 3, 5
 # The Bayes factor to reach. A shorter history offers fewer coincidences, and needs only its length.
 _LEAST_ODDS, _ODDS = 4, 50
 # Of a Beta prior on the rate in each circumstance: it expects rates near 0 or 1.
@@ -29,7 +29,8 @@ _SHARPNESS = 0.25
 # An exception is a run of other choices, in narrower circumstances or the last few events, that is this unlikely.
 _LATELY, _UNLIKELY = 4, 0.02
 _MOST_DIMENSIONS, _MOST_PAIRED, _MOST_TESTED = 32, 8, 12
-_HOUR_ROWS = AROUND.shape[1]
+_HOUR_ROWS: int = AROUND.shape[1]
+_DAY_ROWS: int = ON_DAYS.shape[1]
 
 
 class Pattern(NamedTuple):
@@ -42,6 +43,8 @@ class Pattern(NamedTuple):
     """Of the reward in those circumstances."""
     hits: int
     size: int
+    against: bool = False
+    """The key is avoided: `share` and `hits` are of everything else."""
 
     @property
     def log_odds(self) -> float:
@@ -64,6 +67,20 @@ class Patterns:
         self._rows = tuple(row for row, size in sizes if 0 < size < events)[:_MOST_DIMENSIONS]
         found = self._suspects(*_combined(self._rows, visitor.world[_clock_rows])) if self._rows else []
         self.suspects = found[:_MOST_TESTED]
+
+    def avoidance(self, service: int) -> Pattern | None:
+        """A named circumstance in which the user chooses other services, though no single one of them."""
+        clock, others = self._visitor.world[_clock_rows], self._past.service != service
+        for row in (row for row in self._rows if not clock[row]):
+            events = self._within[row].nonzero()[0][-_LATEST:]
+            elsewhere = others[events]
+            if len(events) > 1 and np.count_nonzero(elsewhere) >= _AVOIDED * len(events):
+                count = self._past.count[events]
+                hits, size = int(count @ elsewhere), int(count.sum())
+                pattern = Pattern(service, (row,), False, hits / size, hits, size, against=True)
+                if pattern.share >= _AVOIDED and self.holds(pattern):
+                    return pattern
+        return None
 
     def _suspects(self, joined: list[tuple[int, ...]], members: Array, needed: Array) -> list[Pattern]:
         past = self._past
@@ -102,16 +119,23 @@ class Patterns:
         owners, terms = stock.terms.gather(chosen)
         return np.concatenate([owners, positions]), np.concatenate([terms, chosen + len(stock.field)])
 
+    def _inside(self, rows: tuple[int, ...]) -> Mask:
+        inside: Mask = np.logical_and.reduce(self._within[list(rows)])
+        return inside
+
     def _having(self, log: Log, key: int) -> Mask:
         event, keys = self._keys(log, np.arange(len(log)))
         return np.bincount(event[keys == key], minlength=len(log)) > 0
 
     def holds(self, pattern: Pattern) -> bool:
         past, rows = self._past, pattern.rows
-        having, inside = self._having(past, pattern.key), self._within[list(rows)].all(0)
+        having, inside = self._having(past, pattern.key) ^ pattern.against, self._inside(rows)
         days = past.time[inside & having] // DAY
         occasions = len(set(days.tolist())) if np.isfinite(days).all() else len(days)
         if (pattern.by_clock and occasions < _LEAST_DAYS) or (len(rows) > 1 and len(days) == 1):
+            return False
+        # What happens on Sundays at ten says nothing of the rest of Sunday.
+        if rows[0] >= len(self._within) - _DAY_ROWS and np.ptp(past.slot[inside & having] % HOURS) < _LEAST_HOURS:
             return False
         # It must be commoner here than elsewhere, and one row with a large count does not outvote the others.
         if pattern.share <= self._weight @ having / self._weight.sum() + 1e-6 or having[inside][-_LATEST:].mean() < 0.3:
@@ -121,7 +145,7 @@ class Patterns:
         factor = self._evidence(rows, having) - max(self._evidence(each, having) for each in simpler)
         return (
             factor >= log(min(max(len(past), _LEAST_ODDS), _ODDS))
-            and self._is_liked(pattern, inside, having)
+            and (pattern.against or self._is_liked(pattern, inside, having))
             and not self._has_exception(inside, having)
         )
 
@@ -154,14 +178,15 @@ class Patterns:
             return _likelihood(np.zeros(len(having), np.int64), having, self._independent)
         context, label = self._past.context, np.zeros(len(having), np.int64)
         for row in rows:
-            value = self._within[row] if row < _HOUR_ROWS else (context[:, row - _HOUR_ROWS] - NONE).sum(1, np.int64)
+            named = 0 <= row - _HOUR_ROWS < context.shape[1]
+            value = (context[:, row - _HOUR_ROWS] - NONE).sum(1, np.int64) if named else self._within[row]
             label = np.unique((label << 40) + value, return_inverse=True)[1]
-        weight, inside = self._independent, self._within[list(rows)].all(0).astype(np.int64)
+        weight, inside = self._independent, self._inside(rows).astype(np.int64)
         return max(_likelihood(label, having, weight), _likelihood(inside, having, weight) - log(label.max() + 1))
 
 
 def _clock_rows(world: World) -> tuple[bool, ...]:
-    return (True,) * _HOUR_ROWS + tuple(name in CLOCK_PARTS for name in world.dimensions)
+    return (True,) * _HOUR_ROWS + tuple(name in CLOCK_PARTS for name in world.dimensions) + (True,) * _DAY_ROWS
 
 
 def _likelihood(label: Array, having: Mask, weight: Array) -> float:

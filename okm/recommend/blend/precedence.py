@@ -30,8 +30,8 @@ def precedence(asked: Asked, step: Step) -> "Precedence | None":
     if not reading.settled:
         service = int(asked.book.numbers["services"][asked.request.service]) if step == "contents" else NONE
         patterns = Patterns(reading.visitor, asked.present.now, service)
-        found = Precedence(asked, step, patterns) if patterns.suspects else None
-        reading.precedence = found if found and (found.raises or len(found.candidates)) else None
+        found = Precedence(asked, step, patterns)
+        reading.precedence = found if found.raises or len(found.candidates) else None
         reading.settled = True
     kept: Precedence | None = reading.precedence
     return kept
@@ -45,8 +45,23 @@ class Precedence:
         self.raises: list[_Raise] = []
         self.candidates: Array = NO_CODES
         ids, values = asked.shortlisted.ids, asked.shortlisted.values
-        if not len(ids):
-            return
+        if len(ids) and patterns.suspects:
+            self._raise(asked, patterns, ids, values)
+        if step == "services" and len(ids) > 1 and not self.raises:
+            self._lower(patterns, values)
+
+    def _lower(self, patterns: Patterns, values: Floats) -> None:
+        """Services are numbered as they are listed. Each avoided leader falls behind the best that is not."""
+        order, avoided = np.argsort(-values, kind="stable").tolist(), []
+        for service in order[: min(_MOST, len(order) - 1)]:
+            if not (pattern := patterns.avoidance(service)):
+                break
+            avoided.append(pattern)
+        for pattern in avoided:
+            gap = float(values[pattern.key] - values[order[len(avoided)]])
+            self.raises.append(_Raise(pattern, -round(gap + pattern.log_odds, PLACES)))
+
+    def _raise(self, asked: Asked, patterns: Patterns, ids: Array, values: Floats) -> None:
         keys, holds = self._keys(int(ids[values.argmax()])), cache(patterns.holds)
         unmet = (each for each in patterns.suspects if each.key not in keys or self._places(each) > 1)
         if not any(map(holds, unmet)):
@@ -70,10 +85,13 @@ class Precedence:
 
     @property
     def total(self) -> float:
-        return sum(each.amount for each in self.raises)
+        return sum(abs(each.amount) for each in self.raises)
 
     def amounts(self, ids: Array) -> Floats:
-        return sum((amount * self._having(pattern, ids) for pattern, amount in self.raises), np.zeros(len(ids)))
+        amounts = np.zeros(len(ids))
+        for pattern, amount in self.raises:
+            amounts[self._having(pattern, ids)] += amount
+        return amounts
 
     def reasons(self, id: int, words: Words) -> list[Reason]:
         keys = self._keys(id)
@@ -82,6 +100,8 @@ class Precedence:
     def _text(self, pattern: Pattern, words: Words) -> str:
         first, *more = (words.circumstances[row] for row in pattern.rows)
         where = " and ".join([first, *(text.removeprefix("when ") if "when " in first else text for text in more)])
+        if pattern.against:
+            return f"chosen {pattern.size - pattern.hits:,} of the last {pattern.size:,} times {where}"
         if pattern.size == 1:
             what = words.term(pattern.key) + ", as chosen" if self._is_kind(pattern) else "chosen"
             return f"{what} the only time {where}"

@@ -8,7 +8,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields, Values
 from okm.recommend.blend.circumstances import DAYPART, WEEKPART
-from okm.recommend.blend.clock import around_texts
+from okm.recommend.blend.clock import around_texts, day_texts
 from okm.recommend.blend.codebook import Codebook
 from okm.recommend.blend.world import Step, now_of
 from okm.recommend.request import Request
@@ -38,7 +38,7 @@ class Present:
             if part in given:
                 self._cells.pop(clock, None)
         self.now = now_of(request.now, *book.circumstances.of(self._cells))
-        self.telling = np.array([True, True, *(name in weighty for name in book.circumstances.dimensions)])
+        self.telling = np.array([True, True, *(name in weighty for name in book.circumstances.dimensions), True, True])
 
     @cached_property
     def circumstances(self) -> list[str]:
@@ -47,7 +47,7 @@ class Present:
         for dimension in self._book.circumstances.dimensions:
             names = " and ".join(values.name(value) for _, value in self._cells.get(dimension, ()))
             texts.append(f"when {fields[dimension].key} is {names}")
-        return texts
+        return texts + day_texts(self.now.slot)
 
     def option(self, id: int) -> str:
         if self._step == "services":

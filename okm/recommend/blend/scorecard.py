@@ -42,12 +42,12 @@ class _Stories(NamedTuple):
 
 
 @cache
-def _grouped(signals: tuple[type[Signal], ...]) -> tuple[dict[str, list[int]], Array]:
+def _grouped(reasons: tuple[str, ...]) -> tuple[dict[str, list[int]], Array]:
     members: dict[str, list[int]] = {}
-    for at, signal in enumerate(signals):
-        members.setdefault(signal.reason, []).append(at)
-    telling = [[signal.reason == name for signal in signals] for name in members]
-    return members, np.array(telling, np.int32).reshape(len(members), len(signals))
+    for at, reason in enumerate(reasons):
+        members.setdefault(reason, []).append(at)
+    telling = [[reason == name for reason in reasons] for name in members]
+    return members, np.array(telling, np.int32).reshape(len(members), len(reasons))
 
 
 class Scorecard:
@@ -55,7 +55,7 @@ class Scorecard:
         self, options: Options, found: dict[type[Signal], Finding], weighted: Weighted, visitor: Visitor
     ) -> None:
         self.ids, self._last, self.visitor = options.ids, visitor.last_time, visitor
-        members, telling = _grouped(tuple(found))
+        members, telling = _grouped(tuple([signal.reason for signal in found]))
         self._stories = _Stories(members, [finding.text for finding in found.values()], telling)
         owners: list[int] = []
         gates: list[int] = []

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes
-from okm.recommend.blend.clock import ALIKE, AROUND
+from okm.recommend.blend.clock import ALIKE, AROUND, ON_DAYS
 from okm.recommend.blend.tallies import Array, fading, locate
 from okm.recommend.blend.world import Log, Now, Step, World
 
@@ -70,9 +70,10 @@ class Visitor:
         return self._same[1]
 
     def within(self, now: Now) -> tuple[Array, Array]:
-        """Which past events were in each present circumstance, and their uses: the rows of AROUND, then dimensions."""
+        """The past events in each present circumstance, and their uses. Rows: AROUND, the dimensions, ON_DAYS."""
         if self._counted is None or self._counted[0] is not now.context or self._counted[1] != now.slot:
-            within = np.concatenate([AROUND[now.slot].take(self.past.slot, 1), self.same(now) > 0.999])
+            hours, days = (table[now.slot].take(self.past.slot, 1) for table in (AROUND, ON_DAYS))
+            within = np.concatenate([hours, self.same(now) > 0.999, days])
             self._counted = now.context, now.slot, within, within @ self.past.count
         return self._counted[2:]
 

@@ -72,7 +72,8 @@ class CrowdContext(Signal):
         told = by_situation(in_context)
 
         def text(at: int, rising: bool, words: Words) -> str:
-            lifts = (told(words.now)[:, at] * words.telling).tolist()
+            column = told(words.now)[:, at]
+            lifts = (column * words.telling[: len(column)]).tolist()
             most = max(lifts) if rising else min(lifts)
             telling = most > 0 if rising else most < 0
             where = words.circumstances[lifts.index(most)] if telling else "in situations like this"

@@ -49,7 +49,8 @@ class KindContext(Signal):
         @cache
         def having(term: int) -> Array:
             events, found = stock.terms.gather(visitor.chosen)
-            return events[found == term].astype(np.int16)
+            those: Array = events[found == term].astype(np.int16)
+            return those
 
         def text(at: int, rising: bool, words: Words) -> str:
             own = option_term[option == at]
