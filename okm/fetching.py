@@ -37,12 +37,12 @@ def refuse_fetching(text: str, *, update: bool = False) -> None:
     disarmed = _disarmed(text, *_KEYWORDS)
     if disarmed == text:
         return
-    if _fault(disarmed, update):
+    if fault := _fault(disarmed, update):
         own = _fault(text + _STOP, update)
         for keyword in _KEYWORDS:
             if _POSITION.findall(_fault(_disarmed(text, keyword) + _STOP, update)) != _POSITION.findall(own):
                 raise QueryError(NO_FETCHING.format(keyword))
-        raise SyntaxError(own)
+        raise SyntaxError(fault)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from okm.operations.forgetting import drop_traces
 from okm.owl.axioms import is_anonymous
 from okm.querying.edits import DERIVED, Edit
 from okm.terms import Literal, Quad, Term, Triple, is_blank, written
-from okm.vocabulary import OKM, RDF, short
+from okm.vocabulary import OKM, OWL, RDF, short
 from okm.writing.change import Change
 from okm.writing.own_graphs import add_to_own_graph, with_new_nodes
 from okm.writing.placement import graph_of_kind, split
@@ -71,7 +71,7 @@ class _Placing:
             return
         kept = knowledge.ontology.triples - {quad[:3] for quad in change.retracted}
         schema, data = map(set, split(new, kept))
-        if learned := [triple for triple in new.keys() - schema - data if triple[1] != RDF.type]:
+        if learned := sorted(new.keys() - schema - data, key=str):
             raise ValidationError([f"{_shown(triple)} is for okm to learn, and cannot be stated" for triple in learned])
         # A part of a stored axiom keeps its node.
         parts = {triple for triple in new if is_anonymous(triple[0]) and knowledge.ontology.about(triple[0])}
@@ -86,6 +86,10 @@ class _Placing:
             self._state(triple, new.get(triple), usual, triple[0] in personal)
 
         named = {triple[:2]: new[given] for triple, given in zip(facts, rest, strict=True)}
+        if any(o == OWL.NamedIndividual for _, _, o in facts):
+            self._batch.report.note("owl:NamedIndividual says nothing of an individual, and is not stored")
+        if any(p in (OKM.ordinal, OKM.recordedIn) for _, p, _ in facts):
+            self._batch.report.note("okm gives each event its okm:ordinal and okm:recordedIn; yours are not stored")
         add_individuals(self._batch, "the update", facts, ontology, {})
         for s in {s for s, _ in named} & change.descriptions.keys():
             said = change.descriptions[s]

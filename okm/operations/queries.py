@@ -35,7 +35,7 @@ def query_text(assets: Assets, source: str) -> str:
 
 
 def text_or_file(source: str) -> str:
-    return source if "{" in source or _OPENING.match(source) else read_text(Path(source))
+    return source if "{" in source or not source.strip() or _OPENING.match(source) else read_text(Path(source))
 
 
 def run_query(workspace: Workspace, text: str, values: Mapping[str, str]) -> QueryResult:

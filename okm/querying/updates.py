@@ -229,6 +229,8 @@ class _Update:
             refuse_fetching(text, update=True)
             store.update(text)
             facts = [(*triple_from_oxigraph(quad), getattr(quad.graph_name, "value", "") or None) for quad in store]
+        if "--" in block and any(getattr(quad.object, "direction", None) for quad in store):
+            raise QueryError(f"line {line}: text directions (RDF 1.2) cannot be stored; give a language alone")
         if deletes:
             if any(is_blank(s) or is_blank(o) for s, _, o, _ in facts):
                 raise QueryError(f"line {line}: DELETE cannot name a blank node; match it with a variable")

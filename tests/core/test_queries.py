@@ -20,6 +20,7 @@ from tests.conftest import rows
         ("DROP ALL", "this is an update"),
         (f"SELECT * FROM <{SYSTEM}> {{ ?s ?p ?o }}", "not a published graph"),
         ("SELECT * {\n ?s ?p }", "line 2"),
+        ("SELECT ?s (COUNT(*) AS ?n) { ?s okm:service ?o }", "a variable that is unbound"),
         ("SELECT * { ?s mine:p ?o }", "prefix"),
         pytest.param("ASK { FILTER " + "(" * 10_000 + "1" + ")" * 10_000 + " }", "nested too deeply", id="deep"),
     ],

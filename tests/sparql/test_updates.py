@@ -60,6 +60,7 @@ def test_inferences_follow(engine):
         ("COPY graph:system TO <urn:g>", "there is no graph"),
         ("COPY graph:personal-stated TO <urn:g>", "counts only in okm's graphs"),
         ("INSERT DATA { GRAPH graph:personal-stated { item:a a okm:Content } }", "in two of okm's graphs"),
+        ('INSERT DATA { <urn:a> <urn:b> "c"@ar--rtl }', "text directions"),
         ("DELETE DATA { [] <urn:b> 1 }", "blank node"),
         ("INSERT DATA { ?s <urn:b> 1 }", "not valid SPARQL"),
         ("\n\nINSERT DATA {\n<urn:a> <urn:b> }", "line 4"),
