@@ -40,7 +40,7 @@ COPIES = "copies"
 RESTORING = "restoring"
 
 
-def locked(folder: Path, wait: float) -> FileLock:
+def locked(folder: Path, wait: float, remedy: str) -> FileLock:
     """Make the folder if need be, and take its lock."""
     lock = FileLock(folder / "lock", thread_local=False)
     try:
@@ -52,10 +52,7 @@ def locked(folder: Path, wait: float) -> FileLock:
             log.warning("waiting for another okm to finish with %s", folder)
             lock.acquire(timeout=max(wait - 1, 0))
     except Timeout:
-        raise WorkspaceError(
-            f"{folder} is still held by another okm after {wait:g} s; close that one, "
-            "or raise lock_wait_seconds in okm.toml"
-        ) from None
+        raise WorkspaceError(f"{folder} is still held by another okm after {wait:g} s; {remedy}") from None
     except OSError as error:
         raise WorkspaceError(f"{folder}: {error.strerror}; choose another folder with --data") from error
     return lock
@@ -288,7 +285,8 @@ class Workspace:
         if not (create or (folder / "store").is_dir() or (folder / RESTORING).exists()):
             return False
         with ExitStack() as held:
-            held.callback(locked(folder, self.settings.lock_wait_seconds).release)
+            remedy = "close that one, or raise lock_wait_seconds in okm.toml"
+            held.callback(locked(folder, self.settings.lock_wait_seconds, remedy).release)
             if (folder / RESTORING).exists():
                 raise WorkspaceError(f"{folder}: a restore was interrupted; run `okm restore FILE --replace` again")
             shutil.rmtree(folder / COPIES, ignore_errors=True)

@@ -72,7 +72,7 @@ def restore(file: Path, folder: Path, *, replace: bool = False) -> dict[str, Any
     new = not folder.exists()
     with _opened(file) as archive:
         manifest = _checked_manifest(file, archive)
-        lock = locked(folder, 1)
+        lock = locked(folder, 1, "stop `okm serve`, or whatever else has it open, first")
         try:
             held = [name for name in _REPLACED if (folder / name).exists() and name != "cache"]
             if held and not replace:

@@ -8,7 +8,7 @@ from okm.errors import InputError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Values
 from okm.knowledge.lexicon import MAP
-from okm.knowledge.log import LOG
+from okm.knowledge.log import KINDS, LOG
 from okm.knowledge.own_graphs import mentions
 from okm.knowledge.people import People
 from okm.layout import LEARNED, ONTOLOGY_STATED, PERSONAL_LEARNED, PERSONAL_STATED, STATED, SYSTEM
@@ -51,6 +51,8 @@ class Removal:
             change.edit_ontology(ontology - _without(ontology, gone), ())
         drop_traces(self._knowledge, change)
         journal.strike(self._knowledge, change)
+        # The log's keys may name what was deleted earlier. This commit touches everything, so no cache needs any.
+        change.system_remove.update(self._reader.rule_facts([f"{LOG}touched-{kind}" for kind in KINDS], [SYSTEM]))
         change.system_remove |= mentions(self._knowledge, gone)
         return change
 

@@ -13,14 +13,14 @@ from okm.operations.instalments import read_in_parts
 from okm.operations.refitting import after_write
 from okm.operations.retention import leave_out_expired
 from okm.workspace import Workspace
-from okm.writing.gate import Gate
+from okm.writing.gate import Gate, Plan
 
 
 def import_files(
     workspace: Workspace, kind: str, paths: Sequence[str | os.PathLike[str]], options: ImportOptions
 ) -> Report:
     sources = Sources(kind, paths)
-    with _without_collection():
+    with without_collection():
         return sources.imported(lambda read: run(workspace, kind, options, read))
 
 
@@ -47,12 +47,22 @@ def run(
             after_write(workspace, bulk=bulk)
     if stores and not staged:
         after_write(workspace, bulk=bulk)
+    _let_go(plan)
     batch.advance("done", 1)
     return batch.report
 
 
+def _let_go(plan: Plan) -> None:
+    """Bit by bit, since no other thread runs while Python frees millions of objects at once."""
+    while plan.delta.add:
+        del plan.delta.add[-10_000:]
+    for held in (plan.delta.after, plan.change.descriptions):
+        while held:
+            held.popitem()
+
+
 @contextmanager
-def _without_collection() -> Iterator[None]:
+def without_collection() -> Iterator[None]:
     """An import makes millions of tuples and no cycles, and scanning them again and again doubles its time."""
     enabled = gc.isenabled()
     gc.disable()

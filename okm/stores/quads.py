@@ -8,11 +8,13 @@ import pyoxigraph as ox
 from okm.terms import Quad, written
 
 _CHUNK = 500_000
+# No other thread runs while text is joined or encoded, so that is done in pieces.
+_PIECE = 10_000
 
 
 def bulk_load(store: ox.Store, quads: Iterable[Quad]) -> None:
     for chunk in chunks(quads):
-        store.bulk_load(nquads(chunk), ox.RdfFormat.N_QUADS)
+        store.bulk_load(b"".join([nquads(piece).encode() for piece in chunks(chunk, _PIECE)]), ox.RdfFormat.N_QUADS)
 
 
 def nquads(quads: Iterable[Quad]) -> str:
@@ -30,7 +32,7 @@ def data_block(quads: Iterable[Quad]) -> str:
     )
 
 
-def chunks(quads: Iterable[Quad]) -> Iterator[list[Quad]]:
+def chunks(quads: Iterable[Quad], size: int = _CHUNK) -> Iterator[list[Quad]]:
     rest = iter(quads)
-    while chunk := list(islice(rest, _CHUNK)):
+    while chunk := list(islice(rest, size)):
         yield chunk
