@@ -5,7 +5,7 @@ import threading
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import pyoxigraph as ox
 
@@ -84,7 +84,7 @@ class EmbeddedStore:
             if _OKMS.issuperset(self._store.named_graphs()):
                 result = self._store.query(text, use_default_graph_as_union=True)
             else:
-                graphs = [ox.NamedNode(graph) for graph in PUBLISHED]
+                graphs: list[Any] = [ox.NamedNode(graph) for graph in PUBLISHED]
                 result = self._store.query(text, default_graph=graphs, named_graphs=graphs)
             if not isinstance(result, ox.QuerySolutions):
                 raise QueryError("a table needs a SELECT query")
