@@ -9,6 +9,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import STATED, SYSTEM, local_name
 from okm.operations.forgetting import drop_traces, forgetting
+from okm.operations.imports import without_collection
 from okm.operations.journal import UNDOABLE, Journal, Summary, Trace, fingerprint
 from okm.terms import Term, integer
 from okm.vocabulary import BASE, OKM, OWL, RDF, short
@@ -39,7 +40,7 @@ def listing(knowledge: Knowledge) -> list[dict[str, Any]]:
 def undo(workspace: Workspace, id: int, *, keep_later: bool, dry_run: bool) -> dict[str, Any]:
     with workspace.turn() as knowledge:
         _undoable(Journal(knowledge), id)
-    with workspace.snapshot() if dry_run else forgetting(workspace, None) as knowledge:
+    with without_collection(), workspace.snapshot() if dry_run else forgetting(workspace, None) as knowledge:
         undoing = _Undoing(knowledge, id)
         if undoing.conflicts and not keep_later:
             remedy = "undo the later import first, or give --keep-later to leave these as they are"

@@ -3,7 +3,7 @@
 from okm.errors import InputError
 
 MAX_BYTES = 500_000_000
-MAX_ROWS = 2_000_000
+MAX_ROWS = 1_200_000
 MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
 
