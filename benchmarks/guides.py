@@ -90,7 +90,9 @@ def measure_requests(data: Path) -> None:
                 assert engine.recommend_contents(asked[0], time=asked[1], method=method).results[9].airing
 
             ask(asks[-1])
-            show(f"  what is on, {method}", summary(latencies(ask, asks)))
+            cpu = time.process_time()
+            taken = summary(latencies(ask, asks))
+            show(f"  what is on, {method}", f"{taken}; {1e3 * (time.process_time() - cpu) / len(asks):.2f} ms of CPU")
 
 
 def main(lengths: list[int]) -> None:

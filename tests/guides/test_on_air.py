@@ -3,6 +3,7 @@ from itertools import islice
 
 import pytest
 
+import okm
 from okm.recommend.methods import method_names
 from tests.conftest import ids, rows
 from tests.guides.conftest import at, category, episode, rated, show
@@ -157,3 +158,12 @@ def test_a_playlist_holds_only_what_is_on(engine, guide):
     guide(*EVENING)
     found = list(islice(engine.playlist("ada", time=at("20:00")), 5))
     assert {(result.title, result.airing.channel) for result in found} == {("Running", "two"), ("Soon", "one")}
+
+
+def test_an_export_brings_the_guide_back(engine, guide, tmp_path):
+    guide(*EVENING)
+    (tmp_path / "all.ttl").write_bytes(engine.export())
+    with okm.open(None) as other:
+        other.import_files("rdf", tmp_path / "all.ttl")
+        found, expected = (each.recommend_contents("u", time=at("20:00")).results for each in (other, engine))
+    assert found == expected != []
