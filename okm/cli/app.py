@@ -89,9 +89,9 @@ def run(arguments: list[str]) -> int:
 
 @contextmanager
 def _keeping_input() -> Iterator[None]:
-    given = sys.stdin
+    given = sys.__stdin__
     # Only the process's own, and not the one that a server or a test has put in its place.
-    if given is None or given is not sys.__stdin__:
+    if given is None or sys.stdin is not given:
         yield
         return
     _invocation.input = KeptInput(given.fileno())

@@ -10,6 +10,7 @@ from werkzeug.exceptions import TooManyRequests
 
 import okm
 from okm.web import create_app
+from okm.web.access import roles_of
 from okm.web.limits import RateLimit
 from okm.web.monitoring import JsonLines
 from okm.web.routes import shapes
@@ -60,9 +61,10 @@ def test_what_a_role_reaches(app, role, reached):
         bearing(app, role, "guest" if role == "user" else None),
         {*reached.split(), "healthz", "docs", "openapi.json"},
     )
-    for route, _ in routes(app):
+    for route, view in routes(app):
         if route.split()[1].removeprefix("/api/v1").strip("/") not in allowed:
-            caller(route, status=403)
+            # No token opens what takes a signed link.
+            caller(route, status=403 if roles_of(view) else 401)
 
 
 def test_an_application_recommends_and_records_and_no_more(app):
