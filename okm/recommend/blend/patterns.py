@@ -145,14 +145,15 @@ class Patterns:
         factor = self._evidence(rows, having) - max(self._evidence(each, having) for each in simpler)
         return (
             factor >= log(min(max(len(past), _LEAST_ODDS), _ODDS))
-            and (pattern.against or self._is_liked(pattern, inside, having))
+            and self._is_liked(pattern, inside, having)
             and not self._has_exception(inside, having)
         )
 
     def _is_liked(self, pattern: Pattern, inside: Mask, having: Mask) -> bool:
         """Skips and dislikes in these circumstances count against it, and those elsewhere do not."""
         reward, refusals = self._past.reward, self._visitor.refusals
-        refused = refusals.within(self._now)[0][list(pattern.rows)].all(0) & self._having(refusals.past, pattern.key)
+        refused = refusals.within(self._now)[0][list(pattern.rows)].all(0)
+        refused &= self._having(refusals.past, pattern.key) ^ pattern.against
         return bool(refusals.past.reward[refused].sum() <= (1 - _SHARE) * reward[inside & having].sum())
 
     def _has_exception(self, inside: Mask, having: Mask) -> bool:
