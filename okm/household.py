@@ -9,6 +9,7 @@ from okm.engine import Engine
 from okm.importers import events, items, preferences, users, variants
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
+from okm.media.probe import has_pyav
 from okm.operations import imports
 from okm.tables import Table
 
@@ -86,6 +87,15 @@ _FORMS = [
     ("image", "image/jpeg", 10, "jpg"),
     ("text", "text/plain", 1, "txt"),
 ]
+# The last is a hue or a pitch.
+_GENERATED = [
+    ("Colour Bars", "Films", "video", "mp4", 0),
+    ("Colour Bars Return", "Films", "video", "mp4", 150),
+    ("Concert Pitch", "Tones", "audio", "wav", 440),
+    ("Middle C", "Tones", "audio", "wav", 262),
+    ("Fell Top", "Photos", "image", "jpg", 120),
+    ("Tarn at Dusk", "Photos", "image", "jpg", 230),
+]
 
 
 def move_in(engine: Engine) -> int:
@@ -105,6 +115,41 @@ def move_in(engine: Engine) -> int:
 
     imports.run(engine.workspace, "demo", ImportOptions(timezone="UTC"), read)
     return len(history)
+
+
+def move_in_with_media(engine: Engine) -> None:
+    move_in(engine)
+    add_media(engine)
+
+
+def add_media(engine: Engine) -> bool:
+    """Generate clips, tones and pictures in the workspace's folder, and import them. It takes the `media` extra."""
+    if not (engine.workspace.folder and has_pyav()):
+        return False
+    from okm.media import samples
+
+    folder = engine.workspace.folder / "demo-media"
+    folder.mkdir(parents=True)
+    contents: list[Row] = []
+    forms: list[Row] = []
+    for title, service, modality, suffix, look in _GENERATED:
+        file = folder / f"{title.lower().replace(' ', '-')}.{suffix}"
+        if modality == "video":
+            samples.clip(file, 6, size="480x270", hue=look)
+        elif modality == "audio":
+            samples.tone(file, 6, look)
+        else:
+            samples.photo(file, title, f"hsl({look}, 60%, 40%)")
+        described = {"description": f"A generated {modality}, to show how forms are delivered.", "min_age": 0}
+        contents.append({"id": file.stem, "title": title, "service": service, **described})
+        forms.append({"item": file.stem, "modality": modality, "url": file.name})
+
+    def read(batch: Batch) -> None:
+        items.add(batch, Table.from_records("demo", contents, known=()))
+        variants.add(batch, Table.from_records("demo", forms, known=()), folder)
+
+    imports.run(engine.workspace, "demo", ImportOptions(), read)
+    return True
 
 
 def _id(series: _Series, episode: int) -> str:

@@ -121,6 +121,10 @@ class Delivery(NamedTuple):
     width: int | None = None
     height: int | None = None
     fps: float | None = None
+    adapted: bool = False
+    """It is made from a local source, at the latest when it is first fetched."""
+    stepped_down: str | None = None
+    """Why it is not the item's richest form."""
 
 
 class Airing(NamedTuple):

@@ -35,6 +35,10 @@ class Settings:
     lock_wait_seconds: float = 60.0
     retention_days: float = math.inf
     pseudonym_key_file: str = ""
+    media_cache_mb: float = 5_000.0
+    media_link_seconds: float = 3_600.0
+    media_url: str = ""
+    transcode_seconds: float = 3_600.0
 
     @classmethod
     def of(cls, workspace: Path | None, home: Path | None = None) -> Self:
@@ -54,6 +58,9 @@ class Settings:
                     raise InputError(f"{name} cannot be {value!r}; its default is {defaults[name]!r}")
             settings = cls(**given)
             zone_named(settings.timezone)
+            for name in ("media_cache_mb", "media_link_seconds", "transcode_seconds"):
+                if not 0 < getattr(settings, name) < 1e9:
+                    raise InputError(f"{name} must be above 0 and below 1e9; its default is {defaults[name]:g}")
             if not settings.retention_days >= 1:
                 raise InputError("retention_days must be 1 or more; leave it out to keep events for ever")
         except (tomllib.TOMLDecodeError, InputError) as error:

@@ -70,7 +70,7 @@ def import_(
     }
     if missing is not None:
         options["missing"] = [marker.strip() for given in missing for marker in given.split(",")]
-    with opened(data) as engine, _progress_bar() as options["progress"]:
+    with opened(data) as engine, progress_bar() as options["progress"]:
         report = engine.import_files(kind, *paths, **options)
     if json:
         say_json(report.to_json())
@@ -127,7 +127,7 @@ def _scale(text: str) -> tuple[float, float]:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[str, float], None]]:
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 

@@ -76,6 +76,8 @@ def say_results(heading: str, results: Sequence[Result]) -> None:
         aside = f" ({', '.join(details)})" if details else ""
         title = f"{result.title}: {result.episode_title}" if result.episode_title else result.title
         say(f"{place:3}. {title}{aside}  {result.score:.3f}")
+        if result.delivery and result.delivery.stepped_down:
+            say(f"       {'':6}  stepped down: {result.delivery.stepped_down}")
         if result.airing:
             say(f"       {airing_text(result.airing)}")
         # A reason that adds nothing tells why the result has its place, and is never folded away.

@@ -32,7 +32,9 @@ def demo(
     if serve:
         with TemporaryDirectory(prefix="okm-demo-") as scratch:
             folder = (keep or Path(scratch)).expanduser().absolute()
-            served(folder, host, port, token, fill=household.move_in, example="/api/v1/recommendations?user=ada")
+            served(
+                folder, host, port, token, fill=household.move_in_with_media, example="/api/v1/recommendations?user=ada"
+            )
         return
     with okm.open(keep) as engine:
         events = household.move_in(engine)
@@ -65,5 +67,12 @@ def demo(
             phone = {"place": "train", "bandwidth_kbps": kbps, "modalities": "video|image|text"}
             story = engine.recommend_contents("ada", service="News", time=evening, context=phone, limit=1).results[0]
             say(f"  {kbps:5} kbit/s: {story.title}, as {story.delivery.modality if story.delivery else 'it is'}")
+        if keep and household.add_media(engine):
+            say("", "== A generated film is on disk in one form. The others are made when they are fetched.")
+            for rate in (5_000, 128.4, 20, 3.7):
+                device = {"bandwidth_kbps": rate, "modalities": "video|image|text"}
+                film = engine.recommend_contents("ada", service="Films", context=device, limit=1).results[0]
+                assert film.delivery
+                say(f"  {rate:5} kbit/s: {film.title}, as {film.delivery.modality}: {engine.media_file(film.delivery)}")
     next_step = f"okm recommend --data {keep} --user ben" if keep else "okm demo --keep household"
     say("", f"To explore it yourself: {next_step}")

@@ -3,6 +3,7 @@
 from typing import Self
 
 from okm.engine.admitting import Admitting
+from okm.engine.delivering import Delivering
 from okm.engine.describing import Describing
 from okm.engine.editing import Editing
 from okm.engine.evaluating import Evaluating
@@ -28,6 +29,7 @@ class Engine(
     Safeguarding,
     Inspecting,
     Describing,
+    Delivering,
     Editing,
     Playing,
     Mapping,

@@ -31,7 +31,7 @@ def read(batch: Batch, path: Path) -> None:
             raise InputError(f"{path}: it cannot be read as audio ({error}); copy it again from its source") from error
         if not track.samplerate:
             raise InputError(f"{path}: no audio was found in it; it may be cut short, or of another format")
-        work = work_at(batch, path, content, track.title and (track.title, track.artist, track.album, track.track))
+        work, url = work_at(batch, path, content, track.title and (track.title, track.artist, track.album, track.track))
         tags = {name: values for name, values in track.as_dict().items() if isinstance(values, list)}
         advisories = [*tags.get("itunesadvisory", ()), *_advisory(content, track.mime_type or "")]
 
@@ -56,10 +56,7 @@ def read(batch: Batch, path: Path) -> None:
     if flags := [_EXPLICIT[flag] for flag in map(str.strip, advisories) if flag in _EXPLICIT]:
         work.min_age = works.flagged_age(batch, any(flags))
     format = track.mime_type and track.mime_type.partition(";")[0]
-    assert work.location
-    work.forms = [
-        works.Form("audio", work.location, format, track.bitrate, size=track.filesize, seconds=track.duration)
-    ]
+    work.forms = [works.Form("audio", url, format, track.bitrate, size=track.filesize, seconds=track.duration)]
     work.usual_service, work.clears = "Music", (OKM.created,)
     works.gather(batch, work)
 

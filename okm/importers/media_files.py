@@ -9,10 +9,8 @@ from pathlib import Path
 
 from okm.errors import InputError
 from okm.importers.batch import Batch
-from okm.importers.works import MEDIA, Work
-from okm.layout import CATALOGUE_STATED, digest_iri
-from okm.terms import Literal, Term
-from okm.vocabulary import OKM, RDF
+from okm.importers.works import Work
+from okm.media.roots import Roots, address
 
 _SAMPLED_BYTES = 65_536
 
@@ -34,19 +32,28 @@ def mapped(path: Path) -> Iterator[mmap.mmap]:
         yield content
 
 
-def work_at(batch: Batch, path: Path, content: mmap.mmap, mark: object) -> Work:
-    """Its id is its path within the imported folder. `mark` recognises it once it has been both moved and edited."""
+def served_at(batch: Batch, root: Path, file: Path) -> str:
+    """The address of a file within a root, which this import admits."""
+    batch.change.system_add |= batch.kept(Roots).admit(root)
+    return address(root, file)
+
+
+def work_at(batch: Batch, path: Path, content: mmap.mmap, mark: object) -> tuple[Work, str]:
+    """The work and its file's address. Its id is its path within the imported folder.
+
+    `mark` recognises it once it has been both moved and edited.
+    """
     batch.advance(f"reading {_shown(path.name)}", 0.1)
     root = (batch.folder or path).resolve()
     within = path.relative_to(batch.folder) if batch.folder else Path(root.name)
     file = root / within if batch.folder else root
-    root_url = root.as_uri().removesuffix("/") + "/" * bool(batch.folder)
-    facts: dict[str, list[Term]] = {RDF.type: [MEDIA.MediaRoot], OKM.url: [Literal(root_url)]}
-    batch.describe(digest_iri("media-root", root_url), CATALOGUE_STATED, facts)
+    if not file.resolve().is_relative_to(root):
+        batch.report.note(f"{_shown(str(path))} is a link out of the folder, so its file will not be served")
     ids = [_shown("/".join(file.parts[-depth:])) for depth in range(len(within.parts), len(file.parts))]
     sample = blake2b(content[:_SAMPLED_BYTES] + content[-_SAMPLED_BYTES:]).hexdigest()
     marks = [(len(content), sample), mark]
-    return Work(_shown(str(path)), [*ids, file.as_uri()], marks, file.as_uri(), title=_shown(file.stem))
+    url = served_at(batch, root, file)
+    return Work(_shown(str(path)), [*ids, url], marks, file.as_uri(), title=_shown(file.stem)), url
 
 
 def _shown(name: str) -> str:

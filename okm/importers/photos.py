@@ -4,8 +4,6 @@ import mmap
 import re
 import warnings
 from collections.abc import Iterable
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 from PIL import Image, ImageFile, UnidentifiedImageError
@@ -16,6 +14,8 @@ from okm.importers.batch import Batch
 from okm.importers.media_files import mapped, work_at
 from okm.importers.photo_tags import PhotoTags
 from okm.knowledge.base import Knowledge
+from okm.media.pictures import readable_formats
+from okm.media.probe import download_kbps
 from okm.terms import text_of
 from okm.vocabulary import OKM
 
@@ -23,7 +23,6 @@ MAX_PIXELS = 150_000_000
 
 _HEIF = (".heic", ".heif")
 _SUFFIXES = (".jpg", ".jpeg", ".jpe", ".png", ".webp", ".tif", ".tiff", ".gif", ".avif", *_HEIF)
-_FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "AVIF", "HEIF")
 _JPEG_END = b"\xff\xd9"
 _CLEARS = (OKM.description, OKM.created, OKM.latitude, OKM.longitude, OKM.madeDuring)
 
@@ -33,12 +32,11 @@ def read(batch: Batch, path: Path) -> None:
     with mapped(path) as content, warnings.catch_warnings(action="ignore"), _opened(path) as image:
         tags = PhotoTags(image, path)
         written = tags.taken(offset_from_gps=not batch.options.timezone)
-        work = work_at(batch, path, content, written and written.value.isoformat())
+        work, url = work_at(batch, path, content, written and written.value.isoformat())
         width, height = tags.upright_size()
         # A JPEG with a depth map or a preview after it is still a JPEG to whoever receives it.
         format = "image/jpeg" if image.format == "MPO" else image.get_format_mimetype()
-        assert work.location
-        work.forms = [works.Form("image", work.location, format, width=width, height=height, size=len(content))]
+        work.forms = [works.Form("image", url, format, download_kbps(len(content)), width, height, size=len(content))]
     keywords, title = tags.keywords(), tags.title()
     work.description, work.point = tags.caption(), tags.point()
     work.created = written and works.local_moment(batch, written)
@@ -57,17 +55,17 @@ def read(batch: Batch, path: Path) -> None:
 def _opened(path: Path) -> ImageFile.ImageFile:
     too_large = InputError(f"{path}: it has more than {MAX_PIXELS:,} pixels, which is the limit; scale it down")
     try:
-        with Image.open(path, formats=_formats()) as image:
+        with Image.open(path, formats=readable_formats()) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise too_large
             _check_whole(image)
-        return Image.open(path, formats=_formats())
+        return Image.open(path, formats=readable_formats())
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
-        if path.suffix.lower() in _HEIF and "HEIF" not in _formats():
+        if path.suffix.lower() in _HEIF and "HEIF" not in readable_formats():
             raise InputError(f"{path}: reading HEIF needs an extra; run: pip install 'okm[heif]'") from None
-        raise InputError(f"{path}: it is damaged, or not an image in any of {', '.join(_formats())}") from None
+        raise InputError(f"{path}: it is damaged, or not an image in any of {', '.join(readable_formats())}") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise InputError(f"{path}: the image is damaged ({error}); copy it again from its source") from error
 
@@ -79,16 +77,6 @@ def _check_whole(image: ImageFile.ImageFile) -> None:
             if content.rfind(_JPEG_END, image.fp.tell()) < 0:
                 raise EOFError("it is cut short")
     image.verify()
-
-
-@cache
-def _formats() -> tuple[str, ...]:
-    if find_spec("pi_heif"):
-        from pi_heif import register_heif_opener
-
-        register_heif_opener()
-    Image.init()
-    return tuple(format for format in _FORMATS if format in Image.OPEN)
 
 
 def _words(text: str) -> str:

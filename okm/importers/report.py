@@ -30,6 +30,7 @@ class ImportArguments(TypedDict, total=False):
     rating_scale: tuple[float, float] | None
     day_first: bool | None
     dry_run: bool
+    uploaded: bool
     progress: Progress | None
 
 
@@ -59,6 +60,8 @@ class ImportOptions:
     rating_scale: tuple[float, float] | None = None
     day_first: bool | None = None
     dry_run: bool = False
+    uploaded: bool = False
+    """The file is not the operator's own, so no address in it is looked for on this machine."""
     progress: Progress | None = None
 
     def __post_init__(self) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from okm.errors import InputError, nearest
-from okm.importers import Importer, columns, facets, likenesses
+from okm.importers import Importer, columns, facets, likenesses, local_variants
 from okm.importers.batch import Batch
 from okm.importers.fitting import ITEM_ALIASES
 from okm.knowledge.context import column_values
@@ -17,10 +17,11 @@ UNDERSTOOD = ("item", "modality", "url", "format", "kbps", "width", "height", "f
 
 def read(batch: Batch, path: Path) -> None:
     table = columns.open_table(batch, path, UNDERSTOOD, ITEM_ALIASES, "detail")
-    add(batch, facets.take_items(batch, table, batch.options.prefix))
+    add(batch, facets.take_items(batch, table, batch.options.prefix), None if batch.options.uploaded else path.parent)
 
 
-def add(batch: Batch, table: Table) -> None:
+def add(batch: Batch, table: Table, folder: Path | None = None) -> None:
+    """With the `folder` of the operator's own table, addresses may name files on this machine."""
     for column in columns.others(table, UNDERSTOOD):
         raise InputError(
             f"{table.name}: a variant has no {table.headers[column]!r}; {nearest(column, UNDERSTOOD)} "
@@ -39,11 +40,15 @@ def add(batch: Batch, table: Table) -> None:
     }
     cells = dict(found for column, found in own.items() if column in table.columns)
     for row, (id, url) in enumerate(zip(items, urls, strict=True)):
-        item = batch.item(id)
-        iri = digest_iri("variant", item, url)
         facts = {property: column[row] for property, column in cells.items()}
+        if folder and (file := local_variants.file_named(folder, url)):
+            if not (found := local_variants.admitted(batch, folder, file, table.place(row))):
+                continue
+            url, facts = found.url, facts | found.facts
+        item, replaced = batch.item(id), set(facts)
+        iri = digest_iri("variant", item, url)
         facts |= {RDF.type: (OKM.Variant,), OKM.variantOf: (item,), OKM.url: (Literal(url),)}
-        batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, cells.keys())
+        batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, replaced)
         batch.count(iri, "variants")
 
 

@@ -21,7 +21,6 @@ from okm.vocabulary import OKM, RDF, Namespace
 
 
 class MEDIA(Namespace, prefix="okm"):
-    MediaRoot: str
     byteSize: str
     importedAs: str
     origin: str
@@ -138,6 +137,13 @@ def number(text: str | None) -> float | None:
         return None
 
 
+def measure(name: str, value: float | None) -> tuple[Term, ...]:
+    """The values of one of MEASURES."""
+    if not (value and 0 < value < _LARGEST_MEASURE):
+        return ()
+    return (integer(math.ceil(value)) if name in _WHOLE else decimal(round(value, 3)),)
+
+
 def store(batch: Batch) -> None:
     """The `finish` of a media importer. Of two sources of one work, the later counts."""
     ids = _Ids(batch, batch.kept(_gathered))
@@ -241,9 +247,7 @@ def _replace_variants(batch: Batch, works: Mapping[str, Work]) -> None:
                 OKM.format: [Literal(form.format)] if form.format else [],
                 MEDIA.importedAs: [] if iri in stored else [kind],
             }
-            for name, property in MEASURES.items():
-                if (value := getattr(form, name)) and 0 < value < _LARGEST_MEASURE:
-                    facts[property] = [integer(math.ceil(value)) if name in _WHOLE else decimal(round(value, 3))]
+            facts |= {property: measure(name, getattr(form, name)) for name, property in MEASURES.items()}
             batch.describe(iri, CATALOGUE_STATED, facts, work.places, 0, replaced)
             batch.count(iri, "variants")
             stale.discard(iri)

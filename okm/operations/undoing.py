@@ -8,6 +8,7 @@ from okm.errors import InputError, ValidationError, listed
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.layout import STATED, SYSTEM, local_name
+from okm.media.roots import root_quad, roots_in_use
 from okm.operations.forgetting import drop_traces, forgetting
 from okm.operations.imports import without_collection
 from okm.operations.journal import UNDOABLE, Journal, Summary, Trace, fingerprint
@@ -55,7 +56,10 @@ def undo(workspace: Workspace, id: int, *, keep_later: bool, dry_run: bool) -> d
             ) from None
         outcome = undoing.outcome()
         if not dry_run:
+            used = roots_in_use(knowledge)
             workspace.gate.commit(plan)
+            if unused := used - roots_in_use(knowledge):
+                workspace.gate.write(Change("forget media roots", system_remove=set(map(root_quad, unused))))
     return {**outcome, "dry_run": dry_run}
 
 

@@ -10,7 +10,7 @@ from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.model import Answer, Result
-from okm.recommend.delivery import Variants
+from okm.recommend.delivery import LIMITS, Variants
 from okm.recommend.methods import method_named
 from okm.recommend.options import asked_policy, best_services, prepared
 from okm.recommend.policy import Bar, Policy, content_policy, matching
@@ -195,10 +195,11 @@ def _naming(request: Request, trace: Provenance, property: str, code: Codes) -> 
 def _forms(request: Request, trace: Provenance, item: int) -> Iterator[Ground]:
     """What rules out each of an item's forms."""
     texts = request.situation.texts
-    for modality, form in request.knowledge[Variants].by_item[item]:
+    for modality, form, *_ in request.knowledge[Variants].by_item[item]:
         yield Ground("it comes as", form.modality + (f" at {form.kbps:g} kbit/s" if form.kbps else ""), "catalogue")
         if modality in texts.get(OKM.allows, ()):
-            yield from trace.all_of(CONTEXT.bandwidth_kbps)
+            for limit in LIMITS:
+                yield from trace.all_of(limit)
         if modality in texts.get(OKM.blocks, ()):
             yield trace.of(OKM.blocks, modality)
         for listing in (_BANDWIDTH_ALLOWS, _MODALITIES):

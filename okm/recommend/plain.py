@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 
 from okm.errors import InputError
+from okm.media.ladder import adaptable
 from okm.recommend.airing import horizon
 from okm.recommend.request import Request
 from okm.sparql import Bindings, bind
@@ -33,6 +34,7 @@ def plain_query(request: Request, step: str) -> str:
         until, last_start = (Literal(datetime.fromtimestamp(end, UTC).isoformat(), DATE_TIME) for end in ends)
         bindings = {
             **bindings,
+            "adaptable": sorted(adaptable()),
             "serviceId": [Literal(ask.service or "")],
             "time until": [(request.moment.literal, until)],
             "time horizon": [(request.moment.literal, last_start)],

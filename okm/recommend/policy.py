@@ -68,7 +68,7 @@ def content_policy(request: Request) -> Policy:
     if variants.by_item:
 
         def unplayable(codes: Codes) -> Mask:
-            found = (code in variants.by_item and not variants.choose(code, situation) for code in codes.tolist())
+            found = (not variants.can_deliver(code, situation) for code in codes.tolist())
             return np.fromiter(found, np.bool_, len(codes))
 
         bars.append(Bar("form", "in no form that the device, network and rules allow", unplayable))

@@ -8,6 +8,7 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError, nearest
 from okm.importers import IMPORTERS
+from okm.media.roots import without_path
 from okm.web.access import Role, engine
 from okm.web.routes import Parameters, Routes
 from okm.web.schemas import Page, Paged, Row, listed
@@ -98,7 +99,7 @@ def delete(asked: Deletion) -> None:
 def variants(asked: OneItem) -> list[Row]:
     """The forms in which an item can be delivered."""
     item(asked)
-    return engine().variants(asked.item)
+    return [{**row, "url": without_path(row["url"])} for row in engine().variants(asked.item)]
 
 
 @route("POST|PUT /variants")
@@ -122,7 +123,7 @@ def import_(asked: Import) -> dict[str, Any]:
             raise InputError(f"rating_scale: {asked.rating_scale!r} is not LOW:HIGH, such as 1:10") from None
         options["rating_scale"] = lowest, highest
     with uploaded(asked.format or next(iter(IMPORTERS[asked.kind].suffixes), "zip").lstrip(".")) as path:
-        return {**engine().import_files(asked.kind, path, **options).to_json(), "files": [path.name]}
+        return {**engine().import_files(asked.kind, path, uploaded=True, **options).to_json(), "files": [path.name]}
 
 
 @route("GET /imports")

@@ -14,6 +14,7 @@ from okm.model import Result
 from okm.web import schemas
 from okm.web.access import engine
 from okm.web.hints import with_hints
+from okm.web.media import linker
 from okm.web.privacy import named_user, permitted, require_known_keys
 from okm.web.problems import problem_of
 from okm.web.recommendations import ANSWERS, ASKERS, rendered
@@ -67,7 +68,7 @@ def take(asked: Played) -> Response:
 def stream(asked: Played) -> Response:
     """The same as server-sent events: an `item` as each is chosen, then `end` with the notes."""
     playlist = _playlist(asked)
-    results = islice(playlist.filter(asked.source), asked.limit)
+    results = map(linker(), islice(playlist.filter(asked.source), asked.limit))
     # The first is chosen now, while a refusal can still have its own status.
     sent = _events(playlist, chain([*islice(results, 1)], results))
     return Response(sent, mimetype=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})

@@ -11,6 +11,7 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields
 from okm.model import Answer, Result
 from okm.web.access import Role, caller, engine
+from okm.web.media import linker
 from okm.web.routes import Parameters
 from okm.web.schemas import OfUser, Row
 
@@ -65,6 +66,7 @@ def _require_few(what: str, count: int) -> None:
 
 def shown(result: Result) -> Result:
     """In a small group, a count of what the others did tells what one of them did."""
+    result = linker()(result) if result.delivery else result
     if not is_confined():
         return result
     return result._replace(
@@ -73,8 +75,6 @@ def shown(result: Result) -> Result:
 
 
 def shown_answer(answer: Answer) -> Answer:
-    if not is_confined():
-        return answer
     services = answer.services and [*map(shown, answer.services)]
     return replace(answer, results=[*map(shown, answer.results)], services=services)
 

@@ -78,7 +78,7 @@ def requests(asked: Requests) -> list[dict[str, Any]]:
     for at, given in enumerate(asked.requests):
         try:
             one = schemas.Ask.of(given)
-            answers.append(engine().answer(asked.step, Ask(**one.given())).to_json())
+            answers.append(shown_answer(engine().answer(asked.step, Ask(**one.given()))).to_json())
         except InputError as error:
             raise InputError(f"requests[{at}]: {error}") from error
     return answers
@@ -108,13 +108,8 @@ def situation_explained(asked: schemas.Circumstances) -> dict[str, Any]:
 def explanation(asked: Explained) -> dict[str, Any]:
     """Why a request shows a content or a service, or why it does not."""
     found = engine().explain(whose(asked.user), asked.item, **with_hints(permitted(asked, "item")))
+    found = replace(found, result=found.result and shown(found.result), outranked_by=[*map(shown, found.outranked_by)])
     if is_confined():
         # The facts behind a rule name who else is there, and how old they are.
-        found = replace(
-            found,
-            barred=[cause._replace(because=()) for cause in found.barred],
-            boosted=(),
-            result=found.result and shown(found.result),
-            outranked_by=[*map(shown, found.outranked_by)],
-        )
+        found = replace(found, barred=[cause._replace(because=()) for cause in found.barred], boosted=())
     return found.to_json()

@@ -78,6 +78,8 @@ class Delivery(Struct):
     width: int | None
     height: int | None
     fps: float | None
+    adapted: bool
+    stepped_down: str | None
 
 
 class Airing(Struct):

@@ -21,7 +21,7 @@ _PERSONAL = {
     *(OKM.iri + name for name in ("ScheduleEntry", "Playlist", "HeldItem", "Note")),
 }
 _CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant, OKM.iri + "Broadcast"}
-_LEARNED_KINDS = {OKM.ContextWeight, OKM.iri + "BlendWeight"}
+_LEARNED_KINDS = {OKM.ContextWeight, OKM.iri + "BlendWeight", OKM.iri + "MadeVariant"}
 _CORPUS = OKM.iri + "corpus"
 LEARNED_ON_DEMAND = {_CORPUS, OKM.iri + "leastSquaresValue"}
 _LEARNED = {

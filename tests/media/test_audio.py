@@ -4,6 +4,7 @@ import pytest
 from mutagen.mp4 import MP4
 
 from okm.errors import InputError
+from okm.media.roots import address
 from tests.conftest import ids
 from tests.media.made_up import item_ids, stated, track
 
@@ -25,7 +26,7 @@ def test_tags_become_descriptors_and_are_replaced(engine, tmp_path):
     engine.import_files("audio", tmp_path / "m")
     item, (variant,) = engine.item("Live/01 é.wav"), engine.variants("Live/01 é.wav")
     assert (item["title"], item["artist"], item["service"]) == ("One", ["AC/DC", "Guest"], "Music")
-    assert (item["created"][:10], variant["kbps"], variant["url"]) == ("1991-08-17", 64, file.as_uri())
+    assert (item["created"][:10], variant["kbps"], variant["url"]) == ("1991-08-17", 64, address(tmp_path / "m", file))
     engine.import_files("audio", track(file, TIT2="Uno", TPE1="Guest"))
     assert stated(engine, "okm:title") == {"Live/01 é.wav": "Uno"}
     assert stated(engine, "descriptor:genre") == stated(engine, "okm:created") == {}

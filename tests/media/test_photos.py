@@ -4,7 +4,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from okm.errors import InputError
-from tests.conftest import ids, rows
+from okm.media.roots import address
+from tests.conftest import ids
 from tests.media.made_up import BOMB, addresses, item_ids, packet, photo, png_claiming, position, stated, subjects
 
 NOON = {"DateTimeOriginal": "2026:07:04 12:00:00"}
@@ -73,8 +74,8 @@ def test_each_format_gives_its_place_and_upright_size(engine, tmp_path, suffix):
     item, (variant,) = engine.item(file.name), engine.variants(file.name)
     assert (item["latitude"], item["longitude"], item["service"]) == (-12.5, -77.25, "Photos")
     format = "image/" + {"jpg": "jpeg", "tif": "tiff"}.get(suffix, suffix)
-    assert [variant[key] for key in ("url", "format", "width", "height")] == [file.as_uri(), format, 6, 8]
-    assert rows(engine, "SELECT ?url { ?root a okm:MediaRoot ; okm:url ?url }") == [(file.as_uri(),)]
+    assert [variant[key] for key in ("url", "format", "width", "height")] == [address(file, file), format, 6, 8]
+    assert engine.media_roots() == [file]
 
 
 def test_positions_from_a_sidecar_and_from_no_fix(engine, write, tmp_path):
@@ -98,8 +99,8 @@ def test_ids_hold_however_a_file_is_reached(engine, tmp_path):
     photo(moved / "IMG_1.jpg", exif=NOON, xmp=subjects("edited"))
     engine.import_files("photos", moved)
     assert len(item_ids(engine)) == 2
-    assert addresses(engine, "IMG_1.jpg") == [(moved / "IMG_1.jpg").as_uri()]
-    assert (moved.as_uri() + "/",) in rows(engine, "SELECT ?url { ?root a okm:MediaRoot ; okm:url ?url }")
+    assert addresses(engine, "IMG_1.jpg") == [address(moved, moved / "IMG_1.jpg")]
+    assert moved in engine.media_roots()
 
 
 def test_again_takes_away_what_was_removed_and_keeps_what_the_operator_added(engine, load, tmp_path):
@@ -152,12 +153,12 @@ def test_undoing_a_move_brings_back_the_variant_and_forgets_the_folder(engine, t
     engine.import_files("photos", file.parent)
     report = engine.import_files("photos", shutil.copytree(file.parent, tmp_path / "new"))
     engine.undo_import(report.id)
-    assert addresses(engine, "a.jpg") == [file.as_uri()]
-    assert rows(engine, "SELECT ?url { ?root a okm:MediaRoot ; okm:url ?url }") == [(file.parent.as_uri() + "/",)]
+    assert addresses(engine, "a.jpg") == [address(file.parent, file)]
+    assert engine.media_roots() == [file.parent]
 
 
 def test_heif_without_its_extra_says_what_to_install(engine, monkeypatch, tmp_path):
-    monkeypatch.setattr("okm.importers.photos._formats", lambda: ("JPEG",))
+    monkeypatch.setattr("okm.importers.photos.readable_formats", lambda: ("JPEG",))
     (tmp_path / "a.heic").write_bytes(b"\0\0\0\x18ftypheic")
     with pytest.raises(InputError, match=r"okm\[heif\]"):
         engine.import_files("photos", tmp_path / "a.heic")

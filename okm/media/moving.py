@@ -1,0 +1,192 @@
+"""Video and sound, through PyAV. No tag of a source is carried over."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, cast
+
+import av
+from av.container import InputContainer, OutputContainer
+from PIL import Image
+
+from okm.media.probe import Probe
+
+SEGMENT_SECONDS = 2
+
+# A playlist or a concat script under a video's name would have FFmpeg open other files, or the network.
+_CONTAINERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mp3,aac,flac,wav,aiff"
+# ISO/IEC 13818-1: packets of 188 bytes, of which each frame's last is padded; and the tables that start a segment.
+_PAYLOAD_SHARE, _KBPS_A_FRAME, _TABLES_KBPS = 0.88, 1.3, 5
+# A stream that ends this much sooner than its header says has been cut short.
+_SHORT_SECONDS = 5
+
+
+def _opened(file: Path) -> InputContainer:
+    return av.open(str(file), "r", container_options={"format_whitelist": _CONTAINERS}, metadata_errors="ignore")
+
+
+def _picture(source: InputContainer) -> av.VideoStream | None:
+    """A track's cover is a video stream to FFmpeg."""
+    cover = av.stream.Disposition.attached_pic
+    return next((stream for stream in source.streams.video if not stream.disposition & cover), None)
+
+
+def _video(source: InputContainer) -> av.VideoStream:
+    if (stream := _picture(source)) is None:
+        raise ValueError("it has no video")
+    return stream
+
+
+def _seconds(source: InputContainer) -> float:
+    return (source.duration or 0) / av.time_base
+
+
+def _turns(frame: av.VideoFrame) -> int:
+    """Quarter turns, anticlockwise, that set it upright."""
+    return round(frame.rotation / 90) % 4
+
+
+def measured(file: Path) -> Probe:
+    size = file.stat().st_size
+    with _opened(file) as source:
+        seconds, sounds = _seconds(source), source.streams.audio
+        found = Probe(size, size * 8 / 1_000 / seconds if seconds else None, seconds=seconds or None)
+        if (video := _picture(source)) is None:
+            if not sounds:
+                raise ValueError("it has neither video nor sound")
+            return found
+        first = next(source.decode(video))
+        width, height = round(first.width * (video.sample_aspect_ratio or 1)), first.height
+        # MPEG-TS has no place for a rotation, and AVI keeps no times of presentation.
+        plain = video.codec.canonical_name == "h264" and first.format.name == "yuv420p" and not _turns(first)
+        plain &= source.format.name != "avi" and all(
+            sound.codec.canonical_name in ("aac", "mp3") for sound in sounds[:1]
+        )
+        width, height = (height, width) if _turns(first) % 2 else (width, height)
+        fps = float(video.average_rate or video.guessed_rate or 0) or None
+        return found._replace(width=width, height=height, fps=fps, has_sound=bool(sounds), fits_hls=plain)
+
+
+def still(file: Path) -> Image.Image:
+    """The key frame before a tenth of the way in, since films open on black."""
+    with _opened(file) as source:
+        video = _video(source)
+        source.seek((source.start_time or 0) + (source.duration or 0) // 10)
+        if (frame := next(source.decode(video), None)) is None:
+            source.seek(0)
+            frame = next(source.decode(video))
+        plane = frame.reformat(round(frame.width * (video.sample_aspect_ratio or 1)), format="rgb24").planes[0]
+        image = Image.frombytes("RGB", (plane.width, plane.height), bytes(plane), "raw", "RGB", plane.line_size)
+        return image.rotate(90 * _turns(frame), expand=True)
+
+
+def _packets(source: InputContainer, *streams: av.stream.Stream) -> "Iterator[av.Packet[Any]]":
+    """FFmpeg takes a file that was cut short for one that ends there."""
+    reached = 0.0
+    for packet in source.demux():
+        if packet.pts is not None and packet.time_base:
+            reached = max(reached, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+        if packet.stream in streams:
+            yield packet
+    if reached + _SHORT_SECONDS < 0.9 * _seconds(source):
+        raise ValueError(f"it ends after {reached:.0f} of its {_seconds(source):.0f} seconds")
+
+
+def _hls(playlist: Path) -> OutputContainer:
+    """RFC 8216. The playlist is an event's, so it can be played while it grows."""
+    options = {
+        "hls_time": str(SEGMENT_SECONDS),
+        "hls_playlist_type": "event",
+        "hls_flags": "temp_file+independent_segments",
+        "hls_segment_filename": str(playlist.parent).replace("%", "%%") + "/%05d.ts",
+        # Frames of sound may then share a packet, so that fewer are padded.
+        "max_delay": "700000",
+    }
+    return av.open(str(playlist), "w", format="hls", container_options=options)
+
+
+def repack(file: Path, playlist: Path) -> None:
+    """The same streams as HLS, with nothing decoded."""
+    with _opened(file) as source, _hls(playlist) as target:
+        streams = [_video(source), *source.streams.audio[:1]]
+        copies = {stream.index: target.add_stream_from_template(stream) for stream in streams}
+        for packet in _packets(source, *streams):
+            if packet.size:
+                packet.stream = copies[packet.stream.index]
+                target.mux(packet)
+
+
+class _Sound:
+    def __init__(self, target: OutputContainer, source: av.AudioStream, kbps: float) -> None:
+        rate = 8_000 if kbps < 16 else 16_000 if kbps < 32 else 24_000 if kbps < 64 else 44_100
+        layout = "stereo" if kbps >= 64 and source.channels > 1 else "mono"
+        self._target, self._stream = target, target.add_stream("aac", rate, layout=layout)
+        self._stream.bit_rate = int(kbps * 1_000)
+
+    def add(self, frame: av.AudioFrame | None) -> None:
+        self._target.mux(self._stream.encode(frame))
+
+
+def sound(file: Path, output: Path, kbps: float) -> None:
+    """AAC in MP4, with its index first, so that it plays while it loads."""
+    with (
+        _opened(file) as source,
+        av.open(str(output), "w", "ipod", container_options={"movflags": "faststart"}) as target,
+    ):
+        if not source.streams.audio:
+            raise ValueError("it has no sound")
+        encoder = _Sound(target, source.streams.audio[0], kbps * 0.8)
+        for packet in _packets(source, source.streams.audio[0]):
+            for frame in packet.decode():
+                encoder.add(cast(av.AudioFrame, frame))
+        encoder.add(None)
+
+
+def transcode(file: Path, playlist: Path, kbps: float, size: tuple[int, int], fps: float) -> None:
+    """H.264 and AAC as HLS. `kbps` bounds all of it, with the container."""
+    with _opened(file) as source, _hls(playlist) as target:
+        video, sounds = _video(source), source.streams.audio[:1]
+        video.thread_type = "AUTO"
+        sound_kbps = min(128.0, max(10.0, kbps / 6)) if sounds else 0
+        most = max(4, int(kbps * _PAYLOAD_SHARE - sound_kbps - fps * _KBPS_A_FRAME - _TABLES_KBPS))
+        rate, keys = Fraction(fps).limit_denominator(1_001), max(1, round(fps * SEGMENT_SECONDS))
+        # A buffer of half a second keeps every segment near the ceiling, and the first ones too.
+        limits = f"vbv-maxrate={most}:vbv-bufsize={max(most // 2, 4)}:keyint={keys}:scenecut=0:rc-lookahead=5"
+        picture = target.add_stream("libx264", rate, {"preset": "veryfast", "crf": "23", "x264-params": limits})
+        picture.width, picture.height, picture.pix_fmt = *size, "yuv420p"
+        encoder = _Sound(target, sounds[0], sound_kbps) if sounds else None
+        graph = None
+
+        def show(frame: av.VideoFrame | None) -> None:
+            assert graph
+            graph.vpush(frame)
+            while True:
+                try:
+                    shown = graph.vpull()
+                except (av.BlockingIOError, av.EOFError):
+                    return
+                shown.pict_type = av.video.frame.PictureType.NONE
+                target.mux(picture.encode(shown))
+
+        for packet in _packets(source, video, *sounds):
+            for frame in packet.decode():
+                if isinstance(frame, av.VideoFrame):
+                    graph = graph or _filters(video, _turns(frame), size, rate)
+                    show(frame)
+                elif encoder and isinstance(frame, av.AudioFrame):
+                    encoder.add(frame)
+        if graph is None:
+            raise ValueError("none of its frames can be decoded")
+        show(None)
+        target.mux(picture.encode(None))
+        if encoder:
+            encoder.add(None)
+
+
+def _filters(video: av.VideoStream, turns: int, size: tuple[int, int], rate: Fraction) -> av.filter.Graph:
+    width, height = size[::-1] if turns % 2 else size
+    steps = [("fps", str(rate)), ("scale", f"{width}:{height}"), *[("transpose", "cclock")] * turns]
+    graph = av.filter.Graph()
+    nodes = [graph.add(*step) for step in (*steps, ("setsar", "1"), ("format", "yuv420p"))]
+    graph.link_nodes(graph.add_buffer(template=video), *nodes, graph.add("buffersink")).configure()
+    return graph
