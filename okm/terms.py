@@ -35,8 +35,6 @@ Term = str | Literal
 Triple = tuple[str, str, Term]
 Quad = tuple[str, str, Term, str]
 
-_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
-
 
 def is_blank(term: Term) -> bool:
     return isinstance(term, str) and term.startswith("_:")
@@ -65,7 +63,9 @@ def written(term: Term) -> str:
     """The term in the syntax that N-Triples and SPARQL share."""
     if isinstance(term, str):
         return term if term.startswith("_:") else f"<{term}>"
-    quoted = f'"{term.text.translate(_ESCAPES)}"'
+    # Several times faster than str.translate, and an import writes millions of these.
+    escaped = term.text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\r", "\\r")
+    quoted = f'"{escaped}"'
     if term.language:
         return f"{quoted}@{term.language}"
     return quoted if term.datatype == STRING else f"{quoted}^^<{term.datatype}>"

@@ -93,12 +93,7 @@ def resolve(text: Annotated[str, typer.Argument(help="Any text.")], json: Json =
     with opened(data) as engine:
         found = engine.resolve_concepts(text)
     if json:
-        say_json(
-            [
-                {"words": words, "concept": meant and meant._asdict(), "senses": [one._asdict() for one in senses]}
-                for words, meant, senses in found
-            ]
-        )
+        say_json([resolved.to_json() for resolved in found])
         return
     say_table(
         [(words, *(meant or ("(unclear)", " or ".join(one.iri for one in senses)))) for words, meant, senses in found],

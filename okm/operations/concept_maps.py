@@ -65,6 +65,10 @@ class Resolved(NamedTuple):
     """None where nothing tells which of the senses is meant."""
     senses: list[Concept]
 
+    def to_json(self) -> dict[str, object]:
+        senses = [sense._asdict() for sense in self.senses]
+        return {"words": self.words, "concept": self.concept and self.concept._asdict(), "senses": senses}
+
 
 def build(workspace: Workspace, corpus: str, paths: Paths, user: str | None) -> int:
     """Store a map in the place of the last from that corpus, and count its edges."""

@@ -118,7 +118,4 @@ def predictions(asked: Ratings) -> list[Row]:
 @route("GET|POST /concepts/resolve", Role.APPLICATION)
 def resolve(asked: Text) -> list[dict[str, Any]]:
     """Which concepts the words of a text mean."""
-    return [
-        {"words": words, "concept": meant and meant._asdict(), "senses": [one._asdict() for one in senses]}
-        for words, meant, senses in engine().resolve_concepts(asked.text)
-    ]
+    return [found.to_json() for found in engine().resolve_concepts(asked.text)]

@@ -69,7 +69,7 @@ def test_an_interest_reaches_other_services_right_after_an_import(engine, load):
     load("events", "user,item\nada,tv")
     assert {id for id, score in scores(offered(engine, "ada")).items() if score > 0.5} == {"pod", "talk", "photo"}
     assert "an interest in hiking" in [one.text for one in offered(engine, "ada", service="Photos").results[0].reasons]
-    assert related(engine, "hiking") == {"sports": 1}
+    assert related(engine, "hiking") == {"sports": 1, "exercising": 1}
 
 
 def test_the_catalogue_map_is_stored_pruned_and_can_be_queried(engine, load):

@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 import okm
-from okm.cli import app
+from okm.cli.app import app
 from okm.recommend.methods import BUILT_IN
 from tests.conftest import ids, rows
 from tests.situations.conftest import MONDAY
