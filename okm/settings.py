@@ -35,7 +35,7 @@ class Settings:
     lock_wait_seconds: float = 60.0
     retention_days: float = math.inf
     pseudonym_key_file: str = ""
-    media_cache_mb: float = 5_000.0
+    media_cache_mb: float = 10_000.0
     media_link_seconds: float = 3_600.0
     media_url: str = ""
     transcode_seconds: float = 3_600.0

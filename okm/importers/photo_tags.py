@@ -14,6 +14,7 @@ from PIL.ExifTags import GPS, Base
 
 from okm.errors import InputError
 from okm.importers.markup import Markup
+from okm.media.pictures import turned_size
 from okm.times import WrittenTime, parse_time
 
 _MAX_SIDECAR_BYTES = 10_000_000
@@ -28,7 +29,6 @@ _LANGUAGE = "{http://www.w3.org/XML/1998/namespace}lang"
 _NAME, _KEYWORDS, _DATE, _TIME, _BYLINE, _HEADLINE, _CAPTION = 5, 25, 55, 60, 80, 105, 120
 _PLACES = {92: _IPTC_CORE + "Location", 90: _PHOTOSHOP + "City", 95: _PHOTOSHOP + "State", 101: _PHOTOSHOP + "Country"}
 _WINDOWS_TAGS = (Base.XPTitle, Base.XPComment, Base.XPAuthor, Base.XPKeywords)
-_SIDEWAYS = (5, 6, 7, 8)
 _HALF_HOUR, _CLOCK_ERROR = timedelta(minutes=30), timedelta(minutes=2)
 # XMP writes 51,30.04N or 51,30,2N; some programs write a signed decimal.
 _XMP_ANGLE = re.compile(r"([-+]?[\d.]+)(?:,([\d.]+))?(?:,([\d.]+))? ?([NSEW]?)")
@@ -60,10 +60,7 @@ class PhotoTags:
                     self._xmp |= _properties(sidecar.read_bytes(), sidecar.name)
 
     def upright_size(self) -> tuple[int, int]:
-        width, height = self._image.size
-        # Pillow has turned the size of a TIFF already.
-        sideways = self._exif.get(Base.Orientation) in _SIDEWAYS and self._image.format != "TIFF"
-        return (height, width) if sideways else (width, height)
+        return turned_size(self._image, self._exif.get(Base.Orientation))
 
     def title(self) -> str | None:
         found = self._texts(_DC + "title", _NAME, Base.XPTitle) + self._texts(_PHOTOSHOP + "Headline", _HEADLINE)

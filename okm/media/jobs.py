@@ -1,6 +1,5 @@
 """One form to be made from one file. It is all that a worker is told."""
 
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from okm.errors import OkmError
@@ -46,6 +45,3 @@ class Job(NamedTuple):
     def name(self) -> str:
         """Of the file that a player asks for first."""
         return _NAMES.get(self.way) or "image." + self.format.partition("/")[2]
-
-    def output(self, folder: Path) -> Path:
-        return folder / self.name

@@ -93,12 +93,15 @@ def _packets(source: InputContainer, *streams: av.stream.Stream) -> "Iterator[av
 
 
 def _hls(playlist: Path) -> OutputContainer:
-    """RFC 8216. The playlist is an event's, so it can be played while it grows."""
+    """RFC 8216. The playlist is an event's, so it can be played while it grows.
+
+    The segments go in the current folder, since the muxer would take a % in a folder's name for a pattern.
+    """
     options = {
         "hls_time": str(SEGMENT_SECONDS),
         "hls_playlist_type": "event",
         "hls_flags": "temp_file+independent_segments",
-        "hls_segment_filename": str(playlist.parent).replace("%", "%%") + "/%05d.ts",
+        "hls_segment_filename": "%05d.ts",
         # Frames of sound may then share a packet, so that fewer are padded.
         "max_delay": "700000",
     }

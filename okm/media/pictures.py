@@ -10,6 +10,7 @@ from PIL import ExifTags, Image, ImageFile, ImageOps
 
 _FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "GIF", "AVIF", "HEIF")
 _ORIENTATION = ExifTags.Base.Orientation
+_SIDEWAYS = (5, 6, 7, 8)
 _QUALITIES = (85, 75, 60, 45, 30, 20, 10, 5, 1)
 # What describes the pixels themselves, of all that Pillow keeps in `info` and may write out again.
 _KEPT = ("icc_profile", "transparency", "duration", "loop", "background")
@@ -34,11 +35,14 @@ def _opened(file: Path) -> ImageFile.ImageFile:
     return Image.open(file, formats=readable_formats())
 
 
+def turned_size(image: Image.Image, orientation: object) -> tuple[int, int]:
+    # Pillow has turned the size of a TIFF already.
+    return (image.height, image.width) if orientation in _SIDEWAYS and image.format != "TIFF" else image.size
+
+
 def upright_size(file: Path) -> tuple[int, int]:
     with _opened(file) as image:
-        # Pillow turns a TIFF itself, as it opens it.
-        turned = image.format != "TIFF" and image.getexif().get(_ORIENTATION) in (5, 6, 7, 8)
-        return (image.height, image.width) if turned else image.size
+        return turned_size(image, image.getexif().get(_ORIENTATION))
 
 
 def upright(file: Path, side: int) -> Image.Image:

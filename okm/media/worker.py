@@ -20,8 +20,9 @@ from okm.media.probe import WAIT_SECONDS, cause_of
 _NICENESS = 5
 
 
-def make(job: Job, folder: Path) -> None:
-    source, output, kbps = Path(job.source), job.output(folder), job.kbps or 0
+def make(job: Job) -> None:
+    """In the current folder."""
+    source, output, kbps = Path(job.source), Path(job.name), job.kbps or 0
     box, most_bytes = (job.width, job.height), int(kbps * 1_000 / 8 * WAIT_SECONDS)
     if job.way == "card":
         output.write_bytes(_cut(job.text, most_bytes))
@@ -73,7 +74,8 @@ def main() -> None:
         if job.is_long and hasattr(os, "nice"):
             os.nice(max(0, _NICENESS - os.nice(0)))
         try:
-            make(job, Path(folder))
+            os.chdir(folder)
+            make(job)
         except Exception as error:
             cause = cause_of(error)
         print(json.dumps(cause), flush=True)

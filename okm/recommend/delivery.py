@@ -25,6 +25,8 @@ _FORMATS, _WIDTH, _HEIGHT = (CONTEXT.iri + key for key in ("formats", "screen_wi
 LIMITS = (CONTEXT.bandwidth_kbps, _FORMATS, _WIDTH, _HEIGHT)
 # What MPEG-TS adds to a video's bit rate: a share, and the padding of each frame.
 _PACKING_SHARE, _PACKING_KBPS = 1.1, 50
+# A copy of a larger film would push much else out of the cache, or not fit in it.
+_MOST_REPACKED_BYTES = 10**9
 # Pillow reads HEIF and cannot write it, and no photo leaves with its tags.
 _REWRITTEN = {"image/heif": "image/jpeg", "image/heic": "image/jpeg"}
 
@@ -112,7 +114,7 @@ class Variants:
                     form=form._replace(url=f"{SERVED}{key}/{AS_STORED}"),
                     seconds=float(seconds or 0),
                     has_sound=sound == "true",
-                    fits_hls=hls == "true",
+                    fits_hls=hls == "true" and int(size or 0) <= _MOST_REPACKED_BYTES,
                     size=int(size or 0),
                 )
             self.by_item.setdefault(variant.item, []).append(variant)

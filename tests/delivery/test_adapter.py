@@ -31,7 +31,7 @@ def opened(tmp_path, library, settings):
 
 
 def test_a_demo_film_arrives_as_video_smaller_video_an_image_and_text(tmp_path):
-    with okm.open(tmp_path / "home") as engine:
+    with okm.open(tmp_path / "100%d home") as engine:
         assert household.add_media(engine)
         site = Site(engine)
         whole, small, image, text = (
