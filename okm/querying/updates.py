@@ -53,7 +53,8 @@ class _Draft:
 
     def solutions(self, text: str, asked: Dataset | None) -> ox.QuerySolutions:
         dataset = Scope(named=[*PUBLISHED, *self.own]).dataset(asked)
-        default = [*map(_named, dataset.default), *([] if asked else [ox.DefaultGraph()])]
+        default: list[ox.NamedNode | ox.BlankNode | ox.DefaultGraph] = [*map(_named, dataset.default)]
+        default += [] if asked else [ox.DefaultGraph()]
         found = self._read().query(text, default_graph=default, named_graphs=[*map(ox.NamedNode, dataset.named)])
         assert isinstance(found, ox.QuerySolutions)
         return found
@@ -144,7 +145,9 @@ class _Update:
         draft = self._draft
         which = self._expect("GRAPH", *(() if word == "CREATE" else ("DEFAULT", "NAMED", "ALL")))
         if which != "GRAPH":
-            for graph in {"DEFAULT": [None], "NAMED": [*DATA, *draft.own], "ALL": [None, *draft.own]}[which]:
+            graphs: dict[str, list[str | None]]
+            graphs = {"DEFAULT": [None], "NAMED": [*DATA, *draft.own], "ALL": [None, *draft.own]}
+            for graph in graphs[which]:
                 draft.clear(graph, drop=word == "DROP")
             return
         graph = require_writable(self._iri())
