@@ -246,10 +246,13 @@ class EmbeddedStore:
 
 def make_copy(store: Store, graphs: Sequence[str], path: Path) -> None:
     """What `copy_to` makes, of a store that is not on disk."""
+    # Only its last reference closes a store, and rdflib's parser keeps the frames that call it alive.
+    quads = list(_everything(store, graphs))
     with on_disk(path):
         copy = ox.Store(path)
-        bulk_load(copy, _everything(store, graphs))
+        bulk_load(copy, quads)
         copy.flush()
+        del copy
 
 
 def dump(store: Store, graphs: Sequence[str], file: Path) -> None:

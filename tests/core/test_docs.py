@@ -8,7 +8,9 @@ from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from okm.cli.app import app
 from okm.settings import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -35,6 +37,12 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_named_commands_exist(page):
+    named = set(re.findall(r"(?:`|^(?=okm [a-z-]+ -))okm ([a-z-]+)", page.read_text(), re.MULTILINE))
+    assert named - {"--help", *get_command(app).commands} == set()
 
 
 def test_every_setting_is_documented(engine):

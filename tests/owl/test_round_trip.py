@@ -42,7 +42,7 @@ def household():
 @pytest.fixture(scope="module")
 def shipped():
     files = [*ROOT.glob("ontology/*.ttl"), *ROOT.glob("rules/*.ttl")]
-    triples = {t for path in files if path.name != "shapes.ttl" for t in stored(read_document(path).triples)}
+    triples = {t for path in files if not path.stem.endswith("shapes") for t in stored(read_document(path).triples)}
     headers = {s for s, p, o in triples if (p, o) == (TYPE, ONTOLOGY)}
     return stored([*(t for t in triples if t[0] not in headers), (EX + "all", TYPE, ONTOLOGY)])
 
