@@ -41,7 +41,7 @@ def test_the_readme_lists_every_page():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_named_commands_exist(page):
-    named = set(re.findall(r"(?:`|^(?=okm [a-z-]+ -))okm ([a-z-]+)", page.read_text(), re.MULTILINE))
+    named = set(re.findall(r"(?:`|^(?=okm [a-z-]+ -))okm ([a-z0-9-]+)", page.read_text(), re.MULTILINE))
     assert named - {"--help", *get_command(app).commands} == set()
 
 
