@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from okm.errors import InputError, nearest
@@ -40,6 +41,10 @@ def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: M
         columns=options.columns,
         separator=options.separator,
     )
+    # To rename msPlayed does not make seconds of it.
+    in_ms = [name for name in options.map if aliases.get(read := column_name(name, known), read) == "played_ms"]
+    if wrong := [name for name in in_ms if column_name(options.map[name], known) == "played_seconds"]:
+        options = replace(options, map={**options.map, **dict.fromkeys(wrong, "played_ms")})
     table = fitted(reported(batch, source), options, understood, aliases, events=events)
     report.rows += len(table)
     for header in source.headers.values():

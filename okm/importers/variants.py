@@ -45,6 +45,8 @@ def add(batch: Batch, table: Table, folder: Path | None = None) -> None:
             if not (found := local_variants.admitted(batch, folder, file, table.place(row))):
                 continue
             url, facts = found.url, facts | found.facts
+        elif folder and "://" not in url:
+            batch.report.note(f"{table.name}: addresses with no scheme and no file behind them are kept as links")
         item, replaced = batch.item(id), set(facts)
         iri = digest_iri("variant", item, url)
         facts |= {RDF.type: (OKM.Variant,), OKM.variantOf: (item,), OKM.url: (Literal(url),)}

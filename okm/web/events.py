@@ -6,7 +6,9 @@ from flask import Blueprint
 from msgspec import Meta, Struct
 from werkzeug.exceptions import NotFound
 
+from okm.errors import InputError
 from okm.importers.events import UNDERSTOOD
+from okm.operations.row_faults import unreadable_events
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
 from okm.web.monitoring import monitor
@@ -54,7 +56,13 @@ def record(asked: Company, body: Event | list[Event]) -> Recorded:
     if user := caller().user:
         # Ids are shared by all users, so one could otherwise take another's, or learn that it is taken.
         rows = [row if row.get("id") in (None, "") else {**row, "id": f"{user}/{row['id']}"} for row in rows]
-    report = engine().record(rows, **permitted(asked))
+    try:
+        report = engine().record(rows, **permitted(asked))
+    except InputError as error:
+        faults = unreadable_events(engine().workspace, rows) if len(rows) > 1 else []
+        if len(faults) > 1:
+            raise InputError("\n".join(faults)) from error
+        raise
     recorded = Recorded(report.created["events"], report.known["events"])
     monitor().events.labels("accepted").inc(recorded.accepted)
     monitor().events.labels("duplicate").inc(recorded.duplicates)

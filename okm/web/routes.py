@@ -19,6 +19,7 @@ JSON, API = "application/json", "/api/v1"
 # In a URL a bare + is a space, and 18:30 01:00 can only have been 18:30+01:00.
 _LOST_PLUS = re.compile(r"(T\d\d:\d\d[\d:.]*) (\d\d(:?\d\d)?)$")
 _TIMES = ("time", "until", "since")
+_IDS = {"user", "item", "service", "with", "exclude", "recent", "similar_to"}
 
 
 class Parameters(msgspec.Struct, kw_only=True, rename={"with_": "with"}):
@@ -114,13 +115,36 @@ def shapes(parameters: type[Parameters]) -> dict[str, type]:
 
 
 def _parameters(operation: Operation) -> Parameters:
-    given = _in_url(shapes(operation.parameters))
+    known = shapes(operation.parameters)
+    given = _in_url(known)
     if operation.body is None and request.method in ("POST", "PUT") and request.get_data():
-        for name, value in _json_body(dict[str, Any]).items():
+        for name, value in _in_body(known).items():
             if name in given:
                 raise InputError(f"{name} is given both in the URL and in the body; give it once")
             given[name] = value
     return operation.parameters.of(given)
+
+
+def _in_body(known: Mapping[str, type]) -> dict[str, Any]:
+    """The URL's spellings hold here too, and an id may be a whole number, as it may in an event."""
+
+    def as_id(value: Any) -> Any:
+        return str(value) if type(value) is int else value
+
+    body = _json_body(dict[str, Any])
+    dotted = {written: written.partition(".") for written in body if known.get(written.partition(".")[0]) is dict}
+    given = {name: value for name, value in body.items() if name not in dotted or not dotted[name][1]}
+    for written, (name, dot, key) in dotted.items():
+        if dot and isinstance(given.setdefault(name, {}), dict):
+            given[name][key] = body[written]
+        elif dot:
+            raise InputError(f"{written} is given beside a {name} that is not an object; give one or the other")
+    for name in given.keys() & _IDS:
+        if known.get(name) is list and given[name] is not None:
+            given[name] = [*map(as_id, given[name] if isinstance(given[name], list) else [given[name]])]
+        else:
+            given[name] = as_id(given[name])
+    return given
 
 
 def _in_url(known: Mapping[str, type]) -> dict[str, Any]:

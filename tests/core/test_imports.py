@@ -211,3 +211,8 @@ def test_a_dry_run_reports_and_stores_nothing(engine, load):
     report = load("events", "who,item,junk\nu,a,x", dry_run=True, map={"who": "user", "junk": "-"}, service="TV")
     assert dict(report.created) == {"events": 1, "users": 1, "items": 1, "services": 1}
     assert events(engine) == 0
+
+
+def test_milliseconds_mapped_to_seconds_are_converted(engine, load):
+    load("events", "user,item,msPlayed\nu,a,1500", map={"msPlayed": "played_seconds"})
+    assert rows(engine, "SELECT ?seconds { [] okm:playedSeconds ?seconds }") == [("1.5",)]

@@ -265,3 +265,18 @@ def test_every_command_has_a_route(app):
     names = {command.name or command.callback.__name__ for command in commands.registered_commands}
     names |= {group.name for group in commands.registered_groups}
     assert {name for name in names - local if not {named.get(name, name), name + "s"} & paths} == set()
+
+
+def test_every_unreadable_event_is_listed(blank):
+    good = {"user": "u", "item": "a"}
+    events = [good, {"item": "z"}, {**good, "time": "junk"}, good, {**good, "rating": 99}]
+    assert [error["index"] for error in blank("POST events", events, status=400).json["errors"]] == [1, 2, 4]
+
+
+def test_a_body_takes_the_urls_spellings_and_numbers_as_ids(blank):
+    blank(
+        "POST events", [{"user": 42, "service": "TV", "place": "home"}, {"user": 1, "item": 7}, {"user": 1, "item": 8}]
+    )
+    answer = blank("POST recommendations/contents", {"user": 42, "context.place": "home", "exclude": 7}).json
+    assert (answer["user"], answer["situation"]["place"]) == ("42", "home")
+    assert [result["id"] for result in answer["results"]] == ["8"]
