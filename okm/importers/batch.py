@@ -86,6 +86,14 @@ class Batch:
             if values:
                 said.add(property, values)
 
+    @property
+    def brings_names(self) -> bool:
+        """Whether it describes a column, or an individual with an id that is not an event."""
+        return any(
+            not said.new and (OKM.id in said.facts or RDFS.label in said.facts)
+            for said in self.change.descriptions.values()
+        )
+
     def count(self, iri: str, what: str) -> None:
         """Have the report say whether this individual was created, updated or already known."""
         self._counted[iri] = what

@@ -117,8 +117,9 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
             found[iri] = said
         else:
             _repeat(batch, table, said, *_parties(earlier))
-    _keep_new(batch, table, found)
-    if live:
+    # A report with no id is named after the last commit, so no commit so far can have stored it.
+    _keep_new(batch, table, found, [iri for iri, said in found.items() if not live or OKM.id in said.facts])
+    if live and batch.brings_names:
         likenesses.note(batch, users=False)
 
 
@@ -177,8 +178,8 @@ def _repeat(batch: Batch, table: Table, said: Description, user: Term, target: T
     batch.report.known["events"] += 1
 
 
-def _keep_new(batch: Batch, table: Table, found: dict[str, Description]) -> None:
-    users = batch.stored_values(found if batch.knowledge.head.last_ordinal else (), OKM.user)
+def _keep_new(batch: Batch, table: Table, found: dict[str, Description], doubtful: list[str]) -> None:
+    users = batch.stored_values(doubtful if batch.knowledge.head.last_ordinal else (), OKM.user)
     with_id = [iri for iri in users if OKM.id in found[iri].facts]
     targets = batch.stored_values(with_id, OKM.content) | batch.stored_values(with_id, OKM.service)
     descriptions = batch.change.descriptions

@@ -2,10 +2,10 @@
 
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cache
 from weakref import WeakKeyDictionary
 
 from okm.errors import InputError, OkmError, WorkspaceError
@@ -40,6 +40,8 @@ class _Call:
     with_: Sequence[str]
     outcome: Report | Exception | None = None
     """Set once it is final: a report only when the events are on disk."""
+    taken: bool = False
+    """It is in a group, whose leader will give it an outcome or put it back."""
 
     def read(self, batch: Batch) -> None:
         batch.change.message = _MESSAGE
@@ -55,6 +57,11 @@ class _Queue:
     calls: deque[_Call] = field(default_factory=deque)
     changed: threading.Condition = field(default_factory=threading.Condition)
     led: bool = False
+
+    def resign(self) -> None:
+        with self.changed:
+            self.led = False
+            self.changed.notify_all()
 
 
 _queues: WeakKeyDictionary[Workspace, _Queue] = WeakKeyDictionary()
@@ -74,34 +81,41 @@ def record_events(
     queue.calls.append(call)
     while call.outcome is None:
         with queue.changed:
-            queue.changed.wait_for(lambda: call.outcome is not None or not queue.led)
+            queue.changed.wait_for(lambda: call.outcome is not None or not (queue.led or call.taken))
             if call.outcome is not None:
                 break
             queue.led = True
         try:
-            _lead(workspace, queue.calls, call)
+            with ExitStack() as leading:
+                leading.callback(queue.resign)
+                _lead(workspace, queue.calls, call, leading.close)
         finally:
             with queue.changed:
-                queue.led = False
                 queue.changed.notify_all()
     if isinstance(call.outcome, Exception):
         raise call.outcome
     return call.outcome
 
 
-def _lead(workspace: Workspace, waiting: deque[_Call], own: _Call) -> None:
+def _lead(workspace: Workspace, waiting: deque[_Call], own: _Call, resign: Callable[[], None]) -> None:
     group: list[_Call] = []
     try:
         with workspace.turn(writes=True) as knowledge:
             size = 0
             while waiting and (not group or size + len(waiting[0].records) <= _GROUP_EVENTS):
                 group.append(waiting.popleft())
+                group[-1].taken = True
                 size += len(group[-1].records)
             reports = _commit(workspace, knowledge, group)
             later = [call for call in group if call not in reports and call.outcome is None]
-            waiting.extendleft(reversed(later))
+            for call in reversed(later):
+                call.taken = False
+                waiting.appendleft(call)
             group = list(reports)
             after_write(workspace, bulk=False)
+            if own.taken:
+                # The next group is committed while this one is synced.
+                resign()
     except BaseException as error:
         if own in waiting:
             waiting.remove(own)
@@ -157,11 +171,13 @@ def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> d
 def _senses(knowledge: Knowledge, with_: Sequence[str]) -> events.Sense:
     """What the rules conclude from who is there is stated with the event, since its situation names nobody."""
     reasoner, people = knowledge[Situations].reasoner, knowledge[People].by_id
-    conclusions = cache(lambda *facts: recorded(reasoner, facts))
 
     def sense(user: str, moment: Moment, given: list[Fact]) -> list[Fact]:
         found = sensed(knowledge, people.get(user), named_company(knowledge, user, with_), moment, given)
-        anonymous = conclusions(*found.context)
-        return [*found.context, *(fact for fact in conclusions(*found.context, *found.people) if fact not in anonymous)]
+        context, everything = [*found.context], [*found.context, *found.people]
+        if reasoner.relevant(everything) == reasoner.relevant(context):
+            return context
+        anonymous = recorded(reasoner, context)
+        return [*context, *(fact for fact in recorded(reasoner, everything) if fact not in anonymous)]
 
     return sense

@@ -22,7 +22,7 @@ BULK_QUADS = 20_000
 _FLUSH_QUADS = 100_000
 # What a quad takes in that log, over all the indexes, with room to spare.
 _QUAD_BYTES = 1_000
-_OKMS = frozenset(map(ox.NamedNode, (*PUBLISHED, SYSTEM)))
+_OKMS = frozenset([*PUBLISHED, SYSTEM])
 
 
 class EmbeddedStore:
@@ -39,6 +39,8 @@ class EmbeddedStore:
         self._written = self._synced = self._flushed = 0
         """Counts of quads."""
         self._staged = self._failed = False
+        self._only_okms = True
+        """Whether no other graph can be in use. Asking the store walks over every write since the last flush."""
         if folder is None:
             self._store = ox.Store()
             return
@@ -58,6 +60,7 @@ class EmbeddedStore:
         store = cls()
         with on_disk(path):
             store._store = ox.Store.read_only(str(path))
+            store._look_at_graphs()
         return store
 
     @property
@@ -81,7 +84,7 @@ class EmbeddedStore:
     def table(self, text: str) -> bytes:
         with _querying():
             # One seek for each pattern, where a list of graphs costs one for each graph.
-            if _OKMS.issuperset(self._store.named_graphs()):
+            if self._only_okms:
                 result = self._store.query(text, use_default_graph_as_union=True)
             else:
                 graphs: list[Any] = [ox.NamedNode(graph) for graph in PUBLISHED]
@@ -93,6 +96,7 @@ class EmbeddedStore:
     def commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:
         size = len(remove) + len(add)
         self.make_writable()
+        self._only_okms &= _OKMS.issuperset(quad[3] for quad in add)
         if self._folder and size >= BULK_QUADS and not self._staged:
             with self.successor() as staged:
                 staged.commit(remove, add)
@@ -162,6 +166,7 @@ class EmbeddedStore:
         assert self._staged
         with self._writing(0):
             self._store.bulk_load(path=file, format=ox.RdfFormat.N_QUADS)
+            self._look_at_graphs()
 
     @contextmanager
     def successor(self) -> Iterator["EmbeddedStore"]:
@@ -171,7 +176,7 @@ class EmbeddedStore:
         try:
             with self._writing(0):
                 self._store.backup(staged._path)
-                staged._store = ox.Store(staged._path)
+                staged._store, staged._only_okms = ox.Store(staged._path), self._only_okms
             yield staged
         finally:
             if hasattr(staged, "_store") and self._folder and _current(self._folder) == staged._path:
@@ -198,6 +203,7 @@ class EmbeddedStore:
 
     def take_over(self, staged: "EmbeddedStore") -> None:
         with self._syncing:
+            self._only_okms = staged._only_okms
             self._store, self._path, self._log = staged._store, staged._path, WriteAheadLog(staged._path)
             self._synced = self._flushed = self._written
             del staged._store
@@ -237,6 +243,10 @@ class EmbeddedStore:
                     raise error from None
                 if must_write:
                     raise
+            self._look_at_graphs()
+
+    def _look_at_graphs(self) -> None:
+        self._only_okms = _OKMS.issuperset(graph.value for graph in self._store.named_graphs())
 
     def _flush(self) -> None:
         written = self._written

@@ -15,11 +15,16 @@ from okm.writing.change import Change, Description
 Held = dict[tuple[str, Term], str]
 
 
-_TYPES_KEPT = 200_000
+_TYPES_KEPT, _SITUATIONS_KEPT = 200_000, 20_000
 
 
 def stated_types(_: Knowledge) -> dict[str, tuple[Term, ...]]:
     """Of the individuals that changes have lately pointed at. The gate drops those that it changes."""
+    return {}
+
+
+def stated_situations(_: Knowledge) -> dict[str, Held]:
+    """Those that changes have lately read, as every event does. The gate drops those that it changes."""
     return {}
 
 
@@ -99,9 +104,13 @@ class Delta:
         return self._knowledge.ontology.with_superclasses(self.before.get(subject, {}).get(RDF.type, ()))
 
     def _held(self, subjects: Iterable[str]) -> dict[str, Held]:
-        held: dict[str, Held] = {}
-        for s, p, o, graph in self._knowledge.reader.about(set(subjects), STATED):
+        wanted, known = set(subjects), self._knowledge[stated_situations]
+        held = {subject: known[subject] for subject in wanted if subject in known}
+        for s, p, o, graph in self._knowledge.reader.about(wanted - held.keys(), STATED):
             held.setdefault(s, {})[p, o] = graph
+        if len(known) > _SITUATIONS_KEPT:
+            known.clear()
+        known.update({subject: facts for subject, facts in held.items() if (RDF.type, OKM.Situation) in facts})
         return held
 
     def _stamp(self, said: Description, held: Held) -> None:

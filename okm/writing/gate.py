@@ -12,7 +12,7 @@ from okm.learning.published import Published, Scope, relearned
 from okm.terms import Quad
 from okm.writing.change import Change
 from okm.writing.checks import validate
-from okm.writing.delta import Delta, stated_types
+from okm.writing.delta import Delta, stated_situations, stated_types
 from okm.writing.inference import Inferred, infer
 from okm.writing.reach import reach
 from okm.writing.versions import version_quads
@@ -71,9 +71,9 @@ class Gate:
         add = [*delta.add, *inferred.add, *change.system_add, *versions]
         learns |= not head.learned
         with self._committing():
-            types = self._knowledge[stated_types]
-            for subject in types.keys() & delta.after.keys():
-                del types[subject]
+            for kept in (self._knowledge[stated_types], self._knowledge[stated_situations]):
+                for subject in kept.keys() & delta.after.keys():
+                    del kept[subject]
             if change.system_remove or change.system_add:
                 self._knowledge[Published].clear()
             self._commit(change.message, remove, add, touched, delta.last_ordinal, learned=not learns)
