@@ -115,20 +115,21 @@ def _compilations(
 
 def upstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
     """The rules that can lead to facts of these keys, directly or not."""
-    reached, size = set(keys), -1
-    while len(reached) != size:
-        size = len(reached)
-        reached.update(*(rule.reads for rule in rules if rule.writes & reached))
-    return [rule for rule in rules if rule.writes & reached]
+    return _chained([(rule, rule.writes, rule.reads) for rule in rules], keys)
 
 
 def downstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
     """The rules that facts of these keys can set off, directly or not."""
+    return _chained([(rule, rule.reads, rule.writes) for rule in rules], keys)
+
+
+def _chained(links: list[tuple[Rule, frozenset[str], frozenset[str]]], keys: Iterable[str]) -> list[Rule]:
+    """Each link is a rule, the keys that lead to it, and those that it leads on to."""
     reached, size = set(keys), -1
     while len(reached) != size:
         size = len(reached)
-        reached.update(*(rule.writes for rule in rules if rule.reads & reached))
-    return [rule for rule in rules if rule.reads & reached]
+        reached.update(*(onward for _, inward, onward in links if inward & reached))
+    return [rule for rule, inward, _ in links if inward & reached]
 
 
 def _stratified(rules: list[Rule]) -> Strata:
