@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -50,6 +50,11 @@ def read(batch: Batch, path: Path) -> None:
         table = matching.with_items(batch, table, _moments(batch, columns.times(table, "time"), users, live=False))
     table = facets.take_items(batch, table, "" if options.match else options.prefix)
     add(batch, facets.take_users(batch, table, options.user))
+
+
+def table_of(batch: Batch, name: str, records: Sequence[Mapping[str, object]]) -> Table:
+    """Events that a caller gives as Python values."""
+    return Table.from_records(name, records, known=[*UNDERSTOOD, *batch.keys("context")])
 
 
 def add(batch: Batch, table: Table, live: Sense | None = None) -> None:

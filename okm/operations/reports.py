@@ -20,7 +20,6 @@ from okm.operations.refitting import after_write
 from okm.operations.retention import leave_out_expired
 from okm.recommend.sensing import named_company, sensed
 from okm.recommend.situation import Situations
-from okm.tables import Table
 from okm.vocabulary import OKM
 from okm.workspace import Workspace
 from okm.writing.change import Change
@@ -45,7 +44,7 @@ class _Call:
 
     def read(self, batch: Batch) -> None:
         batch.change.message = _MESSAGE
-        table = Table.from_records(self.name, self.records, known=[*events.UNDERSTOOD, *batch.keys("context")])
+        table = events.table_of(batch, self.name, self.records)
         if len(table):
             events.add(batch, table, _senses(batch.knowledge, self.with_))
 

@@ -6,7 +6,6 @@ from okm.errors import SHOWN_FAULTS, InputError
 from okm.importers import events
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
-from okm.tables import Table
 from okm.workspace import Workspace
 
 _ROWS_READ = 1_000
@@ -19,8 +18,7 @@ def unreadable_events(workspace: Workspace, records: Sequence[Mapping[str, objec
         with workspace.turn() as knowledge:
             batch = Batch(knowledge, workspace.settings, "events", ImportOptions())
             try:
-                known = [*events.UNDERSTOOD, *batch.keys("context")]
-                events.add(batch, Table.from_records(f"events[{index}]", [record], known=known))
+                events.add(batch, events.table_of(batch, f"events[{index}]", [record]))
             except InputError as error:
                 faults.append(str(error))
         if len(faults) == SHOWN_FAULTS:
