@@ -55,6 +55,8 @@ def integer(value: int) -> Literal:
 
 def decimal(value: float) -> Literal:
     """The shortest plain form, with at most the 18 decimal places that the embedded store holds."""
+    if 1 <= abs(value) < 1e16:  # here repr gives that form, several times faster
+        return Literal(repr(float(value)).removesuffix(".0"), DECIMAL)
     text = format(Decimal(repr(round(float(value), 18) + 0.0)), "f")
     return Literal(text.rstrip("0").rstrip(".") if "." in text else text, DECIMAL)
 

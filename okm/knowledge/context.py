@@ -77,7 +77,7 @@ def column_values(
 
     def term(cell: str | float) -> Term:
         if numeric:
-            return _number(field, cell)
+            return number_of(field, cell)
         text = str(cell)
         if field.range == BOOLEAN:
             if text.casefold() not in _TRUTHS:
@@ -106,7 +106,7 @@ def number_literal(number: float, *, whole: bool) -> Literal:
     return integer(int(number)) if whole else decimal(number)
 
 
-def _number(field: Field, cell: str | float) -> Literal:
+def number_of(field: Field, cell: str | float) -> Literal:
     try:
         number = float(cell)
     except ValueError:

@@ -34,4 +34,5 @@ def stored_background(knowledge: Knowledge, program: Program) -> list[Quad]:
 def stored_reasoner(knowledge: Knowledge) -> SituationReasoner:
     knowledge.depend_on(BACKGROUND)
     program = knowledge[stored_program]
-    return SituationReasoner(program, [quad[:3] for quad in stored_background(knowledge, program)])
+    background = [quad[:3] for quad in stored_background(knowledge, program)]
+    return SituationReasoner(program, background, knowledge.cache.remember)

@@ -50,6 +50,10 @@ class Provenance:
         self._fields, self._values = self._knowledge[Fields], self._knowledge[Values]
         self._left = _MAX_GROUNDS
 
+    @cached_property
+    def _inferences(self) -> Inferences:
+        return self._situation.inferences
+
     def of(self, property: str, value: Term) -> Ground:
         """Why the situation has this value."""
         return self.trace((NOW, property, value))
@@ -60,7 +64,7 @@ class Provenance:
     def everything(self) -> Iterator[Ground]:
         """What was given or sensed, then what was inferred."""
         yield from (self.of(*fact) for fact in self._origins if fact[0] != OKM.viewer)
-        yield from map(self.trace, self._situation.inferences)
+        yield from map(self.trace, self._inferences)
 
     def trace(self, fact: Triple) -> Ground:
         self._left = _MAX_GROUNDS
@@ -69,7 +73,7 @@ class Provenance:
     def _ground(self, fact: Triple) -> Ground:
         self._left -= 1
         subject, property, value = fact
-        derived = self._situation.inferences.get(fact)
+        derived = self._inferences.get(fact)
         if derived is None and subject == NOW:
             return Ground(*self._words(fact), self._origins.get((property, value), "request"))
         if derived is None and any(quad[:3] == fact for quad in self._knowledge.reader.about([subject], INFERRED)):

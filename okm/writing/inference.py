@@ -138,7 +138,7 @@ def recorded(reasoner: SituationReasoner, given: Iterable[Fact]) -> list[Fact]:
     program = reasoner.program
     return [
         (p, o)
-        for s, p, o in reasoner.infer(given)
+        for s, p, o in reasoner.conclusions(given)
         if s == NOW
         and (p == RDF.type or (program.is_dimension(p) and program.ontology.text(p, OKM.learnable) != "false"))
     ]
