@@ -14,24 +14,48 @@ commands = typer.Typer(help="Store a user's current context, which fills in thei
 app.add_typer(commands, name="context")
 
 Holder = Annotated[str, typer.Option(metavar="ID", help="The user.")]
+Values = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as place=home.")]
+Until = Annotated[str | None, typer.Option(metavar="TIME", help="When it expires.")]
+Minutes = Annotated[float | None, typer.Option(help="How long it holds.  [default: presence_minutes]")]
 
 
 @commands.command("set")
 def set_(
     user: Holder,
-    values: Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as place=home.")] = None,
+    values: Values = None,
     context: Context = None,
     with_: With = None,
     time: Time = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="When it expires.")] = None,
-    minutes: Annotated[float | None, typer.Option(help="How long it holds.  [default: presence_minutes]")] = None,
+    until: Until = None,
+    minutes: Minutes = None,
     json: Json = False,
     data: Data = None,
 ) -> None:
-    """Store a context in place of the last one."""
+    """Store a context in place of the whole of the last one."""
     given = pairs([*(values or ()), *(context or ())], "--context")
     with opened(data) as engine:
         _say(engine.set_context(user, given, with_=with_ or (), time=time, until=until, minutes=minutes), json)
+
+
+@commands.command()
+def update(
+    user: Holder,
+    values: Values = None,
+    context: Context = None,
+    with_: With = None,
+    alone: Annotated[bool, typer.Option("--alone", help="Remove the people who were named with --with.")] = False,
+    time: Time = None,
+    until: Until = None,
+    minutes: Minutes = None,
+    json: Json = False,
+    data: Data = None,
+) -> None:
+    """Change some keys of the stored context and keep the rest. KEY= removes a key."""
+    if alone and with_:
+        raise typer.BadParameter("give --with or --alone, not both", param_hint="--alone")
+    given, company = pairs([*(values or ()), *(context or ())], "--context"), [] if alone else with_ or None
+    with opened(data) as engine:
+        _say(engine.update_context(user, given, with_=company, time=time, until=until, minutes=minutes), json)
 
 
 @commands.command()

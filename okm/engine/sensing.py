@@ -54,6 +54,19 @@ class Sensing(Part):
         """Store a user's context in place of the last. It holds from `time`, for `minutes` or until `until`."""
         return contexts.store(self.workspace, user, context or {}, with_, time, until, minutes)
 
+    def update_context(
+        self,
+        user: str,
+        context: Context | None = None,
+        *,
+        with_: Sequence[str] | None = None,
+        time: Time | None = None,
+        until: Time | None = None,
+        minutes: float | None = None,
+    ) -> StoredContext:
+        """Change some keys of a user's stored context and keep the rest. A value of None removes its key."""
+        return contexts.update(self.workspace, user, context or {}, with_, time, until, minutes)
+
     def stored_context(self, user: str, *, time: Time | None = None) -> StoredContext | None:
         """The stored context, if it holds at that time."""
         return contexts.stored(self.workspace, user, time)

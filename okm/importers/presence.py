@@ -1,6 +1,6 @@
 """A user's current context, stored until it expires."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, timedelta
 
 from okm.errors import InputError, nearest
@@ -12,6 +12,7 @@ from okm.knowledge.presence import PRESENCE, Presences
 from okm.layout import PERSONAL_STATED, digest_iri
 from okm.model import Context
 from okm.tables import Table
+from okm.terms import Fact
 from okm.vocabulary import OKM, RDF
 
 MAX_MINUTES = 10 * 366 * 24 * 60
@@ -28,8 +29,10 @@ def expiry(since: Moment, minutes: float) -> Moment:
         raise InputError(f"time {since.local.isoformat()} is at the edge of the calendar; give a nearer one") from None
 
 
-def add(batch: Batch, context: Context, company: Sequence[Person], since: Moment, until: Moment) -> None:
-    """It takes the place of whatever the user had stored."""
+def add(
+    batch: Batch, context: Context, company: Sequence[Person], since: Moment, until: Moment, kept: Iterable[Fact] = ()
+) -> None:
+    """Replace the user's stored context. `kept` are the facts of the old one that are carried over."""
     if until.local.timestamp() <= since.local.timestamp():
         raise InputError(f"until ({until.local.isoformat()}) must be after time ({since.local.isoformat()})")
     if since.local.year == 1 or until.local.year == 9999:
@@ -42,6 +45,8 @@ def add(batch: Batch, context: Context, company: Sequence[Person], since: Moment
             raise InputError(f"nothing uses the context key {table.headers[key]!r}; {nearest(key, known)}")
     cells = columns.field_columns(batch, table, list(table.columns), "context", "context dimension")
     facts = {property: column[0] for property, column in cells.items()}
+    for property, value in kept:
+        facts[property] = (*facts.get(property, ()), value)
     if not (company or any(facts.values())):
         raise InputError("there is nothing to store; give a context, such as place=home, or someone who is present")
     (id,) = columns.required_ids(Table.from_records("context", [{"user": batch.options.user}], known=["user"]), "user")

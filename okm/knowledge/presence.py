@@ -71,6 +71,10 @@ class Presences:
                 return presence
         return None
 
+    def involve_company(self, user: str) -> bool:
+        """Whether any stored context, expired or not, names this user as company, or theirs names someone."""
+        return bool(self.naming.get(user)) or any(presence.company for presence in self.by_user.get(user, ()))
+
     def _add(self, rows: pl.DataFrame) -> None:
         found: dict[tuple[str, str], Presence] = {}
         is_time = pl.col("property").is_in([OKM.time, PRESENCE.expires])

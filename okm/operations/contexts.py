@@ -1,7 +1,7 @@
-"""Stores, shows and clears what is known of a user's situation before they ask."""
+"""Stores, updates, shows and clears a user's context, which fills in their requests and events."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from okm.errors import InputError, nearest
@@ -9,13 +9,18 @@ from okm.importers import ical, presence
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
-from okm.knowledge.fields import Parameters
+from okm.knowledge.context import Moment
+from okm.knowledge.fields import Fields, Parameters
 from okm.knowledge.people import People, Person
-from okm.knowledge.presence import Presences
+from okm.knowledge.presence import SENSED, Presence, Presences
 from okm.model import Context, Time
+from okm.recommend.audience import CLOCK_SKEW_SECONDS
+from okm.recommend.company import apart
 from okm.recommend.request import moment_at
-from okm.recommend.sensing import check_ids, named_company
+from okm.recommend.sensing import check_ids, named_company, outdated_by
 from okm.recommend.situation import Situations
+from okm.tables import Table
+from okm.terms import Fact
 from okm.workspace import Workspace
 
 
@@ -51,6 +56,75 @@ def store(
         found = stored(workspace, user, since.local)
         assert found
         return found
+
+
+def update(
+    workspace: Workspace,
+    user: str,
+    context: Context,
+    with_: Sequence[str] | None,
+    time: Time | None,
+    until: Time | None,
+    minutes: float | None,
+) -> StoredContext:
+    """Change the given keys of a stored context and keep the rest. A key whose value is None or "" is removed."""
+    check_ids("user", [user])
+    if until is not None and minutes is not None:
+        raise InputError("give until or minutes, not both")
+    with workspace.turn(writes=True) as knowledge:
+        person = knowledge[People].by_id.get(user)
+        zone = _zone(person, workspace)
+        since = moment_at(time, zone, "time")
+        old = person and _to_update(knowledge, person, since)
+        if not (person and old):
+            return store(workspace, user, context, with_ or (), time, until, minutes)
+        if until is not None:
+            expires = moment_at(until, zone, "until")
+        elif minutes is not None:
+            expires = presence.expiry(since, minutes)
+        else:
+            usual = presence.expiry(since, knowledge[Parameters]["presence_minutes"])
+            expires = Moment(max(usual.local, datetime.fromtimestamp(old.expires, zone)))
+        since = Moment(min(since.local, datetime.fromtimestamp(old.since, zone)))
+        if with_ is None:
+            people = knowledge[People].by_iri
+            company = [people[iri] for iri in sorted(old.company) if iri in people]
+        else:
+            company = named_company(knowledge, user, with_)
+        kept = _kept_facts(knowledge, old, context)
+        _write(
+            workspace,
+            user,
+            "update a context",
+            lambda batch: presence.add(batch, context, company, since, expires, kept),
+        )
+        found = stored(workspace, user, since.local)
+        assert found
+        return found
+
+
+def _to_update(knowledge: Knowledge, person: Person, moment: Moment) -> Presence | None:
+    """The context that an update changes. An update that arrives late, or from a slow clock, still finds it."""
+    presences, when = knowledge[Presences], moment.local.timestamp()
+    latest = max(when, datetime.now(UTC).timestamp())
+    for instant in (when, latest, latest + CLOCK_SKEW_SECONDS):
+        if found := presences.at(person.iri, instant):
+            return found
+    return None
+
+
+def _kept_facts(knowledge: Knowledge, old: Presence, context: Context) -> list[Fact]:
+    """The stored facts that an update neither replaces nor makes out of date."""
+    situations, fields = knowledge[Situations], knowledge[Fields].context
+    given, _ = situations.given(context)
+    before = situations.of(old.facts)
+    outdated = outdated_by(knowledge, given, before)
+    if not apart(knowledge, situations.of(given), before):
+        # One sensor may report coordinates and another a place name. Neither cancels the other unless they disagree.
+        outdated -= {SENSED.place, SENSED.latitude, SENSED.longitude}
+    keys = Table.from_records("context", [context], known=fields).columns
+    replaced = {fields[key].property for key in keys if key in fields}
+    return [fact for fact in old.facts if fact[0] not in outdated | replaced]
 
 
 def stored(workspace: Workspace, user: str, time: Time | None) -> StoredContext | None:

@@ -1,49 +1,67 @@
-"""Who is with a user, going by everyone's stored contexts.
+"""Works out who is with a user, from everyone's stored contexts.
 
-This is no rule, since rules are run again on every past event when a fact that they read changes.
+This is code rather than a rule. When a fact that a rule reads changes, the rule runs again on every past event, and
+stored contexts change all the time.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 
 from okm.geography import distance_metres
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Parameters, Values
 from okm.knowledge.people import People, Person
-from okm.knowledge.presence import SENSED, Places, Presences, Sharing, acquaintances
+from okm.knowledge.presence import SENSED, Places, Presence, Presences, Sharing, acquaintances
 from okm.recommend.situation import Situation, Situations
 
 BY_PLACE = ContextVar("by_place", default=True)
-"""Off for a caller who may claim to be anywhere, and could so find out where others are."""
+"""Whether company is sensed by place. It is off for a user's own token, whose holder can claim to be anywhere and
+could find out that way where other people are."""
+
+PresenceOf = Callable[[str], Presence | None]
+"""Gives the stored context of the user with this IRI, if it holds at the time in question."""
 
 
 def is_located(situation: Situation) -> bool:
     return SENSED.place in situation.texts or _point(situation) is not None
 
 
-def company(
-    knowledge: Knowledge, person: Person, here: Situation | None, now: float, named: Collection[str]
-) -> dict[str, str]:
-    """The IRIs of those who are there, each with how it is known. `named` are those in the user's own context.
-
-    With no `here`, nobody's place is looked at, and only those count who name each other.
-    """
-    presences, people = knowledge[Presences], knowledge[People].by_iri
-    found = dict.fromkeys(named, "stored context")
+def relations(knowledge: Knowledge, person: Person, *, acquainted: bool = True) -> dict[str, Sharing]:
+    """The members of a user's groups who have a stored context, and the user's acquaintances if those are wanted."""
     related: dict[str, Sharing] = {}
-    if here and is_located(here):
+    if acquainted:
         related = dict.fromkeys(knowledge[acquaintances].get(person.iri, ()), Sharing.ACQUAINTANCES)
-        for group in person.groups:
-            related.update(dict.fromkeys(presences.by_user.keys() & knowledge[People].members[group], Sharing.GROUP))
-    for other in {*related, *presences.naming.get(person.iri, ())} - {person.iri, *found}:
-        if other in people and (presence := presences.at(other, now)):
+    for group in person.groups:
+        members = knowledge[Presences].by_user.keys() & knowledge[People].members[group]
+        related.update(dict.fromkeys(members, Sharing.GROUP))
+    related.pop(person.iri, None)
+    return related
+
+
+def company(
+    knowledge: Knowledge,
+    person: Person,
+    here: Situation | None,
+    related: Mapping[str, Sharing],
+    presence_of: PresenceOf,
+) -> dict[str, str]:
+    """The IRIs of the people whose own stored contexts put them with the user, each with how that is known.
+
+    They are the `related` people who are in the same spot, and anyone who names the user and is not somewhere else.
+    If `here` is None, no places are compared.
+    """
+    people, found = knowledge[People].by_iri, {}
+    if not (here and is_located(here)):
+        related = {}
+    for other in {*related, *knowledge[Presences].naming.get(person.iri, ())} - {person.iri}:
+        if other in people and (presence := presence_of(other)):
             there = knowledge[Situations].of(presence.facts)
             how = _together(knowledge, here, there, related[other]) if here and other in related else None
             if not how and person.iri in presence.company and not (here and apart(knowledge, here, there)):
                 how = "names this user"
             if how:
                 found[other] = f"{people[other].id}'s stored context: {how}"
-    return {other: found[other] for other in sorted(found) if other in people and other != person.iri}
+    return found
 
 
 def apart(knowledge: Knowledge, here: Situation, there: Situation) -> bool:

@@ -11,16 +11,17 @@ from okm.errors import InputError
 
 MAX_PAGED = 10_000
 _MAX_BYTES = 4_000_000
-# Up to this many bytes, compression gains too little for its time.
+# A cursor of up to this many bytes is not worth compressing.
 _SHORT = 400
 
 
 class Cursor(NamedTuple):
-    time: str
-    """That of the first page, for a request that names none."""
+    time: str | None
+    """The time that the first page asked for. If it gave none, each page is answered for the time of its own request,
+    so that it obeys whatever restrictions hold by then."""
     shown: Sequence[str]
     service: str | None = None
-    """Where both steps were taken, the service that the first page listed."""
+    """For an answer with both steps, the service whose contents the first page listed."""
 
 
 def encoded(cursor: Cursor) -> str | None:
@@ -33,7 +34,7 @@ def encoded(cursor: Cursor) -> str | None:
 def decoded(text: str) -> Cursor:
     try:
         data = base64.urlsafe_b64decode(text)
-        # One that is cut short, or past the limit, is then no JSON.
+        # A cursor that is cut short, or that unpacks to more than the limit, fails below as invalid JSON.
         plain = data if data.startswith(b"[") else zlib.decompressobj().decompress(data, _MAX_BYTES)
         return msgspec.json.decode(plain, type=Cursor)
     except (zlib.error, ValueError, TypeError, RecursionError):

@@ -1,6 +1,6 @@
 """Resolves what a caller asks against the knowledge: who, when, in which situation and service."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from functools import cached_property
@@ -16,7 +16,8 @@ from okm.knowledge.history import Events, History
 from okm.knowledge.people import People, Person, Preference, Preferences
 from okm.learning.ledger import Entries, Ledger, entries_of
 from okm.model import Ask, Time
-from okm.recommend.cursor import Cursor, decoded
+from okm.recommend.audience import audience_ages, is_about_now
+from okm.recommend.cursor import Cursor, decoded, encoded
 from okm.recommend.sensing import check_ids, named_company, sensed
 from okm.recommend.situation import Situation, Situations
 from okm.terms import Fact
@@ -78,6 +79,13 @@ class Request:
         ]
         return [preference for preference in held if preference.holds(self.situation.texts)]
 
+    def next_cursor(self, ids: Iterable[str], service: str | None = None) -> str | None:
+        """The cursor of the page that follows these results."""
+        time = self.cursor.time if self.cursor else None
+        if self.ask.time:
+            time = (self.moment.local if self.moment.has_hour else self.moment.local.date()).isoformat()
+        return encoded(Cursor(time, [*(self.cursor.shown if self.cursor else ()), *ids], service))
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
@@ -85,22 +93,25 @@ class Request:
 
 def resolved(knowledge: Knowledge, ask: Ask, workspace_zone: tzinfo) -> Request:
     _check_types(ask)
-    people = knowledge[People].by_id
-    person = people.get(ask.user) if ask.user is not None else None
+    person = knowledge[People].by_id.get(ask.user) if ask.user is not None else None
     zone = (person.zone if person else None) or workspace_zone
     cursor = decoded(ask.cursor) if ask.cursor else None
-    moment = moment_at(ask.time or (cursor.time if cursor else None), zone, "time")
+    time = ask.time or (cursor.time if cursor else None)
+    moment = moment_at(time, zone, "time")
     until = moment_at(ask.until, zone, "until") if ask.until else moment
     if until.local < moment.local:
         raise InputError(f"until ({until.local.isoformat()}) is before time ({moment.local.isoformat()})")
     named, situations = named_company(knowledge, ask.user, ask.with_), knowledge[Situations]
     given, notes = situations.given(ask.context)
     found = sensed(knowledge, person, named, moment, given)
-    situation, service = situations.of(found.context, found.people), service_code(knowledge, ask.service)
+    # A request that gives no time of its own is about now, even if its cursor has a time.
+    also_now = time is not None and (not ask.time or is_about_now(moment, until))
+    people = audience_ages(knowledge, person, named, given, moment, also_now=also_now) | found.people
+    situation, service = situations.of(found.context, people), service_code(knowledge, ask.service)
     request = Request(
         knowledge, ask, person, found.others, moment, until.local.timestamp(), situation, service, cursor, [*notes]
     )
-    request.origins = found.context | found.people
+    request.origins = found.context | people
     return request
 
 

@@ -9,9 +9,9 @@ from okm.knowledge.context import Moment
 from okm.knowledge.people import People, Person
 from okm.knowledge.presence import PRESENCE, SENSED, Presences
 from okm.knowledge.schedules import Schedules
-from okm.recommend.company import BY_PLACE, apart, company, is_located
-from okm.recommend.situation import Situations
-from okm.terms import Fact, integer
+from okm.recommend.company import BY_PLACE, apart, company, is_located, relations
+from okm.recommend.situation import Situation, Situations
+from okm.terms import Fact, Term, integer
 from okm.vocabulary import CONTEXT, OKM, PREFIXES
 
 _ALONE = (CONTEXT.companion, PREFIXES["companion"] + "alone")
@@ -66,7 +66,7 @@ def sensed(
     nearby = [knowledge[People].by_iri[iri] for iri in near]
     found.others = named or nearby
     # Naming the company does not send a child out of the room, so everyone who is sensed counts for the age rule.
-    found.people = _ages(nearby, moment, near) | present(person, found.others, moment, {} if named else near)
+    found.people = viewer_ages(nearby, moment, near) | present(person, found.others, moment, {} if named else near)
     return found
 
 
@@ -78,10 +78,11 @@ def present(
     facts: dict[Fact, str] = {(OKM.viewer, person.iri): "request"} if person else {}
     for other in others:
         facts[OKM.with_, other.iri] = near.get(other.iri, "request")
-    return facts | _ages([*others, person] if person else others, moment, near)
+    return facts | viewer_ages([*others, person] if person else others, moment, near)
 
 
-def _ages(viewers: Sequence[Person], moment: Moment, near: Mapping[str, str]) -> dict[Fact, str]:
+def viewer_ages(viewers: Sequence[Person], moment: Moment, near: Mapping[str, str]) -> dict[Fact, str]:
+    """An okm:viewerAge fact for each viewer whose age is known."""
     ages: dict[Fact, str] = {}
     for viewer in viewers:
         if (age := viewer.lowest_age(moment.local.year)) is not None:
@@ -90,25 +91,41 @@ def _ages(viewers: Sequence[Person], moment: Moment, near: Mapping[str, str]) ->
     return ages
 
 
+def outdated_by(knowledge: Knowledge, facts: Iterable[Fact], stored: Situation) -> set[Term]:
+    """The stored dimensions that new facts make out of date, as a new network does the stored bandwidth."""
+    return {
+        other
+        for property, value in facts
+        if value not in stored.facts.get(property, ())
+        for other in knowledge.ontology.objects(property, PRESENCE.outdates)
+    }
+
+
 def _add_presence(knowledge: Knowledge, found: Sensed, person: Person, now: float, accompanied: bool) -> dict[str, str]:
     """Add the user's stored context, and tell who is near."""
     by_place = BY_PLACE.get()
     situations, presence = knowledge[Situations], knowledge[Presences].at(person.iri, now)
     if presence is None:
-        return company(knowledge, person, situations.of(found.context) if by_place else None, now, ())
+        return _nearby(knowledge, person, situations.of(found.context) if by_place else None, now, ())
     stored = situations.of(presence.facts)
     moved = apart(knowledge, situations.of(found.context), stored)
-    outdated = {
-        other
-        for property, value in found.context
-        if value not in stored.facts.get(property, ())
-        for other in knowledge.ontology.objects(property, PRESENCE.outdates)
-    }
+    outdated = outdated_by(knowledge, found.context, stored)
     if accompanied or moved:
         outdated.add(CONTEXT.companion)
     found.add([fact for fact in presence.facts if fact[0] not in outdated], "stored context")
     here = situations.of(found.context) if by_place else None
-    near = company(knowledge, person, here, now, () if moved else presence.company)
+    near = _nearby(knowledge, person, here, now, () if moved else presence.company)
     if by_place and is_located(stored) and not (near or accompanied or moved):
         found.add([_ALONE], "stored context: nobody else is there")
     return near
+
+
+def _nearby(
+    knowledge: Knowledge, person: Person, here: Situation | None, now: float, named: Iterable[str]
+) -> dict[str, str]:
+    """The people `named` in the user's stored context, and those whom their own stored contexts put with the user."""
+    presences, people = knowledge[Presences], knowledge[People].by_iri
+    related = relations(knowledge, person) if here and is_located(here) else {}
+    found = company(knowledge, person, here, related, lambda user: presences.at(user, now))
+    found |= dict.fromkeys(named, "stored context")
+    return {other: found[other] for other in sorted(found) if other in people and other != person.iri}

@@ -11,7 +11,6 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Parameters
 from okm.model import Answer, Result
 from okm.recommend.airing import WithBroadcasts, airing, coverage
-from okm.recommend.cursor import Cursor, encoded
 from okm.recommend.delivery import Variants
 from okm.recommend.methods import method_named
 from okm.recommend.options import best_contents, best_services, prepared, shaped
@@ -133,11 +132,7 @@ def _answer(request: Request, results: list[Result], more: bool, pinned: str | N
     if not len(request.events) and not request.ask.similar_to:
         who = "no user is named" if user is None else f"user {user!r} has no events"
         request.note(f"cold start: {who}, so this rests on stated preferences and everyone's habits")
-    cursor = None
-    if more:
-        shown = [*(request.cursor.shown if request.cursor else ()), *(result.id for result in results)]
-        moment = request.moment
-        cursor = encoded(Cursor((moment.local if moment.has_hour else moment.local.date()).isoformat(), shown, pinned))
+    cursor = request.next_cursor([result.id for result in results], pinned) if more else None
     return Answer(user, dict(request.situation.shown), results, request.notes, cursor)
 
 

@@ -49,6 +49,13 @@ class NewContext(schemas.Circumstances, kw_only=True):
     minutes: Annotated[Annotated[float, Meta(gt=0, le=1e7)] | None, Meta(description="How long it holds.")] = None
 
 
+class ContextChanges(NewContext, kw_only=True):
+    context: Annotated[  # type: ignore[assignment]
+        dict[str, str | int | float | bool | list[str] | None] | None,
+        Meta(description="The keys to change, such as context.mood=calm. In a JSON body, null removes a key."),
+    ] = None
+
+
 @route("POST /events", *_RECORDERS)
 def record(asked: Company, body: Event | list[Event]) -> Recorded:
     """Record one event or a list, all or nothing. They are on disk when this answers; an `id` counts once."""
@@ -90,6 +97,13 @@ def set_context(asked: NewContext) -> dict[str, Any]:
     """Store a user's context in place of the last. It fills in their requests and events until it expires."""
     require_known_keys("context", asked.context or (), ())
     return engine().set_context(named_user(asked), **permitted(asked)).to_json()
+
+
+@route("PATCH /context", *_RECORDERS)
+def update_context(asked: ContextChanges) -> dict[str, Any]:
+    """Change some keys of a user's stored context and keep the rest. A key that is null is removed."""
+    require_known_keys("context", asked.context or (), ())
+    return engine().update_context(named_user(asked), **permitted(asked)).to_json()
 
 
 @route("DELETE /context", *_RECORDERS)

@@ -132,7 +132,7 @@ class CrossOrigin:
         if request.method != "OPTIONS" or not self._origin() or "Access-Control-Request-Method" not in request.headers:
             return None
         allowed = {
-            "Access-Control-Allow-Methods": "GET, POST, PUT, DELETE",
+            "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
             "Access-Control-Allow-Headers": _SENT_HEADERS,
             "Access-Control-Max-Age": "600",
         }

@@ -100,7 +100,7 @@ class _Description:
         own = found[reference["$ref"]]
         fields = {name: inner.get(field.get("$ref"), field) for name, field in own["properties"].items()}
         described: Json = {"responses": responses}
-        if operation.body is None and method in ("post", "put"):
+        if operation.body is None and method in ("post", "put", "patch"):
             schema = {
                 "type": "object",
                 "properties": fields,

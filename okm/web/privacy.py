@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 from werkzeug.exceptions import Forbidden, NotFound
@@ -9,6 +10,7 @@ from werkzeug.exceptions import Forbidden, NotFound
 from okm.errors import InputError, nearest
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields
+from okm.knowledge.people import People
 from okm.model import Answer, Result
 from okm.web.access import Role, caller, engine
 from okm.web.media import linker
@@ -18,6 +20,7 @@ from okm.web.schemas import OfUser, Row
 _OTHERS = {"with_": "with names other users", "query": "a stored query may read other users' data"}
 # Everyone's requests take turns, so a stranger's must stay short.
 _MOST_ROWS = 100
+_ADULT_AGE = 18
 _GROUP_TEXT = "the habits of the user's groups"
 
 
@@ -45,6 +48,23 @@ def known_user(asked: OfUser) -> str:
     if engine().user(user := named_user(asked)) is None:
         raise NotFound(f"there is no user {user!r}")
     return user
+
+
+def require_age_kept(user: str, merged_into: str | None = None) -> None:
+    """Only the admin may erase a minor, or merge one into someone older, because either lifts their age limit."""
+    if caller().role == Role.ADMIN or (age := _age_of(user)) is None or age >= _ADULT_AGE:
+        return
+    if merged_into is None:
+        raise Forbidden(f"only the admin can erase a user under {_ADULT_AGE}, since that lifts their age limit")
+    # A user whose age is not known takes over the visitor's.
+    if (_age_of(merged_into) or 0) > age:
+        raise Forbidden(f"only the admin can merge a user under {_ADULT_AGE} into someone older")
+
+
+def _age_of(user: str) -> int | None:
+    with engine().workspace.turn() as knowledge:
+        person = knowledge[People].by_id.get(user)
+        return person.lowest_age(date.today().year) if person else None
 
 
 def permitted(asked: Parameters, *but: str) -> dict[str, Any]:

@@ -117,7 +117,7 @@ def shapes(parameters: type[Parameters]) -> dict[str, type]:
 def _parameters(operation: Operation) -> Parameters:
     known = shapes(operation.parameters)
     given = _in_url(known)
-    if operation.body is None and request.method in ("POST", "PUT") and request.get_data():
+    if operation.body is None and request.method in ("POST", "PUT", "PATCH") and request.get_data():
         for name, value in _in_body(known).items():
             if name in given:
                 raise InputError(f"{name} is given both in the URL and in the body; give it once")

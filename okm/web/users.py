@@ -8,7 +8,15 @@ from werkzeug.exceptions import Forbidden, NotFound
 
 from okm.importers import preferences
 from okm.web.access import Role, engine
-from okm.web.privacy import is_confined, known_user, own_rows, require_catalogued, require_known_keys, whose
+from okm.web.privacy import (
+    is_confined,
+    known_user,
+    own_rows,
+    require_age_kept,
+    require_catalogued,
+    require_known_keys,
+    whose,
+)
 from okm.web.recommendations import ANSWERS, SYNTAXES
 from okm.web.routes import JSON, Parameters, Routes, accepted
 from okm.web.schemas import OfUser, Page, Paged, Row, listed
@@ -73,13 +81,15 @@ def export(asked: OfUser) -> Response | Row:
 @route("DELETE /user", Role.USER)
 def erase(asked: OfUser) -> dict[str, Any]:
     """Erase a user, with their tokens and what was learned from them, from the graph and from the disk."""
-    return engine().erase_user(known_user(asked))
+    require_age_kept(user := known_user(asked))
+    return engine().erase_user(user)
 
 
 @route("POST /user/merge", Role.APPLICATION)
 def merge(asked: Merge) -> dict[str, int]:
     """Move a visitor's events, preferences and playlists to a user, as when they sign in."""
-    return engine().merge_user(known_user(OfUser(user=asked.visitor)), asked.user)
+    require_age_kept(visitor := known_user(OfUser(user=asked.visitor)), asked.user)
+    return engine().merge_user(visitor, asked.user)
 
 
 @route("GET /preferences", Role.APPLICATION, Role.USER)
