@@ -12,11 +12,12 @@ from okm.errors import OkmError
 from okm.facts import Facts
 from okm.knowledge.arrays import Index
 from okm.knowledge.cache import Cache
+from okm.knowledge.dependencies import REBUILD, Dependencies, Handler
 from okm.knowledge.log import KINDS, Head, Log, Touched
 from okm.knowledge.pseudonyms import Pseudonyms
 from okm.knowledge.reader import Reader
 from okm.knowledge.rows import Rows
-from okm.knowledge.views import Update, View, key_of
+from okm.knowledge.views import RowChange, View, key_of
 from okm.layout import ONTOLOGY_STATED
 from okm.stores import Store
 
@@ -27,13 +28,14 @@ T = TypeVar("T")
 _BEHIND, _FAR_BEHIND = (100, 1_000), (400, 5_000)
 # A saved view that is not in use is caught up after this many commits, while the log still reaches back to it.
 _IDLE_COMMITS = 1_000
+# When more rows of a view change than this, rebuilding the caches on it is as quick as updating them.
+_MOST_ROWS_FOLLOWED = 20_000
 
 
 class Knowledge:
-    """`knowledge[Catalogue]` is `Catalogue(knowledge)`, built once and kept until a view that it read changes.
+    """`knowledge[Catalogue]` is `Catalogue(knowledge)`, built once and kept in step with the graph.
 
-    The views read while building count, also through other such values. A value with a method
-    `absorb(update) -> bool` is told of the change instead, and is kept if it answers True.
+    `okm.knowledge.dependencies` describes the three ways in which a cache is kept in step.
     """
 
     def __init__(self, store: Store, assets: Assets, cache: Cache, pseudonym: Pseudonyms) -> None:
@@ -48,8 +50,7 @@ class Knowledge:
         self.situations: Index[str] = Index()
         self.views: dict[str, View] = {}
         self._ontology: Facts | None = None
-        self._derived: dict[Callable[[Knowledge], Any], tuple[Any, set[object]]] = {}
-        self._building: list[set[object]] = []
+        self._caches = Dependencies()
         self._saved_at: dict[str, int] = {}
         self._inherited: dict[str, tuple[Rows, int, str, int]] = {}
         self._saves = True
@@ -57,17 +58,20 @@ class Knowledge:
         self._since = lru_cache(4)(self.log.since)
 
     def __getitem__(self, build: Callable[["Knowledge"], T]) -> T:
-        entry = self._derived.get(build)
-        if entry is None:
-            self._building.append(set())
-            try:
-                entry = self._derived[build] = build(self), self._building[-1]
-            finally:
-                self._building.pop()
-        if self._building:
-            self._building[-1] |= {build, *entry[1]}
-        value: T = entry[0]
-        return value
+        return self._caches.get(build, self)
+
+    def follow(self, build: Callable[["Knowledge"], T], handler: Handler | None = None) -> T:
+        """For a cache's constructor: like `knowledge[build]`, but an update of that cache calls the handler.
+
+        Give no handler if you copy nothing out of that cache, and only look things up in it later.
+        """
+        self._caches.follow(build, handler)
+        return self[build]
+
+    def follow_view(self, name: str, handler: Callable[[RowChange], object]) -> pl.DataFrame:
+        """For a cache's constructor: like `view(name)`, but a change to the rows calls the handler."""
+        self._caches.follow(name, handler)
+        return self.view(name)
 
     def view(self, name: str) -> pl.DataFrame:
         """The rows of queries/views/NAME.rq."""
@@ -78,9 +82,8 @@ class Knowledge:
         return self._open(name).rows.of(keys)
 
     def depend_on(self, name: str) -> None:
-        """Tie the value that is being built to a view, or to BACKGROUND."""
-        if self._building:
-            self._building[-1].add(name)
+        """For a cache's constructor: drop the cache when a commit touches a view, or a marker such as BACKGROUND."""
+        self._caches.read(name)
 
     @property
     def ontology(self) -> Facts:
@@ -95,11 +98,12 @@ class Knowledge:
         if touched.whole.issuperset(KINDS):
             return self.forget()
         for name in sorted(touched.whole.difference(KINDS)):
-            self._tell(Update(name, pl.DataFrame(), pl.DataFrame()))
+            self._caches.notify(name, REBUILD)
         try:
             for view in sorted(self.views.values(), key=_precedence):
-                if update := view.follow(touched, known.get(view.name) if known else None):
-                    self._tell(update)
+                if change := view.follow(touched, known.get(view.name) if known else None):
+                    is_small = len(change.old) + len(change.new) <= _MOST_ROWS_FOLLOWED
+                    self._caches.notify(view.name, change if is_small else REBUILD)
         except BaseException:
             self.forget()
             raise
@@ -107,7 +111,7 @@ class Knowledge:
 
     def forget(self) -> None:
         self.views.clear()
-        self._derived.clear()
+        self._caches.clear()
         self._inherited.clear()
         self._ontology = None
 
@@ -127,7 +131,7 @@ class Knowledge:
 
     def builders(self) -> list[Callable[["Knowledge"], Any]]:
         """What has been built, and is still good."""
-        return list(self._derived)
+        return self._caches.builders()
 
     def save(self) -> None:
         """Write out the views whose saved rows are missing or behind."""
@@ -161,17 +165,6 @@ class Knowledge:
                     kind = key_of(name, self.reader.text(f"views/{name}")) or "term"
                     if kind not in self._since(sequence, stamp, self.head).whole:
                         self.views[name] = self._load(name)
-
-    def _tell(self, update: Update) -> None:
-        dropped: set[object] = set()
-        # A value comes after those that it was built on, and goes when one of them does.
-        for build, (value, sources) in list(self._derived.items()):
-            stale = update.view in sources and not (
-                dropped.isdisjoint(sources) and hasattr(value, "absorb") and value.absorb(update)
-            )
-            if stale:
-                dropped.add(build)
-                del self._derived[build]
 
     def _open(self, name: str) -> View:
         self.depend_on(name)

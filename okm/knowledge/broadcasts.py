@@ -8,9 +8,8 @@ import polars as pl
 
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Index, Mask, instants, positions, runs
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.catalogue import Catalogue, ItemChange
 from okm.knowledge.growth import padded
-from okm.knowledge.views import Update
 from okm.layout import local_name
 from okm.vocabulary import Namespace
 
@@ -45,7 +44,7 @@ class OnAir:
 
 class Broadcasts:
     def __init__(self, knowledge: Knowledge) -> None:
-        self._catalogue = knowledge[Catalogue]
+        self._catalogue = knowledge.follow(Catalogue, self._on_items)
         size, programmes = self._catalogue.size, knowledge.view("programmes")
 
         def codes(iris: pl.Series) -> Codes:
@@ -73,12 +72,11 @@ class Broadcasts:
         self._item, self._channel, self._start, self._end = item[at], channel[at], start[at], end[at]
         self._tiers = [(run, 2.0 ** (power + 1)) for power, run in runs(tier[order]).items()]
 
-    def absorb(self, update: Update) -> bool:
-        """If an item is a programme, that is an update of another view."""
+    def _on_items(self, change: ItemChange) -> None:
+        """Make room for new items. A new programme changes the view of programmes too, which rebuilds this."""
         size = self._catalogue.size + 1
         self.only_on_air, self.on_demand = padded(self.only_on_air, size), padded(self.on_demand, size)
         self._row = padded(self._row, size, NONE)
-        return update.view == "items"
 
     def between(self, time: float, until: float, channels: Collection[str] | None = None) -> OnAir:
         """What is on at `time` or begins before `until`. A broadcast is over at its end, in epoch seconds."""

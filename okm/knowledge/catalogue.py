@@ -23,8 +23,9 @@ from okm.knowledge.arrays import (
     runs,
 )
 from okm.knowledge.base import Knowledge
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.growth import Splice, extended, padded
-from okm.knowledge.views import Update
+from okm.knowledge.views import RowChange
 
 _WINDOW = ("from", "until")
 # The view's columns, and the arrays that hold them.
@@ -45,14 +46,6 @@ class Services:
     """Arrays over services have one more entry, the last, which NONE reaches: contents with no service."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._knowledge = knowledge
-        self._read(knowledge)
-
-    def absorb(self, update: Update) -> bool:
-        self._read(self._knowledge)
-        return True
-
-    def _read(self, knowledge: Knowledge) -> None:
         rows = knowledge.view("services").sort("id").rows()
         self.codes = knowledge.services.add_all([row[0] for row in rows])
         self.iris = knowledge.services.keys[:]
@@ -71,10 +64,23 @@ class Services:
                 self.stated_repeats[code] = stated in ("true", "1")
 
 
+@dataclass(frozen=True)
+class ItemChange:
+    """What the catalogue tells its followers."""
+
+    items: Codes
+    """The items that were added, removed or edited, in order."""
+    former_service: Codes
+    """The service that each of those had."""
+    former_size: int
+    reshaped: bool
+    """Whether anything changed but titles, availability and age limits."""
+
+
 class Catalogue:
     """Arrays over item codes. NaN stands for what is unknown.
 
-    It absorbs a small change, which alters its arrays or puts longer ones in their place.
+    A small change alters the arrays in place, or replaces them with longer ones.
     """
 
     def __init__(self, knowledge: Knowledge) -> None:
@@ -89,25 +95,16 @@ class Catalogue:
         self._rank: Codes | None = None
         self._order = NO_CODES
         self._by_service: dict[int, Codes] | None = None
-        self.codes = self._enter(_one_each(knowledge.view("items")))
+        self.codes = self._enter(_one_each(knowledge.follow_view("items", self._on_items)))
         """The items that exist; a code outlives its item."""
         self.has_windows = self._any_window(slice(None))
-        self.changed = NO_CODES
-        """The items that came, went or were edited in the latest absorbed update, in order."""
-        self.former_service = NO_CODES
-        """The service that each of those had."""
-        self.former_size = self.size
-        self.reshaped = False
-        """Whether that update did more than change titles, windows and ages."""
 
-    def absorb(self, update: Update) -> bool:
-        if not update.is_small:
-            return False
-        before, size = np.unique(self._items.get_all(update.old["item"])), self.size
-        after = self._items.add_all(update.new["item"])
-        self.changed = changed = np.union1d(before, after)
+    def _on_items(self, change: RowChange) -> ItemChange:
+        before, size = np.unique(self._items.get_all(change.old["item"])), self.size
+        after = self._items.add_all(change.new["item"])
+        changed = np.union1d(before, after)
         self._grow()
-        self.former_size, self.former_service = size, self.service[changed]
+        former_service = self.service[changed]
         former_ids, places = self._ids(changed), (self.latitude[changed], self.longitude[changed])
         had_window = self._any_window(changed)
         for code in before.tolist():
@@ -118,20 +115,20 @@ class Catalogue:
         self.service[before] = NONE
         for name in _NUMBERS.values():
             getattr(self, name)[before] = np.nan
-        after = self._enter(_one_each(update.new))
+        after = self._enter(_one_each(change.new))
 
         self.has_windows = self._any_window(slice(None) if had_window else changed) or (
             self.has_windows and not had_window
         )
         gone, come = np.setdiff1d(before, after), np.setdiff1d(after, before)
         self.codes = _amended(self.codes, gone, come)
-        moved = self.service[changed] != self.former_service
-        self._regroup(np.union1d(gone, changed[moved]), np.union1d(come, np.intersect1d(after, changed[moved])))
+        moved = self.service[changed] != former_service
+        left, joined = np.union1d(gone, changed[moved]), np.union1d(come, np.intersect1d(after, changed[moved]))
+        self._regroup(left, former_service[changed.searchsorted(left)], joined)
         renamed = changed[np.array(former_ids, object) != np.array(self._ids(changed), object)]
         self._rerank(renamed, size)
         stayed = np.array_equal(places, (self.latitude[changed], self.longitude[changed]), equal_nan=True)
-        self.reshaped = bool(len(renamed) or moved.any() or not stayed)
-        return True
+        return ItemChange(changed, former_service, size, reshaped=bool(len(renamed) or moved.any() or not stayed))
 
     @property
     def rank(self) -> Codes:
@@ -175,9 +172,8 @@ class Catalogue:
     def _any_window(self, codes: Codes | slice) -> bool:
         return not (np.isnan(self.available_from[codes]) & np.isnan(self.available_until[codes])).all()
 
-    def _regroup(self, left: Codes, joined: Codes) -> None:
+    def _regroup(self, left: Codes, former: Codes, joined: Codes) -> None:
         if self._by_service is not None:
-            former = self.former_service[self.changed.searchsorted(left)]
             for service in {*former.tolist(), *self.service[joined].tolist()}:
                 held = self._by_service.get(service, NO_CODES)
                 gone, come = left[former == service], joined[self.service[joined] == service]
@@ -235,11 +231,12 @@ class Described:
 
 
 class Descriptions:
-    """It absorbs a small change by putting another `direct` and `inherited` in their place."""
+    """Each item's descriptors. A small change replaces `direct` and `inherited`, and reports the items changed."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._catalogue, self._items, self._codes = knowledge[Catalogue], knowledge.items, knowledge.descriptors
-        rows, self._broader = knowledge.view("descriptors"), knowledge.view("broader")
+        self._catalogue = knowledge.follow(Catalogue, self._on_items)
+        self._items, self._codes = knowledge.items, knowledge.descriptors
+        rows, self._broader = knowledge.follow_view("descriptors", self._on_descriptors), knowledge.view("broader")
         self.fields: list[str] = sorted(rows["field"].unique())
         """The property of each field code."""
         self._strays: set[str] = set()
@@ -250,22 +247,27 @@ class Descriptions:
         self.inherited = self.direct if inherited is direct else Described(Ragged(inherited[0], size), *inherited)
         """With each descriptor, those above it too: a liking for a genre reaches its subgenres."""
         self.size = len(self._codes)
-        self.changed = NO_CODES
-        """The items whose descriptors the latest absorbed update changed, in order."""
 
-    def absorb(self, update: Update) -> bool:
-        if update.view == "items":
-            self._replace(NO_CODES, _NO_ENTRIES, _NO_ENTRIES)
-            return self._strays.isdisjoint(update.new["item"])
-        if update.view != "descriptors" or not update.is_small:
-            return False
-        used = set(update.new["field"])
+    def _on_items(self, change: ItemChange) -> Codes | Outcome:
+        if not self._strays.isdisjoint(self._items.keys[item] for item in change.items.tolist()):
+            return REBUILD
+        if self._catalogue.size == change.former_size:
+            return UNCHANGED
+        self._replace(NO_CODES, _NO_ENTRIES, _NO_ENTRIES)
+        return NO_CODES
+
+    def _on_descriptors(self, change: RowChange) -> Codes | Outcome:
+        used = set(change.new["field"])
         if not used.issubset(self.fields):
-            return False
-        changed = np.unique(self._items.get_all([*update.old["item"], *update.new["item"]]))
-        self._replace(changed[(changed != NONE) & (changed < self._catalogue.size)], *self._entries(update.new))
+            return REBUILD
+        changed = np.unique(self._items.get_all([*change.old["item"], *change.new["item"]]))
+        changed = changed[(changed != NONE) & (changed < self._catalogue.size)]
+        self._replace(changed, *self._entries(change.new))
         self.size = len(self._codes)
-        return all((self.direct.field == self.fields.index(field)).any() for field in set(update.old["field"]) - used)
+        for field in set(change.old["field"]) - used:
+            if not (self.direct.field == self.fields.index(field)).any():
+                return REBUILD
+        return changed
 
     def _replace(self, changed: Codes, direct: _Entries, inherited: _Entries) -> None:
         def spliced(old: Described, new: _Entries) -> Described:
@@ -274,7 +276,7 @@ class Descriptions:
             return Described(splice.rows, *map(splice.of, columns, new))
 
         same = self.inherited is self.direct and inherited is direct
-        self.changed, self.direct = changed, spliced(self.direct, direct)
+        self.direct = spliced(self.direct, direct)
         self.inherited = self.direct if same else spliced(self.inherited, inherited)
 
     def _entries(self, rows: pl.DataFrame) -> tuple[_Entries, _Entries]:

@@ -10,12 +10,13 @@ import polars as pl
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Index, Ragged, positions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Descriptions
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.fields import Parameters
 from okm.knowledge.growth import extended
 from okm.knowledge.lexicon import Lexicon
 from okm.knowledge.makings import relatives
 from okm.knowledge.terms import Vectors, importances
-from okm.knowledge.views import Update
+from okm.knowledge.views import RowChange
 
 # The views that tell which concepts a content has.
 OF_CONTENTS = ("items", "descriptors", "makings", "summaries")
@@ -31,13 +32,24 @@ class Mention(NamedTuple):
     """NONE where nothing tells which of the senses is meant."""
 
 
+class ConceptChange(NamedTuple):
+    """The items whose concepts have changed, with a row for each in `before` and `after`."""
+
+    items: Codes
+    before: Vectors
+    after: Vectors
+
+
 class Concepts:
     """A content's concepts are its descriptors, the activity during which it was made, the subjects that its title
     and description name, and all that lie above those."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge, self.lexicon = knowledge, knowledge[Lexicon]
-        self._catalogue, self._descriptions = knowledge[Catalogue], knowledge[Descriptions]
+        self._catalogue = knowledge.follow(Catalogue, lambda change: self._on_items(change.items))
+        self._descriptions = knowledge.follow(
+            Descriptions, lambda items: self._on_items(items) if len(items) else UNCHANGED
+        )
         self._relatives = {
             self.lexicon.code(iri): set(self.lexicon.codes(others).tolist())
             for iri, others in knowledge[relatives].items()
@@ -45,20 +57,17 @@ class Concepts:
         self._companions: dict[int, set[int]] = {}
         self._of_descriptor = NO_CODES
         items = np.arange(self._catalogue.size)
-        self._given = self._given_to(items, knowledge.view("makings"))
-        self.vectors = self._with_named(items, self._given, knowledge.view("summaries"))
+        self._given = self._given_to(items, knowledge.follow_view("makings", self._on_rows))
+        self.vectors = self._with_named(items, self._given, knowledge.follow_view("summaries", self._on_rows))
         self._has_doubts = bool(self._companions)
         """Whether some content's words have several meanings, so that other contents bear on its concepts."""
-        self.changed = NO_CODES
-        """The items that the latest absorbed update gave other concepts, with a row each in `before` and `after`."""
-        self.before = self.after = self.vectors.of(NO_CODES)
 
-    def absorb(self, update: Update) -> bool:
-        if update.view not in OF_CONTENTS or not update.is_small:
-            return False
+    def _on_rows(self, change: RowChange) -> ConceptChange | Outcome:
+        items = np.unique(self._knowledge.items.get_all([*change.old["item"], *change.new["item"]]))
+        return self._on_items(items[(items != NONE) & (items < self._catalogue.size)])
+
+    def _on_items(self, items: Codes) -> ConceptChange | Outcome:
         knowledge, size = self._knowledge, self._catalogue.size
-        items = np.unique(knowledge.items.get_all([*update.old["item"], *update.new["item"]]))
-        items = items[(items != NONE) & (items < size)]
         iris = [knowledge.items.keys[item] for item in items.tolist()]
         none = self.vectors.of(NO_CODES)
         for vectors in (self._given, self.vectors):
@@ -66,17 +75,15 @@ class Concepts:
         given = self._given_to(items, knowledge.rows_of("makings", iris))
         if not _same(given, self._given.of(items)):
             if self._has_doubts:
-                return False
+                return REBUILD
             self._given.replace(items, given, size)
         self._companions.clear()
         vars(self).pop("_holders", None)
         before, after = self.vectors.of(items), self._with_named(items, given, knowledge.rows_of("summaries", iris))
         self._has_doubts |= bool(self._companions)
-        self.changed, self.before, self.after = (
-            (NO_CODES, none, none) if _same(before, after) else (items, before, after)
-        )
-        self.vectors.replace(self.changed, self.after, size)
-        return True
+        change = ConceptChange(NO_CODES, none, none) if _same(before, after) else ConceptChange(items, before, after)
+        self.vectors.replace(change.items, change.after, size)
+        return change
 
     def read(self, text: str, context: Collection[int] = (), *, subjects: bool = False) -> list[Mention]:
         """A word with several meanings takes the one that goes with most of the text's other concepts."""
@@ -176,6 +183,3 @@ class Notes:
         """By IRI: the concepts of each text that the user supplied, with all that lie above them."""
         for at, (_, user, _) in enumerate(notes):
             self.by_user.setdefault(user, []).append(vectors.column[vectors.rows.of(at)])
-
-    def absorb(self, update: Update) -> bool:
-        return update.view in OF_CONTENTS

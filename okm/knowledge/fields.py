@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from okm.knowledge.base import Knowledge
-from okm.knowledge.views import Update
+from okm.knowledge.dependencies import REBUILD, Outcome
+from okm.knowledge.views import RowChange
 from okm.layout import local_name, value_iri
 from okm.terms import BOOLEAN, DECIMAL, INTEGERS, NUMBERS, Term
 from okm.vocabulary import OKM, OWL
@@ -75,12 +76,13 @@ class Values:
         self.names: dict[str, str] = {}
         self._classes: dict[str, set[str]] = {}
         self._by_name: dict[tuple[str, str], tuple[int, str]] = {}
-        self._add(knowledge.view("values"))
+        self._add(knowledge.follow_view("values", self._on_rows))
 
-    def absorb(self, update: Update) -> bool:
-        if update.only_adds:
-            self._add(update.new)
-        return update.only_adds
+    def _on_rows(self, change: RowChange) -> Outcome | None:
+        if not change.only_adds:
+            return REBUILD
+        self._add(change.new)
+        return None
 
     def name(self, value: str) -> str:
         """An individual's id, else its label, else the end of its IRI. A literal's text is its own name."""

@@ -1,5 +1,6 @@
 """Past events in order, user by user, with their situations and rewards."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import NDArray
 
 from okm.knowledge.arrays import FEW_ROWS, NONE, Codes, Floats, Index, Ragged, in_order, instants, joined, numbers, runs
 from okm.knowledge.base import Knowledge
+from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.fields import Fields, Parameters
 from okm.knowledge.growth import extended, padded
-from okm.knowledge.views import Update
+from okm.knowledge.views import RowChange
 from okm.layout import PERSONAL_STATED
 from okm.vocabulary import CONTEXT, PREFIXES
 
@@ -52,12 +54,14 @@ class PastSituations:
         self._settings: Index[frozenset[tuple[str, str]]] = Index()
         self._settings.add(frozenset())
         self._owner = self._cell = self.dimension_of = self.setting = np.zeros(0, np.int64)
-        self._add(knowledge.view("situations"))
+        self._add(knowledge.follow_view("situations", self._on_rows))
 
-    def absorb(self, update: Update) -> bool:
-        if adds := update.view == "situations" and update.only_adds:
-            self._add(update.new)
-        return adds
+    def _on_rows(self, change: RowChange) -> Codes | Outcome:
+        """Followers are told the codes of the new situations."""
+        if not change.only_adds:
+            return REBUILD
+        self._add(change.new)
+        return self._codes.add_all(change.new["situation"].unique())
 
     def cells_of(self, situations: Codes) -> tuple[Codes, Codes]:
         """Every cell of these situations, which may be NONE: the position of its situation, and its code."""
@@ -86,35 +90,43 @@ class PastSituations:
             self.setting[code] = self._settings.add(frozenset(facts))
 
 
+@dataclass(frozen=True)
+class AddedEvents:
+    """What the history tells its followers. It follows only new events: any other change rebuilds it."""
+
+    events: Events
+    """Ordered by user, and then as in the history."""
+    users: dict[int, Events]
+    """The same events, by user."""
+    rerated: set[int]
+    """The users for whom one of the new ratings replaces another rating, or is itself replaced."""
+
+
 class History:
     """A user's events are in the order of their times, those with none first; the ordinal settles ties."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
-        self._situations, self._parameters = knowledge[PastSituations], knowledge[Parameters]
+        self._situations, self._parameters = knowledge.follow(PastSituations), knowledge[Parameters]
         self._iris, self._named = pl.Series(dtype=pl.String), np.zeros(0, np.bool_)
-        events = self._arranged(self._read(knowledge.view("events")))
+        events = self._arranged(self._read(knowledge.follow_view("events", self._on_rows)))
         self.by_user = {user: events[run] for user, run in runs(events["user"]).items()}
         self.size = len(events)
-        self.last_users: list[int] = []
-        """The users whom the latest absorbed update gave events."""
-        self.last_events = NO_EVENTS
-        """That update's events, in order."""
-        self.last_revised: set[int] = set()
-        """The users for whom it did more than add events: one of its ratings replaces another, or is replaced."""
 
-    def absorb(self, update: Update) -> bool:
-        if update.view == "events" and only_grows(update):
-            new = self._read(update.new)
-            new = new.take(_in_order(new)) if len(new) > 1 else new
-            by_user = runs(new["user"])
-            self.last_users, self.last_events, self.last_revised = list(by_user), new, set()
-            for user, run in by_user.items():
-                self.by_user[user] = self._with(user, new[run])
-            self.size += len(new)
-        return only_grows(update)
+    def _on_rows(self, change: RowChange) -> AddedEvents | Outcome:
+        if not change.only_adds:
+            return REBUILD
+        new = self._read(change.new)
+        new = new.take(_in_order(new)) if len(new) > 1 else new
+        added = AddedEvents(new, {user: new[run] for user, run in runs(new["user"]).items()}, set())
+        for user, events in added.users.items():
+            if self._append(user, events):
+                added.rerated.add(user)
+        self.size += len(new)
+        return added
 
-    def _with(self, user: int, latest: Events) -> Events:
+    def _append(self, user: int, latest: Events) -> bool:
+        """Returns whether a rating was replaced."""
         past = self.of(user)
         events = extended(past, latest)
         # Most events come after all the user's others, and replace none. A comparison with NaN is false.
@@ -124,9 +136,10 @@ class History:
             rated = np.flatnonzero(events["rated"] & np.isin(events["item"], latest["item"][latest["rated"]]))
             earlier = self._replaced(events, rated)
             if not events["replaced"][earlier].all():
-                self.last_revised.add(user)
-                events = _without_rewards(joined([events]), earlier)
-        return events
+                self.by_user[user] = _without_rewards(joined([events]), earlier)
+                return True
+        self.by_user[user] = events
+        return False
 
     def of(self, user: int) -> Events:
         return self.by_user.get(user, NO_EVENTS)
@@ -207,11 +220,6 @@ def _in_order(events: Events) -> Codes:
     order, times = np.argsort(events["ordinal"]), np.ascontiguousarray(events["time"])
     times = np.where(np.isnan(times), -np.inf, times)[order]
     return in_order(events["user"], order[np.argsort(times, kind="stable")])
-
-
-def only_grows(update: Update) -> bool:
-    """Whether an update only adds some events or situations, which History absorbs."""
-    return update.only_adds and update.is_small and update.view in ("events", "situations")
 
 
 def services_of(events: Events, item_services: Codes) -> Codes:

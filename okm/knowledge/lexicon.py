@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Descriptions
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.terms import field_key
-from okm.knowledge.views import Update
+from okm.knowledge.views import RowChange
 from okm.layout import local_name
 from okm.terms import text_of
 from okm.vocabulary import Namespace
@@ -46,6 +48,9 @@ class Lexicon:
             knowledge.view("broader").group_by("narrow").agg("broad").iter_rows()
         )
         self._declared = set(knowledge.view("concepts")["term"])
+        knowledge.follow(Descriptions)
+        knowledge.follow_view("descriptors", partial(self._on_uses, "descriptor"))
+        knowledge.follow_view("makings", partial(self._on_uses, "activity"))
         labels = _labels(knowledge)
         phrases = {iri: [phrase for phrase in map(_phrase, found) if phrase] for iri, found in labels.items()}
         stands_for = self._merged(phrases)
@@ -70,15 +75,13 @@ class Lexicon:
             first = phrase[0].casefold()
             self._longest[first] = max(self._longest.get(first, 0), len(phrase))
 
-    def absorb(self, update: Update) -> bool:
-        """It holds unless a concept comes, or one that is only known by its use may have gone."""
-        column = {"descriptors": "descriptor", "makings": "activity"}.get(update.view)
-        if column is None or not update.is_small:
-            return update.view == "items"
-        old, new = (set(rows[column].drop_nulls()) for rows in (update.old, update.new))
-        # What lies above a descriptor comes and goes with it.
+    def _on_uses(self, column: str, change: RowChange) -> Outcome:
+        """The lexicon stays valid unless a concept is new, or one that is known only by its use may have gone."""
+        old, new = (set(rows[column].drop_nulls()) for rows in (change.old, change.new))
+        # A descriptor's broader concepts come and go with it.
         above = {broad for iri in old ^ new for broad in self._broader.get(iri, ())}
-        return self._declared.issuperset((old - new) | above) and self._codes.keys() >= new
+        is_valid = self._declared.issuperset((old - new) | above) and self._codes.keys() >= new
+        return UNCHANGED if is_valid else REBUILD
 
     def code(self, iri: str) -> int:
         return self._codes.get(iri, NONE)

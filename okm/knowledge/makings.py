@@ -5,9 +5,9 @@ import polars as pl
 
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Index
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.catalogue import Catalogue, ItemChange
 from okm.knowledge.growth import padded
-from okm.knowledge.views import Update
+from okm.knowledge.views import RowChange
 
 CYCLES = {"hour": 24, "weekday": 7, "month": 12}
 _CLOCK = [length + 1 for length in CYCLES.values()]
@@ -18,7 +18,7 @@ class Makings:
     """Arrays over item codes. Hours, weekdays and months count from 0, and the cycle's length stands for unknown."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._catalogue, self._items = knowledge[Catalogue], knowledge.items
+        self._catalogue, self._items = knowledge.follow(Catalogue, self._on_items), knowledge.items
         self.times = dict.fromkeys(CYCLES, NO_CODES)
         self.clock = NO_CODES
         """All three in one number."""
@@ -26,23 +26,21 @@ class Makings:
         """Each is its IRIs in order, with spaces between."""
         self.activity_sets.add("")
         self.activities = NO_CODES
-        self.changed = NO_CODES
-        """The items that the latest absorbed update changed."""
         self._rows = 0
-        self._enter(knowledge.view("makings"))
+        self._enter(knowledge.follow_view("makings", self._on_rows))
 
-    def absorb(self, update: Update) -> bool:
-        if update.view == "items":
-            self.changed = self._catalogue.changed if self._catalogue.reshaped else NO_CODES
-            self._grow()
-        elif update.is_small:
-            before = self._known(update.old)["code"].to_numpy()
-            for name, length in CYCLES.items():
-                self.times[name][before] = length
-            self.clock[before], self.activities[before] = _NO_CLOCK, 0
-            self._rows -= len(before)
-            self.changed = np.union1d(before, self._enter(update.new))
-        return update.is_small
+    def _on_items(self, change: ItemChange) -> Codes:
+        """Like `_on_rows`, it tells followers the items whose context may have changed."""
+        self._grow()
+        return change.items if change.reshaped else NO_CODES
+
+    def _on_rows(self, change: RowChange) -> Codes:
+        before = self._known(change.old)["code"].to_numpy()
+        for name, length in CYCLES.items():
+            self.times[name][before] = length
+        self.clock[before], self.activities[before] = _NO_CLOCK, 0
+        self._rows -= len(before)
+        return np.union1d(before, self._enter(change.new))
 
     def _known(self, rows: pl.DataFrame) -> pl.DataFrame:
         codes = self._items.get_all(rows["item"])

@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from okm.knowledge.base import Knowledge
-from okm.knowledge.views import Update
+from okm.knowledge.per_user import PerUserRows, Row
+from okm.knowledge.views import RowChange
 from okm.settings import zone_named
 from okm.vocabulary import OKM
 
@@ -46,18 +47,18 @@ class People:
         """Each group's IRI, by its id."""
         self.members: dict[str, set[str]] = {}
         """By IRIs."""
-        self._add(knowledge.view("users"))
+        self._add(knowledge.follow_view("users", self._on_rows))
 
-    def absorb(self, update: Update) -> bool:
-        for iri, kind, id in {row[:3] for row in update.old.rows()}:
+    def _on_rows(self, change: RowChange) -> RowChange:
+        for iri, kind, id in {row[:3] for row in change.old.rows()}:
             if kind == OKM.Group:
                 del self.groups[id]
             else:
                 del self.by_id[id]
                 for group in self.by_iri.pop(iri).groups:
                     self.members[group].remove(iri)
-        self._add(update.new)
-        return True
+        self._add(change.new)
+        return change
 
     def _add(self, rows: pl.DataFrame) -> None:
         for iri, kind, id, timezone, born, age, group in rows.iter_rows():
@@ -86,23 +87,15 @@ class Preference:
         return all(not wanted.isdisjoint(situation.get(name, ())) for name, wanted in self.condition.items())
 
 
-class Preferences:
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._held: dict[str, dict[str, Preference]] = {}
-        self._add(knowledge.view("preferences"))
+class Preferences(PerUserRows[Collection[Preference]]):
+    """`of` gives the preferences of a user or a group."""
 
-    def absorb(self, update: Update) -> bool:
-        for holder in update.old["user"]:
-            self._held.pop(holder, None)
-        self._add(update.new)
-        return True
+    view = "preferences"
 
-    def of(self, holder: str) -> Collection[Preference]:
-        """A user's or a group's preferences."""
-        return self._held[holder].values() if holder in self._held else ()
-
-    def _add(self, rows: pl.DataFrame) -> None:
-        for holder, iri, about, weight, dimension, value in rows.sort("preference").iter_rows():
-            preference = self._held.setdefault(holder, {}).setdefault(iri, Preference(about, float(weight)))
+    def build(self, rows: list[Row]) -> Collection[Preference]:
+        found: dict[str, Preference] = {}
+        for iri, about, weight, dimension, value in rows:
+            preference = found.setdefault(iri, Preference(about, float(weight)))
             if dimension:
                 preference.condition.setdefault(dimension, set()).add(value)
+        return list(found.values())

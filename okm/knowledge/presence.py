@@ -9,7 +9,7 @@ import polars as pl
 from okm.knowledge.arrays import instants
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Fields, Parameters, Values
-from okm.knowledge.views import Update
+from okm.knowledge.views import RowChange
 from okm.terms import Fact, Literal, text_of
 from okm.vocabulary import OKM, Namespace
 
@@ -50,20 +50,17 @@ class Presences:
         """The latest first."""
         self.naming: dict[str, set[str]] = {}
         """For each user, those with a presence that names them as company."""
-        self._add(knowledge.view("presences"))
+        self._add(knowledge.follow_view("presences", self._on_rows))
 
-    def absorb(self, update: Update) -> bool:
-        if update.view != "presences":
-            return False
-        gone = set(update.old["part"])
-        for user in set(update.old["user"]):
+    def _on_rows(self, change: RowChange) -> None:
+        gone = set(change.old["part"])
+        for user in set(change.old["user"]):
             held = self.by_user.pop(user)
             if kept := [presence for presence in held if presence.iri not in gone]:
                 self.by_user[user] = kept
             for other in _company(held) - _company(kept):
                 self.naming[other].discard(user)
-        self._add(update.new)
-        return True
+        self._add(change.new)
 
     def at(self, user: str, now: float) -> Presence | None:
         for presence in self.by_user.get(user, ()):

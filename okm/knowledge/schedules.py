@@ -7,13 +7,11 @@ from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
 
 import numpy as np
-import polars as pl
 
 from okm.errors import InputError
-from okm.knowledge.base import Knowledge
 from okm.knowledge.context import Moment
+from okm.knowledge.per_user import PerUserRows, Row
 from okm.knowledge.recurrence import MAX_LENGTH, YEARS, Recurrence
-from okm.knowledge.views import Update
 from okm.settings import zone_named
 from okm.vocabulary import Namespace, short
 
@@ -123,36 +121,26 @@ class _Year:
 
 
 class _Agenda:
-    def __init__(self) -> None:
-        self.entries: dict[str, dict[str, list[str]]] = {}
-        self.year = lru_cache(_YEARS_KEPT)(lambda year: _Year(self.entries, year))
+    """One user's entries. It remembers the occurrences of the years that were last asked about."""
+
+    def __init__(self, entries: Mapping[str, Stated]) -> None:
+        self.entries = entries
+        self.year = lru_cache(_YEARS_KEPT)(lambda year: _Year(entries, year))
 
 
-class Schedules:
-    def __init__(self, knowledge: Knowledge) -> None:
-        self._agendas: dict[str, _Agenda] = {}
-        self._add(knowledge.view("schedule-entries"))
+class Schedules(PerUserRows[_Agenda]):
+    view = "schedule-entries"
 
-    def absorb(self, update: Update) -> bool:
-        gone = set(update.old["part"])
-        # An agenda remembers the years that it has worked out, so a new one takes its place.
-        for user in {*update.old["user"], *update.new["user"]} & self._agendas.keys():
-            if kept := {iri: stated for iri, stated in self._agendas.pop(user).entries.items() if iri not in gone}:
-                self._agendas[user] = _Agenda()
-                self._agendas[user].entries = kept
-        self._add(update.new)
-        return True
+    def build(self, rows: list[Row]) -> _Agenda:
+        entries: dict[str, dict[str, list[str]]] = {}
+        for entry, property, value in rows:
+            entries.setdefault(entry, {}).setdefault(property, []).append(value or "")
+        return _Agenda(entries)
 
     def entries(self, user: str) -> Mapping[str, Stated]:
         """What is stated of each of a user's entries."""
-        return self._agendas[user].entries if user in self._agendas else {}
+        return self.of(user).entries
 
     def activities(self, user: str, moment: Moment) -> list[str]:
-        agenda = self._agendas.get(user)
-        return agenda.year(moment.local.year).activities(moment) if agenda else []
-
-    def _add(self, rows: pl.DataFrame) -> None:
-        for user, entry, property, value in rows.iter_rows():
-            if user not in self._agendas:
-                self._agendas[user] = _Agenda()
-            self._agendas[user].entries.setdefault(entry, {}).setdefault(property, []).append(value or "")
+        agenda = self.of(user)
+        return agenda.year(moment.local.year).activities(moment) if agenda.entries else []

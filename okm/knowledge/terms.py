@@ -10,7 +10,6 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Descriptions
 from okm.knowledge.fields import Fields, Parameters, Values
 from okm.knowledge.growth import Splice
-from okm.knowledge.views import Update
 from okm.vocabulary import BASE, OKM
 
 _VALUES = BASE + "value/"
@@ -59,7 +58,8 @@ def importances(knowledge: Knowledge, fields: Codes) -> Floats:
 
 class Terms:
     def __init__(self, knowledge: Knowledge) -> None:
-        descriptions, self._values = knowledge[Descriptions], knowledge[Values]
+        # A new value matters only once an item has it, and that changes the descriptions.
+        descriptions, self._values = knowledge[Descriptions], knowledge.follow(Values)
         # Columns that an import brought in keep their values apart: "yes" under two of them is no one term.
         self._declared = {
             key
@@ -74,10 +74,6 @@ class Terms:
             Vectors(found.item, self.of_descriptor[found.descriptor], importances(knowledge, found.field), shape)
             for found in (descriptions.direct, descriptions.inherited)
         )
-
-    def absorb(self, update: Update) -> bool:
-        """A new value matters only once an item has it, and that is an update of another view."""
-        return update.view == "values" and update.only_adds
 
     def key(self, descriptor: str) -> str:
         return self._values.name(descriptor).casefold() if field_key(descriptor) in self._declared else descriptor

@@ -17,25 +17,18 @@ from okm.terms import Term, text_of
 
 # Up to this size, splitting the text is quicker than starting polars' reader.
 _FEW_BYTES = 10_000
-_ABSORBED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
-class Update:
-    """The rows that left a view, and those that came."""
+class RowChange:
+    """The rows that some keys of a view had before a commit, and those that they have now."""
 
-    view: str
     old: pl.DataFrame
     new: pl.DataFrame
 
     @property
     def only_adds(self) -> bool:
         return self.old.is_empty()
-
-    @property
-    def is_small(self) -> bool:
-        """Past this size, building anew is no slower than absorbing."""
-        return len(self.old) + len(self.new) <= _ABSORBED_ROWS
 
 
 class View:
@@ -67,7 +60,7 @@ class View:
         cells = {name: [line[at] or None for line in lines] for at, name in enumerate(names)}
         return pl.DataFrame([pl.Series(name, column, pl.String) for name, column in cells.items()])
 
-    def follow(self, touched: Touched, known: pl.DataFrame | None = None) -> Update | None:
+    def follow(self, touched: Touched, known: pl.DataFrame | None = None) -> RowChange | None:
         """`known` are the rows that the query would give for what is touched."""
         kind = self.key or "term"
         if kind not in touched:
@@ -80,7 +73,7 @@ class View:
             return None
         if keys is None:
             self.rows = Rows(self.key, new)
-        return Update(self.name, old, new)
+        return RowChange(old, new)
 
 
 def key_of(name: str, query: str) -> str | None:

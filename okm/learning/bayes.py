@@ -7,10 +7,9 @@ import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes, Floats, numbered, positions
 from okm.knowledge.base import Knowledge
-from okm.knowledge.history import Events, PastSituations
-from okm.knowledge.memo import PerUser
+from okm.knowledge.history import Events
+from okm.knowledge.per_user import PerUser
 from okm.knowledge.terms import Terms, Vectors
-from okm.knowledge.views import Update
 
 _SMOOTHING = 0.5
 # Items are scored in batches whose table has about this many cells.
@@ -92,26 +91,23 @@ class Choices(PerUser[Records]):
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._past, self._terms = knowledge[PastSituations], knowledge[Terms]
-
-    def absorb(self, update: Update) -> bool:
-        return super().absorb(update) or self._terms.absorb(update)
+        self._terms = knowledge[Terms]
 
     def build(self, events: Events) -> Records:
         starts, items = self._terms.direct.rows.starts, events["item"]
         # A class of contents with no features would give every feature a probability of 0.5 / 0.
         chosen = np.flatnonzero((items != NONE) & (events["reward"] > 0) & (starts[items + 1] > starts[items]))
         situations, situation = numbered(events["situation"][chosen])
-        owners, codes = self._past.cells_of(situations)
+        owners, codes = self.situations.cells_of(situations)
         cells: list[list[int]] = [[] for _ in situations]
         for owner, code in zip(owners.tolist(), codes.tolist(), strict=True):
             cells[owner].append(code)
-        dimensions = frozenset(self._past.cells.keys[code][0] for code in set(codes.tolist()))
+        dimensions = frozenset(self.situations.cells.keys[code][0] for code in set(codes.tolist()))
         return Records(items[chosen], events["count"][chosen], situation, cells, dimensions)
 
     def classifier(self, records: Records, dimensions: Collection[str]) -> Classifier:
         """With a class for each combination of these dimensions' values."""
-        key, keys = frozenset(dimensions), self._past.cells.keys
+        key, keys = frozenset(dimensions), self.situations.cells.keys
         if key not in records.classifiers:
             classes = [frozenset(code for code in cells if keys[code][0] in key) for cells in records.cells]
             # Callers choose the dimensions, so only the latest choice is kept.

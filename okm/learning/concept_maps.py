@@ -9,14 +9,14 @@ import polars as pl
 
 from okm.knowledge.arrays import NONE, Codes, Floats, Ragged, looked_up, numbered, numbers, summed
 from okm.knowledge.base import Knowledge
-from okm.knowledge.concepts import OF_CONTENTS, Concepts, Notes
+from okm.knowledge.concepts import ConceptChange, Concepts, Notes
+from okm.knowledge.dependencies import UNCHANGED, Outcome
 from okm.knowledge.fields import Parameters
 from okm.knowledge.growth import Splice
 from okm.knowledge.history import Events, History
 from okm.knowledge.lexicon import Lexicon
-from okm.knowledge.memo import PerUser
+from okm.knowledge.per_user import PerUser
 from okm.knowledge.terms import Vectors
-from okm.knowledge.views import Update
 from okm.learning.edges import Corpus, Edges, conditional, joined, pruned, strongest, together
 from okm.learning.ledger import entries_of
 
@@ -38,13 +38,15 @@ class CatalogueMap:
     """Each content is a document."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._concepts, self._pruning = knowledge[Concepts], _pruning(knowledge)
+        self._concepts, self._pruning = knowledge.follow(Concepts, self._on_concepts), _pruning(knowledge)
         self._counts = _together(self._concepts.vectors)
 
-    def absorb(self, update: Update) -> bool:
-        if len(self._concepts.changed):
-            self._counts += _together(self._concepts.after) - _together(self._concepts.before)
-        return update.view in OF_CONTENTS
+    def _on_concepts(self, change: ConceptChange) -> Codes | Outcome:
+        """Followers are told the concepts whose edges may have changed."""
+        if not len(change.items):
+            return UNCHANGED
+        self._counts += _together(change.after) - _together(change.before)
+        return np.union1d(change.before.column, change.after.column)
 
     def leaving(self, concepts: Codes) -> Edges:
         return pruned(self._counts[concepts], concepts, self._counts.diagonal()[concepts], *self._pruning)
@@ -86,21 +88,17 @@ class GenericMap:
 
         self._maps = {name: edges(rows.filter(pl.col("corpus") == name)) for name in _CORPORA[:-1]}
         self._weights = [setting[f"concepts.{name}_weight"] for name in _CORPORA]
-        self._concepts, self._catalogue = knowledge[Concepts], knowledge[CatalogueMap]
+        self._size, self._catalogue = lexicon.size, knowledge.follow(CatalogueMap, self._on_edges)
         self._edges = self._merged(np.arange(lexicon.size))
         stated = rows.filter(~pl.col("corpus").is_in(_CORPORA).fill_null(False)).partition_by("user", as_dict=True)
         self.stated = {user: edges(frame) for (user,), frame in stated.items()}
         """By the IRI of the user whose they are; everyone's under None."""
         self._rows = Ragged(self._edges.source, lexicon.size)
 
-    def absorb(self, update: Update) -> bool:
-        concepts = self._concepts
-        if len(concepts.changed):
-            sources = np.union1d(concepts.before.column, concepts.after.column)
-            old, new = self._edges, self._merged(sources)
-            splice = Splice(self._rows, sources, new.source, concepts.lexicon.size)
-            self._rows, self._edges = splice.rows, Edges(*map(splice.of, vars(old).values(), vars(new).values()))
-        return update.view in OF_CONTENTS
+    def _on_edges(self, sources: Codes) -> None:
+        old, new = self._edges, self._merged(sources)
+        splice = Splice(self._rows, sources, new.source, self._size)
+        self._rows, self._edges = splice.rows, Edges(*map(splice.of, vars(old).values(), vars(new).values()))
 
     def leaving(self, concepts: Codes) -> Edges:
         return self._edges[self._rows.gather(concepts)[1]]
@@ -109,7 +107,7 @@ class GenericMap:
         maps = [*(found[np.isin(found.source, sources)] for found in self._maps.values())]
         maps.append(self._catalogue.leaving(sources))
         weighted = [(found, weight) for found, weight in zip(maps, self._weights, strict=True) if weight]
-        totals = np.zeros(self._concepts.lexicon.size)
+        totals = np.zeros(self._size)
         for found, weight in weighted:
             totals[np.unique(found.source)] += weight
         return joined([found.scaled(weight / totals[found.source]) for found, weight in weighted])
@@ -137,14 +135,9 @@ class PersonalMaps(PerUser[Interests]):
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._knowledge, self._vectors, self._notes = knowledge, knowledge[Concepts].vectors, knowledge[Notes].by_user
-        self._concepts = knowledge[Concepts]
-        self._generic, self._half_shift = knowledge[GenericMap], knowledge[Parameters]["concepts.half_shift"]
-
-    def absorb(self, update: Update) -> bool:
-        if update.view in OF_CONTENTS:
-            self.forget(self._concepts.changed)
-        return update.view in OF_CONTENTS or super().absorb(update)
+        self._knowledge, self._notes = knowledge, knowledge[Notes].by_user
+        self._vectors = knowledge.follow(Concepts, lambda change: self.forget(change.items)).vectors
+        self._generic, self._half_shift = knowledge.follow(GenericMap), knowledge[Parameters]["concepts.half_shift"]
 
     def interests(self, user: int, recent: Events | None = None) -> Interests:
         notes = self._notes.get(self._knowledge.users.keys[user]) if user != NONE else None

@@ -1,18 +1,17 @@
 """What each user's events add up to, item by item, and what everyone's do."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask, joined, positions, runs, summed
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.catalogue import Catalogue, ItemChange, Services
 from okm.knowledge.fields import Parameters
 from okm.knowledge.growth import padded
-from okm.knowledge.history import Events, History, only_grows
-from okm.knowledge.views import Update
+from okm.knowledge.history import AddedEvents, Events, History
 
 ENTRY = np.dtype(
     [
@@ -60,9 +59,17 @@ def entries_of(events: Events) -> Entries:
     return entries if named.all() else entries.compress(named)
 
 
+class EntryChange(NamedTuple):
+    """The entries that new events have replaced, and those that stand for the same users and items now."""
+
+    old: Entries
+    new: Entries
+
+
 class Ledger:
     def __init__(self, knowledge: Knowledge) -> None:
-        self._history, self._items, self._services = knowledge[History], knowledge.items, knowledge.services
+        self._history = knowledge.follow(History, self._on_events)
+        self._items, self._services = knowledge.items, knowledge.services
         self._direct: dict[int, float] = {}
         self.likings = self.rewards = self.plays = self.users = np.zeros(0)
         """By item code, summed over everyone; likings and rewards in _UNITs."""
@@ -70,15 +77,8 @@ class Ledger:
         """By service code, of the events that name no item; in _UNITs."""
         self.strongest = 0.0
         """No item's likings are larger in size."""
-        self.last_gone = self.last_come = _NO_ENTRIES
-        """The entries that the latest absorbed update took out, and put in."""
         entries = self._enter(self._history.everyone())
         self._by_user = {user: entries[run] for user, run in runs(entries["user"]).items()}
-
-    def absorb(self, update: Update) -> bool:
-        if update.view == "events" and only_grows(update):
-            self._enter_again(self._history.last_events)
-        return only_grows(update)
 
     def of(self, user: int) -> Entries:
         """A user's entries, in the order of the item codes."""
@@ -96,23 +96,24 @@ class Ledger:
         self.plays, self.users = padded(self.plays, size), padded(self.users, size)
         self.service_rewards = padded(self.service_rewards, len(self._services))
 
-    def _enter_again(self, new: Events) -> None:
+    def _on_events(self, added: AddedEvents) -> EntryChange:
         """Only the entries of the users and items that the new events name."""
         bearing = []
-        for user, run in runs(new["user"]).items():
+        for user, new in added.users.items():
             events = self._history.of(user)
-            bearing.append(events.compress(positions(np.sort(new["item"][run]), events["item"])[1]))
-        self.last_come, gone = self._enter(joined(bearing)), [_NO_ENTRIES]
-        for user, run in runs(self.last_come["user"]).items():
-            entries, come = self.of(user), self.last_come[run]
+            bearing.append(events.compress(positions(np.sort(new["item"]), events["item"])[1]))
+        latest, gone = self._enter(joined(bearing)), [_NO_ENTRIES]
+        for user, run in runs(latest["user"]).items():
+            entries, come = self.of(user), latest[run]
             firsts, ends = (entries["item"].searchsorted(come["item"], side).tolist() for side in ("left", "right"))
             parts = [entries[: firsts[0]]]
             for at, (first, end, following) in enumerate(zip(firsts, ends, [*firsts[1:], None], strict=True)):
                 gone.append(entries[first:end])
                 parts += [come[at : at + 1], entries[end:following]]
             self._by_user[user] = joined(parts)
-        self.last_gone = joined(gone)
-        self._count(self.last_gone, -1)
+        change = EntryChange(joined(gone), latest)
+        self._count(change.old, -1)
+        return change
 
     def _enter(self, events: Events) -> Entries:
         self.cover()
@@ -145,29 +146,27 @@ class Population:
     """Everyone's use of the services and the items, and the repeat policies that follow from it."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._catalogue, self._services, self._ledger = knowledge[Catalogue], knowledge[Services], knowledge[Ledger]
-        self._history, self._repeat_share = knowledge[History], knowledge[Parameters]["repeat_share"]
+        self._catalogue = knowledge.follow(Catalogue, self._on_items)
+        self._ledger = knowledge.follow(Ledger, self._on_entries)
+        self._history, self._services = knowledge.follow(History), knowledge[Services]
+        self._repeat_share = knowledge[Parameters]["repeat_share"]
         self._popularity: Floats | None = None
         self._count_all()
         self._conclude()
 
-    def absorb(self, update: Update) -> bool:
-        catalogue, ledger = self._catalogue, self._ledger
-        if update.view == "services":
-            self._count_all()
-        elif update.view == "items":
-            ledger.cover()
-            uses = [sums[catalogue.changed] for sums in (ledger.rewards, ledger.plays, ledger.users)]
-            self._count(catalogue.former_service, uses, -1)
-            self._count(catalogue.service[catalogue.changed], uses, 1)
-        elif not only_grows(update):
-            return False
-        elif update.view == "events":
-            for entries, sign in ((ledger.last_gone, -1), (ledger.last_come, 1)):
-                known = entries.compress(entries["item"] < catalogue.size)
-                self._count(catalogue.service[known["item"]], _uses(known), sign)
+    def _on_items(self, change: ItemChange) -> None:
+        ledger = self._ledger
+        ledger.cover()
+        uses = [sums[change.items] for sums in (ledger.rewards, ledger.plays, ledger.users)]
+        self._count(change.former_service, uses, -1)
+        self._count(self._catalogue.service[change.items], uses, 1)
         self._conclude()
-        return True
+
+    def _on_entries(self, change: EntryChange) -> None:
+        for entries, sign in ((change.old, -1), (change.new, 1)):
+            known = entries.compress(entries["item"] < self._catalogue.size)
+            self._count(self._catalogue.service[known["item"]], _uses(known), sign)
+        self._conclude()
 
     @property
     def popularity(self) -> Floats:

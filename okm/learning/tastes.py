@@ -8,9 +8,8 @@ import numpy as np
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, numbered
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Descriptions
-from okm.knowledge.history import NO_EVENTS, Events, PastSituations
-from okm.knowledge.memo import PerUser
-from okm.knowledge.views import Update
+from okm.knowledge.history import NO_EVENTS, Events
+from okm.knowledge.per_user import PerUser
 
 
 @dataclass(frozen=True)
@@ -38,17 +37,12 @@ _NO_TASTE = Taste(NO_CODES, np.zeros(0), 0, np.zeros(0), 0, NO_EVENTS)
 class Tastes(PerUser[Taste]):
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._descriptions, self._situations = knowledge[Descriptions], knowledge[PastSituations]
-
-    def absorb(self, update: Update) -> bool:
-        if update.view == "descriptors":
-            self.forget(self._descriptions.changed)
-        return update.view in ("items", "descriptors") or super().absorb(update)
+        self._descriptions = knowledge.follow(Descriptions, self.forget)
 
     def within(self, whole: Taste, cells: tuple[int, ...]) -> Taste:
         """Learned from those of its events whose situation has one of these cells."""
         if cells not in whole.within:
-            owners, found = self._situations.cells_of(whole.source["situation"])
+            owners, found = self.situations.cells_of(whole.source["situation"])
             whole.within[cells] = self.build(whole.source[np.unique(owners[np.isin(found, cells)])])
         return whole.within[cells]
 

@@ -8,10 +8,9 @@ import numpy as np
 
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, joined, numbered
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue
-from okm.knowledge.history import Events, PastSituations, services_of
-from okm.knowledge.memo import PerUser
-from okm.knowledge.views import Update
+from okm.knowledge.catalogue import Catalogue, ItemChange
+from okm.knowledge.history import Events, services_of
+from okm.knowledge.per_user import PerUser
 
 # From this many events a gain must also beat chance. With fewer, the test would reject real habits too.
 _ENOUGH_TO_TEST = 30
@@ -42,13 +41,10 @@ _NO_USAGE = Usage(NO_CODES, np.zeros(0), {}, np.zeros((0, 0)), np.zeros((0, 0)),
 class UsageTables(PerUser[Usage]):
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._situations, self._catalogue = knowledge[PastSituations], knowledge[Catalogue]
+        self._catalogue = knowledge.follow(Catalogue, self._on_items)
 
-    def absorb(self, update: Update) -> bool:
-        if update.view == "items":
-            catalogue = self._catalogue
-            self.forget(catalogue.changed[catalogue.service[catalogue.changed] != catalogue.former_service])
-        return update.view == "items" or super().absorb(update)
+    def _on_items(self, change: ItemChange) -> None:
+        self.forget(change.items[self._catalogue.service[change.items] != change.former_service])
 
     def build(self, events: Events) -> Usage:
         return self.extend(_NO_USAGE, events)
@@ -88,8 +84,8 @@ class UsageTables(PerUser[Usage]):
         events, whose = joined(histories), np.arange(len(users)).repeat([*map(len, histories)])
         used = services_of(events, self._catalogue.service)
         counted = np.flatnonzero(used != NONE)
-        owners, cell = self._situations.cells_of(events["situation"][counted])
-        whose, services, cells = whose[counted], used.max(initial=0) + 1, len(self._situations.cells) or 1
+        owners, cell = self.situations.cells_of(events["situation"][counted])
+        whose, services, cells = whose[counted], used.max(initial=0) + 1, len(self.situations.cells) or 1
         columns, column = numbered(whose * services + used[counted])
         # Each user's services are numbered from 0, so that the table is only as wide as one user's.
         column -= columns.searchsorted(np.arange(len(users)) * services)[whose]
@@ -101,16 +97,16 @@ class UsageTables(PerUser[Usage]):
         """Its tables have room for these services and cells too."""
         used = services_of(events, self._catalogue.service)
         counted = np.flatnonzero(used != NONE)
-        owners, cell = self._situations.cells_of(events["situation"][counted])
+        owners, cell = self.situations.cells_of(events["situation"][counted])
         services, column = numbered(np.concatenate([used[counted], services]))
         cells, row = numbered(np.concatenate([cell, cells]))
         column, row = column[: len(counted)], row[: len(cell)]
         return _Tally(services, cells, counted, column, counted[owners], row * len(services) + column[owners])
 
     def _weights(self, whose: Codes, cells: Codes, choices: Floats, users: int) -> list[dict[str, float]]:
-        names = self._situations.dimensions.keys
+        names = self.situations.dimensions.keys
         found: list[dict[str, float]] = [{} for _ in range(users)]
-        for part, gain in credible_gains(choices, whose * len(names) + self._situations.dimension_of[cells]).items():
+        for part, gain in credible_gains(choices, whose * len(names) + self.situations.dimension_of[cells]).items():
             if gain > 1e-9:
                 found[part // len(names)][names[part % len(names)]] = gain
         totals = [sum(sorted(gains.values())) for gains in found]

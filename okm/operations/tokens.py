@@ -10,10 +10,11 @@ from okm.errors import InputError, nearest
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.log import LOG, TOKENS, Log, commit_iri
 from okm.knowledge.people import People
 from okm.knowledge.reader import Reader
-from okm.knowledge.views import Update
+from okm.knowledge.views import RowChange
 from okm.layout import SYSTEM, TOKEN_IRIS
 from okm.tables.cells import cell_of
 from okm.terms import Literal, Quad, Term
@@ -53,7 +54,7 @@ class Tokens:
     def __init__(self, knowledge: Knowledge) -> None:
         self.by_digest: dict[str, Token] = {}
         knowledge.depend_on(TOKENS)
-        people = knowledge[People].by_iri
+        people = knowledge.follow(People, self._on_users).by_iri
         for subject, _ in knowledge.reader.subjects_with(RDF.type, [_TOKEN], [SYSTEM]):
             facts = knowledge.log.facts(subject)
             person = people.get(facts.get("user", ""))
@@ -61,9 +62,9 @@ class Tokens:
                 role, user = Role(facts["role"]), person.id if person else None
                 self.by_digest[facts["sha256"]] = Token(facts["id"], role, user, facts.get("name"), facts["created"])
 
-    def absorb(self, update: Update) -> bool:
+    def _on_users(self, change: RowChange) -> Outcome:
         """Of all changes to users, only a removal matters."""
-        return update.view != TOKENS and set(update.old["user"]) <= set(update.new["user"])
+        return UNCHANGED if set(change.old["user"]) <= set(change.new["user"]) else REBUILD
 
 
 def create(workspace: Workspace, role: str, user: str | None, name: str | None) -> tuple[str, Token]:

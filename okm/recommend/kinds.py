@@ -9,9 +9,9 @@ from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Mask, Ragged, in_order, summed
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Descriptions
+from okm.knowledge.dependencies import REBUILD, UNCHANGED
 from okm.knowledge.fields import Field, Fields, Values
 from okm.knowledge.terms import Vectors
-from okm.knowledge.views import Update
 
 # A mix that is worked out from counts keeps this many kinds, the largest.
 _KINDS_KEPT = 100
@@ -21,8 +21,13 @@ class Kinds:
     """A kind is a descriptor's IRI. An item is of its own kinds, and of all above them."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._descriptions, self._fields, self._values = knowledge[Descriptions], knowledge[Fields], knowledge[Values]
-        self._catalogue, self.index, self.size = knowledge[Catalogue], knowledge.descriptors, self._descriptions.size
+        self._descriptions, self._fields, self._values = (
+            knowledge[Descriptions],
+            knowledge[Fields],
+            knowledge.follow(Values),
+        )
+        self._catalogue = knowledge.follow(Catalogue, lambda change: REBUILD if change.reshaped else UNCHANGED)
+        self.index, self.size = knowledge.descriptors, self._descriptions.size
         described = self._descriptions.inherited
         self._field_codes = {property: code for code, property in enumerate(self._descriptions.fields)}
         self._field_of = np.full(self.size, NONE)
@@ -31,12 +36,6 @@ class Kinds:
         self.in_field = lru_cache(None)(self._in_field)
         self.offered = lru_cache(256)(self._offered)
         self._names = lru_cache(None)(self._names_in)
-
-    def absorb(self, update: Update) -> bool:
-        """A new value matters only once an item has it, and that is an update of another view."""
-        if update.view == "items":
-            return not self._catalogue.reshaped and self._catalogue.size == self._catalogue.former_size
-        return update.view == "values" and update.only_adds
 
     @cached_property
     def _vectors(self) -> Vectors:

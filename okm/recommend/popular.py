@@ -9,8 +9,7 @@ from okm.knowledge.arrays import NO_CODES, NONE, Codes, Mask
 from okm.knowledge.base import Knowledge
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions
-from okm.knowledge.history import only_grows
-from okm.knowledge.views import Update
+from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.learning.ledger import Ledger
 from okm.recommend.blend.latest import Latest
 from okm.recommend.policy import Policy
@@ -36,20 +35,17 @@ class PopularOrder:
     """It lacks the items that need to be on air. Ties break by id."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._catalogue, self._descriptions = knowledge[Catalogue], knowledge[Descriptions]
-        self._broadcasts, self._ledger = knowledge[Broadcasts], knowledge[Ledger]
+        self._catalogue = knowledge.follow(Catalogue, lambda change: self._on_items(change.items))
+        self._ledger = knowledge.follow(Ledger, lambda change: self._on_items(change.new["item"]))
+        self._broadcasts = knowledge.follow(Broadcasts)
+        knowledge.follow(Descriptions, self._on_items)
         self._heads: Latest[_Head] = Latest(_HEADS_KEPT)
         self._changes: list[int] = []
         """The items whose place, or membership, may have changed."""
 
-    def absorb(self, update: Update) -> bool:
-        if update.view in ("items", "descriptors"):
-            self._changes += (self._catalogue if update.view == "items" else self._descriptions).changed.tolist()
-        elif not only_grows(update):
-            return False
-        elif update.view == "events":
-            self._changes += self._ledger.last_come["item"].tolist()
-        return len(self._changes) <= _CHANGES_KEPT
+    def _on_items(self, items: Codes) -> Outcome | None:
+        self._changes += items.tolist()
+        return REBUILD if len(self._changes) > _CHANGES_KEPT else None
 
     def first(self, service: int, wanted: int, passes: Callable[[Codes], Mask], within: Sequence[Subset]) -> Codes:
         """With a service, or NONE, this is a Reserve."""

@@ -5,11 +5,11 @@ import numpy as np
 from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NO_CODES, Codes, Floats, Mask
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue, Descriptions
+from okm.knowledge.catalogue import Catalogue, Descriptions, ItemChange
+from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.fields import Parameters
 from okm.knowledge.growth import padded
-from okm.knowledge.history import History, only_grows
-from okm.knowledge.views import Update
+from okm.knowledge.history import AddedEvents, History
 from okm.learning.ledger import Ledger
 from okm.model import Reason
 from okm.recommend.kinds import Kinds
@@ -52,7 +52,8 @@ class Audiences:
     """Who chose each item. Users with new events are kept apart from the index, so that an event costs little."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._history, self._ledger, self._catalogue = knowledge[History], knowledge[Ledger], knowledge[Catalogue]
+        self._history, self._ledger = knowledge.follow(History, self._on_events), knowledge.follow(Ledger)
+        self._catalogue = knowledge.follow(Catalogue, self._on_items)
         self._size = self._catalogue.size
         self._chosen = {user: self._choices(user) for user in self._history.by_user}
         self._items = np.concatenate([NO_CODES, *self._chosen.values()])
@@ -60,18 +61,17 @@ class Audiences:
         self._sizes = np.bincount(self._items, minlength=self._size)
         self._changed: set[int] = set()
 
-    def absorb(self, update: Update) -> bool:
-        if update.view == "items":
-            self._size = self._catalogue.size
-            self._sizes = padded(self._sizes, self._size)
-            return True
-        if update.view == "events" and only_grows(update):
-            for user in self._history.last_users:
-                self._sizes[self._chosen.get(user, NO_CODES)] -= 1
-                self._chosen[user] = self._choices(user)
-                self._sizes[self._chosen[user]] += 1
-                self._changed.add(user)
-        return only_grows(update) and len(self._changed) <= _CHANGED_USERS
+    def _on_items(self, change: ItemChange) -> None:
+        self._size = self._catalogue.size
+        self._sizes = padded(self._sizes, self._size)
+
+    def _on_events(self, added: AddedEvents) -> Outcome | None:
+        for user in added.users:
+            self._sizes[self._chosen.get(user, NO_CODES)] -= 1
+            self._chosen[user] = self._choices(user)
+            self._sizes[self._chosen[user]] += 1
+            self._changed.add(user)
+        return REBUILD if len(self._changed) > _CHANGED_USERS else None
 
     def cosines(self, item: int) -> Floats:
         users = set(self._users[self._items == item].tolist()) - self._changed

@@ -1,8 +1,7 @@
-"""What has absorbed a write equals what is built afresh, and a killed process leaves little to catch up on."""
+"""A killed process leaves little to catch up on, and arrays grow without being copied."""
 
 import random
 import shutil
-from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -11,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import okm
-from okm.knowledge import base, memo, rows
+from okm.knowledge import base
 from okm.knowledge.arrays import NONE, Index, Ragged, instants
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.growth import Splice, extended
@@ -20,36 +19,10 @@ from okm.knowledge.views import View
 from okm.learning.ledger import Ledger, Population
 from okm.learning.tastes import Tastes
 from okm.learning.usage import UsageTables
-from okm.recommend import popular
 from okm.recommend.popular import PopularOrder
 from okm.recommend.subsets import Subset
-from okm.vocabulary import OKM, PREFIXES
 from tests.core import households
-
-FOLLOWERS = (Catalogue, Services, History, Ledger, Population, UsageTables)
-
-
-def write_something(engine, chance):
-    id, choice = f"i{chance.randrange(30)}", chance.randrange(7)
-    if choice < 2:
-        made = {"latitude": 50 + chance.random(), "longitude": 8.0, "title": chance.choice(["A", "On science"])}
-        numbers = chance.sample(range(30), chance.randint(1, 3))
-        engine.put("items", [{**households.item(chance, number), **made, "service": None} for number in numbers])
-    elif choice == 5:
-        item, service = f"<{PREFIXES['item']}{id}>", f"<{PREFIXES['service']}{chance.choice(['TV', 'Music'])}>"
-        engine.update(
-            f"PREFIX okm: <{OKM.iri}> DELETE {{ {item} okm:service ?old }} INSERT {{ {item} okm:service {service} }}"
-            f"WHERE {{ {item} a okm:Content OPTIONAL {{ {item} okm:service ?old }} }}"
-        )
-    elif choice == 2:
-        with suppress(okm.OkmError):  # it has events
-            engine.delete_item(id)
-    elif choice == 3:
-        engine.feedback(f"new{chance.randrange(3)}", item=id, context={"place": f"p{chance.randrange(9)}"})
-    elif choice == 4:
-        engine.feedback("ann", service=f"S{chance.randrange(4)}")
-    else:
-        engine.record([households.event(chance) for _ in range(chance.randint(1, 3))])
+from tests.knowledge.test_caches import write_something
 
 
 def summary(knowledge):
@@ -86,23 +59,6 @@ def summary(knowledge):
             sorted(zip([iris[code] for code in taste.descriptors], taste.likings.round(9), taste.uses, strict=True)),
         )
     return found
-
-
-def test_what_absorbs_writes_equals_what_is_built_afresh(engine, monkeypatch):
-    monkeypatch.setattr(memo, "_LONG_HISTORY", 3)
-    monkeypatch.setattr(popular, "_SPARE", 1)
-    monkeypatch.setattr(rows, "_SHORT_PATCH", 12)
-    chance = random.Random(0)
-    households.fill(engine, chance, events=10)
-    knowledge = engine.workspace.knowledge
-    summary(knowledge)
-    followers = [knowledge[follower] for follower in FOLLOWERS]
-    for _ in range(40):
-        write_something(engine, chance)
-        assert summary(knowledge) == summary(knowledge.heir())
-    assert [knowledge[follower] for follower in FOLLOWERS] == followers
-    for view in knowledge.views.values():
-        assert sorted(view.frame.rows(), key=str) == sorted(view.fetch().rows(), key=str), view.name
 
 
 def test_a_process_that_never_closed_leaves_little_to_fetch(tmp_path, monkeypatch):

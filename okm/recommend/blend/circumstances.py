@@ -7,8 +7,8 @@ import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.history import PastSituations
-from okm.knowledge.views import Update
 from okm.layout import local_name
 from okm.recommend.blend.clock import HOURS, NO_HOUR, NO_SLOT, NO_WEEKDAY, WEEKDAYS
 from okm.recommend.blend.tallies import Array
@@ -27,16 +27,14 @@ class Circumstances:
     """`slots` and `contexts` are by situation code. The last entry, for NONE, is blank."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._past, self._codes = knowledge[PastSituations], knowledge.situations
+        self._past, self._codes = knowledge.follow(PastSituations, self._on_situations), knowledge.situations
         self._known = len(self._past.dimensions)
         self.slots, self.contexts = np.full(1, NO_SLOT, np.int16), np.zeros((1, 0, 1), np.int32)
         self.dimensions: list[str] = []
         self._enter(np.arange(len(self._past.setting) - 1), first=True)
 
-    def absorb(self, update: Update) -> bool:
-        if update.view != "situations" or not update.only_adds or len(self._past.dimensions) > self._known:
-            return False
-        return self._enter(self._codes.add_all(update.new["situation"].unique()))
+    def _on_situations(self, situations: Codes) -> Outcome:
+        return UNCHANGED if len(self._past.dimensions) == self._known and self._enter(situations) else REBUILD
 
     def marks(self) -> Array:
         """For each cell, and last for NONE, a number that is the same in every run."""

@@ -9,9 +9,9 @@ import numpy as np
 from okm.knowledge.arrays import NONE, Codes, Ragged, joined, numbered, ranks
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache import digest, fingerprint
-from okm.knowledge.catalogue import Catalogue, Descriptions, Services
-from okm.knowledge.history import Events, History, only_grows
-from okm.knowledge.views import Update
+from okm.knowledge.catalogue import Catalogue, Descriptions, ItemChange, Services
+from okm.knowledge.dependencies import REBUILD, Outcome
+from okm.knowledge.history import Events, History
 from okm.layout import local_name
 from okm.recommend.blend.circumstances import Circumstances
 from okm.recommend.blend.tallies import Array, Lists, distinct
@@ -31,11 +31,8 @@ class _Last:
     """The world in use. What it has worked out from the events outlives a change to the catalogue."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self.circumstances, self.history = knowledge[Circumstances], knowledge[History]
+        self.circumstances, self.history = knowledge[Circumstances], knowledge.follow(History)
         self.built: _Built | None = None
-
-    def absorb(self, update: Update) -> bool:
-        return only_grows(update)
 
 
 class Codebook:
@@ -44,7 +41,8 @@ class Codebook:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge, self._last = knowledge, knowledge[_Last]
         self.circumstances = self._last.circumstances
-        catalogue, services, descriptions = knowledge[Catalogue], knowledge[Services], knowledge[Descriptions]
+        catalogue = knowledge.follow(Catalogue, self._on_items)
+        services, descriptions = knowledge[Services], knowledge[Descriptions]
         items = np.full(catalogue.size, NONE)
         items[catalogue.rank[catalogue.codes]] = catalogue.codes
         items = items[items != NONE]
@@ -82,11 +80,9 @@ class Codebook:
             self._narrower.setdefault(broad, []).append(narrow)
         self._found_terms: dict[str, Array] = {}
 
-    def absorb(self, update: Update) -> bool:
-        if update.view == "items":
-            # Titles bear only on the order of episodes.
-            return not self._knowledge[Catalogue].reshaped and SERIES not in self.stock.fields
-        return only_grows(update)
+    def _on_items(self, change: ItemChange) -> Outcome | None:
+        # Titles bear only on the order of episodes.
+        return REBUILD if change.reshaped or SERIES in self.stock.fields else None
 
     def number(self, step: Step, iri: str) -> int:
         """NONE unless the IRI is a service's, or an item's."""

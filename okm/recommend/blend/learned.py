@@ -10,10 +10,11 @@ from okm.knowledge.arrays import NONE, Codes, Mask
 from okm.knowledge.base import Knowledge
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue
-from okm.knowledge.history import Events
-from okm.knowledge.memo import PerUser
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
+from okm.knowledge.history import Events, History
 from okm.knowledge.people import People
-from okm.knowledge.views import Update
+from okm.knowledge.per_user import PerUser
+from okm.knowledge.views import RowChange
 from okm.learning.ledger import Population
 from okm.recommend.airing import Schedule
 from okm.recommend.blend.codebook import Codebook
@@ -49,7 +50,8 @@ class Learned(PerUser[Lifetime]):
         self._knowledge, self._catalogue = knowledge, knowledge[Catalogue]
         self._only_on_air = knowledge[Broadcasts].only_on_air
         # The texts that are kept name these.
-        knowledge.depend_on("values")
+        knowledge.follow_view("values", lambda change: UNCHANGED if change.only_adds else REBUILD)
+        knowledge.follow(History, lambda _: REBUILD if self._current else UNCHANGED)
         self.book, fit = knowledge[Codebook], knowledge[stored_fit]
         self._current = not 0 < fit.through <= knowledge.head.last_ordinal or self.history.size < SMALL
         self.world = self.book.world(knowledge.head.last_ordinal if self._current else fit.through)
@@ -61,9 +63,6 @@ class Learned(PerUser[Lifetime]):
 
     def build(self, events: Events) -> Lifetime:
         return Lifetime(events)
-
-    def absorb(self, update: Update) -> bool:
-        return update.only_adds if update.view == "values" else super().absorb(update) and not self._current
 
     def asked(self, request: Request, step: Step) -> "Asked":
         lifetime = self.of(request.user, request.recent)
@@ -120,10 +119,10 @@ class Learned(PerUser[Lifetime]):
 
 class Members:
     def __init__(self, knowledge: Knowledge) -> None:
-        self._people, self._joint = knowledge[People], dict[frozenset[str], frozenset[int]]()
+        self._people, self._joint = knowledge.follow(People, self._on_users), dict[frozenset[str], frozenset[int]]()
 
-    def absorb(self, update: Update) -> bool:
-        return not (update.old["group"].count() or update.new["group"].count())
+    def _on_users(self, change: RowChange) -> Outcome:
+        return REBUILD if change.old["group"].count() or change.new["group"].count() else UNCHANGED
 
     def of(self, groups: frozenset[str]) -> frozenset[int]:
         if groups not in self._joint:

@@ -12,7 +12,6 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Fields, Parameters, Values
 from okm.knowledge.history import PastSituations
 from okm.knowledge.terms import Terms
-from okm.knowledge.views import Update
 from okm.learning.bayes import Choices, Classifier
 from okm.learning.tastes import Tastes
 from okm.model import Reason
@@ -51,9 +50,6 @@ class Comer(Bounded[_Asker]):
         self._setting, vectors = knowledge[Parameters], terms.inherited
         self._weights, self._squares = vectors.matrix(vectors.weight), vectors.matrix(vectors.weight**2)
         self._features = terms.direct.matrix(np.ones(len(terms.direct.weight)))
-
-    def absorb(self, update: Update) -> bool:
-        return self._terms.absorb(update)
 
     def prepare(self, request: Request) -> _Asker | None:
         outputs = _outputs(request)

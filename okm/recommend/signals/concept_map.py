@@ -11,11 +11,11 @@ import polars as pl
 
 from okm.knowledge.arrays import NONE, Codes, Floats, Ragged, in_order, summed
 from okm.knowledge.base import Knowledge
-from okm.knowledge.concepts import OF_CONTENTS, Concepts
+from okm.knowledge.catalogue import Catalogue, ItemChange
+from okm.knowledge.concepts import ConceptChange, Concepts
 from okm.knowledge.fields import Parameters
 from okm.knowledge.lexicon import Lexicon
 from okm.knowledge.terms import Vectors
-from okm.knowledge.views import Update
 from okm.learning.concept_maps import PersonalMaps
 from okm.learning.edges import Edges, carried
 from okm.learning.ledger import Population
@@ -101,16 +101,18 @@ class ConceptMap(Grouped[_Asker, _Kindred]):
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._concepts = concepts = knowledge[Concepts]
+        knowledge.follow(Catalogue, self._on_items)
+        concepts = knowledge.follow(Concepts, self._on_concepts)
         self._vectors, self._names = concepts.vectors, concepts.lexicon.names
         self._matrix: Any = None
 
-    def absorb(self, update: Update) -> bool:
-        self.loosen(self._concepts.changed)
-        if update.view == "items" and self.catalogue.reshaped:
-            self.loosen(self.catalogue.changed)
+    def _on_items(self, change: ItemChange) -> None:
+        if change.reshaped:
+            self.loosen(change.items)
+
+    def _on_concepts(self, change: ConceptChange) -> None:
+        self.loosen(change.items)
         self._matrix = None
-        return update.view in OF_CONTENTS
 
     def prepare(self, request: Request) -> _Asker | None:
         concepts, ratings, edges = rated(request)

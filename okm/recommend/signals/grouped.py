@@ -7,6 +7,7 @@ import numpy as np
 
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Ragged, positions
 from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue
 from okm.recommend.signals.bounded import Bounded, Search
 
 T = TypeVar("T")
@@ -36,8 +37,10 @@ class Grouped(Bounded[T], Generic[T, G]):
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
+        # A subclass follows a cache that reports the changed items, and passes them to `loosen`.
+        knowledge.follow(Catalogue)
         self._groups: dict[int, G] = {}
-        self.changed = NO_CODES
+        self._changed = NO_CODES
 
     @abstractmethod
     def grouped(self, items: Codes) -> G: ...
@@ -56,9 +59,9 @@ class Grouped(Bounded[T], Generic[T, G]):
         return self._groups[service]
 
     def loosen(self, items: Codes) -> None:
-        self.changed, self._last = np.union1d(self.changed, items), None
-        if len(self.changed) > _MOST_CHANGED:
-            self.changed = NO_CODES
+        self._changed, self._last = np.union1d(self._changed, items), None
+        if len(self._changed) > _MOST_CHANGED:
+            self._changed = NO_CODES
             self._groups.clear()
 
     def search(self, prepared: T, service: int, wanted: int) -> Search | None:
@@ -70,8 +73,8 @@ class Grouped(Bounded[T], Generic[T, G]):
         best = np.argpartition(-tops, count)[:count] if count < len(tops) else np.arange(len(tops))
         best = best[np.argsort(-tops[best])]
         best = best[: groups.sizes[best].cumsum().searchsorted(count) + 1]
-        apart = loose = np.union1d(self.changed, outliers)
-        if len(self.changed):
+        apart = loose = np.union1d(self._changed, outliers)
+        if len(self._changed):
             loose = loose[[bool(self.catalogue.ids[code]) for code in loose.tolist()]]
             loose = loose if service == NONE else loose[self.catalogue.service[loose] == service]
 

@@ -13,7 +13,6 @@ from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, in_order
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Parameters, Values
 from okm.knowledge.makings import CYCLES, Makings, centres, relatives
-from okm.knowledge.views import Update
 from okm.layout import local_name
 from okm.model import Reason
 from okm.recommend.request import Request
@@ -131,12 +130,9 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._made, self._weights, self._relatives = knowledge[Makings], knowledge[weights], knowledge[relatives]
+        self._made = knowledge.follow(Makings, self.loosen)
+        self._weights, self._relatives = knowledge[weights], knowledge[relatives]
         self._half_distance = knowledge[Parameters]["mmedia2u.half_distance_metres"]
-
-    def absorb(self, update: Update) -> bool:
-        self.loosen(self._made.changed)
-        return update.view in ("items", "makings")
 
     def prepare(self, request: Request) -> _Asker | None:
         at = standpoint(self.knowledge, request.situation.texts, request.moment.local.month)
@@ -180,7 +176,7 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
         if at.point and len(self.catalogue.codes):
             tiles = self.groups(NONE)
             values[tiles.items] = np.repeat(self._closeness(prepared, tiles), tiles.sizes)
-            values[self.changed] = shares["place"]
+            values[self._changed] = shares["place"]
         if at.activities:
             values += (shares["activity"] * self._activity_table(at))[made.activities]
         values += prepared.clocks[made.clock]
