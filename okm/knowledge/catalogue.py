@@ -260,7 +260,7 @@ class Descriptions:
         used = set(change.new["field"])
         if not used.issubset(self.fields):
             return REBUILD
-        changed = np.unique(self._items.get_all([*change.old["item"], *change.new["item"]]))
+        changed: Codes = np.unique(self._items.get_all([*change.old["item"], *change.new["item"]]))
         changed = changed[(changed != NONE) & (changed < self._catalogue.size)]
         self._replace(changed, *self._entries(change.new))
         self.size = len(self._codes)
