@@ -17,6 +17,8 @@ from okm.workspace import Workspace
 from tests.fuseki import servers
 from tests.fuseki.chosen import ON_BOTH_STORES
 
+pytest_plugins = ["tests.upgrade.fixtures"]
+
 settings.register_profile("okm", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("okm")
 
