@@ -13,8 +13,8 @@ from PIL import Image
 
 import okm
 from benchmarks.timing import latencies, machine, seconds, show, summary
-from okm import household
-from okm.media import samples
+from okm import demo
+from okm.demo import generated_media
 from tests.delivery.player import play
 from tests.web.processes import Served
 
@@ -23,7 +23,7 @@ FILMS, MINUTES, LOOP_SECONDS = 8, 10, 4
 
 def long_film(folder: Path) -> None:
     """A grainy clip of 1280x720, end to end. Each name for it is a film of its own."""
-    samples.clip(folder / "loop.mp4", LOOP_SECONDS, size="1280x720", grain=10)
+    generated_media.clip(folder / "loop.mp4", LOOP_SECONDS, size="1280x720", grain=10)
     with av.open(str(folder / "loop.mp4")) as loop, av.open(str(folder / "0.mp4"), "w") as film:
         copies = [film.add_stream_from_template(stream) for stream in loop.streams]
         for start in range(0, MINUTES * 60, LOOP_SECONDS):
@@ -101,7 +101,7 @@ def main() -> None:
         folder = Path(name)
         long_film(folder)
         with okm.open(folder / "data") as engine:
-            household.add_media(engine)
+            demo.add_media(engine)
             engine.import_files("variants", folder / "variants.csv")
         # A server for each, so that no transcode runs on from before.
         for kbps in (128.4, 1_000, 5_000):

@@ -18,11 +18,11 @@ import okm
 from benchmarks.server import CONNECTIONS, Load, asking
 from benchmarks.synthetic import write_tables
 from benchmarks.timing import SHARED, latencies, machine, seconds, show, summary
+from okm.batch.request_table import requests_in
 from okm.engine import Engine
 from okm.fuseki.server import Fuseki
-from okm.layout import STATED
 from okm.model import Ask
-from okm.operations.requests import requests_in
+from okm.rdf.layout import STATED
 from tests.fuseki.outage import through_an_outage
 from tests.fuseki.servers import disk_use, eventually
 from tests.web.processes import Served

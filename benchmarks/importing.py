@@ -17,10 +17,10 @@ import okm
 from benchmarks.synthetic import write_tables
 from benchmarks.timing import machine, show
 from okm.errors import InputError
-from okm.layout import PUBLISHED, SYSTEM
-from okm.operations import journal
-from okm.tables import limits, read_table
-from okm.terms import ntriples
+from okm.ingest import journal
+from okm.rdf.layout import PUBLISHED, SYSTEM
+from okm.rdf.terms import ntriples
+from okm.tables import read_table, table_limits
 
 ITEMS, USERS, EVENTS = 10_000, 1_000, 100_000
 KNOWN = ("user", "item", "time")
@@ -67,9 +67,9 @@ def refusals(folder: Path) -> None:
         raise AssertionError(f"{path.name} was read")
 
     (folder / "bomb.gz").write_bytes(gzip.compress(b"0" * 10**7) * 1_000)
-    (folder / "long.csv").write_text("user,item\n" + "someone,something\n" * (2 * limits.MAX_ROWS))
+    (folder / "long.csv").write_text("user,item\n" + "someone,something\n" * (2 * table_limits.MAX_ROWS))
     show("refusing 10 GB of gzip", f"{cpu(lambda: refuse(folder / 'bomb.gz')):.2f} s")
-    show(f"refusing {2 * limits.MAX_ROWS:,} rows", f"{cpu(lambda: refuse(folder / 'long.csv')):.2f} s")
+    show(f"refusing {2 * table_limits.MAX_ROWS:,} rows", f"{cpu(lambda: refuse(folder / 'long.csv')):.2f} s")
 
 
 def main() -> None:

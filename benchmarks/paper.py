@@ -4,7 +4,7 @@ import runpy
 
 import okm
 from benchmarks.timing import SHARED, show
-from tests.core.test_okm_method import accuracy, balance_scale, credit_approval, uci
+from tests.recommend.methods.test_okm_method import accuracy, balance_scale, credit_approval, uci
 
 if __name__ == "__main__":
     show("Credit Approval, 653 complete rows", f"{accuracy(credit_approval(SHARED), seed=0):.1%}")

@@ -8,9 +8,9 @@ import okm
 from benchmarks.timing import latencies, machine, show, summary
 from okm.editing.agreement import Comparison
 from okm.engine import Engine
-from okm.reasoning.samples import Sampler
-from okm.reasoning.stored import stored_reasoner
-from okm.vocabulary import PREFIXES
+from okm.rdf.vocabulary import PREFIXES
+from okm.reasoning.sample_contexts import Sampler
+from okm.reasoning.stored_rules import stored_reasoner
 
 CONTEXTS, HERMIT_RUNS = 500, 5
 HOME = """

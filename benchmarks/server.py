@@ -20,7 +20,7 @@ from urllib.parse import urlencode
 
 import okm
 from benchmarks.timing import SHARED, machine, show
-from okm import household
+from okm import demo
 from tests.web.crashes import Crashes
 from tests.web.processes import Served, okm_process
 
@@ -145,7 +145,7 @@ def load(folder: Path, seconds: int) -> None:
 
 def kills(folder: Path, _: int) -> None:
     with okm.open(folder / "data") as engine:
-        household.move_in(engine)
+        demo.move_in(engine)
     crashes = Crashes(folder / "data")
     for round in range(ROUNDS):
         crashes.kill_once(round)
@@ -155,7 +155,7 @@ def kills(folder: Path, _: int) -> None:
 
 def fuzz(folder: Path, seconds: int) -> None:
     with okm.open(folder / "data") as engine:
-        household.move_in(engine)
+        demo.move_in(engine)
     with Served(folder / "data") as server:
         command = [str(Path(sys.executable).with_name("schemathesis")), "run", f"{server.url}/openapi.json"]
         command += ["-H", f"Authorization: Bearer {server.token}", "--seed", "1", "--max-examples", str(5 * seconds)]

@@ -5,7 +5,7 @@ import tempfile
 import okm
 from benchmarks.timing import SHARED, latencies, machine, seconds, show, summary
 from okm.web import create_app
-from okm.web.settings import ServerSettings
+from okm.web.server_settings import ServerSettings
 
 LOOK_UP = "SELECT ?item WHERE { ?item a okm:Content } LIMIT 10"
 EVENTS = "SELECT ?event ?user ?time WHERE { ?event okm:user ?user ; okm:time ?time } LIMIT 50000"

@@ -16,8 +16,9 @@ import okm
 from benchmarks.timing import SHARED, latencies, machine, seconds, show, summary
 from okm.engine import Engine
 from okm.knowledge.log import LOG
-from okm.layout import SYSTEM
-from okm.operations import backups, refitting
+from okm.operations import backups
+from okm.rdf.layout import SYSTEM
+from okm.recommend import refitting
 
 PLACES = SHARED / "bench" / "places"
 # Requests come on a schedule, and a wait counts from when it was due: a stall costs all the requests it holds up.

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from okm.errors import QueryError
-from okm.fetching import NO_FETCHING, explained, refuse_fetching
-from okm.terms import Term, written
-from okm.vocabulary import PREFIXES
+from okm.rdf.sparql_vetting import NO_FETCHING, explained, refuse_fetching
+from okm.rdf.terms import Term, written
+from okm.rdf.vocabulary import PREFIXES
 
 Bindings = Mapping[str, Iterable[Term | Sequence[Term]] | None]
 

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import settings
 
 import okm
+from okm.rdf.terms import text_of
+from okm.rdf.vocabulary import PREFIXES
 from okm.stores.embedded import EmbeddedStore
-from okm.terms import text_of
-from okm.vocabulary import PREFIXES
 from okm.workspace import Workspace
 from tests.fuseki import servers
 from tests.fuseki.chosen import ON_BOTH_STORES
@@ -85,10 +85,14 @@ def first_quads():
 
 
 @pytest.fixture
-def engine(first_quads):
-    """An empty workspace in memory."""
+def engine(request, store_kind):
+    """An empty workspace: in memory, or for a test that is marked `on_disk` in the folder tmp_path/data."""
+    if request.node.get_closest_marker("on_disk"):
+        with okm.open(request.getfixturevalue("tmp_path") / "data") as opened:
+            yield opened
+        return
     store = EmbeddedStore()
-    store._store.extend(first_quads)
+    store._store.extend(request.getfixturevalue("first_quads"))
     with patch.object(Workspace, "_in_memory", return_value=store):
         opened = okm.open(None)
     with opened:

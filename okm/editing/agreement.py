@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from okm.editing.columns import DATA, imported_columns
-from okm.editing.wording import line
-from okm.facts import Facts
+from okm.editing.axiom_text import line
+from okm.editing.imported_columns import DATA, imported_columns
 from okm.knowledge.base import Knowledge
 from okm.owl.hermit import reason
 from okm.owl.hermit_input import select
+from okm.rdf.terms import Fact, Triple
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OKM, RDF
 from okm.reasoning.fixpoint import Memory
 from okm.reasoning.program import upstream
 from okm.reasoning.rule import key_of
-from okm.reasoning.samples import Context, Sampler
-from okm.reasoning.situations import NOW, SituationReasoner
-from okm.reasoning.stored import compiled, stored_program
-from okm.terms import Fact, Triple
-from okm.vocabulary import OKM, RDF
+from okm.reasoning.sample_contexts import Context, Sampler
+from okm.reasoning.situation_reasoner import NOW, SituationReasoner
+from okm.reasoning.stored_rules import compiled, stored_program
 from okm.writing.placement import split
 
 # A run costs Java's start, and then more than in proportion to its contexts.

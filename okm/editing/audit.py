@@ -5,13 +5,13 @@ from typing import Any
 
 from okm.editing.agreement import Agreement, Comparison
 from okm.editing.consistency import classified
-from okm.editing.rehearsal import not_run
+from okm.editing.rule_checks import not_run
 from okm.errors import WorkspaceError
-from okm.operations.refitting import after_write
-from okm.reasoning.stored import stored_program
+from okm.reasoning.stored_rules import stored_program
+from okm.recommend.refitting import after_write
 from okm.workspace import Workspace
 from okm.writing.change import Change
-from okm.writing.sources import shipped_ontology
+from okm.writing.ontology_files import shipped_ontology
 
 
 @dataclass(frozen=True)

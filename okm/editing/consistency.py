@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from okm.editing.columns import DATA, imported_columns
-from okm.editing.wording import described, line, lines
+from okm.editing.axiom_text import described, line, lines
+from okm.editing.imported_columns import DATA, imported_columns
 from okm.errors import ReasoningError, listed
-from okm.facts import Facts
 from okm.knowledge.base import Knowledge
 from okm.owl.hermit import Verdict, culprits, reason
-from okm.terms import Triple, text_of
-from okm.vocabulary import OKM, OWL, RDF, RDFS, short
+from okm.rdf.terms import Triple, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OKM, OWL, RDF, RDFS, short
 
 MOST_INDIVIDUALS = 100
 

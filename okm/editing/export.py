@@ -1,12 +1,12 @@
 """The ontology and its rules as one file, which imports nothing."""
 
-from okm.editing.columns import DATA, imported_columns
+from okm.editing.imported_columns import DATA, imported_columns
 from okm.errors import InputError, nearest
 from okm.knowledge.base import Knowledge
-from okm.owl.axioms import for_owl_api, for_protege
-from okm.owl.writing import pretty_turtle, serialise
-from okm.terms import Triple
-from okm.vocabulary import OKM, OWL, PREFIXES, RDF
+from okm.owl.axiom_values import for_owl_api, for_protege
+from okm.owl.serializing import pretty_turtle, serialise
+from okm.rdf.terms import Triple
+from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF
 
 FORMATS = ("turtle", "rdfxml")
 

@@ -8,18 +8,18 @@ from typing import Any
 from okm.errors import InputError, ReasoningError
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
-from okm.knowledge.context import merged
+from okm.knowledge.context_facts import merged
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import History
 from okm.knowledge.people import People
-from okm.layout import PERSONAL_STATED
 from okm.model import Ask, Result
-from okm.reasoning.samples import Context
-from okm.reasoning.stored import stored_reasoner
+from okm.rdf.layout import PERSONAL_STATED
+from okm.rdf.terms import Fact
+from okm.rdf.vocabulary import OKM
+from okm.reasoning.sample_contexts import Context
+from okm.reasoning.stored_rules import stored_reasoner
 from okm.recommend import steps
 from okm.recommend.request import resolved
-from okm.terms import Fact
-from okm.vocabulary import OKM
 from okm.workspace import Workspace
 
 MOST_CONTEXTS = 6

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from okm.editing.wording import described, line
-from okm.facts import Facts
+from okm.editing.axiom_text import described, line
 from okm.knowledge.base import Knowledge
-from okm.layout import local_name
-from okm.owl.axioms import is_anonymous
-from okm.owl.names import EQUIVALENT_CLASS, FACETS, RULE, SWRL, VARIABLE
-from okm.reasoning.stored import stored_program
-from okm.terms import Literal, Term, text_of
-from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS, short
+from okm.owl.axiom_values import is_anonymous
+from okm.owl.namespaces import EQUIVALENT_CLASS, FACETS, RULE, SWRL, VARIABLE
+from okm.rdf.layout import local_name
+from okm.rdf.terms import Literal, Term, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS, short
+from okm.reasoning.stored_rules import stored_program
 
 _DEFINITION, _COMMENT = PREFIXES["skos"] + "definition", RDFS.iri + "comment"
 _BOUNDS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}

@@ -6,22 +6,22 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from okm.editing.axiom_text import lines
 from okm.editing.consistency import classified
-from okm.editing.edits import Edit, from_file, from_version
+from okm.editing.edited_files import Edit, from_file, from_version
 from okm.editing.impact import Impact, impact
-from okm.editing.rehearsal import SAMPLES, Rehearsal, not_run
-from okm.editing.wording import lines
+from okm.editing.rule_checks import SAMPLES, Rehearsal, not_run
 from okm.errors import InputError, OkmError, ReasoningError, ValidationError, WorkspaceError, listed
-from okm.layout import ONTOLOGY_STATED
-from okm.operations.refitting import after_write
-from okm.reasoning.samples import Sampler
-from okm.reasoning.stored import stored_reasoner
-from okm.terms import Triple
+from okm.rdf.layout import ONTOLOGY_STATED
+from okm.rdf.terms import Triple
+from okm.reasoning.sample_contexts import Sampler
+from okm.reasoning.stored_rules import stored_reasoner
+from okm.recommend.refitting import after_write
 from okm.workspace import Workspace
 from okm.writing.checks import declaration_faults
 from okm.writing.delta import Delta
 from okm.writing.essentials import require_essentials
-from okm.writing.sources import read_knowledge, shipped_ontology
+from okm.writing.ontology_files import read_knowledge, shipped_ontology
 from okm.writing.versions import versions
 
 Editor = Callable[[Workspace], Edit]

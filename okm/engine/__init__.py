@@ -17,6 +17,8 @@ from okm.engine.recording import Recording
 from okm.engine.safeguarding import Safeguarding
 from okm.engine.sensing import Sensing
 from okm.engine.undoing import Undoing
+from okm.recommend.warming import warm_up
+from okm.workspace import Workspace
 
 
 class Engine(
@@ -37,6 +39,10 @@ class Engine(
     Evaluating,
 ):
     """Get one from `okm.open`. Threads may share it. Every refusal is an `OkmError`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        workspace.warm_up = warm_up
 
     def __enter__(self) -> Self:
         return self

@@ -1,8 +1,8 @@
 """Who may use the server."""
 
+from okm.auth import tokens
+from okm.auth.tokens import Token
 from okm.engine.part import Part
-from okm.operations import tokens
-from okm.operations.tokens import Token
 
 
 class Admitting(Part):

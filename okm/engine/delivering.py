@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from okm.delivery import preparing
+from okm.delivery.deliverer import deliverer
 from okm.engine.part import Part
 from okm.importers.report import Progress
 from okm.model import Delivery
-from okm.operations import preparing
-from okm.operations.delivering import deliverer
 
 
 class Delivering(Part):

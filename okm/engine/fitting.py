@@ -1,7 +1,7 @@
 """Fitting the blend."""
 
 from okm.engine.part import Part
-from okm.operations import refitting
+from okm.recommend import refitting
 from okm.recommend.blend.stored import Fit
 
 

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from okm.assets import Assets
+from okm.endpoint import queries, updates
 from okm.engine.part import Part
-from okm.operations import queries, refitting, refreshing, tuning, updates
+from okm.operations import ranking_settings, refreshing
 from okm.operations.overview import overview
+from okm.recommend import refitting
 from okm.stores import QueryResult
 from okm.writing.checks import stored_faults
 
@@ -35,14 +37,14 @@ class Inspecting(Part):
         with workspace.turn() as knowledge:
             return overview(knowledge) | ({"store": workspace.server} if workspace.server else {})
 
-    def settings(self) -> dict[str, tuning.Setting]:
+    def settings(self) -> dict[str, ranking_settings.Setting]:
         with self.workspace.turn() as knowledge:
-            return tuning.settings(knowledge)
+            return ranking_settings.settings(knowledge)
 
     def set(self, key: str, value: float | None) -> None:
         """Change a setting, or with None return it to its default. `repeats.SERVICE` states a repeat policy."""
         with self.workspace.staged() as knowledge:
-            self.workspace.gate.write(tuning.setting_change(knowledge, key, value))
+            self.workspace.gate.write(ranking_settings.setting_change(knowledge, key, value))
             refitting.after_write(self.workspace, bulk=True)
 
     def refresh(self, *, files: bool = False) -> None:

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from okm.engine.part import Part
 from okm.importers.report import Report
-from okm.operations import keeping, rows
-from okm.operations.rows import Page, Row
+from okm.records import changes, stored_rows
+from okm.records.stored_rows import Page, Row
 
 
 class Keeping(Part):
@@ -13,46 +13,46 @@ class Keeping(Part):
 
     def user(self, id: str) -> Row | None:
         with self.workspace.turn() as knowledge:
-            return rows.user_row(knowledge, id)
+            return stored_rows.user_row(knowledge, id)
 
     def item(self, id: str) -> Row | None:
         with self.workspace.turn() as knowledge:
-            return rows.item_row(knowledge, id)
+            return stored_rows.item_row(knowledge, id)
 
     def users(self, *, limit: int = 100, cursor: str | None = None) -> Page:
         """In the order of their ids."""
         with self.workspace.turn() as knowledge:
-            return rows.user_page(knowledge, limit, cursor)
+            return stored_rows.user_page(knowledge, limit, cursor)
 
     def items(self, *, limit: int = 100, cursor: str | None = None) -> Page:
         """In the order of their ids."""
         with self.workspace.turn() as knowledge:
-            return rows.item_page(knowledge, limit, cursor)
+            return stored_rows.item_page(knowledge, limit, cursor)
 
     def preferences(self, user: str) -> list[Row]:
         """The user's own, each with the `id` that `delete_preference` takes."""
         with self.workspace.turn() as knowledge:
-            return rows.preference_rows(knowledge, user)
+            return stored_rows.preference_rows(knowledge, user)
 
     def variants(self, item: str) -> list[Row]:
         with self.workspace.turn() as knowledge:
-            return rows.variant_rows(knowledge, item)
+            return stored_rows.variant_rows(knowledge, item)
 
     def put(self, kind: str, rows: Sequence[Mapping[str, object]]) -> Report:
         """Create or update users, items, preferences or variants, all or nothing.
 
         A column that a row gives replaces its old values, None clears it, and the rest stay.
         """
-        return keeping.put(self.workspace, kind, rows)
+        return changes.put(self.workspace, kind, rows)
 
     def delete_item(self, id: str, *, with_events: bool = False) -> bool:
         """With its variants and the preferences about it. False if there is no such item."""
-        return keeping.delete_item(self.workspace, id, with_events)
+        return changes.delete_item(self.workspace, id, with_events)
 
     def delete_variant(self, item: str, url: str) -> bool:
         """False if the item has no variant at that address."""
-        return keeping.delete_variant(self.workspace, item, url)
+        return changes.delete_variant(self.workspace, item, url)
 
     def delete_preference(self, user: str, id: str) -> bool:
         """False if the user holds no such preference."""
-        return keeping.delete_preference(self.workspace, user, id)
+        return changes.delete_preference(self.workspace, user, id)

@@ -4,8 +4,10 @@ import os
 from collections import abc
 
 from okm.engine.part import Part
-from okm.importers.texts import documents
-from okm.operations import concept_maps, least_squares
+from okm.recommend.methods.concept_map import stored_maps
+from okm.recommend.methods.concept_map.documents import documents
+from okm.recommend.methods.mmedia2u import least_squares
+from okm.records.user_notes import add_notes
 
 
 class Mapping(Part):
@@ -13,34 +15,34 @@ class Mapping(Part):
         self, corpus: str = "catalogue", *paths: str | os.PathLike[str], user: str | None = None
     ) -> int:
         """Store the map from "catalogue", "histories", "text" (in `paths`) or "personal"; count its edges."""
-        return concept_maps.build(self.workspace, corpus, paths, user)
+        return stored_maps.build(self.workspace, corpus, paths, user)
 
     def drop_concept_map(self, corpus: str, *, user: str | None = None) -> int:
         """Remove a stored map, or with "notes" what users supplied; count the edges or notes that went."""
-        return concept_maps.drop(self.workspace, corpus, user)
+        return stored_maps.drop(self.workspace, corpus, user)
 
     def add_notes(
         self, user: str, *texts: str, paths: abc.Sequence[str | os.PathLike[str]] = ()
-    ) -> list[concept_maps.Concept]:
+    ) -> list[stored_maps.Concept]:
         """Add a user's own texts, or files of them, to their personal map. Only the concepts found are kept."""
         files = [paths] if isinstance(paths, str | os.PathLike) else paths
-        return concept_maps.add_notes(self.workspace, user, [*texts, *(found.text for found in documents(files))])
+        return add_notes(self.workspace, user, [*texts, *(found.text for found in documents(files))])
 
-    def related_concepts(self, concept: str, *, user: str | None = None) -> list[concept_maps.Link]:
+    def related_concepts(self, concept: str, *, user: str | None = None) -> list[stored_maps.Link]:
         """The edges that leave a concept (a label or an IRI): in the generic map, or as they are for a user."""
         with self.workspace.turn() as knowledge:
-            return concept_maps.links(knowledge, concept, user)
+            return stored_maps.links(knowledge, concept, user)
 
     def predict_concepts(
         self, user: str | None = None, *, ratings: abc.Mapping[str, float] | None = None
-    ) -> list[concept_maps.Prediction]:
+    ) -> list[stored_maps.Prediction]:
         """Predict ratings of further concepts, from a user's interests or from given ratings."""
-        return concept_maps.predictions(self.workspace, user, ratings)
+        return stored_maps.predictions(self.workspace, user, ratings)
 
-    def resolve_concepts(self, text: str) -> list[concept_maps.Resolved]:
+    def resolve_concepts(self, text: str) -> list[stored_maps.Resolved]:
         """The labels and abbreviations in a text, each with the concept that it means there."""
         with self.workspace.turn() as knowledge:
-            return concept_maps.resolve(knowledge, text)
+            return stored_maps.resolve(knowledge, text)
 
     def fit_mmedia2u(self) -> least_squares.Fit:
         """Fit the weights of activity, place and time to the events, and store them."""

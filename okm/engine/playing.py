@@ -10,12 +10,12 @@ from okm.engine.part import Part
 from okm.engine.recording import Recording
 from okm.errors import InputError, nearest
 from okm.importers.report import ImportOptions, Report
+from okm.ingest import imports
 from okm.knowledge.history import DEFAULT_SCALE
 from okm.model import Answer, Item, PlaylistOptions, Result, SourceChange
-from okm.operations import imports
-from okm.operations.playing import Player
+from okm.playlists.player import Player
 from okm.playlists.session import PLAYLIST, held_items, playlists_of, resumed
-from okm.playlists.sources import add_to_catalogue, items_in
+from okm.playlists.source_tables import add_to_catalogue, items_in
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import MAX_LIMIT
 from okm.writing.change import Change

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack
 
+from okm.batch.request_table import requests_in
 from okm.engine.part import Part
 from okm.errors import InputError, OkmError
 from okm.model import Answer, Ask, Options
-from okm.operations.answers import as_rdf
-from okm.operations.merging import merge_users
-from okm.operations.requests import requests_in
 from okm.recommend import steps
-from okm.recommend.plain import plain_query
+from okm.recommend.answer_rdf import as_rdf
+from okm.recommend.methods.okm.plain_query import plain_query
 from okm.recommend.request import resolved
+from okm.records.merging import merge_users
 from okm.workspace import Workspace
 
 if TYPE_CHECKING:
-    from okm.operations.clusters import Cluster
+    from okm.batch.clusters import Cluster
 
 Step = Literal["services", "contents"]
 _STEPS = {
@@ -58,7 +58,7 @@ class Recommending(Part):
 
         With `cluster`, Dask's workers answer: a number of processes to start, a scheduler's address, or a Client.
         """
-        from okm.operations.clusters import crew_for
+        from okm.batch.clusters import crew_for
 
         with self.workspace.turn() as knowledge:
             rows = requests_in(knowledge, Path(requests), Ask(**options), sheet)

@@ -8,8 +8,8 @@ from okm.engine.part import Part
 from okm.errors import InputError
 from okm.importers import rdf
 from okm.importers.report import ImportArguments, ImportOptions, Report
+from okm.ingest import imports, recording
 from okm.model import Context, Time
-from okm.operations import imports, reports
 
 if TYPE_CHECKING:
     import rdflib
@@ -45,11 +45,11 @@ class Recording(Part):
         for key in context or {}:
             if key.lower() in own:
                 raise InputError(f"{key!r} is not a context key; it is an argument of its own")
-        return reports.record_events(self.workspace, "feedback", [{**own, **(context or {})}], with_)
+        return recording.record_events(self.workspace, "feedback", [{**own, **(context or {})}], with_)
 
     def record(self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = ()) -> Report:
         """Record events, given as rows of the events table, all or nothing."""
-        return reports.record_events(self.workspace, "events", events, with_)
+        return recording.record_events(self.workspace, "events", events, with_)
 
     def import_files(self, kind: str, *paths: str | os.PathLike[str], **options: Unpack[ImportArguments]) -> Report:
         """Import files or folders of one kind, all or nothing."""
@@ -57,7 +57,7 @@ class Recording(Part):
 
     def import_graph(self, graph: "rdflib.Graph") -> Report:
         """Import an rdflib graph, as `import_files("rdf", ...)` does a file."""
-        from okm.interop import triples_of
+        from okm.rdf.rdflib_terms import triples_of
 
         triples = triples_of(graph.triples((None, None, None)))
         return imports.run(self.workspace, "rdf", ImportOptions(), lambda batch: rdf.add(batch, "graph", triples))

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 from okm.engine.part import Part
 from okm.errors import InputError
 from okm.model import Ask, Context, Options, Time
-from okm.operations import contexts
-from okm.operations.contexts import StoredContext
 from okm.recommend.provenance import Ground, Provenance
 from okm.recommend.request import resolved
-from okm.recommend.sensing import check_ids
+from okm.situation import stored_contexts
+from okm.situation.sensing import check_ids
+from okm.situation.stored_contexts import StoredContext
 
 if TYPE_CHECKING:
     from okm.recommend.explanation import Explanation
@@ -52,7 +52,7 @@ class Sensing(Part):
         minutes: float | None = None,
     ) -> StoredContext:
         """Store a user's context in place of the last. It holds from `time`, for `minutes` or until `until`."""
-        return contexts.store(self.workspace, user, context or {}, with_, time, until, minutes)
+        return stored_contexts.store(self.workspace, user, context or {}, with_, time, until, minutes)
 
     def update_context(
         self,
@@ -65,16 +65,16 @@ class Sensing(Part):
         minutes: float | None = None,
     ) -> StoredContext:
         """Change some keys of a user's stored context and keep the rest. A value of None removes its key."""
-        return contexts.update(self.workspace, user, context or {}, with_, time, until, minutes)
+        return stored_contexts.update(self.workspace, user, context or {}, with_, time, until, minutes)
 
     def stored_context(self, user: str, *, time: Time | None = None) -> StoredContext | None:
         """The stored context, if it holds at that time."""
-        return contexts.stored(self.workspace, user, time)
+        return stored_contexts.stored(self.workspace, user, time)
 
     def clear_context(self, user: str) -> bool:
         """Delete the stored context, expired or not, and say whether there was one."""
-        return contexts.clear(self.workspace, user)
+        return stored_contexts.clear(self.workspace, user)
 
     def clear_schedule(self, user: str) -> bool:
         """Delete every calendar that was imported for a user, and say whether there was one."""
-        return contexts.clear_schedule(self.workspace, user)
+        return stored_contexts.clear_schedule(self.workspace, user)

@@ -9,7 +9,7 @@ from okm.importers.report import Progress
 from okm.model import Time
 
 if TYPE_CHECKING:
-    from okm.operations.clusters import Cluster
+    from okm.batch.clusters import Cluster
 
 STEPS = ("services", "contents")
 BASELINES = ("most-used", "popular")

@@ -110,7 +110,7 @@ class Evaluation:
 
     def to_html(self) -> str:
         """One page with plots, which needs no other file."""
-        from okm.evaluation.report import page
+        from okm.evaluation.html_report import page
 
         return page(self)
 

@@ -12,13 +12,13 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History, services_of
 from okm.knowledge.people import People
-from okm.layout import PERSONAL_STATED
 from okm.model import Ask, Time
+from okm.rdf.layout import PERSONAL_STATED
+from okm.rdf.terms import Fact
+from okm.rdf.vocabulary import CONTEXT, OKM, RDF
 from okm.recommend.request import Request, resolved
-from okm.recommend.sensing import present
-from okm.recommend.situation import Situations
-from okm.terms import Fact
-from okm.vocabulary import CONTEXT, OKM, RDF
+from okm.situation.inferred import Situations
+from okm.situation.sensing import present
 
 # The length of "2027-01-04" and of "2027-01-04T18".
 _DATE, _HOUR = 10, 13

@@ -9,7 +9,9 @@ from okm.errors import InputError, OkmError
 from okm.evaluation.questions import Question
 from okm.importers.report import Progress
 from okm.model import Ask
-from okm.operations import concept_maps, least_squares, refitting
+from okm.recommend import refitting
+from okm.recommend.methods.concept_map import stored_maps
+from okm.recommend.methods.mmedia2u import least_squares
 from okm.recommend.steps import recommend_contents, recommend_services
 from okm.workspace import Workspace
 from okm.writing.change import Change
@@ -69,8 +71,8 @@ def _without(whole: Workspace, events: Sequence[str]) -> Iterator[Workspace]:
             training.gate.write(Change("hold out events", deleted=set(events)))
         # What is otherwise learned only on demand.
         for corpus in ("histories", "personal"):
-            if concept_maps.drop(training, corpus, None):
-                concept_maps.build(training, corpus, (), None)
+            if stored_maps.drop(training, corpus, None):
+                stored_maps.build(training, corpus, (), None)
         if least_squares.forget(training):
             with suppress(InputError):  # too few events are left, and the paper's weights stand
                 least_squares.fit(training)

@@ -9,8 +9,8 @@ from okm.errors import InputError
 from okm.evaluation.design import DEFAULT_HOLDOUT, Design
 from okm.knowledge.arrays import NONE, Codes, Mask, ranks
 from okm.knowledge.base import Knowledge
+from okm.knowledge.context_facts import moment_at
 from okm.knowledge.history import Events, History, PastSituations
-from okm.recommend.request import moment_at
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from okm.batch.clusters import Crew, crew_for
 from okm.errors import InputError, nearest
 from okm.evaluation.design import BASELINES, STEPS, Design
 from okm.evaluation.findings import Evaluation, step_findings
@@ -18,8 +19,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History
 from okm.model import Ask
-from okm.operations.clusters import Crew, crew_for
-from okm.recommend import methods
+from okm.recommend.methods import registry
 from okm.workspace import Workspace
 
 WITHOUT_CONTEXT = "blend-no-context"
@@ -103,12 +103,12 @@ def _gather(
 
 def _contestants(knowledge: Knowledge, design: Design) -> dict[str, Ask]:
     """What is asked of each, by its name. The first is the one that the others are compared with."""
-    known = {name: Ask(method=name, limit=design.limit) for name in methods.method_names(knowledge)}
+    known = {name: Ask(method=name, limit=design.limit) for name in registry.method_names(knowledge)}
     known[WITHOUT_CONTEXT] = Ask(method="blend", limit=design.limit, contexts=())
     for name in design.methods:
         if name not in known:
             raise InputError(f"there is no method {name!r}; {nearest(name, known)}")
-    wanted = design.methods or [methods.DEFAULT_METHOD, *(name for name in sorted(known) if name not in BASELINES)]
+    wanted = design.methods or [registry.DEFAULT_METHOD, *(name for name in sorted(known) if name not in BASELINES)]
     return {name: known[name] for name in (*wanted, *BASELINES)}
 
 

@@ -1,7 +1,7 @@
 """Importers turn a source into a change for the gate. A kind is the file of its name that defines IMPORTER."""
 
-import pkgutil
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -30,7 +30,7 @@ class _Importers(Mapping[str, Importer]):
     """Loads a kind when it is asked for, since some rest on libraries that are slow to load."""
 
     def __getitem__(self, kind: str) -> Importer:
-        module = import_module(f"{__name__}.{kind}") if kind in _modules() else None
+        module = import_module(_modules()[kind])
         found: Importer | None = getattr(module, "IMPORTER", None)
         if found is None:
             raise KeyError(kind)
@@ -43,8 +43,12 @@ class _Importers(Mapping[str, Importer]):
         return sum(1 for _ in self)
 
 
-def _modules() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+@cache
+def _modules() -> dict[str, str]:
+    """Every module in this folder and the folders within it, by the name of its file."""
+    folder = Path(__file__).parent
+    paths = sorted(folder.rglob("[a-z]*.py"), key=lambda path: path.stem)
+    return {path.stem: ".".join([__name__, *path.relative_to(folder).with_suffix("").parts]) for path in paths}
 
 
 IMPORTERS: Mapping[str, Importer] = _Importers()

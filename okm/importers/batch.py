@@ -11,12 +11,12 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Field, Fields, Values, default_range
 from okm.knowledge.people import People
-from okm.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri, individual_iri, property_iri
+from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri, individual_iri, property_iri
+from okm.rdf.terms import Fact, Literal, Term, text_of, written
+from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 from okm.settings import Settings, zone_named
-from okm.terms import Fact, Literal, Term, text_of, written
-from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 from okm.writing.change import Change, Description, Places
-from okm.writing.declarations import declaration, property_kind
+from okm.writing.column_declarations import declaration, property_kind
 from okm.writing.delta import Delta
 
 T = TypeVar("T")

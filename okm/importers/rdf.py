@@ -6,14 +6,14 @@ from itertools import chain
 from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
-from okm.facts import Facts
 from okm.importers import Importer
 from okm.importers.batch import Batch, context_set_iri
-from okm.knowledge.context import merged, moment_of
+from okm.knowledge.client_graphs import registration
+from okm.knowledge.context_facts import merged, moment_of
 from okm.knowledge.fields import Fields
-from okm.knowledge.own_graphs import registration
 from okm.knowledge.people import People
-from okm.layout import (
+from okm.owl.axiom_values import axioms, is_anonymous, normalise, skolemise
+from okm.rdf.layout import (
     CATALOGUE_STATED,
     INFERRED,
     LEARNED,
@@ -23,9 +23,7 @@ from okm.layout import (
     STATED,
     SYSTEM,
 )
-from okm.owl.axioms import axioms, is_anonymous, normalise, skolemise
-from okm.reasoning.stored import stored_reasoner
-from okm.terms import (
+from okm.rdf.terms import (
     DATE,
     DATE_TIME,
     DECIMAL,
@@ -40,14 +38,16 @@ from okm.terms import (
     is_blank,
     text_of,
 )
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, RDFS, short
+from okm.reasoning.stored_rules import stored_reasoner
 from okm.times import parse_time
-from okm.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, RDFS, short
 from okm.writing.checks import stored_shapes
-from okm.writing.declarations import DECLARING, MARKERS
+from okm.writing.client_graph_writes import add_to_own_graph
+from okm.writing.column_declarations import DECLARING, MARKERS
 from okm.writing.inference import recorded
-from okm.writing.own_graphs import add_to_own_graph
+from okm.writing.ontology_files import as_stored, read_knowledge
 from okm.writing.placement import LEARNED_ON_DEMAND, graph_of_kind, keep_people_apart, split
-from okm.writing.sources import as_stored, read_knowledge
 
 _PUBLIC = {OKM.Descriptor, PREFIXES["skos"] + "Concept"}
 _COLUMNS = tuple(PREFIXES[family] for family in MARKERS)

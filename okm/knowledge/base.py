@@ -9,16 +9,16 @@ import polars as pl
 
 from okm.assets import Assets
 from okm.errors import OkmError
-from okm.facts import Facts
 from okm.knowledge.arrays import Index
-from okm.knowledge.cache import Cache
+from okm.knowledge.cache_files import Cache
 from okm.knowledge.dependencies import REBUILD, Dependencies, Handler
 from okm.knowledge.log import KINDS, Head, Log, Touched
 from okm.knowledge.pseudonyms import Pseudonyms
 from okm.knowledge.reader import Reader
-from okm.knowledge.rows import Rows
+from okm.knowledge.view_rows import Rows
 from okm.knowledge.views import RowChange, View, key_of
-from okm.layout import ONTOLOGY_STATED
+from okm.rdf.layout import ONTOLOGY_STATED
+from okm.rdf.triple_set import Facts
 from okm.stores import Store
 
 T = TypeVar("T")

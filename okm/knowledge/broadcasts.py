@@ -10,8 +10,8 @@ from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Index, Mask, ins
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, ItemChange
 from okm.knowledge.growth import padded
-from okm.layout import local_name
-from okm.vocabulary import Namespace
+from okm.rdf.layout import local_name
+from okm.rdf.vocabulary import Namespace
 
 
 class GUIDE(Namespace, prefix="okm"):

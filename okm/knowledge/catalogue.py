@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from okm.errors import InputError, nearest
 from okm.knowledge.arrays import (
     NO_CODES,
     NONE,
@@ -306,3 +307,10 @@ class Descriptions:
         rank = ranks([self._codes.keys[code] for code in codes.tolist()])[at]
         order = in_order(item * len(self.fields) + field, in_order(rank, np.arange(len(item))))
         return tuple(column[order] for column in entries)
+
+
+def service_code(knowledge: Knowledge, id: str | None) -> int:
+    known = knowledge[Services].by_id
+    if id is not None and id not in known:
+        raise InputError(f"there is no service {id!r}; {nearest(id, known)}")
+    return NONE if id is None else known[id]

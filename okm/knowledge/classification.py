@@ -8,7 +8,7 @@ import unicodedata
 from functools import lru_cache
 
 from okm.knowledge.base import Knowledge
-from okm.terms import text_of
+from okm.rdf.terms import text_of
 
 # urn:tva:metadata:cs:ContentCS:2011:3.4.6, or http://bbfc.org.uk/BBFCRatingCS/2002#PG. The year is left out.
 _TERM = re.compile(r"(?:.*[:/])?(?P<scheme>[A-Za-z][^:/#]*)(?:[:/][\d-]+)?[:#](?P<term>[^:#/]+)")

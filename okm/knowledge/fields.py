@@ -8,9 +8,9 @@ import polars as pl
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.views import RowChange
-from okm.layout import local_name, value_iri
-from okm.terms import BOOLEAN, DECIMAL, INTEGERS, NUMBERS, Term
-from okm.vocabulary import OKM, OWL
+from okm.rdf.layout import local_name, value_iri
+from okm.rdf.terms import BOOLEAN, DECIMAL, INTEGERS, NUMBERS, Term
+from okm.rdf.vocabulary import OKM, OWL
 
 FAMILIES = ("context", "descriptor", "profile", "detail")
 

@@ -13,8 +13,8 @@ from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.fields import Fields, Parameters
 from okm.knowledge.growth import extended, padded
 from okm.knowledge.views import RowChange
-from okm.layout import PERSONAL_STATED
-from okm.vocabulary import CONTEXT, PREFIXES
+from okm.rdf.layout import PERSONAL_STATED
+from okm.rdf.vocabulary import CONTEXT, PREFIXES
 
 ACTION = PREFIXES["action"]
 DEFAULT_SCALE = (0.5, 5.0)

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 
 from okm.errors import WorkspaceError
 from okm.knowledge.reader import Reader
-from okm.layout import FORMAT_VERSION, SYSTEM
-from okm.terms import DATE_TIME, Literal, Quad, Term, integer, text_of
-from okm.vocabulary import BASE
+from okm.rdf.layout import FORMAT_VERSION, SYSTEM
+from okm.rdf.terms import DATE_TIME, Literal, Quad, Term, integer, text_of
+from okm.rdf.vocabulary import BASE
 
 LOG = BASE + "system#"
 WORKSPACE = LOG + "workspace"

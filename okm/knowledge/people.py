@@ -12,8 +12,8 @@ import polars as pl
 from okm.knowledge.base import Knowledge
 from okm.knowledge.per_user import PerUserRows, Row
 from okm.knowledge.views import RowChange
+from okm.rdf.vocabulary import OKM
 from okm.settings import zone_named
-from okm.vocabulary import OKM
 
 
 @dataclass

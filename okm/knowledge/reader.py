@@ -6,10 +6,10 @@ from itertools import islice
 from typing import Any
 
 from okm.assets import Assets
-from okm.layout import PUBLISHED
+from okm.rdf.layout import PUBLISHED
+from okm.rdf.terms import Quad, Term, Triple
 from okm.sparql import Bindings, bind
 from okm.stores import Solutions, Store
-from okm.terms import Quad, Term, Triple
 
 _ROWS_A_QUERY = 10_000
 

@@ -9,11 +9,11 @@ from functools import lru_cache
 import numpy as np
 
 from okm.errors import InputError
-from okm.knowledge.context import Moment
+from okm.knowledge.context_facts import Moment
 from okm.knowledge.per_user import PerUserRows, Row
 from okm.knowledge.recurrence import MAX_LENGTH, YEARS, Recurrence
+from okm.rdf.vocabulary import Namespace, short
 from okm.settings import zone_named
-from okm.vocabulary import Namespace, short
 
 log = logging.getLogger("okm")
 

@@ -11,9 +11,9 @@ from okm.errors import QueryError
 from okm.knowledge.arrays import FEW_ROWS
 from okm.knowledge.log import KINDS, Touched
 from okm.knowledge.reader import Reader
-from okm.knowledge.rows import Rows
+from okm.knowledge.view_rows import Rows
+from okm.rdf.terms import Term, text_of
 from okm.sparql import bind
-from okm.terms import Term, text_of
 
 # Up to this size, splitting the text is quicker than starting polars' reader.
 _FEW_BYTES = 10_000

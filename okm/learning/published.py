@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from okm.cohorts import Cohort, Quads
 from okm.knowledge.arrays import Codes, joined
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
 from okm.knowledge.history import NO_EVENTS, Events, History
 from okm.knowledge.log import ELSEWHERE, LOG, commit_iri
-from okm.layout import CATALOGUE_LEARNED, PERSONAL_LEARNED, SYSTEM, digest_iri
-from okm.learning.ledger import Ledger, Population
+from okm.learning.totals import Ledger, Population
 from okm.learning.usage import UsageTables
-from okm.terms import Quad, Term, Triple, boolean, decimal, integer
-from okm.vocabulary import OKM, RDF
+from okm.rdf.columnar import Cohort, Quads
+from okm.rdf.layout import CATALOGUE_LEARNED, PERSONAL_LEARNED, SYSTEM, digest_iri
+from okm.rdf.terms import Quad, Term, Triple, boolean, decimal, integer
+from okm.rdf.vocabulary import OKM, RDF
 
 _OWN = (OKM.reward, OKM.dislikes, OKM.learnedRepeats)
 _USERS_KEPT = 10_000

@@ -1,1 +1,1 @@
-"""CoMeR's adapter and deliverer (Yu 2006). Only `moving`, which runs in imports and workers, needs PyAV."""
+"""Media files on disk: what they hold, and the folders that they may be served from."""

@@ -12,9 +12,9 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
-from okm.layout import SYSTEM, digest_iri, local_name
-from okm.terms import Literal, Quad, text_of
-from okm.vocabulary import BASE
+from okm.rdf.layout import SYSTEM, digest_iri, local_name
+from okm.rdf.terms import Literal, Quad, text_of
+from okm.rdf.vocabulary import BASE
 
 LOCAL = "local:"
 

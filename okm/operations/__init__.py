@@ -1,1 +1,1 @@
-"""What the engine does besides recommending, one job a file."""
+"""Backups and upkeep."""

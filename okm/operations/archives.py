@@ -8,10 +8,10 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from okm.errors import InputError
 from okm.knowledge.base import Knowledge
-from okm.knowledge.own_graphs import own_graphs
-from okm.layout import FORMAT_VERSION, PUBLISHED, SYSTEM
+from okm.knowledge.client_graphs import own_graphs
 from okm.media.roots import roots_in_use
 from okm.operations.overview import overview
+from okm.rdf.layout import FORMAT_VERSION, PUBLISHED, SYSTEM
 from okm.workspace import Workspace
 from okm.workspace.folders import OWN_FILES
 

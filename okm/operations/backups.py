@@ -14,10 +14,9 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 from polars.exceptions import PolarsError
 
 from okm.assets import SHIPPED, Assets, read_text
+from okm.auth import tokens
 from okm.errors import InputError, OkmError, QueryError
 from okm.knowledge.reader import Reader
-from okm.layout import FORMAT_VERSION
-from okm.operations import tokens
 from okm.operations.archives import (
     GRAPHS,
     KIND,
@@ -31,6 +30,7 @@ from okm.operations.archives import (
     own_files,
 )
 from okm.operations.overview import overview
+from okm.rdf.layout import FORMAT_VERSION
 from okm.settings import Settings
 from okm.sparql import vetted, with_prefixes
 from okm.stores import Store
@@ -131,7 +131,7 @@ def _keep_revocations(draft: Path, folder: Path, address: Address | None, made_a
     with suppress(OkmError, *_UNREADABLE), ExitStack() as held:
         if address:
             from okm.stores.protocol import Endpoint
-            from okm.stores.server import ServerStore
+            from okm.stores.sparql_server import ServerStore
 
             later: Store = ServerStore(Endpoint(address, settings.store_timeout_seconds))
         elif (folder / "store").is_dir():

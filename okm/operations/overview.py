@@ -10,10 +10,10 @@ from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import History, PastSituations, services_of
 from okm.knowledge.people import People
-from okm.layout import FORMAT_VERSION
-from okm.learning.ledger import Population
-from okm.reasoning.stored import stored_program
-from okm.vocabulary import OKM
+from okm.learning.totals import Population
+from okm.rdf.layout import FORMAT_VERSION
+from okm.rdf.vocabulary import OKM
+from okm.reasoning.stored_rules import stored_program
 
 
 def overview(knowledge: Knowledge) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Takes up edits that did not pass through the gate."""
 
-from okm.operations import refitting
+from okm.recommend import refitting
 from okm.workspace import Workspace
 from okm.writing.change import Change
 

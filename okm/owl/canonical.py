@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from hashlib import blake2b
 
-from okm.terms import Triple, written
+from okm.rdf.terms import Triple, written
 
 # Refinement may visit this many nodes and links, and so many more for each triple. After that, ties
 # are broken by the order of the input: equal molecules may then get different names, but different

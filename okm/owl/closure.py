@@ -4,8 +4,8 @@ individuals only under the narrowest property that relates them."""
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from okm.owl.names import EQUIVALENT_CLASS, OWL, RESERVED, SUBCLASS, SUBPROPERTY, SWRL, TYPE
-from okm.terms import Triple
+from okm.owl.namespaces import EQUIVALENT_CLASS, OWL, RESERVED, SUBCLASS, SUBPROPERTY, SWRL, TYPE
+from okm.rdf.terms import Triple
 
 T = TypeVar("T")
 # A property, and whether it is read forwards.

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from okm.owl.expressions import Axiom, Expression, Statement, parts_within
-from okm.owl.names import (
+from okm.owl.namespaces import (
     ANNOTATION_PROPERTY,
     CLASS,
     DATA_PROPERTY,
@@ -19,7 +18,8 @@ from okm.owl.names import (
     TYPE,
     VARIABLE,
 )
-from okm.terms import Triple
+from okm.owl.nested_values import Axiom, Expression, Statement, parts_within
+from okm.rdf.terms import Triple
 
 KINDS = {
     CLASS: "a class",

@@ -1,8 +1,8 @@
 """Reads OWL 2 functional syntax."""
 
-from okm.owl.names import DEEPEST
+from okm.owl.namespaces import DEEPEST
 from okm.owl.structure import TOO_DEEP, Argument, Malformed, Node
-from okm.owl.tokens import Tokens
+from okm.owl.syntax_tokens import Tokens
 
 
 def read_functional(text: str) -> Node:

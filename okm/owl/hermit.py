@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from okm.owl.closure import closure
-from okm.owl.expressions import unfold
 from okm.owl.hermit_input import Molecule, Selection, select
 from okm.owl.hermit_process import OutOfTime, run_hermit
 from okm.owl.molecules import is_anonymous
-from okm.owl.names import EQUIVALENT_CLASS, NOTHING
+from okm.owl.namespaces import EQUIVALENT_CLASS, NOTHING
+from okm.owl.nested_values import unfold
 from okm.owl.normal_form import for_protege
-from okm.terms import Triple
+from okm.rdf.terms import Triple
 
 MOST_RUNS = 40
 

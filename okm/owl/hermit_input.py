@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from okm.owl.declarations import KINDS, declared_as
-from okm.owl.expressions import Axiom, Expression, Statement, expression, fold, parts_within
 from okm.owl.molecules import axioms, deskolemise
-from okm.owl.names import (
+from okm.owl.namespaces import (
     ANNOTATION_PROPERTY,
     DATA_PROPERTY,
     DATATYPE,
@@ -27,7 +26,8 @@ from okm.owl.names import (
     is_builtin_datatype,
     local_name,
 )
-from okm.terms import INTEGERS, LANG_STRING, NUMBERS, XSD, Literal, Triple, boolean
+from okm.owl.nested_values import Axiom, Expression, Statement, expression, fold, parts_within
+from okm.rdf.terms import INTEGERS, LANG_STRING, NUMBERS, XSD, Literal, Triple, boolean
 
 Molecule = frozenset[Triple]
 

@@ -15,8 +15,8 @@ import pyoxigraph as ox
 
 from okm.errors import ReasoningError
 from okm.owl import hermit_worker
-from okm.owl.names import RESERVED, SWRL
-from okm.terms import Triple, ntriples, text_of, triple_from_oxigraph
+from okm.owl.namespaces import RESERVED, SWRL
+from okm.rdf.terms import Triple, ntriples, text_of, triple_from_oxigraph
 
 NO_JAVA = (
     "HermiT needs Java, and there is none in JAVA_HOME or on the PATH. Install it with "

@@ -6,7 +6,7 @@ from contextlib import suppress
 from okm.owl.manchester_expressions import Expressions
 from okm.owl.mapping import CHARACTERISTICS
 from okm.owl.structure import Argument, Malformed, Node
-from okm.owl.tokens import Tokens
+from okm.owl.syntax_tokens import Tokens
 
 _FRAMES = {
     "Class:": "Class",

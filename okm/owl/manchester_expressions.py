@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import TypeVar
 
-from okm.owl.names import DEEPEST, FACETS, OWL, SWRLB, VARIABLES, is_builtin_datatype
+from okm.owl.namespaces import DEEPEST, FACETS, OWL, SWRLB, VARIABLES, is_builtin_datatype
 from okm.owl.structure import TOO_DEEP, Argument, Malformed, Node, absolute
-from okm.owl.tokens import Tokens
-from okm.terms import BOOLEAN, DECIMAL, FLOAT, INTEGER, XSD, Literal
+from okm.owl.syntax_tokens import Tokens
+from okm.rdf.terms import BOOLEAN, DECIMAL, FLOAT, INTEGER, XSD, Literal
 
 T = TypeVar("T")
 

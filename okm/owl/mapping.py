@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from okm.owl import names
-from okm.owl.expressions import Axiom, Expression, Part, Statement, Value, expression, items, reified, unfold
-from okm.owl.names import ANNOTATED, CLASS, DATATYPE, OWL, QUALIFIED, RDFS, SWRL, TYPE
+from okm.owl import namespaces
+from okm.owl.namespaces import ANNOTATED, CLASS, DATATYPE, OWL, QUALIFIED, RDFS, SWRL, TYPE
+from okm.owl.nested_values import Axiom, Expression, Part, Statement, Value, expression, items, reified, unfold
 from okm.owl.structure import Argument, Malformed, Node
-from okm.terms import XSD, Literal, Triple, boolean
+from okm.rdf.terms import XSD, Literal, Triple, boolean
 
 ENTITIES = {
     "Class": CLASS,
     "Datatype": DATATYPE,
-    "ObjectProperty": names.OBJECT_PROPERTY,
-    "DataProperty": names.DATA_PROPERTY,
-    "AnnotationProperty": names.ANNOTATION_PROPERTY,
-    "NamedIndividual": names.INDIVIDUAL,
+    "ObjectProperty": namespaces.OBJECT_PROPERTY,
+    "DataProperty": namespaces.DATA_PROPERTY,
+    "AnnotationProperty": namespaces.ANNOTATION_PROPERTY,
+    "NamedIndividual": namespaces.INDIVIDUAL,
 }
 CHARACTERISTICS = (
     *("Functional", "InverseFunctional", "Reflexive", "Irreflexive"),
@@ -25,15 +25,15 @@ _TYPED = {f"{word}ObjectProperty": f"{OWL}{word}Property" for word in CHARACTERI
     "FunctionalDataProperty": OWL + "FunctionalProperty"
 }
 _BINARY = {
-    "SubClassOf": names.SUBCLASS,
+    "SubClassOf": namespaces.SUBCLASS,
     "InverseObjectProperties": OWL + "inverseOf",
-    "DatatypeDefinition": names.EQUIVALENT_CLASS,
-    **{f"Sub{kind}PropertyOf": names.SUBPROPERTY for kind in ("Object", "Data", "Annotation")},
+    "DatatypeDefinition": namespaces.EQUIVALENT_CLASS,
+    **{f"Sub{kind}PropertyOf": namespaces.SUBPROPERTY for kind in ("Object", "Data", "Annotation")},
     **{f"{kind}PropertyDomain": RDFS + "domain" for kind in ("Object", "Data", "Annotation")},
     **{f"{kind}PropertyRange": RDFS + "range" for kind in ("Object", "Data", "Annotation")},
 }
 _CHAINED = {
-    "EquivalentClasses": names.EQUIVALENT_CLASS,
+    "EquivalentClasses": namespaces.EQUIVALENT_CLASS,
     "EquivalentObjectProperties": OWL + "equivalentProperty",
     "EquivalentDataProperties": OWL + "equivalentProperty",
     "SameIndividual": OWL + "sameAs",
@@ -64,12 +64,12 @@ def triples_of(ontology: Node) -> list[Triple]:
     iris = [argument for argument in ontology.arguments[:2] if isinstance(argument, str)]
     name = iris[0] if iris else "_:the ontology"
     mapping = _Mapping()
-    mapping.axioms.append(Statement(name, TYPE, names.ONTOLOGY))
+    mapping.axioms.append(Statement(name, TYPE, namespaces.ONTOLOGY))
     mapping.axioms.extend(Statement(name, OWL + "versionIRI", version) for version in iris[1:])
     for argument in ontology.arguments[len(iris) :]:
         match argument:
             case Node("Import", [str(iri)]):
-                mapping.axioms.append(Statement(name, names.IMPORTS, iri))
+                mapping.axioms.append(Statement(name, namespaces.IMPORTS, iri))
             case Node("Annotation"):
                 mapping.axioms.append(Statement(name, *_annotation(argument)))
                 mapping.annotate_annotations(name, [argument])
@@ -139,7 +139,7 @@ class _Mapping:
                 return [Statement(of, p, to)]
             case Node("DLSafeRule", [Node("Body") as body, Node("Head") as head]):
                 atoms = [(SWRL + side.name.lower(), items(self.values(side))) for side in (body, head)]
-                return [expression((TYPE, names.RULE), *atoms)]
+                return [expression((TYPE, namespaces.RULE), *atoms)]
         match node.name, self.values(node):
             case name, [s, o] if name in _BINARY:
                 return [Statement(s, _BINARY[name], o)]
@@ -173,7 +173,7 @@ class _Mapping:
             case int() if within.name.endswith("Cardinality"):
                 return Literal(str(argument), XSD + "nonNegativeInteger")
             case Node("Variable", [str(iri)]):
-                self.axioms.append(Statement(iri, TYPE, names.VARIABLE))
+                self.axioms.append(Statement(iri, TYPE, namespaces.VARIABLE))
                 return iri
             case Node():
                 return self.construct(argument)
@@ -191,7 +191,7 @@ class _Mapping:
             case "DatatypeRestriction", [str(datatype), *facets] if facets and len(facets) % 2 == 0:
                 bounds = [expression((str(facets[i]), facets[i + 1])) for i in range(0, len(facets), 2)]
                 parts = (OWL + "onDatatype", datatype), (OWL + "withRestrictions", items(bounds))
-                if all(facet in names.FACETS.values() for facet in facets[::2]):
+                if all(facet in namespaces.FACETS.values() for facet in facets[::2]):
                     return expression((TYPE, DATATYPE), *parts)
         data = node.name.startswith("Data")
         name = node.name.removeprefix("Data" if data else "Object")

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from okm.owl.canonical import canonical_form, digest
-from okm.owl.names import GENID
-from okm.terms import Term, Triple, is_blank
+from okm.owl.namespaces import GENID
+from okm.rdf.terms import Term, Triple, is_blank
 
 _LABEL = re.compile(r"[0-9a-z-]+")
 

@@ -5,24 +5,8 @@ from collections.abc import Iterable
 import pyoxigraph as ox
 
 from okm.owl.declarations import declared_as, declares_builtin, evident_declarations
-from okm.owl.expressions import (
-    Axiom,
-    Expression,
-    Items,
-    Part,
-    Statement,
-    Value,
-    annotated_statement,
-    expression,
-    fold,
-    items,
-    key,
-    members,
-    reified,
-    unfold,
-)
 from okm.owl.molecules import deskolemise
-from okm.owl.names import (
+from okm.owl.namespaces import (
     ANNOTATED,
     CARDINALITIES,
     CLASS,
@@ -39,8 +23,24 @@ from okm.owl.names import (
     VARIABLE,
     is_builtin_datatype,
 )
+from okm.owl.nested_values import (
+    Axiom,
+    Expression,
+    Items,
+    Part,
+    Statement,
+    Value,
+    annotated_statement,
+    expression,
+    fold,
+    items,
+    key,
+    members,
+    reified,
+    unfold,
+)
 from okm.owl.rule_form import RULE_PARTS, anonymous_rules, normal_rule
-from okm.terms import DECIMAL, INTEGER, STRING, XSD, Literal, Term, Triple, from_oxigraph, to_oxigraph
+from okm.rdf.terms import DECIMAL, INTEGER, STRING, XSD, Literal, Term, Triple, from_oxigraph, to_oxigraph
 
 _BOOLEAN = (OWL + "unionOf", OWL + "intersectionOf")
 _CONSTRUCTORS = (*_BOOLEAN, OWL + "oneOf", OWL + "complementOf")

@@ -1,6 +1,6 @@
 """Reads OWL/XML."""
 
-from okm.owl.names import DEEPEST, OWL, PREFIXES
+from okm.owl.namespaces import DEEPEST, OWL, PREFIXES
 from okm.owl.structure import BASE, TOO_DEEP, Argument, Malformed, Node, absolute, expanded, literal
 from okm.owl.xml_text import events
 

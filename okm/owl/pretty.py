@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from okm.owl.molecules import deskolemise, skolemise
-from okm.owl.names import FIRST, LABEL, NIL, ONTOLOGY, REST, TYPE
-from okm.terms import BOOLEAN, DECIMAL, INTEGER, STRING, Literal, Term, Triple, is_blank, written
+from okm.owl.namespaces import FIRST, LABEL, NIL, ONTOLOGY, REST, TYPE
+from okm.rdf.terms import BOOLEAN, DECIMAL, INTEGER, STRING, Literal, Term, Triple, is_blank, written
 
 # Deeper blank nodes get a label and a paragraph of their own.
 DEEPEST_INDENT = 40

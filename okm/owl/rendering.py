@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable
 
 from okm.errors import InputError
-from okm.owl import names
-from okm.owl.expressions import Axiom, Expression, Items, Statement, Value, annotated_statement, fold, members
+from okm.owl import namespaces
 from okm.owl.molecules import deskolemise
-from okm.owl.names import ANNOTATED, FACETS, LABEL, NIL, OWL, QUALIFIED, RDFS, RULE, SWRL, TYPE, local_name
+from okm.owl.namespaces import ANNOTATED, FACETS, LABEL, NIL, OWL, QUALIFIED, RDFS, RULE, SWRL, TYPE, local_name
+from okm.owl.nested_values import Axiom, Expression, Items, Statement, Value, annotated_statement, fold, members
 from okm.owl.rule_form import BODY, HEAD, RULE_PARTS
-from okm.terms import BOOLEAN, DECIMAL, INTEGER, STRING, Literal, Triple, text_of, written
+from okm.rdf.terms import BOOLEAN, DECIMAL, INTEGER, STRING, Literal, Triple, text_of, written
 
 _VERBS = {
     TYPE: "Type",
-    names.SUBCLASS: "SubClassOf",
-    names.SUBPROPERTY: "SubPropertyOf",
-    names.EQUIVALENT_CLASS: "EquivalentTo",
+    namespaces.SUBCLASS: "SubClassOf",
+    namespaces.SUBPROPERTY: "SubPropertyOf",
+    namespaces.EQUIVALENT_CLASS: "EquivalentTo",
     OWL + "equivalentProperty": "EquivalentTo",
     OWL + "disjointWith": "DisjointWith",
     OWL + "propertyDisjointWith": "DisjointWith",
@@ -27,14 +27,14 @@ _VERBS = {
     RDFS + "range": "Range",
 }
 _HEADINGS = {
-    names.CLASS: "Class",
-    names.DATATYPE: "Datatype",
-    names.OBJECT_PROPERTY: "ObjectProperty",
-    names.DATA_PROPERTY: "DataProperty",
-    names.ANNOTATION_PROPERTY: "AnnotationProperty",
-    names.INDIVIDUAL: "Individual",
-    names.ONTOLOGY: "Ontology",
-    names.VARIABLE: "Variable",
+    namespaces.CLASS: "Class",
+    namespaces.DATATYPE: "Datatype",
+    namespaces.OBJECT_PROPERTY: "ObjectProperty",
+    namespaces.DATA_PROPERTY: "DataProperty",
+    namespaces.ANNOTATION_PROPERTY: "AnnotationProperty",
+    namespaces.INDIVIDUAL: "Individual",
+    namespaces.ONTOLOGY: "Ontology",
+    namespaces.VARIABLE: "Variable",
 }
 _GROUPS = {
     OWL + "AllDisjointClasses": "DisjointClasses",
@@ -145,7 +145,7 @@ class _Voice:
         for name, value in construct.parts:
             if name in _RESTRICTIONS:
                 filler = construct.get(OWL + "onClass") or construct.get(OWL + "onDataRange")
-                count = value.text if name in names.CARDINALITIES and isinstance(value, Literal) else None
+                count = value.text if name in namespaces.CARDINALITIES and isinstance(value, Literal) else None
                 words = [on, _RESTRICTIONS[name], count or self.operand(value)]
                 return " ".join([*words, self.operand(filler)] if filler else words)
             if name in _JOINTS:

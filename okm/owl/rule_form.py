@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from okm.owl.expressions import Expression, Items, Value, expression, items, key, members, parts_within
-from okm.owl.names import LABEL, RULE, SWRL, TYPE, VARIABLES, local_name
-from okm.terms import Literal, Triple
+from okm.owl.namespaces import LABEL, RULE, SWRL, TYPE, VARIABLES, local_name
+from okm.owl.nested_values import Expression, Items, Value, expression, items, key, members, parts_within
+from okm.rdf.terms import Literal, Triple
 
 BODY, HEAD = SWRL + "body", SWRL + "head"
 RULE_PARTS = (TYPE, BODY, HEAD)

@@ -7,8 +7,8 @@ from urllib.parse import urljoin
 
 import pyoxigraph as ox
 
-from okm.owl.names import DEEPEST, RDF
-from okm.terms import LANG_STRING, STRING, Literal
+from okm.owl.namespaces import DEEPEST, RDF
+from okm.rdf.terms import LANG_STRING, STRING, Literal
 
 # Relative IRIs are resolved against this, so that they are the same wherever the file lies.
 BASE = "https://relative.invalid/"

@@ -12,11 +12,11 @@ import webencodings
 from okm.owl.functional import read_functional
 from okm.owl.manchester import read_manchester
 from okm.owl.mapping import triples_of
-from okm.owl.names import DEEPEST, OWL, RULE
+from okm.owl.namespaces import DEEPEST, OWL, RULE
 from okm.owl.owl_xml import read_owl_xml
 from okm.owl.structure import BASE, Malformed, Node
 from okm.owl.xml_text import events, plain_xml
-from okm.terms import Literal, LooseQuad, Term
+from okm.rdf.terms import Literal, LooseQuad, Term
 
 # The OWL API nests a rule's atoms one inside the other.
 DEEPEST_BRACKET = 8 * DEEPEST

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple, NoReturn
 from xml.parsers import expat
 
-from okm.owl.names import DEEPEST
+from okm.owl.namespaces import DEEPEST
 from okm.owl.structure import Malformed
 
 # Protégé's entities stand for namespaces, and make a file two or three times longer.

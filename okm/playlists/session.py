@@ -8,12 +8,12 @@ from typing import Any
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.people import People
-from okm.layout import PERSONAL_STATED, digest_iri
 from okm.model import Item
 from okm.playlists.mixer import Mixer
-from okm.playlists.watch import Watch
-from okm.terms import Literal, Term, integer, text_of
-from okm.vocabulary import OKM, RDF, Namespace
+from okm.playlists.source_changes import Watch
+from okm.rdf.layout import PERSONAL_STATED, digest_iri
+from okm.rdf.terms import Literal, Term, integer, text_of
+from okm.rdf.vocabulary import OKM, RDF, Namespace
 from okm.writing.change import Change, Description
 
 

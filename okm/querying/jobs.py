@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
-from okm.fetching import explained
-from okm.layout import PUBLIC, individual_iri
-from okm.querying.evaluation import Dataset, Scope, evaluate
+from okm.querying.query_runner import Dataset, Scope, evaluate
 from okm.querying.worker import opened
+from okm.rdf.layout import PUBLIC, individual_iri
+from okm.rdf.sparql_vetting import explained
+from okm.rdf.terms import Quad, quad_to_oxigraph, text_of, triple_from_oxigraph
+from okm.rdf.vocabulary import OKM, PREFIXES
 from okm.stores import QueryResult
-from okm.terms import Quad, quad_to_oxigraph, text_of, triple_from_oxigraph
-from okm.vocabulary import OKM, PREFIXES
 
 _GRAPHS = [ox.NamedNode(graph) for graph in PUBLIC]
 

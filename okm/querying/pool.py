@@ -12,7 +12,7 @@ from multiprocessing import Pipe
 from typing import TypeVar, cast
 
 from okm.errors import OkmError
-from okm.querying.limits import BusyError, LimitError, passed
+from okm.querying.query_limits import BusyError, LimitError, passed
 from okm.querying.worker import OUT_OF_MEMORY
 
 T = TypeVar("T")

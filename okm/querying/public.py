@@ -12,7 +12,7 @@ from okm.knowledge.log import Head
 from okm.knowledge.people import People
 from okm.querying.jobs import personal_facts
 from okm.querying.pool import Pool
-from okm.terms import Quad, text_of
+from okm.rdf.terms import Quad, text_of
 
 
 class Withheld:

@@ -15,15 +15,15 @@ from functools import lru_cache, partial
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from okm.fetching import explained
 from okm.knowledge.base import Knowledge
 from okm.querying.confinement import confined, own_pool
-from okm.querying.copies import Copies, Holder
-from okm.querying.evaluation import Outline, Scope, checked, outline
 from okm.querying.jobs import result
-from okm.querying.limits import LimitError, Limits
 from okm.querying.pool import Pool
 from okm.querying.public import Withheld
+from okm.querying.query_limits import LimitError, Limits
+from okm.querying.query_runner import Outline, Scope, checked, outline
+from okm.querying.store_copies import Copies, Holder
+from okm.rdf.sparql_vetting import explained
 from okm.sparql import vetted
 from okm.stores import QueryResult
 from okm.stores.embedded import EmbeddedStore

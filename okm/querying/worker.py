@@ -16,7 +16,7 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from okm.errors import OkmError
-from okm.querying.limits import MEGABYTE
+from okm.querying.query_limits import MEGABYTE
 
 OUT_OF_MEMORY = 3
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from okm.facts import Facts
+from okm.rdf.terms import Term, Triple, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, RDFS, short
 from okm.reasoning.expressions import Body, consequences, directed, is_data_range, is_named
 from okm.reasoning.rule import Rule, UnsupportedError
-from okm.terms import Term, Triple, text_of
-from okm.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, RDFS, short
 
 _CONSTRAINT = "it is a constraint, which HermiT checks on the ontology but nothing checks on data; add a shape"
 _EXISTENTIAL = "it says that something exists or is limited, without naming a fact to add"

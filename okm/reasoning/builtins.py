@@ -4,10 +4,10 @@ from collections.abc import Callable
 from functools import reduce
 
 from okm.errors import nearest
+from okm.rdf.terms import DECIMAL, INTEGER
+from okm.rdf.vocabulary import PREFIXES, short
 from okm.reasoning.functions import FUNCTION
 from okm.reasoning.rule import UnsupportedError
-from okm.terms import DECIMAL, INTEGER
-from okm.vocabulary import PREFIXES, short
 
 SWRLB = PREFIXES["swrlb"]
 

@@ -7,10 +7,10 @@ from typing import Any, TypedDict
 
 from okm.errors import QueryError
 from okm.owl.normal_form import by_value
+from okm.rdf.terms import Literal, Term, Triple, text_of
+from okm.rdf.vocabulary import RDF
 from okm.reasoning.rule import MalformedError, Rule, UnsupportedError, key_of
 from okm.sparql import OPAQUE, nodes, vetted, with_prefixes
-from okm.terms import Literal, Term, Triple, text_of
-from okm.vocabulary import RDF
 
 _UNSTABLE = {f"Builtin_{name}" for name in ("NOW", "RAND", "UUID", "STRUUID", "BNODE")}
 _NOT_MONOTONE = {"Builtin_NOTEXISTS", "Builtin_EXISTS", "Minus", "LeftJoin", "Slice", "AggregateJoin"}
@@ -39,7 +39,7 @@ def compile_construct(text: str, name: str, source: Triple, analysed: Callable[[
 def analyse(text: str) -> Analysis:
     import rdflib
 
-    from okm.interop import from_rdflib
+    from okm.rdf.rdflib_terms import from_rdflib
 
     def slot(term: object) -> Term:
         return f"?{term}" if isinstance(term, rdflib.Variable) else from_rdflib(term)

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import count
 
-from okm.facts import Facts
-from okm.owl.axioms import is_anonymous
+from okm.owl.axiom_values import is_anonymous
+from okm.rdf.terms import BOOLEAN, DATE_TIME, INTEGERS, NUMBERS, STRING, XSD, Literal, Term, Triple, text_of, written
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OWL, PREFIXES, RDF, RDFS, short
 from okm.reasoning.functions import FUNCTION
 from okm.reasoning.rule import Pattern, Rule, UnsupportedError, is_variable, key_of
-from okm.terms import BOOLEAN, DATE_TIME, INTEGERS, NUMBERS, STRING, XSD, Literal, Term, Triple, text_of, written
-from okm.vocabulary import OWL, PREFIXES, RDF, RDFS, short
 
 _FACETS = {
     "minInclusive": "{0} >= {1}",

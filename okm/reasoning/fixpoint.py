@@ -7,10 +7,10 @@ from typing import Any
 import pyoxigraph as ox
 
 from okm.errors import ReasoningError
+from okm.rdf.terms import Term, Triple, from_oxigraph, quad_to_oxigraph, text_of
 from okm.reasoning.functions import FUNCTION, FUNCTIONS
 from okm.reasoning.program import Strata, may_run_on
 from okm.reasoning.rule import Derivation, Rule, filled, key_of
-from okm.terms import Term, Triple, from_oxigraph, quad_to_oxigraph, text_of
 
 MAX_ROUNDS = 50
 MAX_SOLUTIONS = 2_000_000

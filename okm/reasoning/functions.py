@@ -8,9 +8,9 @@ from decimal import Decimal
 import pyoxigraph as ox
 
 from okm.geography import distance_metres
-from okm.layout import local_name
-from okm.terms import DECIMAL, STRING, Literal, decimal, to_oxigraph
-from okm.vocabulary import BASE
+from okm.rdf.layout import local_name
+from okm.rdf.terms import DECIMAL, STRING, Literal, decimal, to_oxigraph
+from okm.rdf.vocabulary import BASE
 
 FUNCTION = BASE + "function/"
 

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
-from okm.facts import Facts
-from okm.layout import local_name
+from okm.rdf.layout import local_name
+from okm.rdf.terms import Literal, Term, Triple, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import CONTEXT, OKM, OWL, RDF, RDFS, short
 from okm.reasoning.axioms import compile_axiom
 from okm.reasoning.construct import Analysis, analyse, compile_construct
 from okm.reasoning.expressions import Body, is_named
 from okm.reasoning.rule import MalformedError, Rule, UnsupportedError
 from okm.reasoning.swrl import IMP, compile_swrl
-from okm.terms import Literal, Term, Triple, text_of
-from okm.vocabulary import CONTEXT, OKM, OWL, RDF, RDFS, short
 
 _ENABLED = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#isRuleEnabled"
 _OF_SITUATIONS = {OKM.Situation, OKM.viewer, OKM.with_, OKM.viewerAge}

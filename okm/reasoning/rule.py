@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from okm.terms import Term, Triple, text_of
-from okm.vocabulary import OKM, RDF
+from okm.rdf.terms import Term, Triple, text_of
+from okm.rdf.vocabulary import OKM, RDF
 
 # A triple in which a string that starts with "?" is a variable.
 Pattern = tuple[Term, str, Term]

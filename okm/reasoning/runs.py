@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable
 
-from okm.layout import INFERRED, STATED
+from okm.rdf.layout import INFERRED, STATED
+from okm.rdf.terms import Fact, Quad, Triple
 from okm.reasoning.fixpoint import Memory
 from okm.reasoning.program import Program
 from okm.reasoning.rule import Rule
-from okm.reasoning.situations import SituationReasoner
-from okm.terms import Fact, Quad, Triple
+from okm.reasoning.situation_reasoner import SituationReasoner
 
 
 def closure(program: Program, stated: Collection[Quad], classified: Collection[Triple]) -> set[Quad]:

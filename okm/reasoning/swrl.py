@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from okm.facts import Facts
-from okm.layout import local_name
+from okm.rdf.layout import local_name
+from okm.rdf.terms import Term, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OWL, PREFIXES, RDF
 from okm.reasoning import builtins
 from okm.reasoning.expressions import Body, consequences, directed, sparql
 from okm.reasoning.rule import Pattern, Rule, UnsupportedError, is_variable
-from okm.terms import Term, text_of
-from okm.vocabulary import OWL, PREFIXES, RDF
 
 SWRL = PREFIXES["swrl"]
 IMP = SWRL + "Imp"

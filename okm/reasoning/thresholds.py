@@ -11,10 +11,10 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from okm.layout import local_name
+from okm.rdf.layout import local_name
+from okm.rdf.terms import DECIMAL, INTEGER, Fact, Literal, Term, Triple
+from okm.rdf.vocabulary import CONTEXT, OKM
 from okm.reasoning.rule import Rule
-from okm.terms import DECIMAL, INTEGER, Fact, Literal, Term, Triple
-from okm.vocabulary import CONTEXT, OKM
 
 if TYPE_CHECKING:
     from okm.reasoning.comparisons import Comparisons

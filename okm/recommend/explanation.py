@@ -6,21 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from okm.delivery.choice import LIMITS, Variants
 from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.model import Answer, Result
-from okm.recommend.delivery import LIMITS, Variants
-from okm.recommend.methods import method_named
-from okm.recommend.options import asked_policy, best_services, prepared
+from okm.rdf.terms import Term, text_of
+from okm.rdf.vocabulary import CONTEXT, OKM
+from okm.recommend.methods.registry import method_named
 from okm.recommend.policy import Bar, Policy, content_policy, matching
 from okm.recommend.provenance import Ground, Provenance
 from okm.recommend.ranking import RIVALS
 from okm.recommend.request import MAX_LIMIT, Request
+from okm.recommend.shaping.groups import members
+from okm.recommend.shaping.options import asked_policy, best_services, prepared
 from okm.recommend.steps import recommend_both, recommend_contents, recommend_services
-from okm.recommend.together import members
-from okm.terms import Term, text_of
-from okm.vocabulary import CONTEXT, OKM
 
 _BANDWIDTH_ALLOWS, _MODALITIES = OKM.iri + "bandwidthAllows", CONTEXT.iri + "modalities"
 

@@ -10,9 +10,9 @@ from okm.assets import read_text
 from okm.errors import InputError, OkmError, QueryError
 from okm.knowledge.base import Knowledge
 from okm.querying.sandbox import stored_outline
+from okm.recommend.best_content import by_contents
+from okm.recommend.query_signal import Query, ServicesOf
 from okm.recommend.signal import Method, Signal
-from okm.recommend.signals.best_content import by_contents
-from okm.recommend.signals.queried import Query, ServicesOf
 from okm.sparql import with_prefixes
 
 GROUP = "okm.signals"

@@ -11,7 +11,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Descriptions
 from okm.knowledge.dependencies import REBUILD, UNCHANGED
 from okm.knowledge.fields import Field, Fields, Values
-from okm.knowledge.terms import Vectors
+from okm.knowledge.term_vectors import Vectors
 
 # A mix that is worked out from counts keeps this many kinds, the largest.
 _KINDS_KEPT = 100

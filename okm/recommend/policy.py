@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes, Index, Mask, positions
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
-from okm.learning.ledger import Population
-from okm.recommend.airing import on_air
-from okm.recommend.delivery import Variants
+from okm.learning.totals import Population
+from okm.rdf.vocabulary import OKM
+from okm.recommend.on_air import on_air
 from okm.recommend.request import Request
 from okm.recommend.subsets import Subset
-from okm.vocabulary import OKM
 
 _UNRATED = (
     "without an age rating, which a rule blocks, as it does while a child is present "

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.people import People
-from okm.layout import INFERRED, STATED
+from okm.rdf.layout import INFERRED, STATED
+from okm.rdf.terms import Term, Triple, text_of
+from okm.rdf.vocabulary import OKM, RDF, RDFS, short
 from okm.reasoning.fixpoint import Inferences, Memory
 from okm.reasoning.rule import Rule
-from okm.reasoning.situations import NOW
-from okm.reasoning.stored import stored_program
+from okm.reasoning.situation_reasoner import NOW
+from okm.reasoning.stored_rules import stored_program
 from okm.recommend.request import Request
-from okm.terms import Term, Triple, text_of
-from okm.vocabulary import OKM, RDF, RDFS, short
 
 # Rules may build on one another without limit, and each fact may rest on several.
 _MAX_GROUNDS = 200

@@ -2,26 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, tzinfo
+from datetime import tzinfo
 from functools import cached_property
 
 import numpy as np
 
-from okm.errors import InputError, nearest
+from okm.errors import InputError
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Services
-from okm.knowledge.context import Moment, moment_of
+from okm.knowledge.catalogue import service_code
+from okm.knowledge.context_facts import Moment, moment_at
 from okm.knowledge.history import Events, History
 from okm.knowledge.people import People, Person, Preference, Preferences
-from okm.learning.ledger import Entries, Ledger, entries_of
-from okm.model import Ask, Time
-from okm.recommend.audience import audience_ages, is_about_now
+from okm.learning.totals import Entries, Ledger, entries_of
+from okm.model import Ask
+from okm.rdf.terms import Fact
 from okm.recommend.cursor import Cursor, decoded, encoded
-from okm.recommend.sensing import check_ids, named_company, sensed
-from okm.recommend.situation import Situation, Situations
-from okm.terms import Fact
-from okm.times import WrittenTime, parse_time
+from okm.situation.audience import audience_ages, is_about_now
+from okm.situation.inferred import Situation, Situations
+from okm.situation.sensing import check_ids, named_company, sensed
 
 MAX_LIMIT = 10_000
 
@@ -113,24 +112,6 @@ def resolved(knowledge: Knowledge, ask: Ask, workspace_zone: tzinfo) -> Request:
     )
     request.origins = found.context | people
     return request
-
-
-def service_code(knowledge: Knowledge, id: str | None) -> int:
-    known = knowledge[Services].by_id
-    if id is not None and id not in known:
-        raise InputError(f"there is no service {id!r}; {nearest(id, known)}")
-    return NONE if id is None else known[id]
-
-
-def moment_at(time: Time | None, zone: tzinfo, name: str) -> Moment:
-    if time is None:
-        return Moment(datetime.now(zone))
-    if not isinstance(time, str):
-        return moment_of(WrittenTime(time, getattr(time, "tzinfo", None) not in (None, UTC)), zone, zone)
-    try:
-        return moment_of(parse_time(time.strip()), zone, zone)
-    except InputError as error:
-        raise InputError(f"{name} {error}") from None
 
 
 def _check_types(ask: Ask) -> None:

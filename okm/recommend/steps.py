@@ -5,19 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes, Mask
 from okm.knowledge.broadcasts import Broadcasts
-from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.catalogue import Catalogue, Services, service_code
 from okm.knowledge.fields import Parameters
 from okm.model import Answer, Result
-from okm.recommend.airing import WithBroadcasts, airing, coverage
-from okm.recommend.delivery import Variants
-from okm.recommend.methods import method_named
-from okm.recommend.options import best_contents, best_services, prepared, shaped
+from okm.recommend.methods.registry import method_named
+from okm.recommend.most_popular import PopularOrder
+from okm.recommend.on_air import WithBroadcasts, airing, coverage
 from okm.recommend.policy import Policy, content_policy, service_policy
-from okm.recommend.popular import PopularOrder
 from okm.recommend.ranking import in_turn, ranked
-from okm.recommend.request import Request, service_code
+from okm.recommend.request import Request
+from okm.recommend.shaping.options import best_contents, best_services, prepared, shaped
 from okm.recommend.subsets import Subset
 
 # When the first service has nothing to offer, the contents of at most this many are looked at.

@@ -6,11 +6,11 @@ from datetime import tzinfo
 
 from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
-from okm.knowledge.concepts import OF_CONTENTS
 from okm.knowledge.history import History
 from okm.knowledge.people import People
 from okm.model import Ask
 from okm.recommend.blend.guests import guest_weights
+from okm.recommend.methods.concept_map.concepts import OF_CONTENTS
 from okm.recommend.request import resolved
 from okm.recommend.steps import recommend_both, recommend_contents
 

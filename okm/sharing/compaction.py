@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from okm.errors import WorkspaceError
 from okm.sharing import patches
 from okm.sharing.state import PREFIX, UPKEEP, State, shared
-from okm.stores.server import ServerStore
+from okm.stores.sparql_server import ServerStore
 
 # Writes wait during a compaction. For each second that the last took, at least this many commits pass before the next.
 _COMMITS_A_SECOND = 100

@@ -9,9 +9,9 @@ import time
 from collections.abc import Callable
 
 from okm.errors import WorkspaceError
+from okm.rdf.vocabulary import BASE
 from okm.sharing.state import PREFIX, State, look, pinned, shared
-from okm.stores.server import ServerStore
-from okm.vocabulary import BASE
+from okm.stores.sparql_server import ServerStore
 
 # The first in the queue is taken for dead when it has shown no life for this long.
 SILENCE_SECONDS = 10.0

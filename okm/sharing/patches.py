@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from okm.knowledge.log import LOG
-from okm.layout import SHARING
+from okm.rdf.layout import SHARING
+from okm.rdf.terms import Literal, Quad, integer, text_of
 from okm.sharing.state import PREFIX, Position, shared
 from okm.stores.parts import PART_QUADS, Part
-from okm.stores.server import ServerStore
-from okm.terms import Literal, Quad, integer, text_of
+from okm.stores.sparql_server import ServerStore
 
 # An okm that is further behind than this many commits downloads the graphs again.
 KEPT = 10_000

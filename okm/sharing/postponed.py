@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG, WORKSPACE
-from okm.layout import SYSTEM
+from okm.rdf.layout import SYSTEM
+from okm.rdf.terms import Quad, integer
 from okm.sharing.state import Position
 from okm.stores.parts import Part, turtle_by_graph
-from okm.terms import Quad, integer
 
 _LEARNED = WORKSPACE, LOG + "learned", integer(1), SYSTEM
 _MOST_QUADS = 1_000

@@ -8,18 +8,18 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from okm.errors import InputError, WorkspaceError
-from okm.layout import PUBLISHED, SYSTEM
+from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.settings import Settings
 from okm.sharing import compaction
-from okm.sharing.download import own_graphs_on
+from okm.sharing.graph_download import own_graphs_on
 from okm.sharing.lease import Lease
-from okm.sharing.parcels import Parcel
+from okm.sharing.server_commits import Parcel
 from okm.sharing.state import State, require_unused
 from okm.stores.address import Address
 from okm.stores.parts import PART_QUADS, Part, by_graph, normal
 from okm.stores.protocol import Endpoint
 from okm.stores.quads import chunks
-from okm.stores.server import ServerStore
+from okm.stores.sparql_server import ServerStore
 
 # Any command that opens an empty store loads the ontology, which is the first commit.
 _UNUSED_COMMITS = 1

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from okm.errors import WorkspaceError
 from okm.knowledge.log import LOG, WORKSPACE, Head
-from okm.layout import PUBLISHED, SHARING, SYSTEM
-from okm.stores.server import ServerStore
-from okm.terms import Literal, text_of, written
-from okm.vocabulary import BASE
+from okm.rdf.layout import PUBLISHED, SHARING, SYSTEM
+from okm.rdf.terms import Literal, text_of, written
+from okm.rdf.vocabulary import BASE
+from okm.stores.sparql_server import ServerStore
 
 PREFIX = f"PREFIX : <{LOG}> "
 UPKEEP = BASE + "system/upkeep"

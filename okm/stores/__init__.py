@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from okm.errors import WorkspaceError
-from okm.terms import Quad, Term, Triple
+from okm.rdf.terms import Quad, Term, Triple
 
 
 class DiskFullError(WorkspaceError):

@@ -9,11 +9,11 @@ from pyparsing import ParseBaseException
 from rdflib.plugins.sparql import prepareQuery
 
 from okm.errors import QueryError
-from okm.interop import from_rdflib, to_rdflib, triples_of
-from okm.layout import PUBLISHED
+from okm.rdf.layout import PUBLISHED
+from okm.rdf.rdflib_terms import from_rdflib, to_rdflib, triples_of
+from okm.rdf.terms import Quad
 from okm.sparql import nodes
 from okm.stores import QueryResult, Solutions
-from okm.terms import Quad
 
 
 class DatasetStore:

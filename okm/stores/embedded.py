@@ -9,14 +9,14 @@ from typing import Any, cast
 
 import pyoxigraph as ox
 
-from okm.cohorts import Quads
 from okm.errors import QueryError, WorkspaceError
-from okm.layout import PUBLISHED, SYSTEM
+from okm.rdf.columnar import Quads
+from okm.rdf.layout import PUBLISHED, SYSTEM
+from okm.rdf.terms import Quad, from_oxigraph, triple_from_oxigraph
 from okm.stores import QueryResult, Solutions, Store
 from okm.stores.disk import WriteAheadLog, on_disk, require_room
 from okm.stores.generations import current, drop_old_diagnostics, following, point, rebuilt
 from okm.stores.quads import bulk_load, chunks, data_block, data_blocks, nquads
-from okm.terms import Quad, from_oxigraph, triple_from_oxigraph
 
 # From this many quads, copying the store and bulk loading beats a transaction (four times at 400,000).
 BULK_QUADS = 20_000

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
-from okm.layout import PUBLISHED
+from okm.rdf.layout import PUBLISHED
 from okm.stores.disk import put_in_place
 from okm.stores.quads import PIECE, chunks, load_blocks
 

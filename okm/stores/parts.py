@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import pyoxigraph as ox
 
+from okm.rdf.terms import Quad, triple_from_oxigraph
 from okm.stores.quads import data_block, data_blocks
-from okm.terms import Quad, triple_from_oxigraph
 
 # About 3 MB of SPARQL. Some servers refuse a request of much more.
 PART_QUADS = 20_000

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import pyoxigraph as ox
 
-from okm.cohorts import Cohort, Quads
-from okm.terms import Quad, written
+from okm.rdf.columnar import Cohort, Quads
+from okm.rdf.terms import Quad, written
 
 T = TypeVar("T")
 

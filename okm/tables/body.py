@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from okm.errors import InputError
 from okm.tables.cells import Cell, Grid, shown
+from okm.tables.column_names import column_name
+from okm.tables.delimited_rows import Row
 from okm.tables.header import Header
-from okm.tables.limits import MAX_CELLS, check_size
-from okm.tables.names import column_name
 from okm.tables.numerals import is_sum, readings
-from okm.tables.rows import Row
+from okm.tables.table_limits import MAX_CELLS, check_size
 
 _QUOTING = 'put a cell in quotes if it holds {delimiter!r}, and double any quote inside it ("12"" single")'
 _UNIT = re.compile(r"-*|\(\D{1,12}\)|\[\D{1,12}\]")

@@ -3,9 +3,9 @@
 from okm.errors import InputError
 from okm.tables.body import Body
 from okm.tables.cells import Grid, Wanted
+from okm.tables.delimited_rows import QuoteError, split_rows
 from okm.tables.header import SEARCHED_LINES, find_header, given_header
-from okm.tables.limits import check_size
-from okm.tables.rows import QuoteError, split_rows
+from okm.tables.table_limits import check_size
 
 
 def read_delimited(name: str, text: str, wanted: Wanted) -> Grid:

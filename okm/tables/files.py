@@ -8,9 +8,9 @@ from pathlib import Path
 
 from okm.errors import InputError
 from okm.tables.cells import Grid, Wanted
+from okm.tables.column_names import chosen_part
 from okm.tables.delimited import read_delimited
 from okm.tables.json_rows import json_in, read_json
-from okm.tables.names import chosen_part
 from okm.tables.packing import ZIP, Archive, content_of
 from okm.tables.table import MISSING, Table
 from okm.tables.text import decoded

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from okm.tables.limits import MAX_COLUMNS
-from okm.tables.names import column_name
-from okm.tables.rows import QuoteError, split_rows
+from okm.tables.column_names import column_name
+from okm.tables.delimited_rows import QuoteError, split_rows
+from okm.tables.table_limits import MAX_COLUMNS
 
 DELIMITERS = ",;\t|"
 SEARCHED_LINES = 100

@@ -9,9 +9,9 @@ from typing import Any
 
 from okm.errors import InputError
 from okm.tables.cells import Grid, Wanted
-from okm.tables.limits import MAX_CELLS, check_size
-from okm.tables.names import chosen_part, recognised
+from okm.tables.column_names import chosen_part, recognised
 from okm.tables.records import nested_grid
+from okm.tables.table_limits import MAX_CELLS, check_size
 
 _MAX_CONTAINERS = 20_000_000
 # Not `[id],[title]`, which is how some databases write a header.

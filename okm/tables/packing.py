@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from okm.errors import InputError
-from okm.tables.limits import MAX_BYTES, check_size
+from okm.tables.table_limits import MAX_BYTES, check_size
 
 _CODECS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     rb"\x1f\x8b": gzip.open,

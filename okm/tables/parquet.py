@@ -7,8 +7,8 @@ from polars.exceptions import PanicException, PolarsError
 
 from okm.errors import InputError
 from okm.tables.cells import Grid, Wanted
-from okm.tables.limits import check_size
 from okm.tables.records import nested_grid
+from okm.tables.table_limits import check_size
 
 
 def read_parquet(name: str, content: bytes, wanted: Wanted) -> Grid:

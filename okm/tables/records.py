@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from okm.errors import InputError
 from okm.tables.cells import FORBIDDEN_CHARACTER, Cell, Grid, cell_of, shown
-from okm.tables.limits import check_size
-from okm.tables.names import column_name
+from okm.tables.column_names import column_name
+from okm.tables.table_limits import check_size
 
 _DEEPEST = 20
 

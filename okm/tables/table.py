@@ -9,11 +9,11 @@ from typing import Self, TypeVar
 
 from okm.errors import InputError, nearest
 from okm.tables.cells import Cell, Grid, shown, text_of
-from okm.tables.limits import MAX_ID_CHARACTERS, check_values
+from okm.tables.column_names import column_name
 from okm.tables.lists import joined_by, parts_of
-from okm.tables.names import column_name
 from okm.tables.numerals import proven_marks, readings
 from okm.tables.records import grid_of
+from okm.tables.table_limits import MAX_ID_CHARACTERS, check_values
 from okm.times import AmbiguousDateError, WrittenTime, parse_time, serial_time, shows_day_first
 
 MISSING = ("", "NA", "NULL", "\\N")

@@ -18,11 +18,11 @@ from openpyxl.utils.escape import unescape
 from okm.errors import InputError
 from okm.tables.body import Body
 from okm.tables.cells import Cell, Grid, Wanted, cell_of
+from okm.tables.column_names import chosen_part, recognised
+from okm.tables.delimited_rows import Row
 from okm.tables.header import SEARCHED_LINES, Header, likeliest
-from okm.tables.limits import MAX_CELLS, check_size
-from okm.tables.names import chosen_part, recognised
 from okm.tables.packing import Archive
-from okm.tables.rows import Row
+from okm.tables.table_limits import MAX_CELLS, check_size
 
 MAX_UNPACKED_BYTES = 250_000_000
 # Real sheets shrink some 10 to 30 times. A small file may be all repetition.

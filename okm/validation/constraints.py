@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import cache, partial
 from itertools import chain, filterfalse
 
-from okm.facts import Facts
-from okm.terms import BOOLEAN, DATE_TIME, DECIMAL, INTEGER, NUMBERS, STRING, Literal, Term, text_of
-from okm.vocabulary import PREFIXES, RDF, RDFS, short
+from okm.rdf.terms import BOOLEAN, DATE_TIME, DECIMAL, INTEGER, NUMBERS, STRING, Literal, Term, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import PREFIXES, RDF, RDFS, short
 
 SH = PREFIXES["sh"]
 _FORMS = {

@@ -6,12 +6,12 @@ from functools import partial
 from operator import call, itemgetter
 
 from okm.assets import Assets
-from okm.cohorts import Cohort
-from okm.facts import Facts
-from okm.owl.files import read_document
-from okm.terms import Term, Triple, is_blank, text_of
+from okm.owl.ontology_reader import read_document
+from okm.rdf.columnar import Cohort
+from okm.rdf.terms import Term, Triple, is_blank, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import short
 from okm.validation.constraints import DESCRIPTIVE, SH, Cells, ClassesOf, Constraint, constraint_of
-from okm.vocabulary import short
 
 Properties = Mapping[str, Collection[Term]]
 _TARGETS = [SH + name for name in ("targetClass", "targetNode", "targetSubjectsOf", "targetObjectsOf")]
@@ -106,7 +106,7 @@ def violations_by_pyshacl(shapes: Iterable[Triple], data: Iterable[Triple]) -> l
     from pyshacl.errors import ReportableRuntimeError
 
     from okm.errors import InputError
-    from okm.interop import graph_of, triples_of
+    from okm.rdf.rdflib_terms import graph_of, triples_of
     from okm.sparql import vetted, with_prefixes
 
     shapes = list(shapes)

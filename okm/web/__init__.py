@@ -5,13 +5,13 @@ from pkgutil import iter_modules
 
 from flask import Flask, Response
 
+from okm.auth.tokens import digest
 from okm.engine import Engine
-from okm.operations.tokens import digest
 from okm.web.access import admit
-from okm.web.limits import BoundedRequest, CrossOrigin, RateLimit, Strangers
 from okm.web.monitoring import Monitor
 from okm.web.problems import problem_of
-from okm.web.settings import ServerSettings
+from okm.web.request_limits import BoundedRequest, CrossOrigin, RateLimit, Strangers
+from okm.web.server_settings import ServerSettings
 from okm.web.ui import mount
 
 

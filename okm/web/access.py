@@ -7,8 +7,8 @@ from flask import current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-from okm.operations.tokens import Role, Token, digest
-from okm.recommend.company import BY_PLACE
+from okm.auth.tokens import Role, Token, digest
+from okm.situation.company import BY_PLACE
 
 if TYPE_CHECKING:
     from okm.engine import Engine

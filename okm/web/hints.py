@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import request
 
-from okm.tables.names import column_name
+from okm.tables.column_names import column_name
 
 HINTS = "Downlink, ECT, Save-Data"
 

@@ -13,7 +13,7 @@ from okm.knowledge.fields import Fields
 from okm.knowledge.people import People
 from okm.model import Answer, Result
 from okm.web.access import Role, caller, engine
-from okm.web.media import linker
+from okm.web.media_routes import linker
 from okm.web.routes import Parameters
 from okm.web.schemas import OfUser, Row
 

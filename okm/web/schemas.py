@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from okm.operations.rows import MAX_PAGE
 from okm.recommend.request import MAX_LIMIT
+from okm.records.stored_rows import MAX_PAGE
 from okm.web.routes import Parameters
 
 MEDIA_TYPES = {

@@ -11,14 +11,14 @@ from pathlib import Path
 
 import uvicorn
 
+from okm.auth.tokens import Role
 from okm.engine import Engine
 from okm.errors import InputError, OkmError
-from okm.operations.tokens import Role
 from okm.recommend.warming import warm_up
 from okm.web import create_app
 from okm.web.bridge import BoundedHeads, Bridge
 from okm.web.monitoring import JsonLines
-from okm.web.settings import ServerSettings
+from okm.web.server_settings import ServerSettings
 
 log = logging.getLogger("okm.server")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from okm.terms import Triple
-from okm.vocabulary import RDF
+from okm.rdf.terms import Triple
+from okm.rdf.vocabulary import RDF
 
 _SD = "http://www.w3.org/ns/sparql-service-description#"
 _FORMAT = "http://www.w3.org/ns/formats/"

@@ -10,11 +10,11 @@ from flask import Response, current_app, request
 from werkzeug.datastructures import MIMEAccept, MultiDict
 from werkzeug.exceptions import Forbidden, NotAcceptable, ServiceUnavailable, UnprocessableEntity
 
+from okm.endpoint.queries import confined
 from okm.errors import InputError, OkmError, nearest
-from okm.operations.queries import confined
-from okm.operations.results import answered
-from okm.querying.evaluation import Dataset
-from okm.querying.limits import BusyError, ForbiddenGraphError, LimitError
+from okm.querying.query_limits import BusyError, ForbiddenGraphError, LimitError
+from okm.querying.query_runner import Dataset
+from okm.querying.result_formats import answered
 from okm.querying.sandbox import Sandbox
 from okm.stores import QueryResult
 from okm.web.access import Role, caller

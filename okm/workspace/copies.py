@@ -8,10 +8,10 @@ from pathlib import Path
 
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
+from okm.knowledge.client_graphs import own_graphs
 from okm.knowledge.log import Head
-from okm.knowledge.own_graphs import own_graphs
-from okm.layout import PUBLISHED, SYSTEM
 from okm.querying import sandbox
+from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore, first_generation, make_copy
 from okm.workspace.folders import COPIES, OWN_FILES

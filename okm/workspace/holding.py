@@ -3,32 +3,34 @@
 import os
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from okm.assets import Assets
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
-from okm.knowledge.cache import Cache
+from okm.knowledge.cache_files import Cache
 from okm.knowledge.log import Touched
 from okm.knowledge.pseudonyms import Pseudonyms
 from okm.model import Answer
-from okm.recommend.warming import warm_up
 from okm.settings import Settings, zone_named
 from okm.stores import Store
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
 from okm.workspace.folders import COPIES, RESTORING, locked, require_restored
 from okm.writing.gate import Gate
+from okm.writing.ontology_files import source_change
 from okm.writing.opening import bring_into_step
-from okm.writing.sources import source_change
 from okm.writing.turns import Turns
 
 if TYPE_CHECKING:
     import rdflib
+
+WarmUp = Callable[[Knowledge, Iterable[Callable[[Knowledge], object]], tzinfo], None]
 
 STALE = "stale: the store is unreachable, so this answer is from the cache and may lack recent writes"
 
@@ -64,6 +66,8 @@ class Holding:
         self._held = ExitStack()
         self._closed = False
         self._disk: EmbeddedStore | None = None
+        self.warm_up: WarmUp | None = None
+        """Fills the caches of a staged write before requests switch to them. The engine sets it."""
         self.before_close: list[Callable[[], None]] = []
         """Work in the background registers here, to finish before the store is let go."""
         self.after_erasure: list[Callable[[str | None], None]] = []
@@ -202,8 +206,8 @@ class Holding:
                 successor.rewrite()
             if cleared:
                 self._clear("cache")
-            if self._turns.taken > taken and staged.head.sequence:
-                warm_up(staged, builders, self.zone)
+            if self.warm_up and self._turns.taken > taken and staged.head.sequence:
+                self.warm_up(staged, builders, self.zone)
             if publish:
                 publish()
             successor.make_current()

@@ -7,8 +7,8 @@ import time
 from typing import TYPE_CHECKING
 
 from okm.errors import OkmError, StoreRefusalError, WorkspaceError
-from okm.knowledge.own_graphs import own_graphs
-from okm.layout import STATED
+from okm.knowledge.client_graphs import own_graphs
+from okm.rdf.layout import STATED
 from okm.sharing import compaction
 from okm.sharing.state import State, look
 

@@ -9,10 +9,11 @@ from pathlib import Path
 from okm.assets import Assets
 from okm.errors import StoreAwayError, WorkspaceError
 from okm.knowledge.base import Knowledge
-from okm.knowledge.cache import Cache
+from okm.knowledge.cache_files import Cache
 from okm.knowledge.log import ELSEWHERE, KINDS, LOG, TOKENS, Touched
-from okm.layout import PUBLISHED, SYSTEM, TOKEN_IRIS
-from okm.sharing.download import Download, own_graphs_on
+from okm.rdf.layout import PUBLISHED, SYSTEM, TOKEN_IRIS
+from okm.rdf.terms import Quad, text_of
+from okm.sharing.graph_download import Download, own_graphs_on
 from okm.sharing.patches import Patches
 from okm.sharing.state import Position, State, look
 from okm.stores.address import Address
@@ -20,8 +21,7 @@ from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
 from okm.stores.parts import merged
 from okm.stores.protocol import Endpoint
-from okm.stores.server import ServerStore
-from okm.terms import Quad, text_of
+from okm.stores.sparql_server import ServerStore
 from okm.workspace.copies import Workspace
 from okm.workspace.folders import COPIES, empty_idle_replicas, replica_folder, require_restored
 from okm.writing.turns import Pen

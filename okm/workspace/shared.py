@@ -7,19 +7,19 @@ from pathlib import Path
 
 from okm.errors import StoreAwayError, StoreRefusalError, WorkspaceError
 from okm.knowledge.base import Knowledge
-from okm.layout import STATED
+from okm.rdf.layout import STATED
+from okm.rdf.terms import Quad
 from okm.sharing import compaction
-from okm.sharing.download import HAS_BLANK, Download, own_graphs_on
-from okm.sharing.edits import is_edited
+from okm.sharing.direct_edits import is_edited
+from okm.sharing.graph_download import HAS_BLANK, Download, own_graphs_on
 from okm.sharing.lease import Lease
-from okm.sharing.parcels import OvertakenError, Parcel, sweep
 from okm.sharing.postponed import Postponed, undo_saved
+from okm.sharing.server_commits import OvertakenError, Parcel, sweep
 from okm.sharing.state import Position, State, look, require_unused
 from okm.stores.address import Address
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
 from okm.stores.parts import Part
-from okm.terms import Quad
 from okm.workspace.folders import REPLICAS
 from okm.workspace.keeper import Keeper
 from okm.workspace.replica import Replica

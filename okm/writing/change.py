@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from okm.cohorts import Cohort
-from okm.layout import ONTOLOGY_STATED
-from okm.terms import Quad, Term, Triple
+from okm.rdf.columnar import Cohort
+from okm.rdf.layout import ONTOLOGY_STATED
+from okm.rdf.terms import Quad, Term, Triple
 
 # Names a row of a source, for messages.
 Places = Callable[[int], str]

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 
-from okm.cohorts import Quads
 from okm.errors import InputError, ValidationError
 from okm.knowledge.base import Knowledge
-from okm.layout import STATED
 from okm.owl.declarations import punning_faults
 from okm.querying.confinement import confined, shared_pool
+from okm.rdf.columnar import Quads
+from okm.rdf.layout import STATED
+from okm.rdf.terms import NUMBERS, Literal, Term, Triple, text_of
+from okm.rdf.vocabulary import OKM, RDF, short
 from okm.settings import zone_named
-from okm.terms import NUMBERS, Literal, Term, Triple, text_of
 from okm.validation.constraints import shown
 from okm.validation.shapes import Properties, Shapes, Violation
-from okm.vocabulary import OKM, RDF, short
 from okm.writing.change import Change
 from okm.writing.delta import Delta
 

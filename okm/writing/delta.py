@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from okm.cohorts import Cohort, Column
-from okm.facts import Facts
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import ELSEWHERE
-from okm.layout import ONTOLOGY_STATED, PERSONAL_STATED, STATED
-from okm.terms import Quad, Term, Triple, integer
+from okm.rdf.columnar import Cohort, Column
+from okm.rdf.layout import ONTOLOGY_STATED, PERSONAL_STATED, STATED
+from okm.rdf.terms import Quad, Term, Triple, integer
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OKM, RDF
 from okm.validation.shapes import Properties
-from okm.vocabulary import OKM, RDF
 from okm.writing.change import Change, Description
 
 # One subject's stated facts, each with the graph that holds it. No fact is stated in two graphs.

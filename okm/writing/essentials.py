@@ -1,10 +1,10 @@
 """The part of the shipped ontology that okm's own code and queries rely on."""
 
 from okm.errors import ValidationError
-from okm.facts import Facts
-from okm.terms import Triple, written
-from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS, short
-from okm.writing.declarations import MARKERS
+from okm.rdf.terms import Triple, written
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS, short
+from okm.writing.column_declarations import MARKERS
 
 _NAMESPACES = tuple(PREFIXES[name] for name in ("okm", *MARKERS, "setting", "action", "modality", "weekday"))
 _SINGLE = {OKM.id, OKM.settingKey, RDFS.iri + "range", *MARKERS.values()}

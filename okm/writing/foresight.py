@@ -11,8 +11,8 @@ import polars as pl
 from okm.assets import Assets
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Touched
-from okm.terms import Term, text_of
-from okm.vocabulary import OKM
+from okm.rdf.terms import Term, text_of
+from okm.rdf.vocabulary import OKM
 from okm.writing.delta import Delta
 
 _VIEW = "events"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from okm.cohorts import Quads
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Head, Touched, record
-from okm.layout import PUBLISHED
 from okm.learning.published import Published, Scope, relearned
+from okm.rdf.columnar import Quads
+from okm.rdf.layout import PUBLISHED
+from okm.rdf.terms import Quad
 from okm.stores.embedded import EmbeddedStore
-from okm.terms import Quad
 from okm.writing.change import Change
 from okm.writing.checks import validate
 from okm.writing.delta import Delta, stated_situations, stated_types

@@ -8,25 +8,25 @@ from itertools import chain
 from typing import TypeVar
 
 from okm.errors import ReasoningError
-from okm.facts import Facts
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
-from okm.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM
 from okm.querying.confinement import confined, shared_pool
-from okm.querying.limits import LimitError
+from okm.querying.query_limits import LimitError
+from okm.rdf.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM
+from okm.rdf.terms import Fact, Quad, Triple, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OKM, RDF
 from okm.reasoning.program import Program, may_run_on
 from okm.reasoning.rule import Rule
 from okm.reasoning.runs import closure, try_alone, try_on
-from okm.reasoning.samples import Sampler
-from okm.reasoning.situations import NOW, SituationReasoner
-from okm.reasoning.stored import compiled, stored_background, stored_program, stored_reasoner
+from okm.reasoning.sample_contexts import Sampler
+from okm.reasoning.situation_reasoner import NOW, SituationReasoner
+from okm.reasoning.stored_rules import compiled, stored_background, stored_program, stored_reasoner
 from okm.reasoning.swrl import IMP
-from okm.terms import Fact, Quad, Triple, text_of
-from okm.vocabulary import OKM, RDF
 from okm.writing.change import Change
 from okm.writing.delta import Delta
 from okm.writing.essentials import require_essentials
-from okm.writing.sources import shipped_ontology
+from okm.writing.ontology_files import shipped_ontology
 from okm.writing.versions import packed, unpacked
 
 T = TypeVar("T")

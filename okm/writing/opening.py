@@ -8,11 +8,11 @@ from okm.errors import OkmError, WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.knowledge.people import People
-from okm.layout import SYSTEM
-from okm.terms import Literal
+from okm.rdf.layout import SYSTEM
+from okm.rdf.terms import Literal
 from okm.writing.change import Change
 from okm.writing.gate import Gate
-from okm.writing.sources import source_change, stored_digest
+from okm.writing.ontology_files import source_change, stored_digest
 
 log = logging.getLogger("okm")
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Iterable
 
-from okm.facts import Facts
 from okm.knowledge.base import Knowledge
-from okm.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED
-from okm.owl.axioms import axioms, is_anonymous
+from okm.owl.axiom_values import axioms, is_anonymous
 from okm.owl.declarations import evident_declarations
-from okm.owl.expressions import Statement
-from okm.terms import Term, Triple, text_of
-from okm.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
+from okm.owl.nested_values import Statement
+from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED
+from okm.rdf.terms import Term, Triple, text_of
+from okm.rdf.triple_set import Facts
+from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 from okm.writing.change import Change
 
 _LANGUAGES = (OWL.iri, RDFS.iri, RDF.iri, PREFIXES["swrl"])

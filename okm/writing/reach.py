@@ -3,8 +3,8 @@
 from okm.knowledge.broadcasts import GUIDE
 from okm.knowledge.log import BACKGROUND, Touched
 from okm.learning.published import Scope
-from okm.terms import text_of
-from okm.vocabulary import OKM
+from okm.rdf.terms import text_of
+from okm.rdf.vocabulary import OKM
 from okm.writing.delta import Delta
 from okm.writing.inference import Inferred
 

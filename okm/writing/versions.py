@@ -7,9 +7,9 @@ import pyoxigraph as ox
 
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG, VERSION_OF_COMMIT
-from okm.layout import SYSTEM
-from okm.terms import Literal, Quad, Triple, integer, ntriples, text_of, triple_from_oxigraph
-from okm.vocabulary import BASE
+from okm.rdf.layout import SYSTEM
+from okm.rdf.terms import Literal, Quad, Triple, integer, ntriples, text_of, triple_from_oxigraph
+from okm.rdf.vocabulary import BASE
 
 REMOVED, ADDED = LOG + "removed", LOG + "added"
 

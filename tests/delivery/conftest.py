@@ -7,7 +7,7 @@ from tests.web.conftest import ADMIN, Caller
 
 pytest.importorskip("av")
 
-from okm.media import samples
+from okm.demo import generated_media
 
 
 class Site:
@@ -35,10 +35,10 @@ class Site:
 @pytest.fixture(scope="session")
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("generated")
-    samples.clip(folder / "film.mp4", 4, size="320x180", grain=30)
-    samples.clip(folder / "silent.mp4", 2, size="320x180", pitch=0)
-    samples.tone(folder / "tone.wav", 4, 440)
-    samples.photo(folder / "photo.jpg", "Top", "red")
+    generated_media.clip(folder / "film.mp4", 4, size="320x180", grain=30)
+    generated_media.clip(folder / "silent.mp4", 2, size="320x180", pitch=0)
+    generated_media.tone(folder / "tone.wav", 4, 440)
+    generated_media.photo(folder / "photo.jpg", "Top", "red")
     return folder
 
 

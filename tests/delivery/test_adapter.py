@@ -8,10 +8,12 @@ import pytest
 from PIL import ExifTags, Image
 
 import okm
-from okm import household
-from okm.media import adapter, pictures, samples
-from okm.media.cache import bytes_in
-from okm.operations.delivering import deliverer
+from okm import demo
+from okm.delivery import transcoder
+from okm.delivery.deliverer import deliverer
+from okm.delivery.form_cache import bytes_in
+from okm.demo import generated_media
+from okm.media import pictures
 from tests.conftest import rows
 from tests.delivery.conftest import Site
 from tests.delivery.player import play
@@ -32,7 +34,7 @@ def opened(tmp_path, library, settings):
 
 def test_a_demo_film_arrives_as_video_smaller_video_an_image_and_text(tmp_path):
     with okm.open(tmp_path / "100%d home") as engine:
-        assert household.add_media(engine)
+        assert demo.add_media(engine)
         site = Site(engine)
         whole, small, image, text = (
             site.forms("Films", bandwidth_kbps=kbps, modalities=PHONE)["colour-bars"]
@@ -70,7 +72,7 @@ def test_sound_alone(site, item, kbps):
 
 def test_twenty_requests_cause_one_transcode_and_recommendations_go_on(site, monkeypatch):
     url, begun, go = site.forms(bandwidth_kbps=128.4)["film"]["url"], threading.Event(), threading.Event()
-    run, runs = adapter._Worker.run, []
+    run, runs = transcoder._Worker.run, []
 
     def held(*arguments):
         runs.append(arguments)
@@ -78,7 +80,7 @@ def test_twenty_requests_cause_one_transcode_and_recommendations_go_on(site, mon
         go.wait(60)
         return run(*arguments)
 
-    monkeypatch.setattr(adapter._Worker, "run", held)
+    monkeypatch.setattr(transcoder._Worker, "run", held)
     with ThreadPoolExecutor(20) as callers:
         playlists = [callers.submit(site.get, url) for _ in range(20)]
         assert begun.wait(60)
@@ -177,7 +179,7 @@ def test_a_film_that_was_shot_sideways_is_set_upright(engine, library):
 
 
 def test_a_film_that_ends_before_its_header_says_fails(engine, library):
-    samples.clip(library / "long.mkv", 20, size="64x48", pitch=0)
+    generated_media.clip(library / "long.mkv", 20, size="64x48", pitch=0)
     (library / "t.csv").write_text("item,modality,url\nlong,video,long.mkv\n")
     engine.import_files("variants", library / "t.csv")
     whole = (library / "long.mkv").read_bytes()

@@ -5,7 +5,7 @@ import av
 import pytest
 
 import okm
-from okm.media import links
+from okm.delivery import signed_links
 from tests.delivery.conftest import Site
 from tests.web.processes import Served
 
@@ -37,7 +37,7 @@ def test_a_link_cannot_be_altered_and_expires(site, monkeypatch):
     site.fetch(url + "&part=../../store", 404)
     site.fetch(site.forms()["film"]["url"].replace("index.m3u8", "done"), 404)
     later = time.time() + 3_610
-    monkeypatch.setattr(links.time, "time", lambda: later)
+    monkeypatch.setattr(signed_links.time, "time", lambda: later)
     assert "expired" in site.fetch(url, 403).json["detail"]
 
 
@@ -69,7 +69,7 @@ def test_an_import_admits_no_way_out_of_the_folder(engine, library, secret):
 @pytest.fixture
 def offers_all(monkeypatch):
     """A form that may not be served is not even offered. This gives its link, which must fail by itself."""
-    monkeypatch.setattr("okm.media.shelf.Shelf.holds", lambda self, url: True)
+    monkeypatch.setattr("okm.delivery.present_files.Shelf.holds", lambda self, url: True)
 
 
 def test_whatever_the_graph_says_only_the_roots_are_served(site, library, secret, load, offers_all):

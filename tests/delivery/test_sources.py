@@ -6,8 +6,8 @@ import shutil
 import av
 import pytest
 
-from okm.media import shelf
-from okm.operations.parcels import packed
+from okm.batch.packed_workspace import packed
+from okm.delivery import present_files
 from tests.conftest import ids
 from tests.delivery.conftest import Site
 
@@ -31,7 +31,7 @@ def test_a_file_that_is_gone_is_not_offered_until_it_is_back(engine, site, libra
     def offered(engine):
         return set(ids(engine.recommend_contents("ada", method="okm")))
 
-    monkeypatch.setattr(shelf, "FRESH_SECONDS", 0)
+    monkeypatch.setattr(present_files, "FRESH_SECONDS", 0)
     engine.put("variants", [{"item": "film", "modality": "image", "url": "https://example.org/poster.jpg"}])
     assert offered(engine) == {"film", "silent", "tone", "photo"}
     (library / "tone.wav").unlink()

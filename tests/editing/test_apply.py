@@ -7,7 +7,7 @@ import okm
 from benchmarks.reasoning import furnish
 from okm.editing.agreement import Comparison
 from okm.errors import ReasoningError
-from okm.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED
+from okm.rdf.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED
 from tests.conftest import ids, rows
 from tests.reasoning.swrl import rule
 

@@ -4,10 +4,10 @@ import random
 
 import pytest
 
-from okm.editing import rehearsal
+from okm.editing import rule_checks
 from okm.errors import InputError, OkmError, ReasoningError
-from okm.owl.files import read_document
-from okm.terms import ntriples
+from okm.owl.ontology_reader import read_document
+from okm.rdf.terms import ntriples
 from tests.reasoning.swrl import rule
 
 pytestmark = pytest.mark.usefixtures("no_java")
@@ -68,7 +68,7 @@ NUMERIC = ("hour", "bandwidth_kbps", "latitude", "longitude")
 
 
 def test_a_diff_points_out_rules_that_are_idle_mistyped_private_or_slow(engine, write, monkeypatch):
-    monkeypatch.setattr(rehearsal, "LARGE_CLOSURE", 2)
+    monkeypatch.setattr(rule_checks, "LARGE_CLOSURE", 2)
     rules = {
         "typo": NO_TV.replace("office", "ofice"),
         "never": "context:hour(?s, ?h) ^ swrlb:greaterThan(?h, 23) -> okm:blocks(?s, service:TV)",

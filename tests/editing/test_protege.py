@@ -5,10 +5,10 @@ import re
 import shlex
 from pathlib import Path
 
-from okm import household
-from okm.layout import individual_iri, property_iri, value_iri
+from okm import demo
+from okm.rdf.layout import individual_iri, property_iri, value_iri
+from okm.rdf.vocabulary import BASE, PREFIXES
 from okm.reasoning import builtins
-from okm.vocabulary import BASE, PREFIXES
 from tests import owlapi
 from tests.conftest import ids
 
@@ -82,7 +82,7 @@ def test_the_worked_example(cli, tmp_path):
 
 
 def test_the_examples_in_sparql(engine, load, write):
-    household.move_in(engine)
+    demo.move_in(engine)
     load("rdf", *blocks(PROTEGE, "turtle"))
     assert engine.situation(context={"network": "Cellular"})["modality"] == "audio"
     assert engine.situation(context={"network": "fibre"})["modality"] == "video"

@@ -9,10 +9,11 @@ import okm
 from okm.errors import InputError
 from okm.evaluation import rounds
 from okm.evaluation.measures import MEASURES
-from okm.layout import LEARNED
-from okm.operations import concept_maps, least_squares
+from okm.rdf.layout import LEARNED
 from okm.recommend.blend.stored import BLEND
-from okm.recommend.methods import BUILT_IN, DEFAULT_METHOD
+from okm.recommend.methods.concept_map import stored_maps
+from okm.recommend.methods.mmedia2u import least_squares
+from okm.recommend.methods.registry import BUILT_IN, DEFAULT_METHOD
 from tests.conftest import ids
 from tests.evaluation.histories import ITEMS, PLACES, dropping, fill, habits, table
 
@@ -108,7 +109,7 @@ def test_nothing_that_was_learned_from_held_out_events_is_left_in_the_graph(tmp_
             fill(engine, tmp_path, rows, items)
             least_squares.fit(engine.workspace)
             for corpus in ("histories", "personal"):
-                concept_maps.build(engine.workspace, corpus, (), None)
+                stored_maps.build(engine.workspace, corpus, (), None)
             graphs.append(learned(engine.workspace))
             if rows is events:
                 engine.evaluate("contents", methods=["blend"])

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from okm.evaluation import measures
-from okm.evaluation.report import Axis
+from okm.evaluation.html_report import Axis
 
 
 def test_measures_agree_with_a_worked_example():

@@ -1,9 +1,9 @@
 """The end-to-end tests that run on Fuseki as well as on the embedded store. `pytest --fuseki` runs any test there."""
 
 _BY_FILE = {
-    "core/test_cli": ["a_session"],
+    "cli/test_cli": ["a_session"],
     "editing/test_protege": ["a_service_class_a_context_class_and_a_rule_change_the_recommendation"],
-    "importing/test_undo": ["answers_are_as_before"],
+    "ingest/test_undo": ["answers_are_as_before"],
     "playlists/test_sessions": ["a_resumed_session_goes_on_as_an_unbroken_one_would"],
     "web/test_api": [
         "an_event_with_an_id_counts_once",

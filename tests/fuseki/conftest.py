@@ -3,9 +3,9 @@ from contextlib import ExitStack
 import pytest
 
 import okm
-from okm.knowledge.own_graphs import own_graphs
-from okm.layout import PUBLISHED, SYSTEM
-from okm.sharing.download import Download, lines_of
+from okm.knowledge.client_graphs import own_graphs
+from okm.rdf.layout import PUBLISHED, SYSTEM
+from okm.sharing.graph_download import Download, lines_of
 from okm.sharing.state import look
 from okm.stores.quads import data_block
 from tests.fuseki import servers

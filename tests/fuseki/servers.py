@@ -16,7 +16,7 @@ from okm.fuseki import programs
 from okm.fuseki.server import Fuseki
 from okm.stores.address import Address
 from okm.stores.protocol import Endpoint
-from okm.stores.server import ServerStore
+from okm.stores.sparql_server import ServerStore
 
 # A short-lived Java spends less on compiling, and on collecting.
 QUICK_JAVA = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]

@@ -9,7 +9,7 @@ import pytest
 import okm
 from okm import InputError, StoreAwayError, WorkspaceError
 from okm.fuseki import access
-from okm.sharing.download import Download
+from okm.sharing.graph_download import Download
 from okm.stores.address import address_of, store_named
 from tests.fuseki.servers import direct
 

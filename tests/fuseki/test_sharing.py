@@ -10,19 +10,19 @@ import pytest
 import okm
 from okm import InputError, StoreAwayError, WorkspaceError
 from okm.errors import StoreRefusalError
-from okm.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED
-from okm.sharing import lease, parcels, patches
+from okm.rdf.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED
+from okm.sharing import lease, patches, server_commits
 from okm.sharing.state import look
 from okm.sparql import with_prefixes
 from okm.stores import parts
 from okm.stores.protocol import Endpoint
 from okm.workspace.replica import Replica
 from tests.conftest import ids, rows
-from tests.core import households
-from tests.core.test_workspace import answers, write_something
 from tests.fuseki import servers
 from tests.fuseki.conftest import events, facts, require_alike
 from tests.fuseki.servers import eventually
+from tests.recommend import households
+from tests.workspace.test_workspace import answers, write_something
 
 THEIRS = "GRAPH <urn:x:theirs> { <urn:x:a> a okm:User ; okm:id 'a' } <urn:x:b> <urn:x:p> 1"
 
@@ -155,7 +155,7 @@ def test_a_replica_that_was_killed_or_left_behind_catches_up(join, tmp_path, mon
 def test_a_large_import_is_staged_and_shows_in_one_step(join, server, write, monkeypatch):
     one, other = join("one"), join("other")
     no_downloads(monkeypatch)
-    for module in (parts, parcels, patches):
+    for module in (parts, server_commits, patches):
         monkeypatch.setattr(module, "PART_QUADS", 100)
     file = write("events.csv", "user,item\n" + "".join(f"u{n % 7},i{n % 11}\n" for n in range(60)))
     update, seen, broken = Endpoint.update, [], [True]

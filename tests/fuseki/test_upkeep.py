@@ -9,11 +9,11 @@ from okm import InputError, WorkspaceError
 from okm.operations.backups import restore
 from okm.sharing.state import look
 from okm.sparql import with_prefixes
-from tests.core import households
-from tests.core.test_workspace import answers
 from tests.fuseki.conftest import events, facts, require_alike
 from tests.fuseki.servers import disk_use, eventually
-from tests.operations.traces import places_with
+from tests.privacy.traces import places_with
+from tests.recommend import households
+from tests.workspace.test_workspace import answers
 
 
 def test_a_backup_moves_a_workspace_either_way(join, url, server, engine, tmp_path):

@@ -3,7 +3,7 @@
 import pytest
 
 from okm.web import create_app
-from okm.web.settings import ServerSettings
+from okm.web.server_settings import ServerSettings
 from tests.web.conftest import ADMIN, Caller
 
 

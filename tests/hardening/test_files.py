@@ -7,10 +7,10 @@ import pytest
 
 import okm
 from okm.errors import OkmError
-from okm.owl.files import read_document
-from okm.owl.writing import serialise
+from okm.owl.ontology_reader import read_document
+from okm.owl.serializing import serialise
 from okm.settings import Settings
-from okm.web.settings import ServerSettings
+from okm.web.server_settings import ServerSettings
 from tests.hardening.fuzzing import damaged, hostile, rounds
 from tests.owl.samples import HOUSEHOLD
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import rdflib
 
-from okm.vocabulary import OKM, PREFIXES
+from okm.rdf.vocabulary import OKM, PREFIXES
 from okm.web import create_app
 from tests.conftest import ids, rows
 from tests.hardening.fuzzing import hostile, rounds

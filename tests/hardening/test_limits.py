@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from okm.errors import OkmError
-from okm.importers import ical
-from okm.tables import json_rows, limits
+from okm.importers.calendars import ical
+from okm.tables import json_rows, table_limits
 
 MANY = [str(number) for number in range(10_001)]
 CHAIN = "".join(f"<urn:c{at}> <http://www.w3.org/2000/01/rdf-schema#subClassOf> <urn:c{at + 1}> ." for at in range(501))
@@ -49,7 +49,7 @@ def test_what_would_fill_the_memory_is_counted_before_it_is_built(engine, write,
     monkeypatch.setattr(json_rows, "_MAX_CONTAINERS", 5)
     with pytest.raises(OkmError, match="5 objects and lists"):
         engine.import_files("items", write("a.json", json.dumps([[]] * 5)))
-    monkeypatch.setattr(limits, "MAX_BYTES", 10**6)
+    monkeypatch.setattr(table_limits, "MAX_BYTES", 10**6)
     text = pl.Series("text", ["a" * 10_000] * 200, pl.Categorical)
     for column in (text, text.implode(), text.to_frame().to_struct("text")):
         column.to_frame().write_parquet(tmp_path / "a.parquet")

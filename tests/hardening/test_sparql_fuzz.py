@@ -9,11 +9,11 @@ import pytest
 import rdflib
 
 from okm.errors import QueryError
-from okm.fetching import refuse_fetching
-from okm.querying.evaluation import checked
-from okm.querying.tokens import tokens
+from okm.querying.query_runner import checked
+from okm.querying.sparql_scan import tokens
+from okm.rdf.sparql_vetting import refuse_fetching
+from okm.rdf.terms import Literal
 from okm.sparql import MAX_QUERY_CHARACTERS, bind, parameters, vetted, with_prefixes
-from okm.terms import Literal
 from tests.hardening.fuzzing import hostile, rounds
 
 # Each is valid where it stands, and holds something that looks like the block or like the start of a string.

@@ -5,9 +5,9 @@ from functools import partial
 from itertools import product
 
 from okm.errors import OkmError
+from okm.rdf.terms import Literal, written
 from okm.reasoning.fixpoint import Memory
 from okm.reasoning.program import Program
-from okm.terms import Literal, written
 from tests.hardening.fuzzing import hostile, rounds
 from tests.reasoning.swrl import concluded, facts, rule
 

@@ -17,17 +17,17 @@ import polars as pl
 import pytest
 
 import okm
-from okm.knowledge import per_user, rows
+from okm.knowledge import per_user, view_rows
 from okm.knowledge.arrays import NONE, Index
 from okm.knowledge.base import Knowledge
-from okm.knowledge.cache import Cache
+from okm.knowledge.cache_files import Cache
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.dependencies import UNCHANGED
 from okm.knowledge.history import History
-from okm.knowledge.lexicon import Lexicon
 from okm.knowledge.per_user import PerUser, PerUserRows
-from okm.vocabulary import OKM, PREFIXES
-from tests.core import households
+from okm.rdf.vocabulary import OKM, PREFIXES
+from okm.recommend.methods.concept_map.lexicon import Lexicon
+from tests.recommend import households
 
 NUMBERINGS = ("users", "items", "services", "descriptors", "situations")
 METHODS = ("blend", "okm", "popular", "comer", "mmedia2u", "concept-map")
@@ -246,7 +246,7 @@ def write_something(engine, chance):
 @pytest.fixture
 def filled(engine, monkeypatch):
     monkeypatch.setattr(per_user, "_LONG_HISTORY", 3)
-    monkeypatch.setattr(rows, "_SHORT_PATCH", 12)
+    monkeypatch.setattr(view_rows, "_SHORT_PATCH", 12)
     households.fill(engine, random.Random(0), events=10)
     return engine
 

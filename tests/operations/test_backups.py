@@ -12,8 +12,10 @@ from okm import InputError, WorkspaceError
 from okm.operations import backups
 from okm.operations.backups import restore
 from tests.conftest import ids
-from tests.core import households
-from tests.core.test_workspace import answers
+from tests.recommend import households
+from tests.workspace.test_workspace import answers
+
+pytestmark = pytest.mark.on_disk
 
 
 @pytest.fixture(scope="module")

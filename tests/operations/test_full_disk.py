@@ -15,6 +15,8 @@ from okm.stores import DiskFullError, embedded
 from tests.conftest import ids, rows
 from tests.operations.conftest import events
 
+pytestmark = pytest.mark.on_disk
+
 ROOT = Path(__file__).parents[2]
 
 

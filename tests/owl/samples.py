@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pyoxigraph as ox
 
-from okm.owl.axioms import axioms, normalise, skolemise
-from okm.owl.names import PREFIXES, local_name
+from okm.owl.axiom_values import axioms, normalise, skolemise
+from okm.owl.namespaces import PREFIXES, local_name
 from okm.owl.rendering import render
-from okm.terms import triple_from_oxigraph
+from okm.rdf.terms import triple_from_oxigraph
 
 EX = "http://example.org/household#"
 HOUSEHOLD = Path(__file__).with_name("household.ofn")

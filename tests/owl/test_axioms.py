@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from okm.errors import InputError
-from okm.owl.axioms import GENID, axioms, deskolemise, for_protege, normalise, skolemise, unskolemised
+from okm.owl.axiom_values import GENID, axioms, deskolemise, for_protege, normalise, skolemise, unskolemised
 from okm.owl.declarations import punning_faults
-from okm.owl.files import read_document
-from okm.owl.names import FIRST, NIL, OWL, REST, SWRL
-from okm.terms import DECIMAL, XSD, Literal, is_blank
+from okm.owl.namespaces import FIRST, NIL, OWL, REST, SWRL
+from okm.owl.ontology_reader import read_document
+from okm.rdf.terms import DECIMAL, XSD, Literal, is_blank
 from tests.owl.samples import EX, HOUSEHOLD, lines, stored, turtle
 
 RESTRICTION = ":A rdfs:subClassOf [ a owl:Restriction ; owl:onProperty :p ; owl:someValuesFrom :B ] ."

@@ -3,9 +3,9 @@ import re
 import pytest
 
 from okm.errors import InputError
-from okm.owl.files import read_document
-from okm.owl.names import IMPORTS, LABEL, OWL, RDF, RDFS, RULE
-from okm.terms import Literal
+from okm.owl.namespaces import IMPORTS, LABEL, OWL, RDF, RDFS, RULE
+from okm.owl.ontology_reader import read_document
+from okm.rdf.terms import Literal
 from tests.owl.samples import EX, HEADER, changes, lines, stored
 
 XMLNS = f'xmlns:rdf="{RDF}" xmlns:rdfs="{RDFS}"'

@@ -5,10 +5,10 @@ import pytest
 
 from okm.errors import ReasoningError
 from okm.owl import hermit
-from okm.owl.axioms import axioms
-from okm.owl.files import read_document
+from okm.owl.axiom_values import axioms
 from okm.owl.hermit import culprits, reason
-from okm.owl.names import local_name
+from okm.owl.namespaces import local_name
+from okm.owl.ontology_reader import read_document
 from tests.owl.samples import EX, HOUSEHOLD, lines, stored, turtle
 from tests.owlapi import require
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from okm.owl.axioms import for_protege, skolemise, with_rule_annotations
-from okm.owl.files import read_document
-from okm.owl.names import ONTOLOGY, TYPE
-from okm.owl.writing import pretty_turtle, serialise
+from okm.owl.axiom_values import for_protege, skolemise, with_rule_annotations
+from okm.owl.namespaces import ONTOLOGY, TYPE
+from okm.owl.ontology_reader import read_document
+from okm.owl.serializing import pretty_turtle, serialise
 from tests import owlapi
 from tests.owl.samples import EX, HOUSEHOLD, NAMESPACES, changes, stored
 

@@ -2,10 +2,10 @@ import pytest
 import rdflib
 
 from okm.errors import InputError
-from okm.owl.axioms import skolemise
-from okm.owl.files import read_document
-from okm.owl.writing import SYNTAXES, pretty_turtle, serialise
-from okm.terms import DECIMAL, DOUBLE, LANG_STRING, Literal
+from okm.owl.axiom_values import skolemise
+from okm.owl.ontology_reader import read_document
+from okm.owl.serializing import SYNTAXES, pretty_turtle, serialise
+from okm.rdf.terms import DECIMAL, DOUBLE, LANG_STRING, Literal
 from tests.owl.samples import EX, HOUSEHOLD, NAMESPACES, turtle
 
 TEXTS = ["", " ", "  a\r\nb\r", "\t<&>]]>\"'\\", "é😀\u2028\x85"]

@@ -96,8 +96,8 @@ def test_a_lifetime_that_ends_during_a_stream_counts_at_once(songs, load, monkey
             return cls.at.astimezone(zone)
 
     load("items", "id,available_until\nrock-0,2027-01-04T11:00Z\npop-0,2027-01-04T11:00Z")
-    monkeypatch.setattr("okm.recommend.request.datetime", Clock)
-    monkeypatch.setattr("okm.operations.playing.time", lambda: Clock.at.timestamp())
+    monkeypatch.setattr("okm.knowledge.context_facts.datetime", Clock)
+    monkeypatch.setattr("okm.playlists.player.time", lambda: Clock.at.timestamp())
     results = songs.playlist("ann", rate=1).filter(["rock-0", "pop-0", "jazz-0"])
     assert next(results).id == "rock-0"
     Clock.at = datetime(2027, 1, 4, 11, tzinfo=UTC)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import okm
-from okm.operations import playing
+from okm.playlists import player
 from tests.conftest import ids, rows
 from tests.playlists.conftest import NOON, PREFERENCES, stream
 
@@ -54,7 +54,7 @@ def test_items_are_held_until_the_user_returns_within_their_lifetimes(ann, load)
 
 
 def test_a_full_queue_drops_its_oldest_and_says_so(engine, monkeypatch):
-    monkeypatch.setattr(playing, "MAX_HELD", 3)
+    monkeypatch.setattr(player, "MAX_HELD", 3)
     playlist, source = engine.playlist("new", "news", rate=1), stream(5)
     playlist.hold(source)
     assert playlist.notes[-1].startswith("2 items were dropped")

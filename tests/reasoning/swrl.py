@@ -4,11 +4,11 @@ import re
 
 import pyoxigraph as ox
 
-from okm.facts import Facts
+from okm.rdf.terms import text_of, triple_from_oxigraph
+from okm.rdf.triple_set import Facts
 from okm.reasoning.fixpoint import Memory
 from okm.reasoning.program import Program
-from okm.terms import text_of, triple_from_oxigraph
-from okm.writing.sources import as_stored
+from okm.writing.ontology_files import as_stored
 from tests.conftest import TURTLE_PREFIXES
 
 EXAMPLE = "http://example.org/"

@@ -1,9 +1,9 @@
 import pytest
 
 import okm
-from okm import household
+from okm import demo
 from okm.errors import InputError, ValidationError
-from okm.layout import ONTOLOGY_STATED
+from okm.rdf.layout import ONTOLOGY_STATED
 from tests.conftest import rows
 from tests.reasoning.swrl import rule
 
@@ -25,7 +25,7 @@ def answers(engine):
 @pytest.fixture(scope="module")
 def source():
     with okm.open(None) as engine:
-        household.move_in(engine)
+        demo.move_in(engine)
         engine.record([{"user": id, "item": id, "service": "TV", "Größe (cm)": id, "2024": "x"} for id in ODD_IDS])
         engine.set("alpha", 0.3)
         engine.learn()

@@ -3,11 +3,11 @@
 import pytest
 
 import okm
-from okm.editing.edits import from_file
+from okm.editing.edited_files import from_file
 from okm.errors import ReasoningError, ValidationError
-from okm.layout import CATALOGUE_STATED
-from okm.owl.files import read_document
-from okm.vocabulary import OKM, PREFIXES
+from okm.owl.ontology_reader import read_document
+from okm.rdf.layout import CATALOGUE_STATED
+from okm.rdf.vocabulary import OKM, PREFIXES
 from okm.writing.change import Change
 from tests.conftest import ids, rows
 from tests.reasoning.swrl import rule, sparql_rule

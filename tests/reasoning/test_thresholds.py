@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from okm.errors import InputError
+from okm.rdf.terms import decimal, integer
+from okm.rdf.vocabulary import CONTEXT
 from okm.reasoning.fixpoint import Memory
 from okm.reasoning.program import Program
 from okm.reasoning.rule import key_of
-from okm.reasoning.situations import SituationReasoner
-from okm.terms import decimal, integer
-from okm.vocabulary import CONTEXT
+from okm.reasoning.situation_reasoner import SituationReasoner
 from tests.reasoning.swrl import facts, rule, sparql_rule
 
 STORED = """

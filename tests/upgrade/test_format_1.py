@@ -7,8 +7,8 @@ import pyoxigraph as ox
 import pytest
 
 import okm
-from okm.layout import CATALOGUE_STATED, PERSONAL_STATED
 from okm.operations.backups import restore
+from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED
 from tests.conftest import ids, rows
 from tests.upgrade.fixtures import FORMAT_1, restore_backup, unpack_workspace
 from tests.upgrade.format_1.make import EVENING, KEY

@@ -3,11 +3,11 @@ from urllib.parse import urlencode
 import pytest
 
 import okm
-from okm import household
+from okm import demo
 from okm.web import create_app
 from tests.web.processes import ADMIN, Served
 
-EVENING = household.MONDAY + "T18:30"
+EVENING = demo.MONDAY + "T18:30"
 
 
 class Caller:
@@ -35,7 +35,7 @@ def household_folder(tmp_path_factory):
     """The demo's made-up household. Copy it before writing to it."""
     folder = tmp_path_factory.mktemp("household")
     with okm.open(folder) as engine:
-        household.move_in(engine)
+        demo.move_in(engine)
     return folder
 
 
@@ -43,7 +43,7 @@ def household_folder(tmp_path_factory):
 def home():
     """The household in memory, shared by a file's tests."""
     with okm.open(None) as engine:
-        household.move_in(engine)
+        demo.move_in(engine)
         yield engine
 
 

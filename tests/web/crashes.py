@@ -11,8 +11,8 @@ from itertools import count
 from pathlib import Path
 
 import okm
-from okm import household
-from okm.terms import text_of
+from okm import demo
+from okm.rdf.terms import text_of
 from tests.web.processes import Served
 
 # The number of events in each writer's requests.
@@ -104,7 +104,7 @@ class Crashes:
 
 
 def _answers(engine):
-    asked = {"time": household.MONDAY + "T18:30", "context": {"place": "home"}}
+    asked = {"time": demo.MONDAY + "T18:30", "context": {"place": "home"}}
     answers = [engine.recommend(user, method=method, **asked) for user in USERS for method in ("blend", "okm")]
     assert all(answer.services for answer in answers)
     return [

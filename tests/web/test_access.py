@@ -11,10 +11,10 @@ from werkzeug.exceptions import TooManyRequests
 import okm
 from okm.web import create_app
 from okm.web.access import roles_of
-from okm.web.limits import RateLimit
 from okm.web.monitoring import JsonLines
+from okm.web.request_limits import RateLimit
 from okm.web.routes import shapes
-from okm.web.settings import ServerSettings
+from okm.web.server_settings import ServerSettings
 from tests.web.conftest import ADMIN, Caller
 
 HIDDEN = re.compile(r"\b(ben|cleo)\b", re.IGNORECASE)

@@ -7,7 +7,7 @@ import rdflib
 from rdflib.compare import isomorphic
 
 from okm.cli.app import app as commands
-from okm.vocabulary import PREFIXES
+from okm.rdf.vocabulary import PREFIXES
 from okm.web import create_app
 from tests.web.conftest import ADMIN, EVENING, Caller
 

@@ -14,7 +14,7 @@ import pytest
 import okm
 from okm.operations.backups import restore
 from okm.web.routes import API
-from okm.web.settings import ServerSettings
+from okm.web.server_settings import ServerSettings
 from tests.web.conftest import EVENING
 from tests.web.processes import ADMIN, Served, okm_process
 

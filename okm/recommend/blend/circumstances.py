@@ -9,10 +9,10 @@ from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.history import PastSituations
-from okm.layout import local_name
+from okm.rdf.layout import local_name
+from okm.rdf.vocabulary import CONTEXT
 from okm.recommend.blend.clock import HOURS, NO_HOUR, NO_SLOT, NO_WEEKDAY, WEEKDAYS
 from okm.recommend.blend.tallies import Array
-from okm.vocabulary import CONTEXT
 
 WEEKPART, DAYPART = CONTEXT.iri + "weekpart", CONTEXT.iri + "daypart"
 CLOCK_PARTS = (CONTEXT.weekday, WEEKPART, DAYPART)

@@ -8,15 +8,15 @@ import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes, Ragged, joined, numbered, ranks
 from okm.knowledge.base import Knowledge
-from okm.knowledge.cache import digest, fingerprint
+from okm.knowledge.cache_files import digest, fingerprint
 from okm.knowledge.catalogue import Catalogue, Descriptions, ItemChange, Services
 from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.history import Events, History
-from okm.layout import local_name
+from okm.rdf.layout import local_name
+from okm.rdf.vocabulary import OKM
 from okm.recommend.blend.circumstances import Circumstances
 from okm.recommend.blend.tallies import Array, Lists, distinct
 from okm.recommend.blend.world import SERIES, Log, Names, Step, Stock, World
-from okm.vocabulary import OKM
 
 
 class _Built(NamedTuple):

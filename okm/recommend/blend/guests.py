@@ -11,17 +11,17 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.knowledge.history import services_of
-from okm.knowledge.makings import Makings
 from okm.model import Reason
+from okm.rdf.vocabulary import CONTEXT
 from okm.recommend.blend.learned import Asked
 from okm.recommend.blend.present import counts
 from okm.recommend.blend.scorecard import PLACES
 from okm.recommend.blend.world import Step
-from okm.recommend.methods import method_named
+from okm.recommend.methods.mmedia2u.capture_contexts import Makings
+from okm.recommend.methods.registry import method_named
 from okm.recommend.ranking import deeper
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores, Signal
-from okm.vocabulary import CONTEXT
 
 PREFIX = "blend."
 _COORDINATES = (CONTEXT.iri + "latitude", CONTEXT.iri + "longitude")

@@ -15,8 +15,7 @@ from okm.knowledge.history import Events, History
 from okm.knowledge.people import People
 from okm.knowledge.per_user import PerUser
 from okm.knowledge.views import RowChange
-from okm.learning.ledger import Population
-from okm.recommend.airing import Schedule
+from okm.learning.totals import Population
 from okm.recommend.blend.codebook import Codebook
 from okm.recommend.blend.habits import Habits
 from okm.recommend.blend.latest import Latest
@@ -29,6 +28,7 @@ from okm.recommend.blend.stored import stored_fit
 from okm.recommend.blend.tallies import Array
 from okm.recommend.blend.visitor import WINDOW, Visitor
 from okm.recommend.blend.world import STEPS, Log, Step
+from okm.recommend.on_air import Schedule
 from okm.recommend.request import Request
 
 SMALL = 200

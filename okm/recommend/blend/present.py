@@ -5,12 +5,12 @@ from functools import cached_property
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields, Values
+from okm.rdf.vocabulary import CONTEXT
 from okm.recommend.blend.circumstances import DAYPART, WEEKPART
 from okm.recommend.blend.clock import DAY_ROWS, HOUR_ROWS, around_texts, day_texts
 from okm.recommend.blend.codebook import Codebook
 from okm.recommend.blend.world import Now, Step
 from okm.recommend.request import Request
-from okm.vocabulary import CONTEXT
 
 # A part of the day or week that the caller names overrules the clock that it would be derived from.
 _OVERRULES = {DAYPART: CONTEXT.hour, WEEKPART: CONTEXT.weekday}

@@ -14,7 +14,7 @@ from okm.recommend.blend.stated import Stated, held
 from okm.recommend.blend.tallies import distinct, locate
 from okm.recommend.blend.world import Step
 from okm.recommend.request import Request
-from okm.recommend.signal import Scores
+from okm.recommend.signal import Method, Scores
 
 
 class _Parts(NamedTuple):
@@ -97,3 +97,6 @@ class BlendedServices(_Blend):
 
 class BlendedContents(_Blend):
     step = "contents"
+
+
+METHOD = Method(BlendedServices, BlendedContents)

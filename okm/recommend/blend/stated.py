@@ -21,8 +21,8 @@ from okm.recommend.blend.signals.group import group_share
 from okm.recommend.blend.signals.popularity import Fame
 from okm.recommend.blend.tallies import Array, best, locate
 from okm.recommend.blend.world import Step
+from okm.recommend.methods.okm.preference_reasons import stated_text
 from okm.recommend.request import Request
-from okm.recommend.signals.stated import stated_text
 
 _LIKINGS, _NOMINATED, _SAMPLE = 8, 40, 200
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from okm.knowledge.base import Knowledge
-from okm.layout import CATALOGUE_LEARNED, digest_iri
+from okm.rdf.layout import CATALOGUE_LEARNED, digest_iri
+from okm.rdf.terms import Literal, Quad, Term, decimal, integer
+from okm.rdf.vocabulary import RDF, Namespace
 from okm.recommend.blend.slate import Key, Weights, fitted_steps
 from okm.recommend.blend.world import Step
-from okm.terms import Literal, Quad, Term, decimal, integer
-from okm.vocabulary import RDF, Namespace
 
 
 class BLEND(Namespace, prefix="okm"):

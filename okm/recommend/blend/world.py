@@ -11,9 +11,9 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 import numpy as np
 
 from okm.knowledge.arrays import NONE
-from okm.knowledge.cache import Cache, fingerprint
+from okm.knowledge.cache_files import Cache, fingerprint
+from okm.rdf.vocabulary import PREFIXES
 from okm.recommend.blend.tallies import Array, Finder, Lists
-from okm.vocabulary import PREFIXES
 
 T = TypeVar("T")
 

@@ -7,25 +7,37 @@ from flask import Flask, redirect, url_for
 from jinja2 import StrictUndefined
 from werkzeug import Response
 
-from okm.web.limits import BoundedRequest
+from okm.web.request_limits import BoundedRequest
 from okm.web.ui import (
-    catalogue,
-    knowledge,
+    catalogue_page,
+    formatting,
+    knowledge_page,
     pages,
-    people,
+    people_page,
     playback,
-    player,
-    quality,
+    player_page,
+    quality_page,
     sessions,
-    sparql,
-    trying,
-    uploads,
-    wording,
-    work,
+    slow_work,
+    sparql_page,
+    try_page,
+    upload_page,
 )
 from okm.web.ui.pages import HOME
 
-_PARTS = (sessions, work, playback, trying, people, catalogue, uploads, knowledge, sparql, quality, player)
+_PARTS = (
+    sessions,
+    slow_work,
+    playback,
+    try_page,
+    people_page,
+    catalogue_page,
+    upload_page,
+    knowledge_page,
+    sparql_page,
+    quality_page,
+    player_page,
+)
 _SHARED = ("ENGINE", "ADMIN_DIGEST", "MAX_CONTENT_LENGTH", "UPLOAD_BYTES", "SETTINGS")
 
 
@@ -37,7 +49,7 @@ def mount(api: Flask) -> None:
     )
     app.request_class = BoundedRequest
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.filters |= wording.FILTERS
+    app.jinja_env.filters |= formatting.FILTERS
     app.jinja_env.globals |= {"here": pages.here, "csrf": sessions.csrf_token, "stage_url": playback.stage_url}
     api.extensions["okm.monitor"].watch(app)
     app.before_request(sessions.admit)

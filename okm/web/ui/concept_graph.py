@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from okm.operations.portraits import ConceptView
+from okm.records.learned_profile import ConceptView
 
 WIDTH, HEIGHT = 720, 440
 _ROUNDS, _LABEL_CHARACTERS = 120, 22

@@ -5,14 +5,14 @@ from urllib.parse import urlsplit
 
 from flask import Blueprint, render_template, request, url_for
 
-from okm.media.ladder import HLS
+from okm.delivery.choice import SERVED
+from okm.delivery.ladder import HLS
 from okm.model import Delivery, Result
-from okm.recommend.delivery import SERVED
-from okm.web.media import linker
+from okm.web.media_routes import linker
 from okm.web.routes import API
+from okm.web.ui.formatting import web_address
 from okm.web.ui.pages import allow_sources, required, text
 from okm.web.ui.sessions import require_seal, seal
-from okm.web.ui.wording import web_address
 
 blueprint = Blueprint("playback", __name__)
 

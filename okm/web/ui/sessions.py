@@ -11,10 +11,10 @@ from flask import Blueprint, current_app, g, make_response, redirect, render_tem
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
+from okm.auth import logins
+from okm.auth.logins import Pass
+from okm.auth.tokens import Role, Token, Tokens, digest
 from okm.engine import Engine
-from okm.operations import logins
-from okm.operations.logins import Pass
-from okm.operations.tokens import Role, Token, Tokens, digest
 from okm.web import access
 from okm.web.access import engine
 from okm.web.ui.pages import HOME, done

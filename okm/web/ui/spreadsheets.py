@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from flask import Response
 
+from okm.web.ui.formatting import cell
 from okm.web.ui.pages import download
-from okm.web.ui.wording import cell
 
 _FORMULA = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 

@@ -1,0 +1,1 @@
+"""Who may use the server: access tokens, and log-ins to the admin UI."""

@@ -1,0 +1,236 @@
+"""From the address of a form to its file: checked against the media roots, made if need be, and recorded."""
+
+import logging
+import re
+import tempfile
+import threading
+import time
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from okm.delivery import signed_links
+from okm.delivery.choice import AS_STORED, REPACKED, SERVED, Variant, Variants, repacked
+from okm.delivery.form_cache import MediaCache
+from okm.delivery.geotags import BOXED, geotags
+from okm.delivery.ladder import AUDIO, HLS, IMAGE, TEXT, VIDEO, Adaptation
+from okm.delivery.transcode_job import PLAYLIST, Job, NotReadyError, Way
+from okm.delivery.transcoder import Adapter, Made, key_of
+from okm.errors import OkmError
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.log import Touched
+from okm.media.probe import format_of
+from okm.media.roots import NotServedError, Roots
+from okm.model import Delivery
+from okm.rdf.layout import CATALOGUE_LEARNED, STATED
+from okm.rdf.terms import Literal, Term, integer, text_of
+from okm.rdf.vocabulary import BASE, OKM, RDF, Namespace
+from okm.stores.disk import on_disk
+from okm.workspace import Workspace
+
+CACHE = "media-cache"
+MADE = BASE + "data/made-variant/"
+
+_SEGMENT = re.compile(r"\d{5,9}\.ts")
+_WAYS: dict[str, Way] = {VIDEO: "transcode", AUDIO: "sound", IMAGE: "still", TEXT: "card"}
+_LOOK_SECONDS = 0.02
+
+
+class DELIVERY(Namespace, prefix="okm"):
+    MadeVariant: str
+    madeBy: str
+    madeBytes: str
+    madeFormat: str
+    madeFrom: str
+    madeHeight: str
+    madeWidth: str
+
+
+class MediaFile(NamedTuple):
+    path: Path
+    format: str
+
+
+class Order(NamedTuple):
+    """What an address asks for. With no job, the source goes out as it is."""
+
+    source: Variant
+    file: MediaFile
+    job: Job | None = None
+    form: Delivery | None = None
+    rung: Adaptation | None = None
+
+
+_deliverers: dict[Workspace, "Deliverer"] = {}
+_making_one = threading.Lock()
+
+
+def deliverer(workspace: Workspace) -> "Deliverer":
+    with _making_one:
+        if workspace not in _deliverers:
+            _deliverers[workspace] = Deliverer(workspace)
+        return _deliverers[workspace]
+
+
+class Deliverer:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._settings = workspace, workspace.settings
+        self._guard = threading.Lock()
+        self._adapter: Adapter | None = None
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._key: str | None = None
+        self._warm = False
+        # A record waits for any import that is under way, and neither a worker nor a viewer should.
+        self._records = ThreadPoolExecutor(1, "okm media records")
+        workspace.before_close.append(self._close)
+
+    @property
+    def adapter(self) -> Adapter:
+        with self._guard:
+            if self._adapter is None:
+                if (folder := self._workspace.folder) is None:
+                    self._scratch = tempfile.TemporaryDirectory(prefix="okm-", ignore_cleanup_errors=True)
+                    folder = Path(self._scratch.name)
+                with on_disk(folder / CACHE):
+                    cache = MediaCache(folder / CACHE, int(self._settings.media_cache_mb * 1e6))
+                self._adapter = Adapter(cache, self._settings.transcode_seconds)
+            return self._adapter
+
+    def warm_up(self) -> None:
+        """Once, and only where there is something to serve."""
+        if not self._warm and self._signing_key():
+            self._warm = True
+            with suppress(OkmError, OSError):  # whoever fetches a form is told
+                self.adapter.warm_up()
+
+    def settle(self) -> None:
+        """Wait until what has been made is recorded."""
+        self._records.submit(lambda: None).result()
+
+    def link(self, address: str) -> str:
+        """It holds for the time that is set, and then for as long as the form plays."""
+        self.warm_up()
+        form = address.removeprefix(SERVED)
+        with self._workspace.turn() as knowledge:
+            source = knowledge[Variants].local.get(form.partition("/")[0])
+        return signed_links.signed(
+            self._signing_key() or "", form, self._settings.media_link_seconds + (source.seconds if source else 0)
+        )
+
+    def address_of(self, link: str) -> tuple[str, int]:
+        form, seconds_left = signed_links.verified(self._signing_key(), link)
+        return SERVED + form, seconds_left
+
+    def order(self, address: str) -> Order:
+        key, _, recipe = address.removeprefix(SERVED).partition("/")
+        with self._workspace.turn() as knowledge:
+            variants = knowledge[Variants]
+            if not address.startswith(SERVED) or (source := variants.local.get(key)) is None:
+                raise NotServedError("okm has no such form; it delivers local files alone, while their variants last")
+            rung = next((rung for rung in variants.rungs(source) if rung.name == recipe), None)
+            text = _card(knowledge, source.item) if rung and rung.modality == TEXT else ""
+            roots = Roots(knowledge)
+        path = roots.file(source.url, self._workspace.folder)
+        if (format := format_of(path)) is None:
+            raise NotServedError("its file is not of a kind that okm serves")
+        file, status = MediaFile(path, format), path.stat()
+        job = partial(Job, source=str(path), version=(status.st_size, status.st_mtime_ns))
+        if rung and rung.modality in _WAYS:
+            way = "shrink" if rung.modality == IMAGE and format.startswith("image/") else _WAYS[rung.modality]
+            made = job(way, format=rung.format, kbps=rung.kbps, width=rung.width, height=rung.height, fps=rung.fps)
+            return Order(source, file, made._replace(text=text), variants.adapted(source, rung), rung)
+        if recipe == REPACKED and source.fits_hls:
+            return Order(source, file, job("repack", format=HLS), repacked(source))
+        if recipe != AS_STORED:
+            raise NotServedError(f"{recipe!r} cannot be made from this source")
+        if format.startswith("image/"):
+            return Order(source, file, job("untag", format=format.replace("heif", "jpeg")), source.form)
+        if format in BOXED and geotags(path):
+            return Order(source, file, job("unlocate", format=format), source.form)
+        return Order(source, file)
+
+    def start(self, order: Order) -> "Future[None] | None":
+        """None if there is nothing to wait for."""
+        return order.job and self.adapter.start(order.job, partial(self._made, order))
+
+    def fetch(self, address: str, part: str | None = None, patience: float | None = None) -> MediaFile:
+        """With `patience`, a video's playlist and segments are given as they come, and the wait has an end."""
+        order = self.order(address)
+        job = order.job
+        streams = job is not None and job.name == PLAYLIST
+        if part and not (streams and (part == PLAYLIST or _SEGMENT.fullmatch(part))):
+            raise NotServedError("this form has no such part")
+        if job is None:
+            return order.file
+        making, deadline = self.start(order), time.monotonic() + (patience or 0)
+        path = self.adapter.cache.folder / key_of(job) / (part or job.name)
+        early = streams and patience is not None
+        while making and not making.done() and not (early and path.exists()):
+            if patience is not None and time.monotonic() > deadline:
+                raise NotReadyError(
+                    "this form is still being made; ask again shortly, or run `okm media prepare` ahead"
+                )
+            wait([making], None if patience is None else _LOOK_SECONDS)
+        if making and making.done():
+            making.result()
+        if not path.exists():
+            raise NotServedError("this form has no such part")
+        return MediaFile(path, job.format if path.name == job.name else "video/mp2t")
+
+    def forget(self, keys: Iterable[str]) -> None:
+        """Take the records of made variants out of the graph."""
+        self._publish([MADE + key for key in keys], {})
+
+    def _made(self, order: Order, made: Made) -> None:
+        self._records.submit(self._record, order, made)
+
+    def _record(self, order: Order, made: Made) -> None:
+        assert order.form and order.job
+        facts: dict[str, Term | None] = {
+            RDF.type: DELIVERY.MadeVariant,
+            DELIVERY.madeFrom: order.source.iri,
+            DELIVERY.madeBy: order.rung and order.rung.iri,
+            DELIVERY.madeFormat: Literal(order.job.format),
+            DELIVERY.madeBytes: integer(made.size),
+            DELIVERY.madeWidth: integer(order.form.width) if order.form.width else None,
+            DELIVERY.madeHeight: integer(order.form.height) if order.form.height else None,
+        }
+        try:
+            self._publish([MADE + key for key in (made.key, *self.adapter.evicted())], facts)
+        except OkmError as error:
+            logging.getLogger("okm").warning("a form was made, and is not recorded: %s", error)
+
+    def _publish(self, subjects: list[str], facts: dict[str, Term | None]) -> None:
+        """The facts, which are of the first subject, take the place of all that is said of any."""
+        with self._workspace.turn(writes=True) as knowledge:
+            old = set(knowledge.reader.about(subjects, [CATALOGUE_LEARNED]))
+            new = {(subjects[0], p, o, CATALOGUE_LEARNED) for p, o in facts.items() if o}
+            if old != new:
+                self._workspace.gate.publish("record made variants", old - new, new - old, Touched())
+
+    def _signing_key(self) -> str | None:
+        if self._key is None:
+            with self._workspace.turn() as knowledge:
+                self._key = Roots(knowledge).key
+        return self._key
+
+    def _close(self) -> None:
+        with _making_one:
+            _deliverers.pop(self._workspace, None)
+        if self._adapter:
+            self._adapter.close()
+        self._records.shutdown()
+        if self._scratch:
+            self._scratch.cleanup()
+
+
+def _card(knowledge: Knowledge, item: int) -> str:
+    catalogue = knowledge[Catalogue]
+    described = knowledge.reader.values_of([knowledge.items.keys[item]], OKM.description, STATED)
+    return (
+        "\n\n".join([catalogue.titles[item] or catalogue.ids[item], *sorted(text_of(o) for _, o in described)]) + "\n"
+    )

@@ -1,0 +1,80 @@
+"""Which local variants' files are there, so that a folder that was moved or unmounted gives no dead links."""
+
+import logging
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+from okm.knowledge.base import Knowledge
+from okm.knowledge.log import LOG
+from okm.media.roots import NotServedError, Roots
+from okm.rdf.layout import SYSTEM
+from okm.rdf.terms import Literal, Quad, text_of
+from okm.rdf.vocabulary import BASE
+
+log = logging.getLogger("okm")
+
+FRESH_SECONDS = 1.0
+_SURVEY, _LACKS = BASE + "system/media-survey", LOG + "lacksFile"
+
+
+class _Folder:
+    """What is known of its files holds until its own time changes, which one call tells for all of them."""
+
+    def __init__(self) -> None:
+        self.path: Path | None = None
+        self.changed: int | None = None
+        self.looked = -FRESH_SECONDS
+        self.files: dict[str, bool] = {}
+
+
+class Shelf:
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge, self._head = knowledge, knowledge.head
+        self._roots = Roots(knowledge)
+        self._folders: dict[str, _Folder] = {}
+        self._warned = False
+        lacking = {text_of(o) for _, _, o, _ in knowledge.reader.about([_SURVEY], [SYSTEM])}
+        self._surveyed = lacking or None
+
+    def holds(self, url: str) -> bool:
+        if self._surveyed:
+            return url not in self._surveyed
+        if self._knowledge.head != self._head:
+            self._head, known = self._knowledge.head, self._roots.paths
+            self._roots = Roots(self._knowledge)
+            if self._roots.paths != known:
+                self._folders.clear()
+        within = url.rpartition("/")[0]
+        folder = self._folders.get(within) or self._folders.setdefault(within, _Folder())
+        if (now := time.monotonic()) - folder.looked >= FRESH_SECONDS:
+            changed = _changed(folder.path)
+            if changed is None or changed != folder.changed:
+                folder.files.clear()
+            folder.looked, folder.changed = now, changed
+        if url not in folder.files:
+            folder.files[url] = self._finds(url, folder)
+        return folder.files[url]
+
+    def _finds(self, url: str, folder: _Folder) -> bool:
+        try:
+            folder.path = self._roots.file(url, self._knowledge.assets.workspace).parent
+        except NotServedError:
+            if not self._warned:
+                self._warned = True
+                log.warning("some local media are not offered, since their files are gone; import their folder again")
+            return False
+        folder.changed = folder.changed or _changed(folder.path)
+        return True
+
+    def survey(self, urls: Iterable[str]) -> set[Quad]:
+        """For a copy that goes to another machine, where these facts answer in the place of its disk."""
+        lacking = [url for url in urls if not self.holds(url)]
+        return {(_SURVEY, _LACKS, Literal(url), SYSTEM) for url in ("", *lacking)}
+
+
+def _changed(folder: Path | None) -> int | None:
+    try:
+        return folder.stat().st_mtime_ns if folder else None
+    except OSError:
+        return None

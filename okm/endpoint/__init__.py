@@ -1,0 +1,1 @@
+"""Users' SPARQL on a workspace: queries, updates and the graph store."""

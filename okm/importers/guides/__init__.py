@@ -1,0 +1,1 @@
+"""Importers of programme guides: XMLTV and TV-Anytime."""

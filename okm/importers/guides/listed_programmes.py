@@ -1,0 +1,161 @@
+"""Turns gathered listings into items, a part at a time. The xmltv and tva importers share it."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from datetime import datetime
+
+from okm.errors import InputError
+from okm.importers.batch import Batch
+from okm.importers.guides.listed_broadcasts import ListedBroadcasts
+from okm.importers.guides.listings import Listings, Programme
+from okm.importers.tables.items import put_in_service
+from okm.knowledge.arrays import NONE
+from okm.knowledge.base import Knowledge
+from okm.knowledge.broadcasts import GUIDE
+from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.classification import AgeRatings, Genres
+from okm.knowledge.context_facts import Moment
+from okm.knowledge.fields import Field
+from okm.rdf.layout import CATALOGUE_STATED
+from okm.rdf.terms import Literal, Term, boolean, integer
+from okm.rdf.vocabulary import OKM, RDF
+from okm.tables.table_limits import MAX_ID_CHARACTERS
+
+DEFAULT_SERVICE = "TV"
+# A part holds this many individuals: enough for the store's bulk loader.
+PART = 10_000
+_EXAMPLES = 5
+
+
+class Guide:
+    """One import of guides: `listings` is filled file by file, and then stored."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch, self.listings = batch, Listings()
+        self.genres, self.ratings = Genres(batch.knowledge), AgeRatings(batch.knowledge)
+        self._remarks: Counter[str] = Counter()
+        self._examples: dict[str, list[str]] = {}
+        self._descriptors: dict[tuple[str, str], str] = {}
+
+    @classmethod
+    def of(cls, batch: Batch) -> "Guide":
+        if not (kept := batch.kept(_guides)):
+            kept.append(cls(batch))
+        return kept[0]
+
+    def remark(self, what: str, example: str) -> None:
+        """The report tells how often this happened, with the first few examples."""
+        self._remarks[what] += 1
+        examples = self._examples.setdefault(what, [])
+        if len(examples) < _EXAMPLES and example not in examples:
+            examples.append(example)
+
+    def categorise(self, programme: Programme, category: str) -> None:
+        """A category that the ontology does not know in full becomes a genre of its own."""
+        genres, complete = self.genres.of_category(category)
+        programme.genres += genres
+        if not complete:
+            programme.add("genre", category)
+
+    def rate(self, programme: Programme, age: int | None, written: str) -> None:
+        """The strictest rating holds."""
+        if age is None:
+            self.remark("age ratings that are not in the ontology's table were passed over", repr(written))
+        else:
+            programme.age = max(age, programme.age or 0)
+
+    def store(self, complete: Callable[[Programme], Programme] = lambda programme: programme) -> None:
+        """`complete` adds what a programme takes from elsewhere in the guide."""
+        batch, listings = self.batch, self.listings
+        broadcasts = ListedBroadcasts(batch, listings)
+        for _ in broadcasts.make_room():
+            self._set_down_if_full()
+        done = 0
+        for item, programme, places in listings.programmes():
+            self._add(item, complete(programme), broadcasts)
+            done += places
+            if self._set_down_if_full():
+                batch.advance("storing", 0.3 + 0.6 * done / listings.count)
+        listings.close()
+        for what, count in self._remarks.items():
+            batch.report.note(f"{what}: {count:,}, such as {', '.join(self._examples[what])}")
+
+    def _set_down_if_full(self) -> bool:
+        change = self.batch.change
+        if len(change.descriptions) + len(change.deleted) < PART:
+            return False
+        self.batch.set_down()
+        if self.batch.change is not change:
+            self._descriptors.clear()
+        return self.batch.change is not change
+
+    def _add(self, item: str, programme: Programme, broadcasts: ListedBroadcasts) -> None:
+        batch, slots = self.batch, self.listings.slots(item)
+        if len(item) > MAX_ID_CHARACTERS:
+            raise InputError(f"{programme.place}: its id is longer than {MAX_ID_CHARACTERS:,} characters; shorten it")
+        catalogue, iri = batch.knowledge[Catalogue], batch.item(item)
+        code = catalogue.by_id.get(batch.options.prefix + item)
+        if programme.partial and code is None and not programme.title:
+            self.remark("programmes that no file describes have no title", item)
+        facts = {} if programme.partial and code is not None else self._described(programme)
+        facts |= _on_demand(programme.windows)
+        if (age := programme.age) is not None:
+            stored = math.nan if code is None else catalogue.minimum_age[code]
+            # A lower age corrects the stored one only if this guide speaks for every showing.
+            if not (age < stored and (programme.partial or broadcasts.airs_elsewhere(iri))):
+                facts[OKM.minimumAge] = [integer(age)]
+        replaced = tuple(facts)
+        if slots:
+            facts[RDF.type] = [GUIDE.Programme]
+            facts[self._field("channel").property] = [broadcasts.channels[slot.channel] for slot in slots]
+        if (service := batch.options.service) or code is None or catalogue.service[code] == NONE:
+            put_in_service(batch, item, service or DEFAULT_SERVICE, lambda why: InputError(f"{programme.place}: {why}"))
+        batch.describe(iri, CATALOGUE_STATED, facts, lambda _: programme.place, replaces=replaced)
+        for slot in slots:
+            broadcasts.add(item, iri, slot)
+
+    def _described(self, programme: Programme) -> dict[str, list[Term]]:
+        texts = {OKM.title: programme.title, OKM.description: programme.description, OKM.url: programme.url}
+        texts[GUIDE.episodeTitle] = programme.episode_title
+        numbers = {GUIDE.seasonNumber: programme.season, GUIDE.episodeNumber: programme.episode}
+        facts: dict[str, list[Term]] = {property: [Literal(text)] for property, text in texts.items() if text}
+        facts |= {property: [integer(number)] for property, number in numbers.items() if number is not None}
+        if programme.genres:
+            facts[self._field("genre").property] = [*programme.genres]
+        for key, words in programme.words.items():
+            field = self._field(key)
+            facts.setdefault(field.property, []).extend(self._descriptor(field, word) for word in words)
+        for key, terms in programme.terms.items():
+            field = self._field(key)
+            facts.setdefault(field.property, []).extend(terms)
+            for term in terms:
+                self.batch.describe(term, CATALOGUE_STATED, {RDF.type: [field.range]})
+        return facts
+
+    def _field(self, key: str) -> Field:
+        return self.batch.field("descriptor", key, key)
+
+    def _descriptor(self, field: Field, word: str) -> str:
+        iri = self._descriptors.get((field.key, word))
+        if iri is None:
+            iri = self._descriptors[field.key, word] = self.batch.values.iri(field, word)
+            # The batch knows nothing of the descriptors that earlier parts have created.
+            if self.listings.is_first(iri):
+                self.batch.value(field, word)
+        return iri
+
+
+def _guides(_: Knowledge) -> list[Guide]:
+    return []
+
+
+def _on_demand(windows: list[tuple[datetime | None, datetime | None]]) -> dict[str, list[Term]]:
+    """From the first opening to the last closing. A window that is open at one end leaves that end open."""
+    if not windows:
+        return {}
+    facts: dict[str, list[Term]] = {GUIDE.onDemand: [boolean(True)]}
+    for property, side, outermost in ((OKM.availableFrom, 0, min), (OKM.availableUntil, 1, max)):
+        edges = [edge for window in windows if (edge := window[side])]
+        facts[property] = [Moment(outermost(edges)).literal] if len(edges) == len(windows) else []
+    return facts

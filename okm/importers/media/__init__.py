@@ -1,0 +1,1 @@
+"""Importers of feeds, photos, music and MPEG-7."""

@@ -1,0 +1,60 @@
+"""A photo or a track on the operator's disk: its id, its address, and the folder that it was imported from."""
+
+import mmap
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import blake2b
+from pathlib import Path
+
+from okm.errors import InputError
+from okm.importers.batch import Batch
+from okm.importers.media.works import Work
+from okm.media.roots import Roots, address
+
+_SAMPLED_BYTES = 65_536
+
+
+@contextmanager
+def mapped(path: Path) -> Iterator[mmap.mmap]:
+    """The file's bytes, of which only those that are looked at are read."""
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError(f"{path}: this is not a regular file")
+        if not size:
+            raise InputError(f"{path}: the file is empty; copy it again from its source")
+        with path.open("rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    with content:
+        yield content
+
+
+def served_at(batch: Batch, root: Path, file: Path) -> str:
+    """The address of a file within a root, which this import admits."""
+    batch.change.system_add |= batch.kept(Roots).admit(root)
+    return address(root, file)
+
+
+def work_at(batch: Batch, path: Path, content: mmap.mmap, mark: object) -> tuple[Work, str]:
+    """The work and its file's address. Its id is its path within the imported folder.
+
+    `mark` recognises it once it has been both moved and edited.
+    """
+    batch.advance(f"reading {_shown(path.name)}", 0.1)
+    root = (batch.folder or path).resolve()
+    within = path.relative_to(batch.folder) if batch.folder else Path(root.name)
+    file = root / within if batch.folder else root
+    if not file.resolve().is_relative_to(root):
+        batch.report.note(f"{_shown(str(path))} is a link out of the folder, so its file will not be served")
+    ids = [_shown("/".join(file.parts[-depth:])) for depth in range(len(within.parts), len(file.parts))]
+    sample = blake2b(content[:_SAMPLED_BYTES] + content[-_SAMPLED_BYTES:]).hexdigest()
+    marks = [(len(content), sample), mark]
+    url = served_at(batch, root, file)
+    return Work(_shown(str(path)), [*ids, url], marks, file.as_uri(), title=_shown(file.stem)), url
+
+
+def _shown(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""Importers of tables: users, items, events, preferences and variants."""

@@ -1,0 +1,142 @@
+"""The items table: one content a row."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+from okm.errors import InputError
+from okm.importers import Importer, similar_names
+from okm.importers.batch import Batch
+from okm.importers.tables import table_columns
+from okm.importers.tables.column_mapping import ITEM_ALIASES, USER_ALIASES
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.classification import AgeRatings
+from okm.knowledge.context_facts import Moment, column_values
+from okm.rdf.columnar import Column
+from okm.rdf.layout import CATALOGUE_STATED
+from okm.rdf.terms import boolean
+from okm.rdf.vocabulary import OKM
+from okm.tables import SUFFIXES, Table
+from okm.tables.column_names import column_name
+from okm.tables.numerals import readings
+
+UNDERSTOOD = (
+    *("id", "title", "service", "description", "url", "latitude", "longitude"),
+    *("created", "activity", "available_from", "available_until", "min_age"),
+)
+ALIASES = {
+    **dict.fromkeys(("item", *ITEM_ALIASES), "id"),
+    **dict.fromkeys(("name", "movie_title", "track_name", "song_name"), "title"),
+    **dict.fromkeys(("synopsis", "overview", "summary"), "description"),
+    **dict.fromkeys(("lon", "lng"), "longitude"),
+    **{"lat": "latitude", "minimum_age": "min_age", "artist_name": "artist", "album_name": "album"},
+    **{
+        field + ending: field
+        for field in ("genre", "actor", "director", "artist", "album")
+        for ending in ("s", ".name", "s.name")
+    },
+}
+
+
+def read(batch: Batch, path: Path) -> None:
+    table = table_columns.open_table(batch, path, UNDERSTOOD, ALIASES, "descriptor")
+    known = frozenset(["id", "user", *USER_ALIASES])
+    who = [header for column, header in table.headers.items() if column_name(column, known) in known - {"id"}]
+    chosen = "id" in {*batch.options.map.values(), *batch.options.set}
+    if who and "id" in table.columns and column_name(table.headers["id"], known) != "id" and not chosen:
+        raise InputError(
+            f"{table.name}: with {who[0]!r} and {table.headers['id']!r}, this looks like events; import it as events, "
+            f"or if each row is an item, give --map '{table.headers['id']}=id'"
+        )
+    add(batch, table)
+
+
+def add(batch: Batch, table: Table) -> None:
+    ids = table_columns.required_ids(table, "id")
+    describe(batch, table, [batch.item(id) for id in ids])
+    services = table_columns.optional_ids(table, "service", batch.options.service)
+    for row, (id, service) in enumerate(zip(ids, services, strict=True)):
+        if service:
+            put_in_service(batch, id, service, partial(table.refuse, row))
+
+
+def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
+    """Give each row's item what the row says, but for its id and its service."""
+    cells = _own_columns(batch, table)
+    cells |= table_columns.field_columns(
+        batch, table, table_columns.others(table, UNDERSTOOD), "descriptor", "descriptor field"
+    )
+    replaced = frozenset(cells)
+    for row, iri in enumerate(iris):
+        facts = {property: column[row] for property, column in cells.items()}
+        batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, replaced)
+
+
+def put_in_service(batch: Batch, id: str, service: str, refuse: Callable[[str], InputError]) -> None:
+    """An item gets its service once. A different one is most likely a different item with the same id."""
+    iri = batch.item(id)
+    current = batch.item_services.get(iri)
+    if current is None:
+        catalogue = batch.knowledge[Catalogue]
+        code = catalogue.by_id.get(batch.options.prefix + id)
+        stored = None if code is None else batch.knowledge[Services].ids.get(int(catalogue.service[code]))
+        current = batch.item_services[iri] = stored or service
+        if stored is None:
+            batch.describe(iri, CATALOGUE_STATED, {OKM.service: [batch.individual("service", service)]})
+    if current != service:
+        remedy = f"if it is another item, use --prefix, or else --service {current!r}"
+        remedy = remedy if batch.report.files else "leave the service out, or give another item its own id"
+        raise refuse(f"item {id!r} is in service {current!r}, not {service!r}; {remedy}")
+    batch.individual("service", service)
+
+
+def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
+    def times(column: str) -> Column:
+        return [(moment.literal,) if moment else () for moment in table_columns.moments(batch, table, column)]
+
+    def ends(column: str) -> Column:
+        # Available until a date means through that day.
+        found = table_columns.moments(batch, table, column)
+        days = [
+            end and (end if end.has_hour or end.local.year == 9999 else Moment(end.local + timedelta(1)))
+            for end in found
+        ]
+        return [(end.literal,) if end else () for end in days]
+
+    def activities(column: str) -> Column:
+        field = batch.field("context", "activity", column)
+        return column_values(table, column, field, batch.values, lambda _, text: batch.value(field, text, public=True))
+
+    def ages(column: str) -> Column:
+        """12+, FSK 16 and PG-13 are ages too."""
+
+        def age(text: str) -> str:
+            found = None if not text or readings(text) else batch.kept(AgeRatings).age("", text)
+            return text if found is None else str(found)
+
+        return table_columns.numerals(table.respelled(column, age), column, whole=True)
+
+    readers: dict[str, tuple[str, Callable[[str], Column]]] = {
+        OKM.title: ("title", lambda column: table_columns.texts(table.ids(column))),
+        OKM.description: ("description", lambda column: table_columns.texts(table.texts(column))),
+        OKM.url: ("url", lambda column: table_columns.texts(table.texts(column))),
+        OKM.latitude: ("latitude", lambda column: table_columns.numerals(table, column)),
+        OKM.longitude: ("longitude", lambda column: table_columns.numerals(table, column)),
+        OKM.minimumAge: ("min_age", ages),
+        OKM.created: ("created", times),
+        OKM.createdDateOnly: (
+            "created",
+            lambda column: [
+                (boolean(True),) if made and not made.has_hour else ()
+                for made in table_columns.moments(batch, table, column)
+            ],
+        ),
+        OKM.availableFrom: ("available_from", times),
+        OKM.availableUntil: ("available_until", ends),
+        OKM.madeDuring: ("activity", activities),
+    }
+    return {property: reader(column) for property, (column, reader) in readers.items() if column in table.columns}
+
+
+IMPORTER = Importer(read, SUFFIXES, similar_names.note)

@@ -1,0 +1,159 @@
+"""What the table importers share: opening a table, and reading its columns as RDF terms."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from okm.errors import InputError, nearest
+from okm.importers.batch import Batch
+from okm.importers.tables.column_mapping import fitted, named_in
+from okm.knowledge.context_facts import Moment, column_values, moment_of, number_literal
+from okm.rdf.columnar import Column
+from okm.rdf.terms import Fact, Literal, Term
+from okm.tables import Table, read_table
+from okm.tables.cells import shown
+from okm.tables.column_names import column_name
+from okm.tables.table_limits import MAX_CONTEXT_VALUES, MAX_ID_CHARACTERS
+from okm.times import WrittenTime
+
+_OTHER_REMEDIES = {
+    "user": ["give --user ID if the rows are all one user's"],
+    "item": ["make one with --set 'item={A} - {B}'", "find the items with --match title"],
+    "id": ["make one with --set 'id={A} - {B}'"],
+}
+
+
+def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: Mapping[str, str], family: str) -> Table:
+    """`family` is that of the fields which its other columns are."""
+    options, report, events = batch.options, batch.report, "action" in understood
+    if options.match and not events:
+        raise InputError(f"--match is for events; leave it out for {report.kind}")
+    batch.advance(f"reading {path.name}", 0.02)
+    known = frozenset([*understood, *aliases, *batch.keys(family), *(["title"] if options.match else [])])
+    source = read_table(
+        path,
+        known=known | {column_name(name, known) for name in named_in(options)},
+        missing=options.missing,
+        day_first=options.day_first,
+        sheet=options.sheet,
+        columns=options.columns,
+        separator=options.separator,
+    )
+    # To rename msPlayed does not make seconds of it.
+    in_ms = [name for name in options.map if aliases.get(read := column_name(name, known), read) == "played_ms"]
+    if wrong := [name for name in in_ms if column_name(options.map[name], known) == "played_seconds"]:
+        options = replace(options, map={**options.map, **dict.fromkeys(wrong, "played_ms")})
+    table = fitted(reported(batch, source), options, understood, aliases, events=events)
+    report.rows += len(table)
+    for header in source.headers.values():
+        made = (column for column, said in table.headers.items() if f"{{{header}}}".lower() in said.lower())
+        report.roles[header] = next((f"goes into {column}" for column in made), "dropped")
+    report.roles.update({table.headers[column]: column for column in table.columns if column in understood})
+    batch.advance(f"reading {path.name}", 0.08)
+    return table
+
+
+def reported(batch: Batch, table: Table) -> Table:
+    """The table's notes go to the report, and so will those that reading its columns adds."""
+    batch.report.notes += table.notes
+    table.notes = batch.report.notes
+    return table
+
+
+def require(table: Table, *columns: str) -> None:
+    """At least one of the columns must be there."""
+    if not any(column in table.columns for column in columns):
+        found = ", ".join(map(repr, table.headers.values())) or "none"
+        remedies = [f"rename one with --map 'THEIRS={columns[0]}'", *_OTHER_REMEDIES.get(columns[0], ())]
+        if any(header.replace(".", "").isdecimal() for header in table.headers.values()):
+            remedies.append("if the file has no header, name its columns with --columns")
+        needs = f"it needs a column named {' or '.join(map(repr, columns))}"
+        raise InputError(f"{table.name}: {needs}, and has {found}; {', or '.join(remedies)}")
+
+
+def optional_ids(table: Table, column: str, default: str | None = None) -> list[str | None]:
+    ids = table.ids(column)
+    for id in set(ids):
+        if id and len(id) > MAX_ID_CHARACTERS:
+            raise table.refuse(ids.index(id), f"{column} is longer than {MAX_ID_CHARACTERS:,} characters")
+    return [id or default for id in ids] if default else ids
+
+
+def required_ids(table: Table, column: str, default: str | None = None) -> list[str]:
+    if default is None:
+        require(table, column)
+    ids = optional_ids(table, column, default)
+    if None in ids:
+        raise table.refuse(ids.index(None), f"{table.headers[column]} is empty; every row needs one")
+    return [id for id in ids if id is not None]
+
+
+def texts(cells: Sequence[str | None]) -> Column:
+    return [() if cell is None else (Literal(cell),) for cell in cells]
+
+
+def numerals(table: Table, column: str, *, whole: bool = False) -> Column:
+    cells = table.numbers(column)
+    terms: dict[float | None, tuple[Term, ...]] = {None: ()}
+    for cell in dict.fromkeys(cells):
+        try:
+            terms[cell] = () if cell is None else (number_literal(cell, whole=whole),)
+        except InputError as error:
+            raise table.refuse(cells.index(cell), f"{table.headers[column]} {error}") from None
+    return [terms[cell] for cell in cells]
+
+
+def times(table: Table, column: str) -> list[WrittenTime | None]:
+    try:
+        return table.times(column)
+    except InputError as error:
+        texts = list(filter(None, dict.fromkeys(table.texts(column))))
+        if not all(re.fullmatch(r"\D*|\d{1,4}", text) for text in texts):
+            raise
+        header = table.headers[column]
+        other = "year" if all(len(text) == 4 and text.isdecimal() for text in texts) else f"{column}_kind"
+        raise table.refuse(
+            table.texts(column).index(texts[0]),
+            f"{header} {shown(texts[0])} is not a date or time, nor is any other cell of its column; "
+            f"give the column another name with --map '{header}={other}', or drop it with --map '{header}=-'",
+        ) from error
+
+
+def moments(batch: Batch, table: Table, column: str) -> list[Moment | None]:
+    written = times(table, column)
+    note_zone(batch, any(time and getattr(time.value, "tzinfo", None) is None for time in written))
+    return [time and moment_of(time, batch.source_zone, batch.workspace_zone) for time in written]
+
+
+def note_zone(batch: Batch, used: bool) -> None:
+    if used:
+        remedy = "" if batch.options.timezone else "; name another with --timezone"
+        batch.report.note(f"times that carry no zone were read as {batch.source_zone.key}{remedy}")
+
+
+def field_columns(
+    batch: Batch, table: Table, columns: Sequence[str], family: str, role: str, *, sets: bool = False
+) -> dict[str, Column]:
+    """The values of columns that are fields, by each one's property. A field is declared when first seen."""
+    found = {}
+    for column in columns:
+        batch.report.roles[table.headers[column]] = role
+        if batch.find_field(family, column) or any(table.lists(column)):
+            field = batch.field(family, column, table.headers[column])
+            if family == "context":
+                table.limit_values(column, MAX_CONTEXT_VALUES, MAX_ID_CHARACTERS)
+            found[field.property] = column_values(table, column, field, batch.values, batch.value, sets=sets)
+    return found
+
+
+def row_facts(columns: Mapping[str, Column], row: int) -> list[Fact]:
+    return [(property, value) for property, cells in columns.items() for value in cells[row]]
+
+
+def others(table: Table, understood: Collection[str]) -> list[str]:
+    return [column for column in table.columns if column not in understood]
+
+
+def one_of(table: Table, column: str, row: int, text: str, known: Collection[str]) -> InputError:
+    return table.refuse(row, f"{table.headers.get(column, column)} {text!r} is unknown; {nearest(text, known)}")

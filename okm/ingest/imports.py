@@ -1,0 +1,80 @@
+"""Runs an import through the gate, all or nothing."""
+
+import gc
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from okm.importers.batch import Batch
+from okm.importers.report import ImportOptions, Report
+from okm.importers.sources import Sources
+from okm.ingest import journal
+from okm.ingest.import_parts import read_in_parts
+from okm.ingest.retention import leave_out_expired
+from okm.recommend.refitting import after_write
+from okm.recommend.warming import fetch_ahead
+from okm.workspace import Workspace
+from okm.writing.gate import Gate, Plan
+
+
+def import_files(
+    workspace: Workspace, kind: str, paths: Sequence[str | os.PathLike[str]], options: ImportOptions
+) -> Report:
+    sources = Sources(kind, paths)
+    with without_collection():
+        return sources.imported(lambda read: run(workspace, kind, options, read))
+
+
+def run(
+    workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[Batch], None], *, bulk: bool = True
+) -> Report:
+    """A `bulk` write is staged, together with the fit that follows from it."""
+    writing = workspace.staged() if bulk else workspace.turn(writes=True)
+    with workspace.snapshot() if options.dry_run else writing as knowledge:
+        batch = Batch(knowledge, workspace.settings, kind, options)
+        parted = read_in_parts(workspace, batch, read)
+        leave_out_expired(batch, workspace.settings)
+        batch.advance("checking and inferring", 0.3)
+        plan = Gate(knowledge).plan(batch.change)
+        batch.tally(plan.delta)
+        batch.report.notes += plan.skipped_rules()
+        stores, staged = bool(plan) and not options.dry_run, workspace.is_staged
+        if stores:
+            batch.advance("storing and learning", 0.45)
+            if bulk:
+                journal.keep(batch, plan.delta)
+            workspace.gate.commit(plan)
+        _let_go(plan)
+        if (stores or parted) and staged:
+            fetch_ahead(knowledge)
+            after_write(workspace, bulk=bulk)
+    if stores and not staged:
+        after_write(workspace, bulk=bulk)
+    batch.advance("done", 1)
+    return batch.report
+
+
+def _let_go(plan: Plan) -> None:
+    """Before the fit needs the room. Bit by bit, since no other thread runs while Python frees a whole list."""
+    events = plan.delta.events
+    lists: list[list[Any]] = [plan.delta.add, events.subjects, *events.columns.values()]
+    plan.change.events.clear()
+    for listed in lists:
+        while listed:
+            del listed[-10_000:]
+    for held in (plan.delta.after, plan.change.descriptions):
+        while held:
+            held.popitem()
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """An import makes millions of tuples and no cycles, and scanning them again and again doubles its time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

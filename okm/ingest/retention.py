@@ -1,0 +1,70 @@
+"""Events are kept for okm.toml's retention_days, and no longer."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable
+from itertools import compress
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from okm.importers.batch import Batch
+from okm.knowledge.arrays import instants
+from okm.rdf.layout import PERSONAL_STATED
+from okm.rdf.terms import Term, text_of
+from okm.rdf.vocabulary import OKM, RDF
+from okm.settings import Settings
+from okm.writing.change import NewEvents
+
+_DAY = 86_400
+
+
+def cutoff(settings: Settings) -> float:
+    """Events before this go. It moves at midnight UTC, so that the store is rewritten at most once a day."""
+    return (time.time() // _DAY - settings.retention_days) * _DAY
+
+
+def leave_out_expired(batch: Batch, settings: Settings) -> None:
+    """Take the events that are too old out of an import, with the people and the contexts that only they name."""
+    before, described = cutoff(settings), batch.change.descriptions
+    if before == -math.inf:
+        return
+    events = batch.change.events
+    listed = {
+        iri: said.facts.get(OKM.time, ())
+        for iri, said in described.items()
+        if OKM.Event in said.facts.get(RDF.type, ())
+    }
+    going = set(compress(listed, _expired(listed.values(), before)))
+    count, named = len(going), set[Term]()
+    for at, (cohort, places, rows) in enumerate(events):
+        expired = _expired(cohort.column(OKM.time), before)
+        if expired.any():
+            gone, kept = cohort.only(np.flatnonzero(expired).tolist()), np.flatnonzero(~expired).tolist()
+            events[at] = NewEvents(cohort.only(kept), places, [rows[row] for row in kept])
+            count += len(gone)
+            named.update(*map(gone.values, gone.columns))
+    if not count:
+        return
+    report = batch.report
+    report.created -= Counter(events=count)
+    report.note(f"events left out, as older than retention_days ({settings.retention_days:g}): {count:,}")
+    named_by_events = {
+        term for new in events for property in new.cohort.columns for term in new.cohort.values(property)
+    }
+    while going or named:
+        named |= {o for iri in going for values in described.pop(iri).facts.values() for o in values}
+        named -= {o for said in described.values() for values in said.facts.values() for o in values}
+        going = {
+            iri
+            for iri in described.keys() & named - named_by_events
+            if (said := described[iri]).graph == PERSONAL_STATED
+            if said.facts.keys() <= {RDF.type, OKM.id} or OKM.Situation in said.facts.get(RDF.type, ())
+        }
+        named = set()
+
+
+def _expired(times: Iterable[tuple[Term, ...]], before: float) -> NDArray[np.bool_]:
+    return instants(pl.Series([text_of(time[0]) if time else None for time in times], dtype=pl.String)) < before

@@ -1,0 +1,26 @@
+"""A list of events is refused at its first bad row. This finds the others, so that a sender can mend them all."""
+
+from collections.abc import Mapping, Sequence
+
+from okm.errors import SHOWN_FAULTS, InputError
+from okm.importers.batch import Batch
+from okm.importers.report import ImportOptions
+from okm.importers.tables import events
+from okm.workspace import Workspace
+
+_ROWS_READ = 1_000
+
+
+def unreadable_events(workspace: Workspace, records: Sequence[Mapping[str, object]]) -> list[str]:
+    """Each row is read alone, in a turn of its own, and nothing is stored."""
+    faults: list[str] = []
+    for index, record in enumerate(records[:_ROWS_READ]):
+        with workspace.turn() as knowledge:
+            batch = Batch(knowledge, workspace.settings, "events", ImportOptions())
+            try:
+                events.add(batch, events.table_of(batch, f"events[{index}]", [record]))
+            except InputError as error:
+                faults.append(str(error))
+        if len(faults) == SHOWN_FAULTS:
+            break
+    return faults

@@ -1,0 +1,65 @@
+"""Reads and sets the numbers in the graph that steer learning and ranking."""
+
+import math
+from typing import NamedTuple
+
+from okm.errors import InputError, nearest
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Services, service_code
+from okm.knowledge.fields import Parameters
+from okm.rdf.layout import CATALOGUE_STATED, individual_iri
+from okm.rdf.terms import Literal, Term, boolean, decimal
+from okm.rdf.vocabulary import OKM, RDF
+from okm.recommend.blend.guests import PREFIX
+from okm.recommend.methods.registry import method_names
+from okm.writing.change import Change, Description
+
+_REPEATS = "repeats."
+_LARGEST = 1e6
+
+
+class Setting(NamedTuple):
+    value: float
+    default: float
+    meaning: str
+
+
+def settings(knowledge: Knowledge) -> dict[str, Setting]:
+    return {
+        key: Setting(float(row["value"]), float(row["default"]), row["definition"] or "A descriptor field's weight.")
+        for key, row in knowledge[Parameters].rows.items()
+    }
+
+
+def setting_change(knowledge: Knowledge, key: str, value: float | None) -> Change:
+    """None returns a setting to its default, and a repeat policy to the learner."""
+    rows = knowledge[Parameters].rows
+    values: tuple[Term, ...]
+    if key.startswith(_REPEATS):
+        subject = knowledge[Services].iris[service_code(knowledge, key.removeprefix(_REPEATS))]
+        property, values = OKM.allowsRepeats, () if value is None else (boolean(bool(value)),)
+    elif key in rows:
+        subject, property = rows[key]["term"], OKM.value
+        values = _checked(key, value, float(rows[key]["minimum"] or -_LARGEST))
+    elif key.startswith(PREFIX) and key.removeprefix(PREFIX) in method_names(knowledge) and key != PREFIX + "blend":
+        return _guest_change(key, value)
+    else:
+        raise InputError(f"there is no setting {key!r}; {nearest(key, [*rows, _REPEATS + 'SERVICE'])}")
+    return Change(f"set {key}", {subject: Description(CATALOGUE_STATED, {property: values}, replaces=[property])})
+
+
+def _guest_change(key: str, value: float | None) -> Change:
+    """An extension's weight in the blend is declared when it is first set."""
+    facts: dict[str, tuple[Term, ...]] = {
+        RDF.type: (OKM.iri + "Setting",),
+        OKM.settingKey: (Literal(key),),
+        OKM.defaultValue: (decimal(0),),
+        OKM.value: _checked(key, value, -_LARGEST),
+    }
+    return Change(f"set {key}", {individual_iri("setting", key): Description(CATALOGUE_STATED, facts)})
+
+
+def _checked(key: str, value: float | None, lowest: float) -> tuple[Term, ...]:
+    if value is not None and not (math.isfinite(value) and lowest <= value <= _LARGEST):
+        raise InputError(f"{key} must be from {lowest:,.0f} to {_LARGEST:,.0f}, not {value:g}")
+    return () if value is None else (decimal(value),)

@@ -1,0 +1,1 @@
+"""A user's rights over their data: export and erasure."""

@@ -1,0 +1,153 @@
+"""Makes up contexts that exercise the rules: the values that they name, and both sides of each threshold."""
+
+import math
+import random
+import re
+from collections.abc import Collection, Iterator
+from itertools import cycle, islice, product
+
+from okm.knowledge.reader import Reader
+from okm.rdf.layout import INFERRED, STATED, property_key, value_iri
+from okm.rdf.terms import (
+    BOOLEAN,
+    DECIMAL,
+    INTEGERS,
+    NUMBERS,
+    Fact,
+    Literal,
+    Term,
+    Triple,
+    boolean,
+    decimal,
+    integer,
+    text_of,
+)
+from okm.rdf.vocabulary import OKM, OWL, RDF, RDFS
+from okm.reasoning.functions import FUNCTION
+from okm.reasoning.program import downstream, upstream
+from okm.reasoning.rule import Rule, is_variable, key_of
+from okm.reasoning.situation_reasoner import SituationReasoner
+from okm.sparql import OPAQUE
+
+Context = frozenset[Fact]
+
+_MOST_VALUES = 200
+_TOKENS = re.compile(rf"{OPAQUE}|(?<![\w?$:.])-?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"-?\d{1,14}(\.\d+)?")
+
+
+def _texts(query: str) -> list[str]:
+    """Its strings and numbers."""
+    return [token.strip("\"'") for token in _TOKENS.findall(query) if token[0] not in "<#"]
+
+
+class Sampler:
+    """The same store gives the same contexts. With `unknown`, they also name individuals that only a rule does."""
+
+    def __init__(self, reasoner: SituationReasoner, reader: Reader, *, unknown: bool = True) -> None:
+        self._program, self._reader, self._unknown = reasoner.program, reader, unknown
+        self._rules = [rule for stratum in self._program.situational for rule in stratum]
+        self._background: dict[str, list[tuple[str, Term]]] = {}
+        for s, p, o in sorted(reasoner.background, key=str):
+            self._background.setdefault(key_of(p, o), []).append((s, o))
+        sensed = {key for rule in self._rules for key in rule.reads if self._program.is_sensed(key)}
+        self._own = {
+            (rule, key): self._suggested(rule, key)
+            for rule in self._rules
+            for key in sorted(rule.reads & sensed - {OKM.Situation})
+        }
+        self._pools: dict[str, list[Term]] = {key: self._members(key) for key in sorted(sensed - {OKM.Situation})}
+        for (_, key), values in self._own.items():
+            self._pools[key] = list(dict.fromkeys([*self._pools[key], *values]))
+
+    def contexts(self, count: int, about: Collection[Triple] | None = None) -> list[Context]:
+        """Up to `count` different ones. Each aims at one rule in turn, and leaves the rest to chance.
+
+        With `about`, they aim only at the rules that those triples make, or feed with stored facts.
+        """
+        keys = {key_of(p, o) for _, p, o in about or ()}
+        fed = downstream(self._program.rules, keys)
+        aims = [rule for rule in self._rules if about is None or rule.is_made_by(about) or rule in fed]
+        found: dict[Context, None] = {}
+        for context in islice(self._drawn(aims), 5 * count):
+            found[context] = None
+            if len(found) == count:
+                break
+        return list(found)
+
+    def combinations(self, rule: Rule, most: int) -> Iterator[Context]:
+        """Of the values that a rule suggests for its dimensions: all of them, or `most` at random."""
+        keys = [key for key, pool in self._pools.items() if key in rule.reads and pool]
+        values = {key: self._tested(rule, key) or self._own[rule, key] or self._pools[key] for key in keys}
+        choices = [[(key, value) for value in dict.fromkeys(values[key])] for key in keys]
+        if math.prod(map(len, choices)) <= most:
+            return map(frozenset, product(*choices))
+        chance = random.Random(0)
+        return (frozenset(map(chance.choice, choices)) for _ in range(most))
+
+    def _tested(self, rule: Rule, key: str) -> list[Term]:
+        """Around the numbers that stand in one test with this dimension's value."""
+        names = {o for _, p, o in rule.premises if p == key and is_variable(o)}
+        tests = [test for test in re.split(r"(?i)FILTER|&&", rule.query) if names & set(re.findall(r"\?\w+", test))]
+        marks = [float(text) for test in tests for text in _texts(test) if _NUMBER.fullmatch(text)]
+        return self._numbers(key, marks) if self._range(key) in NUMBERS else []
+
+    def _drawn(self, aims: list[Rule]) -> Iterator[Context]:
+        chance = random.Random(0)
+        # A class of situations is reached through the rules that conclude it.
+        families = [[rule, *upstream(self._rules, rule.reads - self._pools.keys() - {OKM.Situation})] for rule in aims]
+        for family in cycle(families):
+            facts = []
+            for key, pool in self._pools.items():
+                readers = [rule for rule in family if key in rule.reads]
+                if key in family[0].reads or chance.random() < (0.8 if readers else 0.3):
+                    aimed = self._own[chance.choice(readers), key] if readers and chance.random() < 0.8 else None
+                    facts += [(key, chance.choice(aimed or pool))] if pool else []
+            yield frozenset(facts)
+
+    def _range(self, key: str) -> str:
+        ontology = self._program.ontology
+        return ontology.text(key, RDFS.iri + "range") or (DECIMAL if ontology.text(key, OKM.iri + "bins") else "")
+
+    def _is_data(self, key: str) -> bool:
+        return OWL.DatatypeProperty in self._program.ontology.objects(key, RDF.type)
+
+    def _members(self, key: str) -> list[Term]:
+        kind = self._range(key)
+        if self._is_data(key):
+            truths: list[Term] = [boolean(True), boolean(False)] if kind == BOOLEAN else []
+            return self._numbers(key, [0, 1]) if kind in NUMBERS else truths
+        stored = (s for s, _ in self._reader.subjects_with(RDF.type, [kind] if kind else [], (*STATED, *INFERRED)))
+        return [*sorted({*stored, *self._program.ontology.of_type(kind)})[:_MOST_VALUES]]
+
+    def _suggested(self, rule: Rule, key: str) -> list[Term]:
+        """The values of a dimension that are likely to set a rule off, or to fall just short."""
+        facts = [fact for other in sorted(rule.reads) for fact in self._background.get(other, ())[:_MOST_VALUES]]
+        texts = _texts(rule.query)
+        if self._is_data(key):
+            texts += [o.text for _, o in facts if isinstance(o, Literal)]
+            if self._range(key) in NUMBERS:
+                return self._numbers(key, [float(text) for text in texts if _NUMBER.fullmatch(text)])
+            return [] if self._range(key) == BOOLEAN else [Literal(text.casefold()) for text in texts]
+        slots = [o for _, p, o in rule.premises if p == key and isinstance(o, str)]
+        named = [slot for slot in slots if not is_variable(slot)]
+        if not self._unknown:
+            described = {s for s, *_ in self._reader.about(named, STATED)}
+            named = [iri for iri in named if iri in described]
+        if FUNCTION in rule.query and any(map(is_variable, slots)):
+            numerals = self._numbers(key, [float(text) for text in texts if _NUMBER.fullmatch(text)])
+            words = [*map(text_of, numerals), *filter(None, texts)]
+            named += [value_iri(property_key(key), word) for word in words]
+        joined = [key_of(p, o) for s, p, o in rule.premises if is_variable(s) and s in slots]
+        return [*named, *(s for other in joined for s, _ in self._background.get(other, ())[:_MOST_VALUES])]
+
+    def _numbers(self, key: str, marks: list[float]) -> list[Term]:
+        ontology, whole = self._program.ontology, self._range(key) in INTEGERS
+        lowest, highest = (
+            float(ontology.text(key, OKM.iri + name) or default)
+            for name, default in (("minimum", "-inf"), ("maximum", "inf"))
+        )
+        step = 1 if whole else 0.001
+        edges = {round(mark + offset, 9) for mark in marks for offset in (-step, 0, step)} | {lowest, highest}
+        legal = sorted(edge for edge in edges if lowest <= edge <= highest and abs(edge) < 1e15)
+        return [integer(int(edge)) if whole else decimal(edge) for edge in legal] if marks else []

@@ -1,0 +1,1 @@
+"""The hybrid score of Yu and others 2006."""

@@ -1,0 +1,1 @@
+"""Interests carried across services by a concept map (Kalasapur, Song and Cheng)."""

@@ -1,0 +1,1 @@
+"""The two steps of Moon, Park and Choi 2009."""

@@ -1,0 +1,178 @@
+"""Keeps the blend's weights fitted to the workspace's events.
+
+A fit works on a snapshot, outside the workspace's turn, so requests go on meanwhile.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from time import monotonic
+from weakref import WeakKeyDictionary
+
+from okm.errors import OkmError
+from okm.knowledge.base import Knowledge
+from okm.knowledge.history import History
+from okm.knowledge.log import Touched
+from okm.learning.totals import Population
+from okm.recommend.blend.codebook import Codebook
+from okm.recommend.blend.fitting import fitted, prepare
+from okm.recommend.blend.learned import SMALL
+from okm.recommend.blend.stored import BLEND, Fit, stored_fit, stored_quads
+from okm.workspace import Workspace
+from okm.writing.turns import yielding
+
+log = logging.getLogger("okm")
+
+# A refit is due once the events have grown by this share, or by this many.
+_GROWTH, _MOST_UNFITTED = 0.1, 20_000
+# It starts once no write has come for this many seconds, or at the latest after this many.
+_LULL, _LONGEST_WAIT = 0.25, 30.0
+
+_running: WeakKeyDictionary[Workspace, "_Background"] = WeakKeyDictionary()
+
+
+def learn(workspace: Workspace) -> Fit:
+    """Fit now, from the priors. With no events, the stored weights are removed."""
+    while True:
+        with workspace.turn() as knowledge:
+            refit = _Refit(knowledge)
+        if refit.store(workspace, fit := refit.compute()):
+            return fit
+
+
+def after_write(workspace: Workspace, *, bulk: bool) -> None:
+    """Refit if it is due: at once after an import (`bulk`), and otherwise in the background."""
+    with workspace.turn() as knowledge:
+        last = knowledge[stored_fit]
+        if not bulk:
+            if background := _running.get(workspace):
+                background.written = monotonic()
+            elif _is_due(knowledge):
+                _running[workspace] = _Background(workspace)
+            return
+        if not knowledge[History].size and not last.events:
+            return
+        refit = _Refit(knowledge)
+    if refit.through != last.through or refit.basis() != last.basis:
+        refit.store(workspace, refit.compute())
+
+
+def settle(workspace: Workspace) -> None:
+    """See a refit that is due or under way to its end."""
+    if background := _running.get(workspace):
+        background.finish()
+
+
+def _is_due(knowledge: Knowledge) -> bool:
+    fitted, events = knowledge[stored_fit].events, knowledge[History].size
+    return events >= SMALL and abs(events - fitted) >= min(_GROWTH * fitted, _MOST_UNFITTED)
+
+
+class _Refit:
+    def __init__(self, knowledge: Knowledge) -> None:
+        book, self._history = knowledge[Codebook], knowledge[History]
+        self.through, self._replaces = knowledge.head.last_ordinal, knowledge[stored_fit]
+        self._world = book.world(self.through, kept=False)
+        self.basis = book.basis(self._world)
+        self._repeats = book.repeats(knowledge[Population].repeats)
+
+    @yielding()
+    def compute(self) -> Fit:
+        if not len(self._world.log):
+            return Fit()
+        fit = Fit(self.through, len(self._world.log), self.basis(), fitted(self._world, self._repeats))
+        prepare(self._world)
+        return fit
+
+    def store(self, workspace: Workspace, fit: Fit) -> bool:
+        """False if events were removed or changed meanwhile, and the fit is of no use."""
+        if fit == self._replaces == Fit():
+            return True
+        with workspace.turn(writes=True) as knowledge:
+            book, last = knowledge[Codebook], knowledge[stored_fit]
+            if last != self._replaces and last.through >= self.through:
+                return True
+            changed = knowledge[History] is not self._history
+            if changed and book.basis(book.world(self.through, kept=False))() != self.basis():
+                return False
+            old, new = stored_quads(knowledge), fit.quads()
+            if old != new:
+                workspace.gate.publish("fit the blend", old - new, new - old, Touched({"term": {BLEND.blend}}))
+            book.keep(self.through, self._world)
+            return True
+
+
+class _Background:
+    """A refit that is due. It shares the interpreter with requests, so it lets a burst of writes pass first.
+
+    Whoever comes first takes each step: its thread, or the closing of the workspace. So closing waits for the
+    arithmetic only, never for a thread that needs the workspace's turn.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self.written = workspace, monotonic()
+        self._hurried, self._begun = threading.Event(), threading.Lock()
+        self._outcome: Future[tuple[_Refit, Fit] | None] = Future()
+        self._stored = False
+        self._hook: Callable[[], None] = self.finish
+        workspace.before_close.append(self._hook)
+        threading.Thread(target=self._work, name="okm refit").start()
+
+    def finish(self) -> None:
+        self._hurried.set()
+        self._run()
+
+    def _work(self) -> None:
+        latest = self.written + _LONGEST_WAIT
+        while (wait := min(self._last_write() + _LULL, latest) - monotonic()) > 0:
+            if self._hurried.wait(wait):
+                return
+        if self._run() and not self._hurried.is_set():
+            # Enough for another may have come meanwhile.
+            with suppress(OkmError):
+                after_write(self._workspace, bulk=False)
+
+    def _last_write(self) -> float:
+        """One that is under way counts too, and may last longer than a lull."""
+        with suppress(OkmError), self._workspace.turn():
+            pass
+        return self.written
+
+    def _run(self) -> bool:
+        """Whether there was a fit to store."""
+        try:
+            self._compute()
+            outcome = self._outcome.result()
+            with self._workspace.turn(writes=bool(outcome)):
+                if self._retire() and outcome:
+                    outcome[0].store(self._workspace, outcome[1])
+        except OkmError as error:
+            # A later write sets off another.
+            self._retire()
+            if not self._stored:
+                log.warning("the blend's new weights were not stored: %s", error)
+            return False
+        self._stored = True
+        return bool(outcome)
+
+    def _compute(self) -> None:
+        outcome = None
+        with ExitStack() as begun:
+            with self._workspace.turn() as knowledge:
+                if not self._begun.acquire(blocking=False):
+                    return
+                begun.callback(lambda: self._outcome.set_result(outcome))
+                refit = _Refit(knowledge) if _is_due(knowledge) else None
+            try:
+                outcome = (refit, refit.compute()) if refit else None
+            except Exception:
+                log.exception("the blend could not be refitted, and keeps its weights")
+
+    def _retire(self) -> bool:
+        workspace = self._workspace
+        if running := _running.get(workspace) is self:
+            _running.pop(workspace, None)
+            workspace.before_close[:] = [hook for hook in workspace.before_close if hook is not self._hook]
+        return running

@@ -1,0 +1,106 @@
+"""Narrows a request to the contents with some descriptors, or to those that a stored query returns."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+
+import numpy as np
+
+from okm.errors import InputError, QueryError
+from okm.knowledge.arrays import NONE, Mask
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.fields import Field
+from okm.knowledge.log import Head
+from okm.model import Descriptors
+from okm.querying.sandbox import stored_outline, stored_result
+from okm.rdf.terms import Literal, Term, text_of
+from okm.recommend.kinds import Kinds
+from okm.recommend.request import Request
+from okm.recommend.subsets import Subset
+from okm.sparql import bind, parameters, with_prefixes
+from okm.stores import Solutions
+
+_ANSWERS_KEPT = 32
+
+
+def filters(request: Request) -> Iterator[tuple[str, str, Subset]]:
+    """Each filter's name, the cause that it gives, and the items that pass it."""
+    ask = request.ask
+    for option, wanted in (("only", ask.only), ("without", ask.without)):
+        for field, kinds in named_kinds(request, option, wanted):
+            known = request.knowledge[Kinds]
+            only, names = option == "only", " or ".join(sorted(map(known.text, kinds)))
+            passes = Subset((option, field, kinds), known.having(field, kinds, only).__getitem__)
+            yield option, f"not of {names}" if only else f"of {names}", passes
+    if ask.query:
+        yield "query", f"not returned by the query {ask.query}", passing(_returned(request, ask.query))
+
+
+def passing(items: Mask) -> Subset:
+    """Of items that more than the catalogue decides on."""
+    return Subset(None, items.__getitem__)
+
+
+def named_kinds(request: Request, option: str, wanted: Descriptors | None) -> Iterator[tuple[Field, frozenset[str]]]:
+    """A name that is not known is refused: a mistyped `without` would let through what it was to keep out."""
+    if wanted is not None and not isinstance(wanted, Mapping):
+        raise InputError(f"{option} takes fields with their values, such as {{'genre': 'comedy'}}, not {wanted!r}")
+    for key, given in (wanted or {}).items():
+        kinds = request.knowledge[Kinds]
+        field = kinds.field(key, option)
+        if not (names := cell_names(given)):
+            raise InputError(f"{option}: {field.key} has no value; name one, as in genre=comedy")
+        yield field, frozenset(kinds.known(field, name, option) for name in names)
+
+
+def cell_names(cell: object) -> list[str]:
+    """The values in a list, or in text that joins them with |."""
+    parts = cell if isinstance(cell, list | tuple | set | frozenset) else str(cell).split("|")
+    return [name for part in parts if (name := str(part).strip())]
+
+
+def _returned(request: Request, name: str) -> Mask:
+    knowledge = request.knowledge
+    if not isinstance(name, str) or not re.fullmatch(r"[\w-]+", name):
+        raise InputError(f"query takes the NAME of a file queries/NAME.rq in the workspace, not {name!r}")
+    offered: dict[str, list[Term]] = {
+        "user": [request.person.iri] if request.person else [],
+        "userId": [Literal(request.knowledge.pseudonym(request.ask.user or ""))],
+        "time": [request.moment.literal],
+    }
+    try:
+        text, column = _checked(knowledge, knowledge.assets.query(name))
+        bound = bind(text, {variable: offered[variable] for variable in parameters(text) & offered.keys()})
+        moment = request.now if re.search(r"\b(NOW|RAND|UUID|STRUUID)\s*\(", text, re.IGNORECASE) else None
+        return knowledge[_remembering](text, bound, column, knowledge.head, moment)
+    except QueryError as error:
+        raise QueryError(f"queries/{name}.rq: {error}") from error
+
+
+def _remembering(knowledge: Knowledge) -> Callable[[str, str, str, Head, float | None], Mask]:
+    """A query's answer stands until the next commit, or if it reads the clock, for one moment."""
+    return lru_cache(_ANSWERS_KEPT)(lambda text, bound, column, *_: _run(knowledge, text, bound, column))
+
+
+def _run(knowledge: Knowledge, text: str, bound: str, column: str) -> Mask:
+    result = stored_result(knowledge, text, bound)
+    assert isinstance(result, Solutions)
+    catalogue, at = knowledge[Catalogue], result.variables.index(column)
+    terms = (text_of(term) for row in result.rows if (term := row[at]) is not None)
+    found = map(knowledge.items.get, terms) if column == "item" else (catalogue.by_id.get(id, NONE) for id in terms)
+    codes, passes = np.fromiter(found, np.int64), np.zeros(catalogue.size, np.bool_)
+    passes[codes[(codes != NONE) & (codes < catalogue.size)]] = True
+    return passes
+
+
+def _checked(knowledge: Knowledge, text: str) -> tuple[str, str]:
+    """The query with its prefixes, and the variable that names the items."""
+    text = with_prefixes(text)
+    outline = stored_outline(knowledge, text)
+    if outline.names_dataset:
+        raise QueryError("a filter reads all the published graphs; take FROM out, or use GRAPH")
+    columns = {"item", "id"} & outline.variables
+    if not columns:
+        raise QueryError("a filter must SELECT ?item (a content) or ?id (its id)")
+    return text, max(columns)

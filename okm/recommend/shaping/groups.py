@@ -1,0 +1,74 @@
+"""Ranks for several people at once: the user, and those whom the request names in `with`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from okm.knowledge.arrays import Codes
+from okm.knowledge.fields import Parameters
+from okm.model import Reason
+from okm.rdf.vocabulary import OKM
+from okm.recommend.ranking import deeper
+from okm.recommend.request import Request
+from okm.recommend.signal import Scores, Signal
+from okm.situation.inferred import Situations
+
+# What suits all may top nobody's own list, so each member puts forward this many more.
+_DEPTH = 200
+
+
+def members(request: Request) -> list[Request]:
+    """The same request as each member would make it. People who are only sensed to be there are no members."""
+    ask = request.ask
+    if not ask.with_ or ask.together == "own":
+        return [request]
+    situations, found = request.knowledge[Situations], [request]
+    context = [fact for fact in request.situation.given if fact[0] not in (OKM.viewer, OKM.with_)]
+    present = [person for person in (request.person, *request.others) if person]
+    for person in request.others:
+        if person.id in ask.with_:
+            others = [other for other in present if other is not person]
+            situation = situations.of(context, [(OKM.viewer, person.iri), *((OKM.with_, one.iri) for one in others)])
+            named = [one.id for one in others if one is request.person or one.id in ask.with_]
+            own = replace(ask, user=person.id, with_=named, recent=(), supposed=())
+            found.append(replace(request, ask=own, person=person, others=others, situation=situation, recent=None))
+    return found
+
+
+def vetoed(request: Request) -> list[str]:
+    """The items, descriptors and services of which the user has stated a strong dislike."""
+    return disliked(request, request.knowledge[Parameters]["veto_weight"])
+
+
+def disliked(request: Request, strength: float = 0) -> list[str]:
+    totals: dict[str, float] = {}
+    for preference in request.preferences:
+        totals[preference.about] = totals.get(preference.about, 0.0) + preference.weight
+    return [about for about, weight in totals.items() if weight < 0 and weight <= -strength]
+
+
+class Together:
+    """The mean of the members' scores, or with `least-misery`, the lowest."""
+
+    def __init__(self, signal: Signal, group: Sequence[Request]) -> None:
+        self._signal, self._group = signal, group
+
+    def candidates(self, request: Request) -> Codes:
+        first, *rest = (self._signal.candidates(deeper(member, request.ask.limit + _DEPTH)) for member in self._group)
+        return first if all(codes is first for codes in rest) else np.unique(np.concatenate([first, *rest]))
+
+    def score(self, request: Request, candidates: Codes) -> Scores:
+        each = [self._signal.score(member, candidates) for member in self._group]
+        names = [member.ask.user or "the visitor" for member in self._group]
+        values, lowest = np.array([scores.values for scores in each]), request.ask.together == "least-misery"
+
+        def explain(at: int) -> list[Reason]:
+            counted = [int(values[:, at].argmin())] if lowest else range(len(each))
+            return [
+                Reason(reason.signal, reason.contribution / len(counted), f"{names[member]}: {reason.text}")
+                for member in counted
+                for reason in each[member].explain(at)
+            ]
+
+        return Scores(values.min(axis=0) if lowest else values.mean(axis=0), explain, each[0].outputs)

@@ -1,0 +1,142 @@
+"""Items that are like some given ones: by the descriptors that they share, and by the people who chose both."""
+
+import numpy as np
+
+from okm.errors import InputError, nearest
+from okm.knowledge.arrays import NO_CODES, Codes, Floats, Mask
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Descriptions, ItemChange
+from okm.knowledge.dependencies import REBUILD, Outcome
+from okm.knowledge.fields import Parameters
+from okm.knowledge.growth import padded
+from okm.knowledge.history import AddedEvents, History
+from okm.learning.totals import Ledger
+from okm.model import Reason
+from okm.recommend.kinds import Kinds
+from okm.recommend.policy import Policy
+from okm.recommend.ranking import leading
+from okm.recommend.request import Request
+from okm.recommend.signal import Scores, Signal
+
+# The method's own scores reorder this many of the most similar items, beyond the limit.
+_REORDERED = 300
+# Added to a cosine's denominator, so that one person who chose two rare items does not make them twins.
+_SHRINKAGE = 5.0
+# Past this many users with new events, the index of who chose what is built again.
+_CHANGED_USERS = 500
+# Looking for near names among more ids than this takes seconds.
+_IDS_SEARCHED = 5_000
+
+
+class Profiles:
+    """Each item's descriptors as a unit vector, weighted by their field and their rarity."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        from scipy.sparse import csr_array
+
+        descriptions, size, setting = knowledge[Descriptions], knowledge[Catalogue].size, knowledge[Parameters]
+        described = descriptions.inherited
+        fields = np.array([setting.by_term.get(property, 0.0) for property in descriptions.fields])
+        rarity = np.log1p(len(knowledge[Catalogue].codes) / np.maximum(np.bincount(described.descriptor), 1))
+        weights = fields[described.field] * rarity[described.descriptor]
+        self.matrix = matrix = csr_array((weights, (described.item, described.descriptor)), (size, descriptions.size))
+        owners = np.repeat(np.arange(size), np.diff(matrix.indptr))
+        matrix.data /= np.sqrt(np.maximum(np.bincount(owners, matrix.data**2, size), 1e-18))[owners]
+
+    def of(self, item: int) -> tuple[Codes, Floats]:
+        row = slice(*self.matrix.indptr[item : item + 2])
+        return self.matrix.indices[row], self.matrix.data[row]
+
+
+class Audiences:
+    """Who chose each item. Users with new events are kept apart from the index, so that an event costs little."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._history, self._ledger = knowledge.follow(History, self._on_events), knowledge.follow(Ledger)
+        self._catalogue = knowledge.follow(Catalogue, self._on_items)
+        self._size = self._catalogue.size
+        self._chosen = {user: self._choices(user) for user in self._history.by_user}
+        self._items = np.concatenate([NO_CODES, *self._chosen.values()])
+        self._users = np.repeat(np.fromiter(self._chosen, np.int64), [*map(len, self._chosen.values())] or 0)
+        self._sizes = np.bincount(self._items, minlength=self._size)
+        self._changed: set[int] = set()
+
+    def _on_items(self, change: ItemChange) -> None:
+        self._size = self._catalogue.size
+        self._sizes = padded(self._sizes, self._size)
+
+    def _on_events(self, added: AddedEvents) -> Outcome | None:
+        for user in added.users:
+            self._sizes[self._chosen.get(user, NO_CODES)] -= 1
+            self._chosen[user] = self._choices(user)
+            self._sizes[self._chosen[user]] += 1
+            self._changed.add(user)
+        return REBUILD if len(self._changed) > _CHANGED_USERS else None
+
+    def cosines(self, item: int) -> Floats:
+        users = set(self._users[self._items == item].tolist()) - self._changed
+        users.update(user for user in self._changed if item in self._chosen[user])
+        both = np.bincount(np.concatenate([NO_CODES, *(self._chosen[user] for user in users)]), minlength=self._size)
+        cosines: Floats = both / (np.sqrt(len(users) * self._sizes) + _SHRINKAGE)
+        return cosines
+
+    def _choices(self, user: int) -> Codes:
+        entries = self._ledger.of(user)
+        items: Codes = entries["item"][(entries["liking"] > 0) & ~entries["disliked"] & (entries["item"] < self._size)]
+        return items
+
+
+class Likeness:
+    """How like the request's `similar_to` every item is."""
+
+    def __init__(self, request: Request) -> None:
+        knowledge = self._knowledge = request.knowledge
+        catalogue, self._profiles = knowledge[Catalogue], knowledge[Profiles]
+        for id in request.ask.similar_to:
+            if id not in catalogue.by_id:
+                hint = nearest(id, catalogue.by_id) if catalogue.size <= _IDS_SEARCHED else "give its id, not its title"
+                raise InputError(f"similar_to: there is no item {id!r}; {hint}")
+        seeds = [catalogue.by_id[id] for id in dict.fromkeys(request.ask.similar_to)]
+        self._name = "the given items" if seeds[1:] else catalogue.titles[seeds[0]] or catalogue.ids[seeds[0]]
+        self._profile, self._used = np.zeros(self._profiles.matrix.shape[1]), np.zeros(catalogue.size)
+        for seed in seeds:
+            descriptors, weights = self._profiles.of(seed)
+            self._profile[descriptors] += weights / len(seeds)
+            self._used += knowledge[Audiences].cosines(seed)
+        self._used *= knowledge[Parameters]["similar.usage_weight"] / len(seeds)
+        self.values: Floats = self._profiles.matrix @ self._profile + self._used
+        self.passes: Mask = self.values > 0
+        self.passes[seeds] = False
+
+    def reasons(self, item: int) -> list[Reason]:
+        kinds, (descriptors, weights) = self._knowledge[Kinds], self._profiles.of(item)
+        shares = zip(descriptors.tolist(), (weights * self._profile[descriptors]).tolist(), strict=True)
+        reasons = [
+            Reason("similar", share, f"shares {kinds.text(kinds.index.keys[code])} with {self._name}")
+            for code, share in shares
+            if share
+        ]
+        used = float(self._used[item])
+        return reasons + ([Reason("similar", used, f"chosen by people who chose {self._name}")] if used else [])
+
+
+class Similar:
+    """Likeness, plus the method's score squashed into a small range, since each method has a scale of its own."""
+
+    def __init__(self, likeness: Likeness, taste: Signal, policy: Policy) -> None:
+        self._likeness, self._taste, self._policy = likeness, taste, policy
+
+    def candidates(self, request: Request) -> Codes:
+        codes, rank = np.flatnonzero(self._likeness.passes), request.knowledge[Catalogue].rank
+        return codes[leading(self._likeness.values[codes], self._policy, rank, codes, _REORDERED + request.ask.limit)]
+
+    def score(self, request: Request, candidates: Codes) -> Scores:
+        taste = self._taste.score(request, candidates)
+        scales = request.knowledge[Parameters]["similar.taste_weight"] / (1 + np.abs(taste.values))
+
+        def explain(at: int) -> list[Reason]:
+            scale = float(scales[at])
+            own = [reason._replace(contribution=reason.contribution * scale) for reason in taste.explain(at) if scale]
+            return self._likeness.reasons(int(candidates[at])) + own
+
+        return Scores(self._likeness.values[candidates] + scales * taste.values, explain, taste.outputs)

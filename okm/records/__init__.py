@@ -1,0 +1,1 @@
+"""Single users, items, preferences and devices: reading, finding and changing them."""

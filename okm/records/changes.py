@@ -1,0 +1,104 @@
+"""Puts and deletes single users, items and preferences."""
+
+from collections.abc import Mapping, Sequence
+
+from okm.errors import InputError, nearest
+from okm.importers.batch import Batch
+from okm.importers.report import ImportOptions, Report
+from okm.importers.tables import items, preferences, users, variants
+from okm.ingest import imports
+from okm.rdf.layout import LEARNED, STATED
+from okm.rdf.terms import text_of
+from okm.rdf.vocabulary import OKM
+from okm.recommend.refitting import after_write
+from okm.records.stored_rows import item_iri, user_iri
+from okm.tables import Table
+from okm.workspace import Workspace
+from okm.writing.change import Change
+
+# Each kind's importer, and the family of the fields that its other columns are.
+_TABLES = {
+    "users": (users, "profile"),
+    "items": (items, "descriptor"),
+    "preferences": (preferences, "context"),
+    "variants": (variants, "detail"),
+}
+# What points at an item by one of these cannot be without it.
+_PARTS = (OKM.content, OKM.variantOf, OKM.about, OKM.iri + "broadcastOf")
+_STAGED_ROWS = 1_000
+
+
+class _Part(Table):
+    """Some of a caller's rows, which keep their places among all."""
+
+    places: list[str]
+
+    def place(self, row: int) -> str:
+        return self.places[row]
+
+
+def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -> Report:
+    if kind not in _TABLES:
+        raise InputError(f"{kind!r} is not a kind of row; {nearest(kind, _TABLES)}")
+    if isinstance(rows, Mapping | str):
+        raise InputError(f"{kind}: give a list of rows, even for one")
+    importer, family = _TABLES[kind]
+
+    def read(batch: Batch) -> None:
+        batch.change.message, batch.report.rows = f"put {kind}", len(rows)
+        known = [*importer.UNDERSTOOD, *batch.keys(family)]
+        whole = Table.from_records(kind, rows, known=known)
+        # In one table, a row would lose the values of each column that only its neighbours give.
+        alike: dict[frozenset[str], list[int]] = {}
+        for at, row in enumerate(rows):
+            alike.setdefault(frozenset(row), []).append(at)
+        for positions in alike.values():
+            part = _Part.from_records(kind, [rows[at] for at in positions], known=known)
+            part.places = [whole.place(at) for at in positions]
+            # A preference is read back with an id, which follows from the rest and is no condition.
+            dropped = {"id": "-"} if kind == "preferences" and "id" in part.columns else {}
+            table = part.renamed(dropped)
+            table.places = part.places
+            importer.add(batch, table)
+
+    return imports.run(workspace, kind, ImportOptions(), read, bulk=len(rows) >= _STAGED_ROWS)
+
+
+def delete_item(workspace: Workspace, id: str, with_events: bool) -> bool:
+    # Without its events, everything is learned again.
+    with workspace.staged() if with_events else workspace.turn(writes=True) as knowledge:
+        iri, reader = item_iri(knowledge, id), knowledge.reader
+        if iri is None:
+            return False
+        links = list(reader.links([iri], STATED))
+        events = sum(p == OKM.content for _, p, _, _ in links)
+        if events and not with_events:
+            raise InputError(
+                f"item {id!r} has {events:,} event{'s' * (events > 1)}; withdraw it with available_until, "
+                "which keeps what was learned from them, or delete them too with with_events"
+            )
+        change = Change("delete an item", retracted=set(links), deleted={iri})
+        change.deleted.update(s for s, p, _, _ in links if p in _PARTS)
+        change.system_remove.update(reader.about(change.deleted, LEARNED))
+        workspace.gate.write(change)
+        after_write(workspace, bulk=bool(events))
+    return True
+
+
+def delete_variant(workspace: Workspace, item: str, url: str) -> bool:
+    with workspace.turn(writes=True) as knowledge:
+        iri, reader = item_iri(knowledge, item), knowledge.reader
+        own = [variant for variant, _ in reader.subjects_with(OKM.variantOf, [iri] if iri else [], STATED)]
+        deleted = {variant for variant, address in reader.values_of(own, OKM.url, STATED) if text_of(address) == url}
+        if deleted:
+            workspace.gate.write(Change("delete a variant", deleted=deleted))
+        return bool(deleted)
+
+
+def delete_preference(workspace: Workspace, user: str, id: str) -> bool:
+    with workspace.turn(writes=True) as knowledge:
+        iri = user_iri(knowledge, user)
+        if (id, iri) not in list(knowledge.reader.subjects_with(OKM.heldBy, [iri] if iri else [], STATED)):
+            return False
+        workspace.gate.write(Change("delete a preference", deleted={id}))
+        return True

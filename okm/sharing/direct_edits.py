@@ -1,0 +1,41 @@
+"""Finds edits that were made straight in the server. They leave no record, so graphs are compared with the replica."""
+
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pyoxigraph as ox
+from numpy.typing import NDArray
+
+from okm.sharing.graph_download import Download, lines_of
+from okm.sharing.patches import Patches
+from okm.sharing.state import Position, look
+from okm.stores.disk import on_disk
+from okm.stores.parts import blocks
+from okm.stores.sparql_server import ServerStore
+
+Hashes = NDArray[np.int64]
+
+
+def is_edited(store: ServerStore, graph: str, copy: Path, position: Position) -> bool | None:
+    """`copy` is of the replica at the position. None if that is by now too old to tell."""
+    served = _hashes_of_quads(graph, Download(store, copy.parent).lines(graph))
+    with on_disk(copy), tempfile.TemporaryFile(dir=copy.parent) as file:
+        ox.Store.read_only(str(copy)).dump(file, ox.RdfFormat.N_TRIPLES, from_graph=ox.NamedNode(graph))
+        file.seek(0)
+        held = np.fromiter((hash(line[: -len(b" .\n")]) for line in file), np.int64)
+    differences = np.setxor1d(served, held)
+    if len(differences) and (now := look(store).position) != position:
+        if not (patches := Patches(store, position, now)):
+            return None
+        written = (lines_of(blocks({graph: side[graph]})) for part in patches for side in part if graph in side)
+        differences = np.setdiff1d(differences, _hashes_of_quads(graph, written))
+    return bool(len(differences))
+
+
+def _hashes_of_quads(graph: str, chunks: Iterable[bytes]) -> Hashes:
+    """Of their triples. Eight bytes for each is all that stays in memory."""
+    end = f" <{graph}> .\n".encode()
+    hashes = [np.fromiter(map(hash, chunk.split(end)[:-1]), np.int64) for chunk in chunks]
+    return np.concatenate([np.empty(0, np.int64), *hashes])

@@ -1,0 +1,118 @@
+"""Events, and a user's current context."""
+
+from typing import Annotated, Any
+
+from flask import Blueprint
+from msgspec import Meta, Struct
+from werkzeug.exceptions import NotFound
+
+from okm.errors import InputError
+from okm.importers.tables.events import UNDERSTOOD
+from okm.ingest.row_faults import unreadable_events
+from okm.web import schemas
+from okm.web.access import Role, caller, engine
+from okm.web.monitoring import monitor
+from okm.web.privacy import known_user, named_user, own_rows, permitted, require_known_keys
+from okm.web.routes import Parameters, Routes
+from okm.web.schemas import OfUser, Row
+
+blueprint = Blueprint("events", __name__)
+route = Routes(blueprint)
+
+_RECORDERS = (Role.APPLICATION, Role.USER)
+
+Event = Annotated[
+    Row,
+    Meta(
+        description="The events table's columns: user, and item or service; also id, time, action, rating, count and "
+        "played_seconds. Any other key is a context dimension, and so are the keys of `context`.",
+        examples=[{"user": "ada", "service": "TV", "action": "select", "place": "home"}],
+    ),
+]
+
+
+class Company(Parameters, kw_only=True):
+    with_: schemas.With = None
+
+
+class Recorded(Struct):
+    accepted: int
+    duplicates: int
+
+
+class AtTime(OfUser, kw_only=True):
+    time: schemas.Time = None
+
+
+class NewContext(schemas.Circumstances, kw_only=True):
+    until: Annotated[str | None, Meta(description="When it expires.")] = None
+    minutes: Annotated[Annotated[float, Meta(gt=0, le=1e7)] | None, Meta(description="How long it holds.")] = None
+
+
+class ContextChanges(NewContext, kw_only=True):
+    context: Annotated[  # type: ignore[assignment]
+        dict[str, str | int | float | bool | list[str] | None] | None,
+        Meta(description="The keys to change, such as context.mood=calm. In a JSON body, null removes a key."),
+    ] = None
+
+
+@route("POST /events", *_RECORDERS)
+def record(asked: Company, body: Event | list[Event]) -> Recorded:
+    """Record one event or a list, all or nothing. They are on disk when this answers; an `id` counts once."""
+    rows = own_rows("events", [*map(_flat, schemas.listed(body))], UNDERSTOOD)
+    if user := caller().user:
+        # Ids are shared by all users, so one could otherwise take another's, or learn that it is taken.
+        rows = [row if row.get("id") in (None, "") else {**row, "id": f"{user}/{row['id']}"} for row in rows]
+    try:
+        report = engine().record(rows, **permitted(asked))
+    except InputError as error:
+        faults = unreadable_events(engine().workspace, rows) if len(rows) > 1 else []
+        if len(faults) > 1:
+            raise InputError("\n".join(faults)) from error
+        raise
+    recorded = Recorded(report.created["events"], report.known["events"])
+    monitor().events.labels("accepted").inc(recorded.accepted)
+    monitor().events.labels("duplicate").inc(recorded.duplicates)
+    return recorded
+
+
+def _flat(event: Row) -> Row:
+    """A request gives its context as an object, so an event may too. It cannot stand in for a column."""
+    context = event.get("context")
+    if not isinstance(context, dict) or context.keys() & {*event, *UNDERSTOOD}:
+        return event
+    return {key: value for key, value in event.items() if key != "context"} | context
+
+
+@route("GET /context", *_RECORDERS)
+def stored_context(asked: AtTime) -> dict[str, Any]:
+    """The user's stored context, if it holds."""
+    if found := engine().stored_context(known_user(asked), time=asked.time):
+        return found.to_json()
+    raise NotFound("no stored context holds at that time")
+
+
+@route("PUT /context", *_RECORDERS)
+def set_context(asked: NewContext) -> dict[str, Any]:
+    """Store a user's context in place of the last. It fills in their requests and events until it expires."""
+    require_known_keys("context", asked.context or (), ())
+    return engine().set_context(named_user(asked), **permitted(asked)).to_json()
+
+
+@route("PATCH /context", *_RECORDERS)
+def update_context(asked: ContextChanges) -> dict[str, Any]:
+    """Change some keys of a user's stored context and keep the rest. A key that is null is removed."""
+    require_known_keys("context", asked.context or (), ())
+    return engine().update_context(named_user(asked), **permitted(asked)).to_json()
+
+
+@route("DELETE /context", *_RECORDERS)
+def clear_context(asked: OfUser) -> dict[str, bool]:
+    """Delete the stored context."""
+    return {"deleted": engine().clear_context(known_user(asked))}
+
+
+@route("DELETE /schedule", *_RECORDERS)
+def clear_schedule(asked: OfUser) -> dict[str, bool]:
+    """Delete the user's calendars."""
+    return {"deleted": engine().clear_schedule(known_user(asked))}

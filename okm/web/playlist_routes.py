@@ -1,0 +1,124 @@
+"""Playlists: at once, or as server-sent events."""
+
+from collections.abc import Iterator
+from contextvars import copy_context
+from functools import partial
+from itertools import chain, islice
+from typing import Annotated, Any
+
+from flask import Blueprint, Response
+from msgspec import Meta
+from werkzeug.exceptions import NotFound
+
+from okm.engine.playing import Playlist
+from okm.errors import OkmError
+from okm.model import Result
+from okm.web import schemas
+from okm.web.access import engine
+from okm.web.hints import with_hints
+from okm.web.media_routes import linker
+from okm.web.privacy import named_user, permitted, require_known_keys
+from okm.web.problems import problem_of
+from okm.web.recommend_routes import ANSWERS, ASKERS, rendered
+from okm.web.routes import Routes, encoded
+from okm.web.schemas import OfUser, Row
+
+blueprint = Blueprint("playlists", __name__)
+route = Routes(blueprint)
+
+EVENT_STREAM = "text/event-stream"
+
+
+class Tuned(schemas.Selection, kw_only=True):
+    session: Annotated[str | None, Meta(description="Store the playlist under this name, or resume it.")] = None
+    mood: Annotated[str | None, Meta(description="Such as cheerful, romantic, calm, sad or curious.")] = None
+    rate: Annotated[schemas.Share | None, Meta(description="The share of the source to deliver.")] = None
+
+
+class Sourced(Tuned, kw_only=True):
+    source: Annotated[
+        list[str | Row] | None,
+        Meta(description="Ids, or rows of the items table. By default the catalogue; if empty, only what is held."),
+    ] = None
+
+
+class Played(Sourced, kw_only=True):
+    limit: schemas.Limit = 10
+
+
+class Reaction(Tuned, kw_only=True):
+    item: str
+    reaction: Annotated[str, Meta(description="bad, poor, okay, good, great, or an action such as skip or replay.")]
+
+
+class Session(OfUser, kw_only=True):
+    session: str
+
+
+def _playlist(asked: Tuned) -> Playlist:
+    options = permitted(asked, "session", "source", "limit", "item", "reaction")
+    return engine().playlist(named_user(asked), asked.session, **with_hints(options))
+
+
+@route("GET|POST /playlist", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+def take(asked: Played) -> Response:
+    """The next items, in the mix that the user wants. A `session` moves on by them."""
+    return rendered(_playlist(asked).take(asked.limit, asked.source), "contents")
+
+
+@route("GET|POST /playlist/stream", *ASKERS, gives=[EVENT_STREAM])
+def stream(asked: Played) -> Response:
+    """The same as server-sent events: an `item` as each is chosen, then `end` with the notes."""
+    playlist = _playlist(asked)
+    results: Iterator[Result] = map(linker(), islice(playlist.filter(asked.source), asked.limit))
+    # Other threads send the rest, and must hold the caller to the same terms.
+    results = iter(partial(copy_context().run, next, results), None)
+    # The first is chosen now, while a refusal can still have its own status.
+    sent = _events(playlist, chain([*islice(results, 1)], results))
+    return Response(sent, mimetype=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
+
+
+def _events(playlist: Playlist, results: Iterator[Result]) -> Iterator[bytes]:
+    def event(name: bytes, data: bytes) -> bytes:
+        return b"event: %b\ndata: %b\n\n" % (name, data)
+
+    try:
+        for result in results:
+            yield event(b"item", encoded(result.to_json()))
+        yield event(b"end", encoded({"notes": playlist.notes}))
+    except OkmError as error:
+        yield event(b"problem", problem_of(error).get_data())
+
+
+@route("GET /playlist/wanted", *ASKERS)
+def wanted(asked: Tuned) -> dict[str, float]:
+    """The share of each kind that is wanted now."""
+    return _playlist(asked).wanted
+
+
+@route("POST /playlist/hold", *ASKERS)
+def hold(asked: Sourced) -> dict[str, Any]:
+    """Filter a `source` while the user is away, and keep what is chosen in the `session`."""
+    playlist = _playlist(asked)
+    return {"held": playlist.hold(asked.source or ()), "notes": playlist.notes}
+
+
+@route("POST /playlist/feedback", *ASKERS)
+def feedback(asked: Reaction) -> None:
+    """Record what the user made of an item, in the playlist's mood."""
+    require_known_keys("context", asked.context or (), ())
+    _playlist(asked).feedback(asked.item, asked.reaction)
+
+
+@route("GET /playlists", *ASKERS)
+def sessions(asked: OfUser) -> dict[str, Row]:
+    """The user's stored sessions, by name."""
+    return engine().playlists(named_user(asked))
+
+
+@route("DELETE /playlist", *ASKERS)
+def delete(asked: Session) -> None:
+    """Delete a session, with the items that it holds."""
+    if asked.session not in engine().playlists(user := named_user(asked)):
+        raise NotFound(f"the user has no playlist {asked.session!r}")
+    engine().delete_playlist(user, asked.session)

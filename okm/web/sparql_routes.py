@@ -1,0 +1,123 @@
+"""/sparql: the SPARQL 1.1 Protocol."""
+
+from flask import Blueprint, Response, current_app, request, url_for
+from flask.blueprints import BlueprintSetupState
+from werkzeug.datastructures import MultiDict
+from werkzeug.exceptions import Forbidden, UnsupportedMediaType
+
+from okm.endpoint.queries import scope_of
+from okm.endpoint.updates import run_update
+from okm.errors import InputError, OkmError
+from okm.querying.graph_edit import RDFLIB_DEFAULT
+from okm.querying.query_limits import Limits
+from okm.querying.query_runner import Dataset
+from okm.querying.result_formats import GRAPH_TYPES, TABLE_TYPES, serialised
+from okm.querying.sandbox import Sandbox
+from okm.sparql import with_prefixes
+from okm.web.access import Role, allow, caller, engine
+from okm.web.routes import json_response
+from okm.web.sparql_description import service_description
+from okm.web.sparql_exchange import address, answer, chosen, given, negotiated, not_acceptable, refusal
+
+blueprint = Blueprint("sparql", __name__)
+blueprint.register_error_handler(OkmError, refusal)
+
+_FORM = "application/x-www-form-urlencoded"
+_DIRECT = {"application/sparql-query": "query", "application/sparql-update": "update"}
+_DATASETS = {"query": ("default-graph-uri", "named-graph-uri"), "update": ("using-graph-uri", "using-named-graph-uri")}
+# SPARQLWrapper names its format under all three.
+_FORMATS = ("format", "output", "results")
+_UNNAMED = ("", RDFLIB_DEFAULT)
+_KNOWN = (*_DATASETS, *_DATASETS["query"], *_DATASETS["update"], *_FORMATS)
+
+
+@blueprint.record_once
+def _confine(state: BlueprintSetupState) -> None:
+    config = state.app.config
+    limits = Limits(**{name: getattr(config["SETTINGS"], f"sparql_{name}") for name in Limits.__annotations__})
+    config["SANDBOX"] = Sandbox(config["ENGINE"].workspace, limits)
+
+
+@blueprint.route("/sparql", methods=["GET", "POST"], strict_slashes=False)
+@allow(Role.SPARQL)
+def endpoint() -> Response:
+    asked, base = _parameters(), address(url_for("sparql.endpoint", _external=True))
+    operations = [(name, text) for name in _DATASETS for text in asked.getlist(name)]
+    if not operations and request.method != "POST":
+        return _description(base)
+    if len(operations) != 1:
+        raise InputError("give exactly one `query` or one `update`")
+    ((name, text),) = operations
+    for other in {*_DATASETS["query"], *_DATASETS["update"]}.intersection(asked).difference(_DATASETS[name]):
+        raise InputError(f"{other} does not go with `{name}`; use {' and '.join(_DATASETS[name])}")
+    default, named = ([graph for graph in asked.getlist(key) if graph not in _UNNAMED] for key in _DATASETS[name])
+    dataset = Dataset(default, named) if default or named else None
+    if name == "query":
+        return answer(with_prefixes(text, base), dataset, *_formats(asked))
+    if caller().role != Role.ADMIN:
+        raise Forbidden("an update takes the admin token")
+    if request.method != "POST":
+        raise InputError("an update must be sent with POST")
+    return json_response(run_update(engine().workspace, text, dataset, base).to_json())
+
+
+def _parameters() -> MultiDict[str, str]:
+    asked = given(request.query_string, _KNOWN)
+    if request.method != "POST":
+        return asked
+    if request.mimetype not in (_FORM, *_DIRECT):
+        raise UnsupportedMediaType(f"the Content-Type of a POST must be one of {', '.join([_FORM, *_DIRECT])}")
+    if request.mimetype_params.get("charset", "utf-8").lower() not in ("utf-8", "utf8", "us-ascii"):
+        raise UnsupportedMediaType("the body must be UTF-8")
+    if caller().role == Role.ADMIN:
+        request.max_content_length = current_app.config["UPLOAD_BYTES"]
+    if request.mimetype == _FORM:
+        asked.update(given(request.get_data(), _KNOWN))
+        return asked
+    try:
+        asked.add(_DIRECT[request.mimetype], request.get_data().decode())
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start} of the body is not UTF-8; send it as that") from None
+    return asked
+
+
+def _formats(asked: MultiDict[str, str]) -> tuple[str, str]:
+    """For a table and for a graph. Some clients accept only one of the two kinds, whatever they ask."""
+    named = next((asked[name] for name in _FORMATS if name in asked), "")
+    table, graph = (named if named in types else chosen(types) for types in (TABLE_TYPES, GRAPH_TYPES))
+    if not (table or graph):
+        raise not_acceptable(TABLE_TYPES, GRAPH_TYPES)
+    return table or "json", graph or "turtle"
+
+
+def _description(base: str) -> Response:
+    if not (format := chosen(GRAPH_TYPES)):
+        raise not_acceptable(GRAPH_TYPES)
+    admin = caller().role == Role.ADMIN
+    with engine().workspace.turn() as knowledge:
+        graphs = scope_of(knowledge, public=not admin).named
+    return negotiated(serialised(service_description(base, graphs, updates=admin), format), GRAPH_TYPES[format])
+
+
+_TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+_SCHEMAS = dict.fromkeys(_DATASETS, _TEXT) | {name: _TEXTS for names in _DATASETS.values() for name in names}
+_IN_URL = {name: {"name": name, "in": "query", "schema": schema} for name, schema in _SCHEMAS.items()}
+_TYPES = (*TABLE_TYPES.values(), *GRAPH_TYPES.values(), "application/json")
+_ANSWER = {"200": {"description": "The whole result, or what an update did.", "content": {kind: {} for kind in _TYPES}}}
+_BODIES = {_FORM: {"schema": {"type": "object", "properties": _SCHEMAS}}} | {k: {"schema": _TEXT} for k in _DIRECT}
+
+OPENAPI = {
+    "/sparql": {
+        "get": {
+            "summary": "Run a SPARQL query. Without one, describe the service.",
+            "parameters": [_IN_URL[name] for name in ("query", *_DATASETS["query"])],
+            "responses": _ANSWER,
+        },
+        "post": {
+            "summary": "Run a SPARQL query, or with the admin token, an update.",
+            "parameters": [_IN_URL[name] for names in _DATASETS.values() for name in names],
+            "requestBody": {"required": True, "content": _BODIES},
+            "responses": _ANSWER,
+        },
+    }
+}

@@ -1,0 +1,185 @@
+"""People: finding one, what they have stated, what has been learned of them, and their export and erasure."""
+
+import json
+from typing import Any
+
+from flask import Blueprint, Response, render_template, request, url_for
+from werkzeug.exceptions import NotFound
+
+from okm.errors import InputError
+from okm.importers.report import Progress
+from okm.importers.tables import preferences
+from okm.knowledge.fields import Fields
+from okm.knowledge.history import History
+from okm.knowledge.people import People
+from okm.operations.overview import context_values
+from okm.records import devices, learned_profile
+from okm.records.search import find_users
+from okm.records.stored_rows import Row
+from okm.web.access import engine
+from okm.web.ui.concept_graph import height_for, laid_out
+from okm.web.ui.pages import PAGE_SIZE, Paging, done, download, edited_row, number, required, text, whole
+from okm.web.ui.slow_work import begin
+from okm.web.ui.spreadsheets import as_csv
+
+blueprint = Blueprint("people", __name__)
+
+_MOST_GROUPS, _MEMBERS_SHOWN, _EVENTS_SHOWN, _MOST_CHOICES = 200, 8, 10, 100
+_CONDITIONS = ("daypart", "weekpart", "place", "companion", "mood", "activity", "device")
+
+
+@blueprint.get("/people")
+def listing() -> str:
+    workspace = engine().workspace
+    hits = find_users(workspace, text("q") or "", group=text("group"), page=whole("page") or 1, size=PAGE_SIZE)
+    profiles = [row for hit in hits.shown if (row := engine().user(hit.id))]
+    with workspace.turn() as knowledge:
+        people, history = knowledge[People], knowledge[History]
+        events = {id: len(history.of(people.by_id[id].code)) for id, _ in hits.shown if id in people.by_id}
+        groups, everyone = sorted(people.groups)[:_MOST_GROUPS], len(people.by_id)
+    paging = Paging(hits.start, hits.total)
+    return render_template(
+        "people.html", profiles=profiles, events=events, groups=groups, everyone=everyone, paging=paging
+    )
+
+
+def _profile() -> Row:
+    if (found := engine().user(id := required("user"))) is None:
+        raise NotFound(f"there is no user {id!r}")
+    return found
+
+
+@blueprint.get("/person")
+def person() -> str:
+    profile, workspace = _profile(), engine().workspace
+    with workspace.turn() as knowledge:
+        who, fields = knowledge[People].by_id[profile["id"]], knowledge[Fields]
+        events = len(knowledge[History].of(who.code))
+        start = _EVENTS_SHOWN * max(min((whole("page") or 1) - 1, (events - 1) // _EVENTS_SHOWN), 0)
+        known = {key: values[:_MOST_CHOICES] for key, values in context_values(knowledge).items()}
+        shown: dict[str, Any] = {
+            "usage": learned_profile.usage(knowledge, who),
+            "history": learned_profile.history(knowledge, who, start, _EVENTS_SHOWN),
+            "devices": devices.devices_of(knowledge, who),
+            "attributes": sorted(fields.by_key["profile"]),
+            "subjects": sorted(["service", "item", *fields.descriptor], key=lambda key: (key != "genre", key)),
+            "all_groups": sorted(knowledge[People].groups)[:_MOST_GROUPS],
+        }
+    learnable = [key for key, values in known.items() if values and fields.context[key].learnable]
+    return render_template(
+        "person.html",
+        profile=profile,
+        paging=Paging(start, events, _EVENTS_SHOWN),
+        groups={id: find_users(workspace, "", group=id, size=_MEMBERS_SHOWN) for id in profile.get("group", ())},
+        preferences=sorted(engine().preferences(profile["id"]), key=_by_condition),
+        conditions={key: known[key] for key in (*_CONDITIONS, *learnable) if known.get(key)},
+        modalities=known["modality"],
+        **shown,
+    )
+
+
+@blueprint.get("/person/concepts")
+def concept_map() -> Response | str:
+    id, workspace = _profile()["id"], engine().workspace
+
+    def drawn(view: learned_profile.ConceptView) -> str:
+        nodes, arrows = laid_out(view)
+        return render_template("concepts.html", nodes=nodes, arrows=arrows, height=height_for(len(nodes)))
+
+    if (view := learned_profile.concepts_at_once(workspace, id)) is not None:
+        return drawn(view)
+    return begin(
+        None, "reading the catalogue's concepts", lambda _: drawn(learned_profile.concepts_aside(workspace, id))
+    )
+
+
+def _by_condition(preference: Row) -> tuple[str, float]:
+    condition = [f"{key} {value}" for key, value in preference.items() if key not in ("id", *preferences.UNDERSTOOD)]
+    return " ".join(condition), -preference["weight"]
+
+
+@blueprint.post("/people")
+def add() -> Response:
+    if engine().user(id := required("id")) is not None:
+        raise InputError(f"there is a user {id!r} already; choose another id")
+    engine().put("users", [{"id": id, "name": text("name")}])
+    return done("Added.", url_for("people.person", user=id))
+
+
+@blueprint.post("/person")
+def save() -> Response:
+    report = engine().put("users", [{**edited_row(), "id": _profile()["id"]}])
+    return done("Profile saved.", notes=report.notes)
+
+
+@blueprint.post("/person/groups")
+def regroup() -> Response:
+    profile, joined = _profile(), text("join")
+    groups = {*profile.get("group", ()), *([joined] if joined else [])} - {text("leave")}
+    engine().put("users", [{"id": profile["id"], "group": sorted(groups) or None}])
+    return done("Groups saved.")
+
+
+@blueprint.post("/person/device")
+def put_device() -> Response:
+    formats = (text("formats") or "").replace("|", " ").replace(",", " ").split()
+    device = devices.Device(
+        required("name"), request.form.getlist("modality"), formats, whole("width"), whole("height")
+    )
+    devices.put_device(engine().workspace, _profile()["id"], device)
+    return done("Device saved.")
+
+
+@blueprint.post("/person/device/remove")
+def remove_device() -> Response:
+    devices.remove_device(engine().workspace, _profile()["id"], required("name"))
+    return done("Device removed.")
+
+
+@blueprint.post("/person/preference")
+def put_preference() -> Response:
+    form = request.form.items()
+    condition = {name.removeprefix("when."): value for name, value in form if name.startswith("when.") and value}
+    stated = {"user": _profile()["id"], "field": required("field"), "value": required("value")}
+    report = engine().put("preferences", [{**condition, **stated, "weight": number("weight")}])
+    return done("Preference saved.", notes=report.notes)
+
+
+@blueprint.post("/person/preference/weight")
+def reweigh() -> Response:
+    """Only the weight travels, so the condition stays exactly as it was stated."""
+    for row in engine().preferences(_profile()["id"]):
+        if row["id"] == required("id"):
+            engine().put("preferences", [{**row, "weight": number("weight")}])
+            return done("Preference saved.")
+    raise NotFound("that preference has been deleted; reload the page")
+
+
+@blueprint.post("/person/preference/remove")
+def remove_preference() -> Response:
+    engine().delete_preference(_profile()["id"], required("id"))
+    return done("Preference removed.")
+
+
+@blueprint.get("/person/export")
+def export() -> Response:
+    id, format = _profile()["id"], text("format")
+    if format == "turtle":
+        return download(engine().export_user_rdf(id), "user.ttl", "text/turtle")
+    known = engine().export_user(id)
+    if format == "csv":
+        columns = list(dict.fromkeys(["user", *(key for event in known["events"] for key in event)]))
+        return as_csv("history.csv", columns, ([event.get(key) for key in columns] for event in known["events"]))
+    return download(json.dumps(known, ensure_ascii=False, indent=1).encode(), "user.json", "application/json")
+
+
+@blueprint.post("/person/erase")
+def erase() -> Response:
+    id = _profile()["id"]
+    if text("confirm") != id:
+        raise InputError("that is not this person's id, so nothing was erased")
+
+    def task(_: Progress) -> str:
+        return render_template("erased.html", erased=engine().erase_user(id))
+
+    return begin(None, "erasing, and writing the store anew", task)

@@ -1,0 +1,134 @@
+"""Player: LyricTime's controls over a playlist (Loeb 1992, figure 3).
+
+The playlist travels with the page, so listening stores nothing, and any server can take the next step.
+"""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+from flask import Blueprint, render_template, request
+
+from okm.engine.playing import MARKS, Playlist
+from okm.errors import InputError, nearest
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.fields import Fields, Values
+from okm.model import Result
+from okm.playlists.player import Player
+from okm.playlists.session import Session
+from okm.recommend.kinds import Kinds
+from okm.web.access import engine
+from okm.web.routes import encoded
+from okm.web.ui.pages import required, text
+from okm.web.ui.sessions import require_seal, seal
+from okm.web.ui.try_controls import cast
+
+blueprint = Blueprint("player", __name__)
+
+# What each mark does to the mix, these actions do too. So a mark that is not recorded is supposed as one.
+_ALIKE = dict(zip(MARKS, ("dislike", "skip", "select", "replay", "like"), strict=True))
+_KEPT, _AHEAD, _KINDS_SHOWN, _MOST_SERVICES = 60, 10, 12, 200
+
+
+@dataclass
+class Listening:
+    session: Session
+    queue: list[Result] = field(default_factory=list)
+    """What has been delivered, the latest last."""
+    at: int = 0
+    marks: dict[str, str] = field(default_factory=dict)
+    supposed: dict[str, str] = field(default_factory=dict)
+    """The marks that were not recorded, as actions."""
+    heard: list[str] = field(default_factory=list)
+    """The ids delivered since the mood last changed."""
+
+
+@blueprint.route("/player", methods=["GET", "POST"])
+def player() -> str:
+    who = cast(text("user"))
+    with engine().workspace.turn() as knowledge:
+        services = [id for id, code in knowledge[Services].by_id.items() if len(knowledge[Catalogue].of_service(code))]
+        moods = knowledge[Values].names_of(knowledge[Fields].context["mood"].range)
+        is_empty = not len(knowledge[Catalogue].codes)
+    # The first visit opens on music, which is what LyricTime played.
+    service = text("service") or next((id for id in services if not text("state") and id.casefold() == "music"), None)
+    shown = {} if is_empty else _stepped(_listening(who.user, service), text("mood") or _opening_mood(who.user))
+    choices = {"services": services[:_MOST_SERVICES], "service": service, "moods": moods, "marks": MARKS}
+    return render_template("player.html", cast=who, is_empty=is_empty, **choices, **shown)
+
+
+def _opening_mood(user: str | None) -> str | None:
+    """On the first visit, one for which the user has stated a mix."""
+    stated = engine().preferences(user) if user and not text("state") else []
+    return min((row["mood"] for row in stated if isinstance(row.get("mood"), str)), default=None)
+
+
+def _listening(user: str | None, service: str | None) -> Listening:
+    if state := text("state"):
+        require_seal(f"listen {state}", text("seal"))
+        found = msgspec.json.decode(state, type=Listening)
+        if (found.session.user, found.session.options.get("service")) == (user, service):
+            return found
+    return Listening(Session(user, None, {"service": service}))
+
+
+def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
+    session, press, said = listening.session, text("press"), None
+    retuned = bool(listening.queue) and mood != session.options.get("mood")
+    session.options["mood"] = mood
+    if retuned:
+        listening.heard.clear()
+        del listening.queue[listening.at + 1 :]
+    if press == "previous":
+        listening.at = max(listening.at - 1, 0)
+    elif press not in (None, "next", "ahead") and listening.queue:
+        said = _marked(listening, required("press"))
+    playlist, notes = _playlist(listening), []
+    if press == "next" and listening.at + 1 < len(listening.queue):
+        listening.at += 1
+    elif press in ("next", "ahead") or retuned or not listening.queue:
+        answer = playlist.take(_AHEAD if press == "ahead" else 1)
+        listening.queue, notes = [*listening.queue, *answer.results][-_KEPT:], list(answer.notes)
+        listening.at = max(len(listening.queue) - 1, 0)
+        listening.heard += [result.id for result in answer.results]
+    mix, state = _mix(playlist.wanted, listening.heard), encoded(listening).decode()
+    return {
+        "listening": listening,
+        "mix": mix,
+        "notes": notes,
+        "said": said,
+        "state": state,
+        "seal": seal(f"listen {state}"),
+    }
+
+
+def _playlist(listening: Listening) -> Playlist:
+    listening.session.options["supposed"] = list(listening.supposed.items())
+    return Playlist(Player(engine().workspace, listening.session))
+
+
+def _marked(listening: Listening, mark: str) -> str:
+    if mark not in MARKS:
+        raise InputError(f"{mark!r} is no mark; {nearest(mark, MARKS)}")
+    id = listening.queue[listening.at].id
+    listening.marks[id] = mark
+    listening.supposed.pop(id, None)
+    if text("record") and request.method == "POST":
+        _playlist(listening).feedback(id, mark)
+        return f"“{mark}” is recorded."
+    listening.supposed[id] = _ALIKE[mark]
+    return f"“{mark}” counts on this page only."
+
+
+def _mix(wanted: dict[str, float], heard: list[str]) -> list[tuple[str, float, float]]:
+    """Each kind with its wanted and its delivered share. As in the filter, an item counts for all its wanted kinds."""
+    with engine().workspace.turn() as knowledge:
+        kinds, codes = knowledge[Kinds], knowledge[Catalogue].by_id
+        had = (kinds.text(kind) for id in heard if id in codes for kind in kinds.of(codes[id]))
+        counts = Counter(name for name in had if name in wanted)
+    shares = [(name, share, counts[name] / (counts.total() or 1)) for name, share in wanted.items()]
+    if rest := shares[_KINDS_SHOWN:]:
+        others = f"{len(rest)} more", sum(row[1] for row in rest), sum(row[2] for row in rest)
+        return [*shares[:_KINDS_SHOWN], others]
+    return shares

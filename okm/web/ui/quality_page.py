@@ -1,0 +1,134 @@
+"""Quality and status: evaluation, the blend's weights, counts, latency and tokens."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from flask import Blueprint, Response, render_template, request
+
+from okm.auth.tokens import Role
+from okm.errors import InputError
+from okm.evaluation.design import BASELINES, DesignArguments
+from okm.evaluation.html_report import findings, stylesheet
+from okm.importers.report import Progress
+from okm.rdf.layout import property_key
+from okm.recommend.blend.stored import Fit, stored_fit
+from okm.recommend.methods.registry import DEFAULT_METHOD, method_names
+from okm.web.access import engine
+from okm.web.learning_routes import Design
+from okm.web.monitoring import monitor
+from okm.web.ui.pages import done, number, required, text, whole
+from okm.web.ui.slow_work import begin, latest
+
+blueprint = Blueprint("quality", __name__)
+
+_ROUTES_SHOWN, _TOKENS_SHOWN = 12, 100
+
+
+class Signal(NamedTuple):
+    size: float
+    name: str
+    features: list[tuple[str, float]]
+
+
+class Latency(NamedTuple):
+    """In milliseconds. A histogram tells only the bound that a share of the requests kept within."""
+
+    route: str
+    requests: int
+    mean: float
+    median: float
+    p99: float
+
+
+@blueprint.get("/quality")
+def status() -> str:
+    with engine().workspace.turn() as knowledge:
+        fit, methods = knowledge[stored_fit], method_names(knowledge)
+    tokens = engine().tokens()[::-1]
+    return render_template(
+        "quality.html",
+        info=engine().info(),
+        fit=fit,
+        weights=_weights(fit),
+        methods=sorted(set(methods).difference(BASELINES), key=lambda name: (name != DEFAULT_METHOD, name)),
+        latencies=_latencies(),
+        tokens=tokens[:_TOKENS_SHOWN],
+        all_tokens=len(tokens),
+        roles=list(Role),
+        work=latest("evaluation", ended=True),
+    )
+
+
+def _weights(fit: Fit) -> dict[str, list[Signal]]:
+    """By step, the weightiest first."""
+    features: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
+    for key, weight in sorted(fit.weights.items(), key=lambda pair: (-abs(pair[1]), pair[0])):
+        if round(weight, 2):
+            about = f" ({property_key(key.about).rpartition('#')[2]})" if key.about else ""
+            features[key.step, key.signal].append((key.feature.replace("_", " ") + about, weight))
+    steps: dict[str, list[Signal]] = defaultdict(list)
+    for (step, name), found in features.items():
+        steps[step].append(Signal(sum(abs(weight) for _, weight in found), name, found))
+    return {step: sorted(steps[step], reverse=True) for step in sorted(steps, reverse=True)}
+
+
+def _latencies() -> list[Latency]:
+    buckets: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    sums: dict[str, float] = {}
+    for sample in (sample for metric in monitor().registry.collect() for sample in metric.samples):
+        if sample.name == "okm_request_seconds_bucket":
+            buckets[sample.labels["route"]].append((1e3 * float(sample.labels["le"]), sample.value))
+        elif sample.name == "okm_request_seconds_sum":
+            sums[sample.labels["route"]] = 1e3 * sample.value
+    found = []
+    for route, counts in buckets.items():
+        if (total := counts[-1][1]) and "<" not in route:
+            median, p99 = (next(bound for bound, count in counts if count >= share * total) for share in (0.5, 0.99))
+            found.append(Latency(route, int(total), sums[route] / total, median, p99))
+    return sorted(found, key=lambda one: (one.route.startswith("/ui"), -one.requests, one.route))[:_ROUTES_SHOWN]
+
+
+@blueprint.get("/report.css")
+def report_style() -> Response:
+    return Response(stylesheet(), mimetype="text/css", headers={"Cache-Control": "private, max-age=600"})
+
+
+@blueprint.post("/quality/evaluate")
+def evaluate() -> Response:
+    split, step = text("split"), Design.of({"step": text("step")}).step
+    options: DesignArguments = {"methods": request.form.getlist("method"), "sample": whole("sample") or 500}
+    if not options["methods"]:
+        raise InputError("tick at least one method")
+    if split == "folds":
+        options["folds"] = whole("folds")
+    elif split == "since":
+        options["since"] = required("since")
+    else:
+        options["holdout"] = (number("holdout") or 0) / 100
+
+    def task(progress: Progress) -> str:
+        options["progress"] = progress
+        return findings(engine().evaluate(step, **options))
+
+    return begin("evaluation", "copying the workspace", task)
+
+
+@blueprint.post("/quality/learn")
+def learn() -> Response:
+    def task(_: Progress) -> str:
+        return render_template("fitted.html", fit=engine().learn())
+
+    return begin(None, "fitting the weights", task)
+
+
+@blueprint.post("/quality/token")
+def create_token() -> str:
+    role = required("role")
+    secret, token = engine().create_token(role, user=text("user") if role == Role.USER else None, name=text("name"))
+    return render_template("token.html", secret=secret, token=token)
+
+
+@blueprint.post("/quality/token/revoke")
+def revoke_token() -> Response:
+    engine().revoke_token(required("id"))
+    return done("Token revoked.")

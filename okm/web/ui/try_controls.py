@@ -1,0 +1,142 @@
+"""The Try it page's controls: who asks, when and where, read from the address and given to the engine as options."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from typing import NamedTuple
+
+from flask import request
+from werkzeug.datastructures import MultiDict
+
+from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.history import History
+from okm.knowledge.people import People
+from okm.model import Options
+from okm.operations.overview import context_values
+from okm.records import devices, learned_profile
+from okm.records.learned_profile import Habit
+from okm.records.search import Hit, find_users
+from okm.web.access import engine
+
+# The slider's stops, in kbit/s. The shipped rules change the form at 4 and at 50.
+BANDWIDTHS = (2, 8, 20, 40, 64, 150, 350, 800, 2_500, 5_000, None)
+MAIN_KEYS = ("place", "companion", "mood", "device")
+# These come from the controls above, or from the rules.
+_IMPLIED = {"hour", "weekday", "weekpart", "daypart", "bandwidth_kbps", "bandwidth_level", "modality", "modalities"}
+_IMPLIED |= {"formats", "screen_width", "screen_height", "latitude", "longitude"}
+_FEW_USERS, _HABITS, _MOST_CHOICES, _MOST_TRIED = 6, 5, 200, 50
+
+
+class Moment(NamedTuple):
+    """A habit, as the values of the controls."""
+
+    label: str
+    controls: dict[str, str]
+
+
+class Cast(NamedTuple):
+    user: str | None
+    name: str | None
+    everyone: list[Hit]
+    """Empty where there are too many to show."""
+
+
+def cast(user: str | None) -> Cast:
+    """With no user named, the first."""
+    workspace = engine().workspace
+    found = find_users(workspace, "", size=_FEW_USERS)
+    user = user or (found.shown[0].id if found.shown else None)
+    name = user and (engine().user(user) or {}).get("name")
+    return Cast(user, name or (user and f"user {user}"), found.shown if found.total <= _FEW_USERS else [])
+
+
+@dataclass
+class Scene:
+    cast: Cast
+    moments: list[Moment]
+    given: MultiDict[str, str]
+    choices: dict[str, list[str]]
+    """The values that are known for each context key, the main keys first."""
+    own_devices: list[str]
+    company: list[Hit]
+    """Those who could be named as present."""
+    is_empty: bool
+
+    @property
+    def minute(self) -> int:
+        return min(max(self.given.get("minute", 0, int), 0), 24 * 60 - 1)
+
+    @property
+    def clock(self) -> str:
+        return f"{self.minute // 60:02}:{self.minute % 60:02}"
+
+    @property
+    def stop(self) -> int:
+        return min(max(self.given.get("bandwidth", len(BANDWIDTHS), int), 0), len(BANDWIDTHS) - 1)
+
+    @property
+    def kbps(self) -> int | None:
+        return BANDWIDTHS[self.stop]
+
+    @property
+    def context(self) -> dict[str, str]:
+        pairs = self.given.items()
+        found = {name.removeprefix("context."): value for name, value in pairs if name.startswith("context.") and value}
+        return found | ({} if self.kbps is None else {"bandwidth_kbps": str(self.kbps)})
+
+    @property
+    def present(self) -> list[str]:
+        return [id for id in self.given.getlist("with") if id and id != self.cast.user]
+
+    @property
+    def tried(self) -> list[tuple[str, str]]:
+        """Feedback that is not recorded. It was this user's, so picking another drops it."""
+        pairs = (text.partition(":") for text in self.given.getlist("tried"))
+        own = self.given.get("tried_by") in (None, self.cast.user or "")
+        return list({item: action for action, _, item in pairs}.items())[-_MOST_TRIED:] if own else []
+
+    @property
+    def options(self) -> Options:
+        time = f"{self.given['day']}T{self.clock}"
+        return {"time": time, "context": self.context, "with_": self.present, "supposed": self.tried}
+
+
+def scene() -> Scene:
+    """An address that gives no time opens on the user's commonest moment, or else on now."""
+    given, workspace = MultiDict[str, str](request.values), engine().workspace
+    who = cast(given.get("user"))
+    with workspace.turn() as knowledge:
+        people, known = knowledge[People], context_values(knowledge)
+        person = people.by_id.get(who.user or "")
+        habits = learned_profile.habits(knowledge, person, _HABITS) if person else []
+        owned = [device.name for device in devices.devices_of(knowledge, person)] if person else []
+        group = next((id for id, iri in sorted(people.groups.items()) if person and iri in person.groups), None)
+        is_empty = not (len(knowledge[Catalogue].codes) or knowledge[History].size)
+    zone: tzinfo = (person.zone if person else None) or workspace.zone
+    now = datetime.now(zone)
+    present = {"day": now.date().isoformat(), "minute": str(now.hour * 60 + now.minute // 30 * 30)}
+    moments = [_moment(habit, now.date(), present) for habit in habits]
+    opening = moments[0].controls if moments and not given.keys() - {"user", "why", "service"} else present
+    for name, value in opening.items():
+        given[name] = given.get(name) or value
+    others = who.everyone or (find_users(workspace, "", group=group, size=_FEW_USERS).shown if group else [])
+    others = [*others, *(Hit(id, None) for id in given.getlist("with") if id and id not in dict(others))]
+    choices = {key: known.get(key, []) for key in (*MAIN_KEYS, *known) if key not in _IMPLIED}
+    return Scene(
+        who,
+        sorted(moments, key=lambda moment: int(moment.controls["minute"])),
+        given,
+        {key: values[:_MOST_CHOICES] for key, values in choices.items()},
+        owned,
+        [other for other in others if other.id != who.user],
+        is_empty,
+    )
+
+
+def _moment(habit: Habit, today: date, present: dict[str, str]) -> Moment:
+    days = (today + timedelta(ahead) for ahead in range(7))
+    day = next(day for day in days if habit.on_weekends in (None, day.weekday() >= 5))
+    controls = present | {"day": day.isoformat()} | ({} if habit.hour is None else {"minute": str(habit.hour * 60)})
+    controls |= {f"context.{key}": habit.context.get(key, "") for key in ("place", "companion")}
+    when = ("" if habit.on_weekends is None else f"{day:%a}") + ("" if habit.hour is None else f" {habit.hour:02}:00")
+    label = " · ".join(filter(None, [when.strip(), habit.context.get("place")]))
+    return Moment(label or habit.context["companion"], controls)

@@ -1,0 +1,160 @@
+"""Try it: a situation, the services and the contents, with their reasons. Nothing here writes but `feedback`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from flask import Blueprint, Response, current_app, jsonify, render_template
+
+from okm.errors import InputError, OkmError
+from okm.knowledge.arrays import NONE
+from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.fields import Values
+from okm.knowledge.history import History
+from okm.knowledge.people import People
+from okm.model import Options, Result
+from okm.recommend.explanation import Explanation
+from okm.recommend.methods.registry import DEFAULT_METHOD, method_names
+from okm.recommend.provenance import Ground
+from okm.records.search import find_items, find_users
+from okm.web.access import engine
+from okm.web.ui.pages import allow_sources, done, required, text, whole
+from okm.web.ui.playback import origin_of
+from okm.web.ui.result_map import Map, Spot
+from okm.web.ui.try_controls import BANDWIDTHS, MAIN_KEYS, Scene, scene
+
+blueprint = Blueprint("trying", __name__)
+
+_SERVICES, _RESULTS, _MOST_RESULTS, _SUGGESTED = 8, 5, 50, 8
+_POLICIES = {"okm:with": "with", "okm:ageLimit": "age limit", "okm:blocks": "blocks", "okm:boosts": "boosts"}
+
+
+class Fact(NamedTuple):
+    name: str
+    value: Any
+    origin: str | None
+    rule: str | None
+    meaning: str | None
+
+
+class Ranking(NamedTuple):
+    method: str
+    services: Sequence[Result]
+    contents: Sequence[Result]
+    more: bool
+    notes: Sequence[str]
+
+
+@blueprint.get("/")
+def front() -> str:
+    shown, settings = scene(), current_app.config["SETTINGS"]
+    if settings.map_tiles:
+        allow_sources(img_src=f"'self' {origin_of(settings.map_tiles)}")
+    with engine().workspace.turn() as knowledge:
+        methods, catalogue = method_names(knowledge), knowledge[Catalogue]
+        titles = {id: catalogue.titles[catalogue.by_id[id]] for id, _ in shown.tried if id in catalogue.by_id}
+    found: dict[str, Any] = {"fault": None}
+    try:
+        found |= {} if shown.is_empty else _answered(shown, settings.map_tiles)
+    except OkmError as error:
+        # The controls stay, so that the cause can be put right.
+        found["fault"] = str(error)
+    constants = {"stops": len(BANDWIDTHS), "main_keys": MAIN_KEYS, "credit": settings.map_credit}
+    return render_template("try.html", scene=shown, methods=methods, titles=titles, **constants, **found)
+
+
+def _answered(shown: Scene, tiles: str | None) -> dict[str, Any]:
+    user, options = shown.cast.user, shown.options
+    limit, choice = min(max(whole("limit") or _RESULTS, 1), _MOST_RESULTS), text("service") or "best"
+    situation, grounds, _ = engine().explain_situation(user, **options)
+    service = choice.removeprefix("s:") if choice.startswith("s:") else None
+    rankings: list[Ranking] = []
+    for method in filter(None, [text("method") or DEFAULT_METHOD, text("versus")]):
+        asked: Options = {**options, "method": method}
+        services = engine().recommend_services(user, **asked | {"limit": _SERVICES})
+        if choice == "best" and not rankings and services.results:
+            service = services.results[0].id
+        contents = engine().recommend_contents(user, **asked | {"service": service, "limit": limit})
+        notes = list(dict.fromkeys([*services.notes, *contents.notes]))
+        more = bool(contents.next) and limit < _MOST_RESULTS
+        rankings.append(Ranking(method, services.results, contents.results, more, notes))
+    missing: Options = {**options, "method": rankings[0].method, "service": service, "limit": limit}
+    return {
+        "facts": _facts(situation, grounds),
+        "rankings": rankings,
+        "choice": choice,
+        "service": service,
+        "limit": limit,
+        "map": _map(user, situation, [result for ranking in rankings for result in ranking.contents], tiles),
+        "why": _why(user, wanted, missing) if (wanted := text("why")) else None,
+    }
+
+
+def _facts(situation: Mapping[str, Any], grounds: Sequence[Ground]) -> list[Fact]:
+    by_name: dict[str, list[Ground]] = {}
+    for ground in grounds:
+        by_name.setdefault(ground.name, []).append(ground)
+    values = dict(situation) | {name: [one.value for one in by_name[name]] for name in _POLICIES if name in by_name}
+    if ages := values.get("okm:ageLimit"):
+        values["okm:ageLimit"] = min(ages, key=float)
+    facts = []
+    for name, value in values.items():
+        first = by_name.get(name, [Ground(name, "")])[0]
+        facts.append(Fact(_POLICIES.get(name, name.replace("_", " ")), value, first.origin, first.rule, first.meaning))
+    return facts
+
+
+def _why(user: str | None, wanted: str, options: Options) -> Explanation | str:
+    """`wanted` is an item's id, a service, or words of a title."""
+    with engine().workspace.turn() as knowledge:
+        is_item, services = wanted in knowledge[Catalogue].by_id, [*knowledge[Services].by_id]
+    if not is_item and (named := [id for id in services if id.casefold() == wanted.strip().casefold()]):
+        return engine().explain(user, **options | {"service": named[0], "limit": _SERVICES})
+    hits = find_items(engine().workspace, wanted, size=_MOST_RESULTS).shown
+    titled = [hit for hit in hits if hit.id == wanted or (hit.name or "").casefold() == wanted.strip().casefold()]
+    if not hits:
+        return f"No item or service has “{wanted}” in its id or title, so it is not in the catalogue."
+    return engine().explain(user, (titled or hits)[0].id, **options)
+
+
+def _map(user: str | None, situation: Mapping[str, Any], results: Sequence[Result], tiles: str | None) -> Map | None:
+    """Distances are from the given coordinates, else from the place's centre, else from the last located visit."""
+    with engine().workspace.turn() as knowledge:
+        catalogue = knowledge[Catalogue]
+
+        def located(names: Sequence[str], codes: Sequence[int]) -> list[Spot]:
+            points = [(float(catalogue.latitude[code]), float(catalogue.longitude[code])) for code in codes]
+            return [Spot(name, *at) for name, at in zip(names, points, strict=True) if not math.isnan(sum(at))]
+
+        ids = [id for id in dict.fromkeys(result.id for result in results) if id in catalogue.by_id]
+        if not (spots := located(ids, [catalogue.by_id[id] for id in ids])):
+            return None
+        centres = sorted(knowledge.view("centres").rows(), key=lambda row: (float(row[3] or 0), row[0]))
+        places = [Spot(knowledge[Values].name(iri), float(north), float(east)) for iri, north, east, _ in centres]
+        person = knowledge[People].by_id.get(user or "")
+        latest = knowledge[History].of(person.code if person else NONE)["item"][::-1][:_MOST_RESULTS]
+        visits = located(["last visit"] * int((latest != NONE).sum()), latest[latest != NONE].tolist())
+    north, east, within = (situation.get(key) for key in ("latitude", "longitude", "place"))
+    given = [Spot("here", north, east)] if isinstance(north, int | float) and isinstance(east, int | float) else []
+    names = within.split("|") if isinstance(within, str) else within or ()
+    origins = [*given, *(place for place in places if place.name in names), *visits]
+    return Map(spots, origins[0] if origins else None, places, tiles)
+
+
+@blueprint.post("/feedback")
+def feedback() -> Response:
+    """Record a like, a dislike or a skip, in the situation that the controls give."""
+    shown, (action, _, item) = scene(), required("reaction").partition(":")
+    if not shown.cast.user:
+        raise InputError("feedback is recorded for a user; name one first")
+    if engine().item(item) is None:
+        raise InputError(f"there is no item {item!r} any more; reload the page")
+    time = shown.options["time"]
+    engine().feedback(shown.cast.user, item=item, action=action, time=time, context=shown.context, with_=shown.present)
+    return done(f"Recorded a {action} for {shown.cast.name}.")
+
+
+@blueprint.get("/suggestions")
+def suggestions() -> Response:
+    find = find_users if text("of") == "users" else find_items
+    return jsonify(find(engine().workspace, text("words") or "", size=_SUGGESTED).shown)

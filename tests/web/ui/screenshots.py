@@ -1,0 +1,34 @@
+"""Makes the pictures in docs/images from the demo: `python -m tests.web.ui.screenshots`."""
+
+import io
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image
+
+from tests.web.processes import Served
+from tests.web.ui.browsing import DESK, chromium, log_in
+
+IMAGES = Path(__file__).parents[3] / "docs" / "images"
+PICTURES = {
+    "try-it.png": "/ui/?user=ada&day=2027-01-04&minute=1080&context.place=home&context.companion=alone&bandwidth=8"
+}
+
+
+def main():
+    IMAGES.mkdir(exist_ok=True)
+    with (
+        TemporaryDirectory() as scratch,
+        Served(Path(scratch, "home"), command=("demo", "--serve", "--keep")) as server,
+        chromium() as browser,
+    ):
+        page = browser.new_page(base_url=server.url, viewport=DESK)
+        log_in(page, server.token)
+        for name, path in PICTURES.items():
+            page.goto(path)
+            picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+            picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(IMAGES / name, optimize=True)
+
+
+if __name__ == "__main__":
+    main()
