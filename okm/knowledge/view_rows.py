@@ -8,7 +8,8 @@ import polars as pl
 
 from okm.knowledge.arrays import FEW_ROWS
 
-_MAX_CHUNKS = 256
+# The patch is compacted after this many frames have been appended to it.
+_MAX_APPENDS = 128
 # The patch is settled once it has this many rows, and this share of the others.
 _SHORT_PATCH, _PATCH_SHARE = 2_000, 1 / 8
 
@@ -23,6 +24,7 @@ class Rows:
         self.patched: set[str] = set()
         self.settled = self.patch = frame
         self._frame: pl.DataFrame | None = None
+        self._appends = 0
         self._settle(frame)
 
     @property
@@ -44,7 +46,10 @@ class Rows:
             kept = kept.filter(~self._has(kept, again))
         if len(old) or len(new):
             self.patched |= keys
-            self.patch, self._frame = (kept.rechunk() if kept.n_chunks() > _MAX_CHUNKS else kept).vstack(new), None
+            self.patch, self._frame = kept.vstack(new), None
+            self._appends += 1
+            if self._appends >= _MAX_APPENDS:
+                self._compact_patch()
             if len(self.patch) + len(self.patched) > max(_SHORT_PATCH, _PATCH_SHARE * len(self.settled)):
                 self.settle()
         return old
@@ -57,6 +62,7 @@ class Rows:
     def settle(self) -> None:
         if self.patched:
             self.file = None
+            self._compact_patch()
             self._settle(self.frame)
 
     def copy(self) -> "Rows":
@@ -64,6 +70,16 @@ class Rows:
         other = copy(self)
         other.patched = set(self.patched)
         return other
+
+    def _compact_patch(self) -> None:
+        """Copy the patch's text into new buffers.
+
+        polars gives each column of a new frame a buffer of 8 kB, even for one row, and keeps those buffers through
+        `rechunk`, `sort` and `concat`. Appending the empty string makes it write the text out again.
+        """
+        if self._appends > 1:
+            self.patch, self._frame = self.patch.rechunk().select(pl.all() + ""), None
+        self._appends = 0
 
     def _settle(self, frame: pl.DataFrame) -> None:
         if self._key and not frame[self._key].is_sorted():

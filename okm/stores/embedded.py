@@ -14,6 +14,7 @@ from okm.rdf.columnar import Quads
 from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.rdf.terms import Quad, from_oxigraph, triple_from_oxigraph
 from okm.stores import QueryResult, Solutions, Store
+from okm.stores.allocator import release_free_memory
 from okm.stores.disk import WriteAheadLog, on_disk, require_room
 from okm.stores.generations import current, drop_old_diagnostics, following, point, rebuilt
 from okm.stores.quads import bulk_load, chunks, data_block, data_blocks, nquads
@@ -276,6 +277,7 @@ class EmbeddedStore:
         written = self._written
         self._store.flush()
         self._flushed = written
+        release_free_memory()
 
 
 def make_copy(store: Store, graphs: Sequence[str], path: Path) -> None:
