@@ -54,6 +54,8 @@ class Part:
         """What the feed states comes before what is worked out, since the first word on a variant counts."""
         forms = []
         for element in self.all("podcast:alternateEnclosure"):
+            if (element.get("rel") or "default").strip().lower() != "default":
+                continue  # The podcast namespace uses any other `rel` for other content, such as a bonus clip.
             sources = (self._address(source.get("uri")) for source in element.iterfind("{*}source"))
             bits = number(element.get("bitrate"))
             forms.append(self._form(element, next(filter(None, sources), None), bits and bits / 1000))

@@ -135,3 +135,15 @@ def test_a_broken_feed_is_refused_and_removes_nothing(engine, feed, text, cause)
         feed(text)
     assert "no entries" in feed(rss()).notes[0]
     assert addresses(engine, "1") == ["https://example.org/a.mp3"]
+
+
+@pytest.mark.parametrize(("rel", "is_the_episode"), [("", True), ('rel="default"', True), ('rel="Bloopers"', False)])
+def test_an_alternate_enclosure_with_a_rel_of_its_own_is_not_the_episode(engine, feed, rel, is_the_episode):
+    alternate = (
+        f'<p:alternateEnclosure xmlns:p="https://podcastindex.org/namespace/1.0" type="video/mp4" {rel}>'
+        '<p:source uri="https://example.org/b.mp4"/></p:alternateEnclosure>'
+    )
+    feed(rss(episode("one", more=alternate)))
+    assert ("https://example.org/b.mp4" in addresses(engine, "one")) == is_the_episode
+    delivery = engine.recommend_contents("ada").results[0].delivery
+    assert delivery.modality == ("video" if is_the_episode else "audio")
