@@ -5,6 +5,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from okm.stores.disk import fsync
+
 _DONE = "done"
 
 
@@ -51,8 +53,7 @@ class MediaCache:
     def finish(self, key: str) -> int:
         # After a power cut, the mark must not stand over files that never reached the disk.
         for file in (self.folder / key).iterdir():
-            with file.open("rb+") as written:
-                os.fsync(written.fileno())
+            fsync(file)
         (self.folder / key / _DONE).touch()
         return bytes_in(self.folder / key)
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -35,13 +36,27 @@ def require_room(folder: Path, size: int) -> None:
 
 
 def fsync(path: Path) -> None:
-    """Of a file, or of a folder's list of names."""
+    """Wait until a file, or a folder's list of names, is on the disk itself."""
     if os.name == "posix" or not path.is_dir():
         descriptor = os.open(path, os.O_RDONLY if os.name == "posix" else os.O_RDWR)
         try:
-            os.fsync(descriptor)
+            _fsync_descriptor(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _fsync_descriptor(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        # By Apple's fsync(2), the data may still be in the drive's cache after fsync. Network shares lack F_FULLFSYNC.
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+        except OSError as error:
+            if error.errno not in (errno.ENOTSUP, errno.EINVAL, errno.ENOTTY):
+                raise
+    os.fsync(descriptor)
 
 
 def put_in_place(draft: Path, path: Path) -> None:

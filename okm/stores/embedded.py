@@ -15,6 +15,7 @@ from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.rdf.terms import Quad, from_oxigraph, triple_from_oxigraph
 from okm.stores import QueryResult, Solutions, Store
 from okm.stores.allocator import release_free_memory
+from okm.stores.checkpoints import checkpoint
 from okm.stores.disk import WriteAheadLog, on_disk, require_room
 from okm.stores.generations import current, drop_old_diagnostics, following, point, rebuilt
 from okm.stores.quads import bulk_load, chunks, data_block, data_blocks, nquads
@@ -166,7 +167,7 @@ class EmbeddedStore:
     def copy_to(self, path: Path) -> None:
         """Make a RocksDB folder that holds the same, of hard links where it can. This store is on disk."""
         with self._writing(0):
-            self._store.backup(path)
+            checkpoint(self._store, self._path, path)
 
     def graphs(self) -> set[str]:
         """The names of the graphs that are in use; the default graph's is empty."""
@@ -188,7 +189,7 @@ class EmbeddedStore:
         try:
             with self._writing(0):
                 if not empty:
-                    self._store.backup(staged._path)
+                    checkpoint(self._store, self._path, staged._path)
                 staged._store, staged._only_okms = ox.Store(staged._path), self._only_okms
             yield staged
         finally:
