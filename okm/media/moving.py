@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, cast
 
@@ -9,9 +10,8 @@ import av
 from av.container import InputContainer, OutputContainer
 from PIL import Image
 
+from okm.media.hls import SEGMENT_SECONDS, declare_target_duration
 from okm.media.probe import Probe
-
-SEGMENT_SECONDS = 2
 
 # A playlist or a concat script under a video's name would have FFmpeg open other files, or the network.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mp3,aac,flac,wav,aiff"
@@ -19,6 +19,8 @@ _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mp3,aac,flac,wav,aiff"
 _PAYLOAD_SHARE, _KBPS_A_FRAME, _TABLES_KBPS = 0.88, 1.3, 5
 # A stream that ends this much sooner than its header says has been cut short.
 _SHORT_SECONDS = 5
+# An index with a longer gap between key frames is taken to be incomplete.
+_PLAUSIBLE_KEYFRAME_SECONDS = 30
 # ITU-T H.273: PQ and HLG.
 _HDR_TRANSFERS = (16, 18)
 # PyAV 18 fails on a tag that is not UTF-8, unless told otherwise. PyAV 19 reads it, and refuses the option.
@@ -131,8 +133,33 @@ def _hls(playlist: Path) -> OutputContainer:
     return av.open(str(playlist), "w", format="hls", container_options=options)
 
 
+def _keyframe_seconds(file: Path) -> float:
+    """The longest time from a key frame to the next, or to the end. The whole file is read only if it has no index."""
+    with _opened(file) as source:
+        video = _video(source)
+        start, tick = (source.start_time or 0) / av.time_base, float(video.time_base or 0)
+
+        def longest_gap(keyframes: list[int], end: float) -> float:
+            times = sorted([start, *(keyframe * tick for keyframe in keyframes), end])
+            return max(later - earlier for earlier, later in pairwise(times))
+
+        if _seconds(source) and source.format.name.startswith(("mov", "matroska")):
+            source.seek(0)  # Matroska's index is read at the first seek
+            indexed = [entry.timestamp for entry in video.index_entries if entry.is_keyframe]
+            if (gap := longest_gap(indexed, start + _seconds(source))) <= _PLAUSIBLE_KEYFRAME_SECONDS:
+                return gap
+        keyframes, end = [], 0
+        for packet in source.demux(video):
+            if packet.pts is not None:
+                end = max(end, packet.pts + (packet.duration or 0))
+                if packet.is_keyframe:
+                    keyframes.append(packet.pts)
+        return longest_gap(keyframes, end * tick)
+
+
 def repack(file: Path, playlist: Path) -> None:
-    """The same streams as HLS, with nothing decoded."""
+    """Write the same streams as HLS, without decoding them."""
+    declare_target_duration(playlist, _keyframe_seconds(file))
     with _opened(file) as source, _hls(playlist) as target:
         streams = [_video(source), *_main_sound(source)]
         copies = {stream.index: target.add_stream_from_template(stream) for stream in streams}
@@ -176,6 +203,7 @@ def transcode(file: Path, playlist: Path, kbps: float, size: tuple[int, int], fp
         sound_kbps = min(128.0, max(10.0, kbps / 6)) if sounds else 0
         most = max(4, int(kbps * _PAYLOAD_SHARE - sound_kbps - fps * _KBPS_A_FRAME - _TABLES_KBPS))
         rate, keys = Fraction(fps).limit_denominator(1_001), max(1, round(fps * SEGMENT_SECONDS))
+        declare_target_duration(playlist, keys / fps)
         # A buffer of half a second keeps every segment near the ceiling, and the first ones too.
         limits = f"vbv-maxrate={most}:vbv-bufsize={max(most // 2, 4)}:keyint={keys}:scenecut=0:rc-lookahead=5"
         picture = target.add_stream("libx264", rate, {"preset": "veryfast", "crf": "23", "x264-params": limits})

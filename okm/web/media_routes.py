@@ -1,6 +1,5 @@
 """Local media on signed links: HLS for video, range requests for sound, plain downloads for images and text."""
 
-import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -14,6 +13,7 @@ from okm.delivery.deliverer import MediaFile, deliverer
 from okm.delivery.ladder import HLS
 from okm.delivery.signed_links import LinkError
 from okm.delivery.transcode_job import PLAYLIST, NotReadyError
+from okm.media.hls import served_playlist
 from okm.media.roots import NotServedError
 from okm.model import Result
 from okm.web.access import engine, public
@@ -24,8 +24,6 @@ route = Routes(blueprint)
 blueprint.record_once(lambda state: deliverer(state.app.config["ENGINE"].workspace).warm_up())
 
 PATIENCE_SECONDS, _RETRY_SECONDS = 20, 2
-# RFC 8216 §6.3.3: without it, a player joins a playlist that is still growing at its end.
-_FROM_THE_START = "#EXTM3U\n#EXT-X-START:TIME-OFFSET=0\n"
 
 
 class Fetch(Parameters, kw_only=True):
@@ -83,8 +81,7 @@ def media(asked: Fetch) -> Response:
 
 
 def _playlist(file: MediaFile, link: str) -> Response:
-    text = re.sub(r"(?m)^(?=\d)", lambda _: f"media?link={link}&part=", file.path.read_text())
-    return Response(text.replace("#EXTM3U\n", _FROM_THE_START, 1), content_type=HLS)
+    return Response(served_playlist(file.path, f"media?link={link}&part="), content_type=HLS)
 
 
 def _download(file: MediaFile, seconds_left: int) -> Response:
