@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from xml.etree import ElementTree
@@ -13,54 +12,27 @@ from zipfile import BadZipFile, ZipFile
 
 from okm.assets import SHIPPED
 from okm.errors import WorkspaceError
+from okm.java import installed_javas
 
 log = logging.getLogger("okm")
 
 POM = SHIPPED / "fuseki" / "pom.xml"
 OLDEST_JAVA, OLDEST_FUSEKI = 21, 6
 _MAVEN_SECONDS = 900
-# Where Linux packages, macOS installers, Homebrew and SDKMAN put a Java that is not the default one.
-_JAVA_HOMES = (
-    ("/usr/lib/jvm", "*"),
-    ("/usr/lib64/jvm", "*"),
-    ("/Library/Java/JavaVirtualMachines", "*/Contents/Home"),
-    ("/opt/homebrew/opt", "openjdk*"),
-    ("/usr/local/opt", "openjdk*"),
-    ("~/.sdkman/candidates/java", "*"),
-)
 
 
 def find_java() -> Path:
     """The first that is new enough: JAVA_HOME's, the PATH's, and then any other that is installed."""
     too_old = {}
-    for java in dict.fromkeys(_javas()):
-        if (version := _java_version(java)) >= OLDEST_JAVA:
-            return java
-        if version:
-            too_old[version] = java
+    for java in installed_javas():
+        if java.version >= OLDEST_JAVA:
+            return java.path
+        too_old[java.version] = java.path
     found = f"the newest here is {max(too_old)} ({too_old[max(too_old)]})" if too_old else "there is none here"
     raise WorkspaceError(
         f"Fuseki needs Java {OLDEST_JAVA} or later, and {found}; install one with your package manager "
         "or from https://adoptium.net, or point JAVA_HOME at it"
     )
-
-
-def _javas() -> Iterator[Path]:
-    named = [Path(home, "bin")] if (home := os.environ.get("JAVA_HOME")) else []
-    installed = [home / "bin" for root, names in _JAVA_HOMES for home in sorted(Path(root).expanduser().glob(names))]
-    for folder in (*named, None, *installed):
-        if java := shutil.which("java", path=folder):
-            yield Path(java).resolve()
-
-
-def _java_version(java: Path) -> int:
-    """0 if it does not run."""
-    try:
-        said = subprocess.run([java, "-version"], capture_output=True, text=True, errors="replace", timeout=60).stderr
-    except (OSError, subprocess.TimeoutExpired):
-        return 0
-    found = re.search(r'version "(?:1\.)?(\d+)', said)
-    return int(found[1]) if found else 0
 
 
 def find_jar(java: Path) -> Path:

@@ -2,24 +2,23 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyoxigraph as ox
 
 from okm.errors import ReasoningError
+from okm.java import installed_javas
 from okm.owl import hermit_worker
 from okm.owl.namespaces import RESERVED, SWRL
 from okm.rdf.terms import Triple, ntriples, text_of, triple_from_oxigraph
 
 NO_JAVA = (
-    "HermiT needs Java, and there is none in JAVA_HOME or on the PATH. Install it with "
+    "HermiT needs Java, and there is none in JAVA_HOME, on the PATH or in the usual places. Install it with "
     "`apt install default-jre-headless` or `brew install openjdk`, or from https://adoptium.net. "
     "Recommending does not need it."
 )
@@ -31,11 +30,9 @@ class OutOfTime(ReasoningError):
 
 
 def find_java() -> str:
-    home = os.environ.get("JAVA_HOME")
-    java = (home and shutil.which("java", path=Path(home, "bin"))) or shutil.which("java")
-    if not java:
-        raise ReasoningError(NO_JAVA)
-    return java
+    for java in installed_javas():
+        return str(java.path)
+    raise ReasoningError(NO_JAVA)
 
 
 def run_hermit(triples: Sequence[Triple], timeout: float) -> list[Triple] | None:

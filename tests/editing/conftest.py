@@ -11,6 +11,7 @@ def java():
 @pytest.fixture
 def no_java(monkeypatch):
     monkeypatch.setenv("PATH", "")
+    monkeypatch.setattr("okm.java._JAVA_HOMES", [])
     monkeypatch.delenv("JAVA_HOME", raising=False)
 
 

@@ -130,7 +130,7 @@ def test_it_says_what_is_missing(tmp_path, monkeypatch):
             Fuseki(tmp_path / "data").start()
         return str(raised.value)
 
-    monkeypatch.setattr(programs, "_JAVA_HOMES", [(tmp_path / "jvm", "*")])
+    monkeypatch.setattr("okm.java._JAVA_HOMES", [(tmp_path / "jvm", "*")])
     for name in ("JAVA_HOME", "FUSEKI_HOME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

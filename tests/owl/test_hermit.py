@@ -109,6 +109,7 @@ def test_an_inconsistency_is_traced_and_the_search_is_bounded(monkeypatch):
 
 def test_missing_java_says_how_to_get_it(monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("okm.java._JAVA_HOMES", [])
     monkeypatch.delenv("JAVA_HOME", raising=False)
     with pytest.raises(ReasoningError, match="apt install default-jre-headless"):
         reason([], timeout=120)
@@ -119,7 +120,8 @@ def test_java_ends_when_time_is_up(monkeypatch, tmp_path):
     pipe, java = tmp_path / "pipe", tmp_path / "bin" / "java"
     os.mkfifo(pipe)
     java.parent.mkdir()
-    java.write_text(f"#!/bin/sh\nexec > '{pipe}'\necho started\nsleep 30\necho survived\n")
+    version = """[ "$1" = -version ] && echo 'version "17"' >&2 && exit"""
+    java.write_text(f"#!/bin/sh\n{version}\nexec > '{pipe}'\necho started\nsleep 30\necho survived\n")
     java.chmod(0o755)
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as heard:
