@@ -1,6 +1,5 @@
 """Runs what a workspace's own rules, shapes and stored queries ask for in a process that can be stopped."""
 
-import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -34,8 +33,6 @@ def _pool(seconds: float, memory_mb: int) -> Pool:
 
 def confined(pool: Pool, what: str, job: Callable[[], T]) -> T:
     """`what` names the job to its author."""
-    if os.name != "posix":  # the workers' limits are set by POSIX calls
-        return job()
     try:
         return pool.run(job)
     except LimitError as error:

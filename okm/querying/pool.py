@@ -1,6 +1,7 @@
 """Worker processes: started when first needed, kept while they are sound, and replaced when they die."""
 
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -8,12 +9,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing import Pipe
 from typing import TypeVar, cast
 
 from okm.errors import OkmError
 from okm.querying.query_limits import BusyError, LimitError, passed
-from okm.querying.worker import OUT_OF_MEMORY
+from okm.querying.worker import OUT_OF_MEMORY, OUT_OF_TIME
 
 T = TypeVar("T")
 
@@ -21,38 +21,54 @@ T = TypeVar("T")
 _GRACE_SECONDS = 10.0
 # Once every worker has been at its job for this long, waiting for one would only tie up the server's threads.
 _PATIENCE_SECONDS = 2.0
-_START = "import sys; sys.path[:] = sys.argv[4:]; from okm.querying.worker import main; main(*map(int, sys.argv[1:4]))"
-_PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE")
-# Each further arena of malloc, and each thread of NumPy's, would take tens of MB of addresses.
-_FEW_ADDRESSES = {"MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
+_START = "import sys; sys.path[:] = sys.argv[3:]; from okm.querying.worker import main; main(*map(int, sys.argv[1:3]))"
+# A worker gets only these variables, and so no token. Python on Windows needs SYSTEMROOT.
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE", "SYSTEMROOT")
+# Each further arena of malloc, and each thread of NumPy's, would take tens of MB of the limited address space.
+_SMALL_ADDRESS_SPACE = {"MALLOC_ARENA_MAX": "1", "OPENBLAS_NUM_THREADS": "1"}
+_WINDOWS_STACK_OVERFLOW = 0xC00000FD
 
 
 class _Worker:
+    """A process that is reached through its standard input and output, which every system has."""
+
     def __init__(self, memory_mb: int, niceness: int) -> None:
-        self.connection, theirs = Pipe()
-        self.dismissed = False
-        numbers = map(str, (theirs.fileno(), memory_mb, niceness))
-        # It gets no token from the environment.
-        environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ} | _FEW_ADDRESSES
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _START, *numbers, *filter(os.path.isabs, sys.path)],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                pass_fds=[theirs.fileno()],
-                cwd=os.sep,
-                env=environment,
-                start_new_session=True,
-            )
+        self.dismissed = self.overdue = self.ended = False
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ} | _SMALL_ADDRESS_SPACE
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, str(memory_mb), str(niceness), *filter(os.path.isabs, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd=os.sep,
+            env=environment,
+            start_new_session=True,
+        )
+
+    def run(self, job: Callable[[], object], seconds: float) -> object:
+        """The worker ends itself after `seconds`. It is killed a little later if it has not."""
+        assert self.process.stdin and self.process.stdout
+        backstop = threading.Timer(seconds + _GRACE_SECONDS, self._kill_as_overdue)
+        backstop.daemon = True
+        backstop.start()
+        try:
+            pickle.dump((seconds, job), self.process.stdin)
+            self.process.stdin.flush()
+            return pickle.load(self.process.stdout)
+        finally:
+            backstop.cancel()
 
     def end(self, wait: float = 0) -> bytes:
-        """It gives the process's last words."""
+        """End the process, and return what it wrote to standard error."""
+        self.ended = True
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(wait)
         self.process.kill()
-        self.connection.close()
         return self.process.communicate()[1]
+
+    def _kill_as_overdue(self) -> None:
+        self.overdue = True
+        self.process.kill()
 
 
 class Pool:
@@ -90,19 +106,16 @@ class Pool:
         """The job is pickled, so it is a `partial` of a function in a light module."""
         worker = self._take()
         try:
-            worker.connection.send((self._seconds, job))
-            if not worker.connection.poll(self._seconds + _GRACE_SECONDS):
-                raise TimeoutError
-            answer = worker.connection.recv()
-        except (EOFError, OSError) as error:
-            raise self._cause_of_death(worker, isinstance(error, TimeoutError)) from None
+            answer = worker.run(job, self._seconds)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            raise self._cause_of_death(worker) from None
         except BaseException:
             worker.end()
             raise
         finally:
             with self._changed:
                 self._working.discard(worker)
-                if not worker.connection.closed:
+                if not worker.ended:
                     self._idle.append(worker)
         if isinstance(answer, OkmError):
             raise answer
@@ -129,15 +142,18 @@ class Pool:
     def _over(self, excess: str, setting: str | None) -> LimitError:
         return passed(f"the query {excess}", "narrow it", setting) if setting else LimitError(f"it {excess}")
 
-    def _cause_of_death(self, worker: _Worker, overdue: bool) -> OkmError:
-        words, status = worker.end(0 if overdue else 1), worker.process.returncode
+    def _cause_of_death(self, worker: _Worker) -> OkmError:
+        stderr = worker.end(wait=1)
+        status = worker.process.returncode
+        # By name, because Windows lacks most signals.
+        killed_by = next((known.name for known in signal.Signals if known == -status), None)
         if worker.dismissed:
             return BusyError("the query was stopped, since data was erased or the server is closing; send it again")
-        if overdue or status == -signal.SIGALRM:
+        if worker.overdue or OUT_OF_TIME in stderr:
             return self._over(f"took over {self._seconds:g} s", self._setting)
-        if status in (OUT_OF_MEMORY, -signal.SIGKILL) or b"alloc" in words or b"MemoryError" in words:
+        if status == OUT_OF_MEMORY or killed_by == "SIGKILL" or b"alloc" in stderr or b"MemoryError" in stderr:
             return self._over(f"needed over {self._memory_mb} MB of memory", self._setting and "memory_mb")
-        if status in (-signal.SIGSEGV, -signal.SIGBUS) or b"overflow" in words:
+        if status == _WINDOWS_STACK_OVERFLOW or killed_by in ("SIGSEGV", "SIGBUS") or b"overflow" in stderr:
             return LimitError("the query is nested too deeply, or chains too many operators; simplify it")
-        last = words.decode(errors="replace").strip().rpartition("\n")[2][:200]
-        return LimitError(f"the query's process ended with status {status}: {last}")
+        last_line = stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        return LimitError(f"the query's process ended with status {status}: {last_line}")

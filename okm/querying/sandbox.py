@@ -35,7 +35,8 @@ _NICENESS = 5
 # For this long, a filter or a signal that has run away is refused without being tried.
 _BARRED_SECONDS = 60
 # Oxigraph recurses on each operator of a chain, by up to 1.3 kB a character. Only the part that is used takes memory.
-_STACK_BYTES = 320 << 20
+# Python on Windows refuses a stack of 256 MB.
+_STACK_BYTES = (255 if sys.platform == "win32" else 320) << 20
 
 _open: list["Sandbox"] = []
 _watched: WeakKeyDictionary[Holder, "_Unserved | None"] = WeakKeyDictionary()

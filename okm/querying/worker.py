@@ -4,13 +4,13 @@ Oxigraph cannot be interrupted, and aborts on a stack overflow or a failed alloc
 """
 
 import ctypes
+import faulthandler
 import os
+import pickle
 import platform
-import signal
 import struct
 import sys
 from functools import lru_cache
-from multiprocessing.connection import Connection
 from pathlib import Path
 
 import pyoxigraph as ox
@@ -19,6 +19,8 @@ from okm.errors import OkmError
 from okm.querying.query_limits import MEGABYTE
 
 OUT_OF_MEMORY = 3
+# How faulthandler's message on standard error begins, when a job's time is up.
+OUT_OF_TIME = b"Timeout ("
 
 # RocksDB starts threads by the number of cores, and their stacks take addresses, though hardly any memory.
 _ADDRESSES_A_CORE = 16 * MEGABYTE
@@ -31,33 +33,38 @@ def opened(copy: Path) -> ox.Store:
     return ox.Store.read_only(str(copy))
 
 
-def main(descriptor: int, memory_mb: int, niceness: int) -> None:
-    _confine(memory_mb, niceness)
-    connection = Connection(descriptor)
+def main(memory_mb: int, niceness: int) -> None:
+    """Read pickled jobs from standard input, and write each one's pickled answer to standard output."""
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    # Whatever a library prints must not get among the answers.
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), sys.stdout.fileno())
+    if sys.platform != "win32":
+        _limit_process(memory_mb, niceness)
     try:
         while True:
-            seconds, job = connection.recv()
-            # The signal ends the process, even if the server has died meanwhile.
-            signal.setitimer(signal.ITIMER_REAL, seconds)
+            seconds, job = pickle.load(sys.stdin.buffer)
+            # This watchdog is a C thread that needs no interpreter lock. It ends the process, on any system, even if
+            # the server has died meanwhile.
+            faulthandler.dump_traceback_later(seconds, exit=True)
             try:
                 answer = job()
             except OkmError as error:
                 answer = error.with_traceback(None)
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            connection.send(answer)
+            faulthandler.cancel_dump_traceback_later()
+            pickle.dump(answer, answers)
+            answers.flush()
             del answer, job
     except MemoryError:
         os._exit(OUT_OF_MEMORY)
-    except (EOFError, ConnectionError):
+    except (EOFError, BrokenPipeError):
         os._exit(0)
 
 
-def _confine(memory_mb: int, niceness: int) -> None:
+def _limit_process(memory_mb: int, niceness: int) -> None:
     import resource
 
     os.nice(niceness)
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     # A core file would hold personal data.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     if sys.platform == "linux":
@@ -68,7 +75,7 @@ def _confine(memory_mb: int, niceness: int) -> None:
 
 
 def _forbid_sockets() -> None:
-    """A second guard behind the parse, where the kernel takes it: a seccomp filter that fails socket(2)."""
+    """Make socket(2) fail, with a seccomp filter. It backs up the check that refuses SERVICE and LOAD."""
     if known := _SOCKET_CALLS.get(platform.machine()):
         load, jump_if, give, denied, allowed = 0x20, 0x15, 0x06, 0x50001, 0x7FFF0000
         steps = [(load, 0, 0, 4), (jump_if, 0, 3, known[0]), (load, 0, 0, 0), (jump_if, 0, 1, known[1])]
