@@ -134,7 +134,7 @@ class Deliverer:
             rung = next((rung for rung in variants.rungs(source) if rung.name == recipe), None)
             text = _card(knowledge, source.item) if rung and rung.modality == TEXT else ""
             roots = Roots(knowledge)
-        path = roots.file(source.url, self._workspace.folder)
+        path = roots.file(source.url)
         if (format := format_of(path)) is None:
             raise NotServedError("its file is not of a kind that okm serves")
         file, status = MediaFile(path, format), path.stat()

@@ -15,7 +15,7 @@ from okm.importers.report import Progress
 from okm.knowledge.arrays import NONE
 from okm.knowledge.catalogue import Catalogue, service_code
 from okm.media.probe import has_pyav
-from okm.media.roots import Roots, root_quad
+from okm.media.roots import Roots
 from okm.rdf.layout import CATALOGUE_LEARNED
 from okm.rdf.vocabulary import RDF
 from okm.workspace import Workspace
@@ -140,5 +140,5 @@ def roots(workspace: Workspace) -> list[Path]:
 def forget_root(workspace: Workspace, folder: Path) -> None:
     if (root := folder.expanduser().resolve()) not in roots(workspace):
         raise InputError(f"{root} is not a media root; `okm media roots` lists them")
-    with workspace.turn(writes=True):
-        workspace.gate.write(Change("forget a media root", system_remove={root_quad(root)}))
+    with workspace.turn(writes=True) as knowledge:
+        workspace.gate.write(Change("forget a media root", system_remove=Roots(knowledge).facts_of([root])))

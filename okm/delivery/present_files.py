@@ -58,7 +58,7 @@ class Shelf:
 
     def _finds(self, url: str, folder: _Folder) -> bool:
         try:
-            folder.path = self._roots.file(url, self._knowledge.assets.workspace).parent
+            folder.path = self._roots.file(url).parent
         except NotServedError:
             if not self._warned:
                 self._warned = True

@@ -11,7 +11,7 @@ from okm.ingest.imports import without_collection
 from okm.ingest.journal import UNDOABLE, Journal, Summary, Trace, fingerprint
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
-from okm.media.roots import root_quad, roots_in_use
+from okm.media.roots import Roots, roots_in_use
 from okm.rdf.layout import STATED, SYSTEM, local_name
 from okm.rdf.terms import Term, integer
 from okm.rdf.vocabulary import BASE, OKM, OWL, RDF, short
@@ -60,7 +60,7 @@ def undo(workspace: Workspace, id: int, *, keep_later: bool, dry_run: bool) -> d
             used = roots_in_use(knowledge)
             workspace.gate.commit(plan)
             if unused := used - roots_in_use(knowledge):
-                workspace.gate.write(Change("forget media roots", system_remove=set(map(root_quad, unused))))
+                workspace.gate.write(Change("forget media roots", system_remove=Roots(knowledge).facts_of(unused)))
     return {**outcome, "dry_run": dry_run}
 
 

@@ -1,5 +1,6 @@
 """Copies of a workspace, for long reading and for trials."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.client_graphs import own_graphs
 from okm.knowledge.log import Head
+from okm.media.roots import ORIGINAL_WORKSPACE
 from okm.querying import sandbox
 from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.stores.disk import on_disk
@@ -62,6 +64,8 @@ class Workspace(Holding):
                 for own in OWN_FILES:
                     if self.folder and (source := self.folder / own).exists():
                         (shutil.copytree if source.is_dir() else shutil.copy)(source, folder / own)
+                if self.folder:
+                    (folder / ORIGINAL_WORKSPACE).write_bytes(os.fsencode(self.folder))
                 self._copy(first_generation(folder / "store"))
             if self._home:
                 # Its files come and go, and none is needed.

@@ -10,7 +10,7 @@ from pathlib import Path
 from okm.errors import InputError
 from okm.importers.batch import Batch
 from okm.importers.media.works import Work
-from okm.media.roots import Roots, address
+from okm.media.roots import Roots
 
 _SAMPLED_BYTES = 65_536
 
@@ -33,9 +33,10 @@ def mapped(path: Path) -> Iterator[mmap.mmap]:
 
 
 def served_at(batch: Batch, root: Path, file: Path) -> str:
-    """The address of a file within a root, which this import admits."""
-    batch.change.system_add |= batch.kept(Roots).admit(root)
-    return address(root, file)
+    """The address of a file within a folder, which this import makes a media root."""
+    roots = batch.kept(Roots)
+    batch.change.system_add |= roots.add(root)
+    return roots.address(root, file)
 
 
 def work_at(batch: Batch, path: Path, content: mmap.mmap, mark: object) -> tuple[Work, str]:

@@ -3,11 +3,13 @@
 import struct
 import wave
 import zlib
+from urllib.parse import quote
 
 from mutagen import id3
 from mutagen.wave import WAVE
 from PIL import ExifTags, Image
 
+from okm.rdf.layout import digest_iri, local_name
 from tests.conftest import rows
 
 BOMB = (
@@ -87,6 +89,12 @@ def stated(engine, property):
 
 def item_ids(engine):
     return set(stated(engine, "okm:id"))
+
+
+def address(root, file):
+    """A local variant's address, as it is stored."""
+    within = file.name if file == root else file.relative_to(root).as_posix()
+    return f"local:{local_name(digest_iri('media-root', root.as_uri()))}/{quote(within)}"
 
 
 def addresses(engine, item):

@@ -4,9 +4,8 @@ import pytest
 from mutagen.mp4 import MP4
 
 from okm.errors import InputError
-from okm.media.roots import address
 from tests.conftest import ids
-from tests.importers.media.made_up import item_ids, stated, track
+from tests.importers.media.made_up import address, item_ids, stated, track
 
 
 def test_the_public_tracks(engine, shared):

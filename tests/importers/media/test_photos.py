@@ -4,10 +4,10 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from okm.errors import InputError
-from okm.media.roots import address
 from tests.conftest import ids
 from tests.importers.media.made_up import (
     BOMB,
+    address,
     addresses,
     item_ids,
     packet,
