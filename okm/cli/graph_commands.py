@@ -9,7 +9,7 @@ import typer
 
 from okm.cli.app import Data, Json, app, opened, pairs
 from okm.cli.output import say, say_json, say_table
-from okm.errors import ValidationError
+from okm.errors import ValidationError, listed
 
 _VALUES_SHOWN = 12
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "default": None}
@@ -91,13 +91,18 @@ def refresh(
     files: Annotated[
         bool, typer.Option("--files", help="Also put this workspace's ontology and rule files in the store.")
     ] = False,
+    dismiss: Annotated[
+        bool, typer.Option("--dismiss", help="First forget the invalid edits that were set aside.")
+    ] = False,
     data: Data = None,
 ) -> None:
     """Take up edits that were made straight in the store, and infer and learn again."""
     with opened(data) as engine:
-        engine.refresh(files=files)
+        set_aside = engine.refresh(files=files, dismiss=dismiss)
         counts = engine.info()["counts"]
     say("refreshed: " + ", ".join(f"{name} {counts[name]:,}" for name in ("users", "items", "events")))
+    if set_aside:
+        say(listed(set_aside))
 
 
 @app.command()

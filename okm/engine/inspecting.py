@@ -24,11 +24,13 @@ class Inspecting(Part):
 
     def export(self, format: str = "turtle", *, stated: bool = False) -> bytes:
         """The published graphs; with `stated`, nothing that is inferred or learned."""
+        self.workspace.take_up_direct_edits()
         with self.workspace.snapshot() as knowledge:
             return queries.exported(knowledge, format, stated_only=stated)
 
     def validate(self) -> tuple[int, list[str]]:
         """Check all that is stated against the shapes: how many individuals there are, and their faults."""
+        self.workspace.take_up_direct_edits()
         with self.workspace.snapshot() as knowledge:
             return stored_faults(knowledge)
 
@@ -47,11 +49,15 @@ class Inspecting(Part):
             self.workspace.gate.write(ranking_settings.setting_change(knowledge, key, value))
             refitting.after_write(self.workspace, bulk=True)
 
-    def refresh(self, *, files: bool = False) -> None:
+    def refresh(self, *, files: bool = False, dismiss: bool = False) -> list[str]:
         """Take up edits that were made straight in the store: read it anew, then infer and learn again.
 
+        Invalid edits are set aside, and it returns a line for each. `dismiss` first forgets the earlier ones.
         With `files`, this workspace's ontology and rule files then take the place of those that were last loaded.
         """
-        refreshing.refresh(self.workspace)
+        if dismiss:
+            refreshing.dismiss_set_aside(self.workspace)
+        set_aside = refreshing.refresh(self.workspace)
         if files:
             self.workspace.load_files()
+        return set_aside

@@ -32,4 +32,5 @@ class Safeguarding(Part):
 
     def backup(self, file: str | os.PathLike[str]) -> dict[str, Any]:
         """Write the workspace as it is now to one file, while it goes on answering and recording."""
+        self.workspace.take_up_direct_edits()
         return backups.backup(self.workspace, Path(file))

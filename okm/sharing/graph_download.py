@@ -3,7 +3,7 @@
 import logging
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -45,10 +45,10 @@ class Download:
         self.respellings: list[Part] = []
         """They put literals from such edits into the form by which okm would remove them."""
 
-    def lines(self, graph: str) -> Iterator[bytes]:
-        """The graph as N-Quads in the embedded store's normal form, some thousand lines at a time."""
+    def lines(self, graph: str, properties: Sequence[str] = ()) -> Iterator[bytes]:
+        """The graph, or some properties of it, as N-Quads in the embedded store's normal form, in pieces."""
         has_blanks = False
-        for chunk in self._chunks(graph):
+        for chunk in self._chunks(graph, properties):
             plain = [row for row in chunk if not any(term.startswith((b"_:", b"<<")) for term in row[::2])]
             if len(plain) < len(chunk):
                 has_blanks = True
@@ -76,11 +76,14 @@ class Download:
                 self.respellings.append(Part({graph: odd}, {graph: (dump or b"").decode()}))
         return lines
 
-    def _chunks(self, graph: str) -> Iterator[list[list[bytes]]]:
+    def _chunks(self, graph: str, properties: Sequence[str]) -> Iterator[list[list[bytes]]]:
         everything = f"GRAPH <{graph}> {{ ?s ?p ?o }}"
-        counting = f"SELECT ?p (COUNT(*) AS ?rows) WHERE {{ {everything} }} GROUP BY ?p"
-        counts = self._store.select(counting, self._store.endpoint.seconds * _COUNTING)
-        for page in _pages((p, int(text_of(rows))) for p, rows in counts if p):
+        pages: Iterable[Sequence[str]] = [properties]
+        if not properties:
+            counting = f"SELECT ?p (COUNT(*) AS ?rows) WHERE {{ {everything} }} GROUP BY ?p"
+            counts = self._store.select(counting, self._store.endpoint.seconds * _COUNTING)
+            pages = _pages((p, int(text_of(rows))) for p, rows in counts if p)
+        for page in pages:
             rows = self._rows(f"VALUES ?p {{ <{'> <'.join(page)}> }} {everything}")
             while chunk := list(islice(rows, PART_QUADS)):
                 yield chunk

@@ -76,8 +76,8 @@ def part_iri(commit: str, number: int) -> str:
 
 
 def record(commit: str, start: Position, parts: int) -> list[Quad]:
-    """The facts by which a patch is found."""
-    numbers = {"after": start.sequence, "learned": int(start.learned), "parts": parts}
+    """The facts by which a patch is found, beside the :after that every commit has."""
+    numbers = {"learned": int(start.learned), "parts": parts}
     facts = {name: integer(number) for name, number in numbers.items()} | {"stamp": Literal(start.stamp)}
     return [(commit, LOG + name, value, SHARING) for name, value in facts.items()]
 
@@ -93,6 +93,11 @@ def facts_of(chosen: str) -> str:
     """A pattern for each ?s ?p ?o of the record and the patch of each ?commit that is chosen."""
     record = f"{chosen} {shared('?commit ?p ?o')} BIND (?commit AS ?s)"
     return f"{{ {record} }} UNION {{ {chosen} {shared('?s :partOf ?commit ; ?p ?o')} }}"
+
+
+def every_patch() -> str:
+    """A pattern for each ?s ?p ?o of all patches. It leaves the receipts, which their writers may be about to read."""
+    return f"{{ {facts_of(shared('?commit :quads ?quads'))} }} FILTER (?p NOT IN (:receipt, :after))"
 
 
 def prune(store: ServerStore, position: Position) -> None:

@@ -22,7 +22,8 @@ from okm.sharing.state import PREFIX, UPKEEP, Position, State, look, shared
 from okm.stores.disk import on_disk
 from okm.stores.parts import PART_QUADS, Part, blocks, merged, parts_of, turtle_by_graph
 from okm.stores.protocol import NotSentError
-from okm.stores.sparql_server import ServerStore, edit
+from okm.stores.quads import chunks
+from okm.stores.sparql_server import ServerStore
 
 # The pauses before a commit whose answer was lost is sent again.
 _PAUSES = (0.1, 0.5, 1.5)
@@ -51,6 +52,7 @@ class Parcel:
         self._parts = self._quads = 0
         self._graphs: set[str] = set()
         self._cleared: dict[str, str] = {}
+        self._overwritten: set[tuple[str, str, str]] = set()
         self.has_patch = True
         """Without one, the other okms download the graphs again, and all earlier patches are deleted."""
         self.erases = False
@@ -70,6 +72,10 @@ class Parcel:
             with on_disk(self._folder):
                 self._spool.write(part.packed() + "\n")
 
+    def overwrite(self, properties: Iterable[tuple[str, str, str]]) -> None:
+        """Remove whatever values the server has for each graph, subject and property, even those of a direct edit."""
+        self._overwritten.update(properties)
+
     def clear(self, graph: str, condition: str = "true") -> None:
         """Before all else, remove each ?s ?p ?o of a graph that meets the condition. No patch can say that."""
         self._cleared[graph], self.has_patch = condition, False
@@ -82,7 +88,12 @@ class Parcel:
             return self._send_staged(start, provided)
         part = merged(self._spooled())
         record = [*self._record(start, 1), *patches.part_record(self._commit, 0, part.packed(), small=True)]
-        return self._publish(edit(Part(part.removed, {**part.added, **turtle_by_graph(record)}), provided))
+        removed, added = blocks(part.removed), blocks({**part.added, **turtle_by_graph(record)})
+        if self._overwritten:
+            rows = " ".join(f"(<{graph}> <{s}> <{p}>)" for graph, s, p in self._overwritten)
+            removed += " GRAPH ?g { ?s ?p ?o }"
+            provided += f" OPTIONAL {{ VALUES (?g ?s ?p) {{ {rows} }} GRAPH ?g {{ ?s ?p ?o }} }}"
+        return self._publish(f"DELETE {{ {removed} }} INSERT {{ {added} }} WHERE {{ {provided} }}")
 
     @property
     def _seconds(self) -> float:
@@ -93,7 +104,7 @@ class Parcel:
         return map(Part.unpacked, self._spool)
 
     def _record(self, start: Position, parts: int) -> list[Quad]:
-        numbers = {"quads": self._quads, "receipt": self._receipt}
+        numbers = {"quads": self._quads, "receipt": self._receipt, "after": start.sequence}
         record: list[Quad] = [(self._commit, LOG + name, integer(number), SHARING) for name, number in numbers.items()]
         if self.erases or self._quads >= _WASTEFUL_QUADS:
             record.append((UPKEEP, LOG + "compactionDue", boolean(True), SHARING))
@@ -110,11 +121,19 @@ class Parcel:
                 record = patches.part_record(self._commit, number, part.packed(), small=False) if self.has_patch else []
                 self._upload(Part(part.removed, {**part.added, **turtle_by_graph(record)}), staged)
             self._upload(Part({}, turtle_by_graph(self._record(start, self._parts))), staged)
-            sources = [(way, graph, f"GRAPH <{name}> {{ ?s ?p ?o }}") for (way, graph), name in staged.items()]
+            for chunk in chunks(self._overwritten, PART_QUADS):
+                marks = turtle_by_graph((s, p, boolean(True), graph) for graph, s, p in chunk)
+                self._update(self._insertion(self._staging_graphs("overwritten", marks.items(), staged)))
+            sources = []
+            for (way, graph), name in staged.items():
+                if way == "overwritten":
+                    sources.append(("from", graph, f"GRAPH <{name}> {{ ?s ?p [] }} GRAPH <{graph}> {{ ?s ?p ?o }}"))
+                else:
+                    sources.append((way, graph, f"GRAPH <{name}> {{ ?s ?p ?o }}"))
             for graph, condition in self._cleared.items():
                 sources.append(("from", graph, f"GRAPH <{graph}> {{ ?s ?p ?o }} FILTER ({condition})"))
             if not self.has_patch:
-                sources.append(("from", SHARING, patches.facts_of(shared("?commit :quads ?quads"))))
+                sources.append(("from", SHARING, patches.every_patch()))
             moves = " UNION ".join(f"{{ {{ {found} }} BIND (<{graph}> AS ?{way}) }}" for way, graph, found in sources)
             return self._publish(
                 "DELETE { GRAPH ?from { ?s ?p ?o } } INSERT { GRAPH ?to { ?s ?p ?o } } "
@@ -126,13 +145,22 @@ class Parcel:
                 sweep(self._store, [whole, *staged.values()], self._seconds)
 
     def _upload(self, part: Part, staged: dict[tuple[str, str], str]) -> None:
-        def names(way: str, turtle: Iterable[tuple[str, str]]) -> dict[str, str]:
-            return {staged.setdefault((way, g), f"{_STAGING}{self._id}/{len(staged)}"): text for g, text in turtle}
+        # What an earlier part added, this one may remove again.
+        earlier = [(graph, turtle) for graph, turtle in part.removed.items() if ("to", graph) in staged]
+        withdrawn = self._staging_graphs("to", earlier, staged)
+        uploaded = self._staging_graphs("from", part.removed.items(), staged)
+        uploaded |= self._staging_graphs("to", part.added.items(), staged)
+        self._update(f"DELETE DATA {{ {blocks(withdrawn)} }} ; {self._insertion(uploaded)}")
 
-        withdrawn = names("to", (item for item in part.removed.items() if ("to", item[0]) in staged))
-        uploaded = names("from", part.removed.items()) | names("to", part.added.items())
-        insertion = f"INSERT DATA {{ {_listed(uploaded)} {blocks(uploaded)} }}"
-        self._update(f"DELETE DATA {{ {blocks(withdrawn)} }} ; {insertion}")
+    def _staging_graphs(
+        self, way: str, turtle: Iterable[tuple[str, str]], staged: dict[tuple[str, str], str]
+    ) -> dict[str, str]:
+        """The same Turtle by staging graph, where it was by graph. New staging graphs are added to `staged`."""
+        return {staged.setdefault((way, g), f"{_STAGING}{self._id}/{len(staged)}"): text for g, text in turtle}
+
+    @staticmethod
+    def _insertion(turtle: dict[str, str]) -> str:
+        return f"INSERT DATA {{ {_listed(turtle)} {blocks(turtle)} }}"
 
     def _publish(self, update: str) -> State:
         if not (state := self._delivered(update)).landed:

@@ -57,20 +57,26 @@ class Constraint:
     def name(self) -> str:
         return " or ".join(map(short, self.properties))
 
-    def faults(self, column: Callable[[str], Cells], classes_of: ClassesOf) -> Iterator[tuple[int, str]]:
-        """Each row that breaks it, with the cause. A value is judged once, however many rows have it."""
+    def faults(self, column: Callable[[str], Cells], classes_of: ClassesOf) -> Iterator[tuple[int, str, Term | None]]:
+        """Each row that breaks it, with the cause and the value at fault, which is None for a wrong count.
+
+        A value is judged once, however many rows have it.
+        """
         cells = column(self.properties[0])
         for others in map(column, self.properties[1:]):
             cells = [{*own, *more} if own and more else own or more for own, more in zip(cells, others, strict=True)]
         if miscounts := {count for count in set(map(len, cells)) if not self.min_count <= count <= self.max_count}:
-            yield from ((row, self._miscounted(cell)) for row, cell in enumerate(cells) if len(cell) in miscounts)
+            for row, cell in enumerate(cells):
+                if len(cell) in miscounts:
+                    yield row, self._miscounted(cell), None
         values, causes = set(chain.from_iterable(cells)), {}
         for passes, cause in self._tests(classes_of) if values else ():
             if failed := set(filterfalse(passes, values)):
                 causes.update({value: self.message or f"{self.name} {shown(value)} {cause}" for value in failed})
                 values -= failed
         if causes:
-            yield from ((row, causes[value]) for row, cell in enumerate(cells) for value in cell if value in causes)
+            for row, cell in enumerate(cells):
+                yield from ((row, causes[value], value) for value in cell if value in causes)
 
     def _miscounted(self, values: Collection[Term]) -> str:
         if len(values) < self.min_count:

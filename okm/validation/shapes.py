@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass
 from functools import partial
 from operator import call, itemgetter
+from pathlib import Path
 
 from okm.assets import Assets
 from okm.owl.ontology_reader import read_document
@@ -21,6 +22,12 @@ _TARGETS = [SH + name for name in ("targetClass", "targetNode", "targetSubjectsO
 class Violation:
     subject: str
     cause: str
+    properties: tuple[str, ...] = ()
+    """The property at fault, or those of an alternative path. It is empty if the shape names none."""
+    value: Term | None = None
+    """The value at fault. It is None if there are too many values or too few."""
+    rival: str | None = None
+    """Another individual with the same value, where only one may have it."""
 
 
 class Shapes:
@@ -37,15 +44,22 @@ class Shapes:
                     self._by_class.setdefault(text_of(kind), []).extend(filter(None, constraints))
             else:
                 self._elaborate.add(shape)
+        limited = (found for constraints in self._by_class.values() for found in constraints if found.max_count == 1)
+        self.single_valued = {property for constraint in limited for property in constraint.properties}
+        """The properties that some shape allows only one value."""
 
     @classmethod
     def of(cls, assets: Assets) -> "Shapes":
+        return cls.from_files(assets.shapes())
+
+    @classmethod
+    def from_files(cls, paths: Iterable[Path]) -> "Shapes":
         def apart(number: int, term: Term) -> Term:
             return f"{term}f{number}" if is_blank(term) else term
 
         return cls(
             (text_of(apart(number, s)), p, apart(number, o))
-            for number, path in enumerate(assets.shapes())
+            for number, path in enumerate(paths)
             for s, p, o in read_document(path).triples
         )
 
@@ -80,8 +94,12 @@ class Shapes:
     def _violations(
         self, classes: frozenset[str], subjects: Sequence[str], column: Callable[[str], Cells], classes_of: ClassesOf
     ) -> list[Violation]:
-        faults = [fault for constraint in self.constraints(classes) for fault in constraint.faults(column, classes_of)]
-        return [Violation(subjects[row], cause) for row, cause in sorted(faults, key=itemgetter(0))]
+        found = [
+            (row, Violation(subjects[row], cause, constraint.properties, value))
+            for constraint in self.constraints(classes)
+            for row, cause, value in constraint.faults(column, classes_of)
+        ]
+        return [violation for _, violation in sorted(found, key=itemgetter(0))]
 
     def _needs_pyshacl(self, classes: Collection[frozenset[str]]) -> bool:
         present = frozenset().union(*classes)
@@ -125,13 +143,15 @@ def violations_by_pyshacl(shapes: Iterable[Triple], data: Iterable[Triple]) -> l
         raise InputError(f"the shapes cannot be used: {error}") from error
     report = Facts(triples_of(results))
     return [
-        Violation(report.text(result, SH + "focusNode") or "", _cause(report, result))
+        _violation(report, result)
         for result in report.of_type(SH + "ValidationResult")
         if report.one(result, SH + "resultSeverity") == SH + "Violation"
     ]
 
 
-def _cause(report: Facts, result: str) -> str:
-    path = report.one(result, SH + "resultPath")
+def _violation(report: Facts, result: str) -> Violation:
+    subject, path = report.text(result, SH + "focusNode") or "", report.one(result, SH + "resultPath")
     message = report.text(result, SH + "resultMessage") or "breaks a shape"
-    return f"{short(text_of(path))}: {message}" if path and not is_blank(path) else message
+    if not path or is_blank(path):
+        return Violation(subject, message)
+    return Violation(subject, f"{short(text_of(path))}: {message}", (text_of(path),), report.one(result, SH + "value"))

@@ -14,6 +14,8 @@ from prometheus_client.process_collector import ProcessCollector
 
 from okm.web.access import Role, engine, public
 from okm.web.routes import Routes
+from okm.workspace import Workspace
+from okm.writing.set_aside import open_reports
 
 blueprint = Blueprint("monitoring", __name__)
 route = Routes(blueprint, prefix="")
@@ -56,6 +58,8 @@ class Monitor:
         commits.set_function(lambda: app.config["ENGINE"].workspace.knowledge.head.sequence)
         stale = Gauge("okm_stale", "1 while the server store cannot be followed.", registry=registry)
         stale.set_function(lambda: bool(app.config["ENGINE"].workspace.stale))
+        degraded = Gauge("okm_degraded", "1 while a direct edit of the store needs attention.", registry=registry)
+        degraded.set_function(lambda: bool(direct_edit_trouble(app.config["ENGINE"].workspace)))
         self.watch(app)
 
     def watch(self, app: Flask) -> None:
@@ -89,10 +93,23 @@ def monitor() -> Monitor:
 @route("GET /healthz")
 @public
 def health() -> dict[str, str]:
-    """Whether the server answers. With its store away it still recommends, so the status is 200, and "stale"."""
+    """Whether the server answers. While it can recommend, the HTTP status is 200, and `status` tells of any trouble.
+
+    It is "stale" while the store is away, and "degraded" while an edit made straight in the store needs attention.
+    """
     workspace = engine().workspace
-    with workspace.turn():
-        return {"status": "stale", "store": "unreachable"} if workspace.stale else {"status": "ok"}
+    if trouble := direct_edit_trouble(workspace):
+        status = {"status": "degraded", "direct_edits": trouble}
+    else:
+        status = {"status": "ok"}
+    return status | {"status": "stale", "store": "unreachable"} if workspace.stale else status
+
+
+def direct_edit_trouble(workspace: Workspace) -> str | None:
+    with workspace.turn() as knowledge:
+        if workspace.refresh_error:
+            return "the refresh failed; see the log"
+        return "invalid ones were set aside; see `okm validate`" if any(open_reports(knowledge.reader)) else None
 
 
 @route("GET /metrics", Role.APPLICATION, Role.SPARQL, gives=["text/plain"])

@@ -38,6 +38,7 @@ class Setting(Parameters, kw_only=True):
 
 class Refresh(Parameters, kw_only=True):
     files: Annotated[bool, Meta(description="Also put this server's ontology and rule files in the store.")] = False
+    dismiss: Annotated[bool, Meta(description="First forget the invalid edits that were set aside.")] = False
 
 
 class NewToken(Parameters, kw_only=True):
@@ -108,7 +109,7 @@ def expire() -> dict[str, int]:
 @route("POST /refresh")
 def refresh(asked: Refresh) -> None:
     """Take up edits that were made straight in the store, and infer and learn again."""
-    engine().refresh(files=asked.files)
+    engine().refresh(files=asked.files, dismiss=asked.dismiss)
 
 
 @route("GET /tokens")

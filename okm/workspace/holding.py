@@ -22,6 +22,7 @@ from okm.stores import Store
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
 from okm.workspace.folders import COPIES, RESTORING, locked, require_restored
+from okm.writing.change import Change
 from okm.writing.gate import Gate
 from okm.writing.ontology_files import source_change
 from okm.writing.opening import bring_into_step
@@ -43,6 +44,8 @@ class Holding:
     """The part of a workspace that opens, writes and closes."""
 
     _live: Knowledge
+    refresh_error: str | None = None
+    """Why edits that were made straight in the server store could not be taken up for every okm."""
 
     def __init__(
         self,
@@ -144,11 +147,14 @@ class Holding:
             yield staged
 
     @contextmanager
-    def read_anew(self) -> Iterator[Knowledge | None]:
-        """A staged write that trusts no cache. It gives None if the store can only be read."""
+    def read_anew(self) -> Iterator[Change | None]:
+        """A staged write that trusts no cache. It gives the change that completes it, or None if it can only read."""
         with self.staged() as knowledge:
             knowledge.advance(knowledge.log.head(), Touched.everything())
-            yield knowledge
+            yield Change("refresh", infer_again=True)
+
+    def take_up_direct_edits(self) -> None:
+        """Compare everything with the server store, if there is one and it answers, and refresh if it was edited."""
 
     def load_files(self) -> None:
         """Store what the ontology and rule files say now."""

@@ -4,11 +4,10 @@ import atexit
 import logging
 import threading
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from okm.errors import OkmError, StoreRefusalError, WorkspaceError
-from okm.knowledge.client_graphs import own_graphs
-from okm.rdf.layout import STATED
 from okm.sharing import compaction
 from okm.sharing.state import State, look
 
@@ -21,8 +20,6 @@ _POLL_SECONDS, _LINGERING_POLL_SECONDS = 0.2, 0.03
 _CHORE_SECONDS = 0.25
 # Work that has failed is not tried again before this many times what it took, or this long.
 _RETRY_TIMES, _RETRY_SECONDS = 2, 30.0
-# A graph is compared again no sooner than this many times what that took.
-_COMPARE_TIMES = 50
 _FAILED = "okm failed unexpectedly while following the store; the log says where"
 
 
@@ -31,16 +28,18 @@ class Keeper:
         self._workspace, self._lease = workspace, workspace.lease
         self._stopped = threading.Event()
         self._state: State | None = None
-        self._due: dict[str, float] = {}
-        """When each graph is next compared."""
         self._may_write = True
-        self._started = self._tidy_at = time.monotonic()
 
     def start(self) -> None:
         # The others would wait for a script that ends without closing.
         atexit.register(self._workspace.close)
-        for name, work in (("okm follower", self._watch), ("okm upkeep", self._do_chores)):
-            threading.Thread(target=work, name=name, daemon=True).start()
+        threading.Thread(target=self._watch, name="okm follower", daemon=True).start()
+        threading.Thread(target=self._repeat, args=[self._tidy_if_due], name="okm upkeep", daemon=True).start()
+
+    def start_comparing(self) -> None:
+        """It has a thread of its own, so that a long comparison does not put off a compaction."""
+        chore = self._workspace.look_for_direct_edits
+        threading.Thread(target=self._repeat, args=[chore], name="okm comparison", daemon=True).start()
 
     def stop(self) -> None:
         """The caller holds the pen. A command that has written may be all that ever runs, so it tidies up too."""
@@ -88,17 +87,21 @@ class Keeper:
                         self._lease.leave()
                     workspace.follow(state)
 
-    def _do_chores(self) -> None:
-        while not self._stopped.wait(_CHORE_SECONDS):
-            if self._workspace.fault or not self._state or time.monotonic() < self._tidy_at:
-                continue
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        pause = _CHORE_SECONDS
+        while not self._stopped.wait(pause):
+            pause = _CHORE_SECONDS
             try:
-                self._tidy(self._state)
-                self._compare()
+                if not self._workspace.fault:
+                    chore()
             except Exception as error:
-                self._tidy_at = time.monotonic() + _RETRY_SECONDS
+                pause = _RETRY_SECONDS
                 if not self._stopped.is_set():
                     log.warning("the store's upkeep must wait: %s", error, exc_info=not isinstance(error, OkmError))
+
+    def _tidy_if_due(self) -> None:
+        if state := self._state:
+            self._tidy(state)
 
     def _tidy(self, state: State) -> None:
         """Taking the lease sweeps abandoned uploads away."""
@@ -111,18 +114,3 @@ class Keeper:
             except StoreRefusalError:
                 self._may_write = False
             self._state = None
-
-    def _compare(self) -> None:
-        workspace, every = self._workspace, self._workspace.settings.refresh_seconds
-        if time.monotonic() < min(self._due.values(), default=self._started + every):
-            return
-        with workspace.turn() as knowledge:
-            graphs = [*STATED, *own_graphs(knowledge)]
-        self._due = {graph: self._due.get(graph, 0) for graph in graphs}
-        for graph in graphs:
-            if (started := time.monotonic()) >= self._due[graph] and not self._stopped.is_set():
-                edited = workspace.edited(graph)
-                self._due[graph] = started + max(every, _COMPARE_TIMES * (time.monotonic() - started))
-                if edited:
-                    log.warning("<%s> was edited straight in the store, so all is read anew", graph)
-                    workspace.refresh()

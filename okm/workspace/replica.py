@@ -1,16 +1,19 @@
 """A workspace whose embedded store is a replica of a server's, kept up by the patches that writers leave there."""
 
+import logging
 import shutil
 import tempfile
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from okm.assets import Assets
-from okm.errors import StoreAwayError, WorkspaceError
+from okm.errors import ReasoningError, StoreAwayError, WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache_files import Cache
 from okm.knowledge.log import ELSEWHERE, KINDS, LOG, TOKENS, Touched
+from okm.knowledge.reader import Reader
 from okm.rdf.layout import PUBLISHED, SYSTEM, TOKEN_IRIS
 from okm.rdf.terms import Quad, text_of
 from okm.sharing.graph_download import Download, own_graphs_on
@@ -22,11 +25,16 @@ from okm.stores.embedded import EmbeddedStore
 from okm.stores.parts import merged
 from okm.stores.protocol import Endpoint
 from okm.stores.sparql_server import ServerStore
+from okm.workspace.comparison_schedule import ComparisonSchedule
 from okm.workspace.copies import Workspace
 from okm.workspace.folders import COPIES, empty_idle_replicas, replica_folder, require_restored
+from okm.writing.direct_edits import take_up_locally
 from okm.writing.turns import Pen
 
+log = logging.getLogger("okm")
+
 _DOWNLOADS = 3
+_NEEDS_REFRESH = "needs-refresh"
 
 
 class Replica(Workspace):
@@ -40,6 +48,8 @@ class Replica(Workspace):
         super().__init__(folder)
         self.store = ServerStore(Endpoint(address, self.settings.store_timeout_seconds))
         self.pen = Pen(self._turns)
+        self._comparisons = ComparisonSchedule(self._home / "compared", self.settings.refresh_seconds)
+        self._has_downloaded = False
         self.fault: WorkspaceError | None = None
         """Why the last attempt to follow the server failed."""
 
@@ -78,10 +88,36 @@ class Replica(Workspace):
         with self._turns.take(writes=True):
             self._apply(self._live, [(remove, add)])
 
+    @property
+    def needs_refresh(self) -> bool:
+        """Whether the last download held direct edits, which only this replica has taken up so far."""
+        return (self._home / _NEEDS_REFRESH).exists()
+
     def download(self) -> None:
-        """Replace the replica. The caller holds the pen."""
-        with self._downloaded(Download(self.store, self._home), self._generation(empty=True)):
-            pass
+        """Replace the replica with the server's graphs, less any invalid direct edits. The caller holds the pen."""
+        with self._downloaded(Download(self.store, self._home), self._generation(empty=True)) as staged:
+            try:
+                found_edits = bool(staged.head.sequence) and take_up_locally(staged, self._before_edits(staged))
+            except ReasoningError as error:
+                log.warning("the rules cannot run on what the store holds, so the earlier inferences stand: %s", error)
+                found_edits = True
+            if found_edits:
+                self._mark_for_refresh()
+        if not found_edits:
+            self._refreshed()
+
+    def _mark_for_refresh(self) -> None:
+        with on_disk(self._home):
+            (self._home / _NEEDS_REFRESH).touch()
+
+    def _refreshed(self) -> None:
+        self.refresh_error = None
+        with on_disk(self._home):
+            (self._home / _NEEDS_REFRESH).unlink(missing_ok=True)
+
+    def _before_edits(self, downloaded: Knowledge) -> Reader | None:
+        """The old replica, if it differs from the download by direct edits alone. An older one may hold erased data."""
+        return self._live.reader if Position.of(downloaded.head) == self.position else None
 
     def _take_up_store(self, *, create: bool = False) -> bool:
         with ExitStack() as held:
@@ -119,6 +155,7 @@ class Replica(Workspace):
         self, download: Download, generation: AbstractContextManager[tuple[Knowledge, EmbeddedStore]]
     ) -> Iterator[Knowledge]:
         """It may follow an erasure, so all that was kept of the old replica is let go."""
+        started = time.time()
         with generation as (staged, successor):
             witness, successor.witness = successor.witness, None
             with self._temporary() as folder:
@@ -129,6 +166,8 @@ class Replica(Workspace):
             staged.advance(staged.log.head(), Touched.everything())
             successor.witness = witness
             yield staged
+        self._has_downloaded = True
+        self._comparisons.downloaded(started)
         self._let_go()
 
     def _let_go(self) -> None:

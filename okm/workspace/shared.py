@@ -1,16 +1,21 @@
 """A workspace on a server store, which other okms read and write too."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator
+import math
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from okm.errors import StoreAwayError, StoreRefusalError, WorkspaceError
+from okm.errors import OkmError, StoreAwayError, StoreRefusalError, WorkspaceError
 from okm.knowledge.base import Knowledge
+from okm.knowledge.client_graphs import own_graphs
+from okm.rdf.columnar import Quads
 from okm.rdf.layout import STATED
 from okm.rdf.terms import Quad
+from okm.rdf.vocabulary import RDF
 from okm.sharing import compaction
-from okm.sharing.direct_edits import is_edited
+from okm.sharing.comparison import is_edited
 from okm.sharing.graph_download import HAS_BLANK, Download, own_graphs_on
 from okm.sharing.lease import Lease
 from okm.sharing.postponed import Postponed, undo_saved
@@ -20,9 +25,13 @@ from okm.stores.address import Address
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
 from okm.stores.parts import Part
+from okm.workspace.comparison_schedule import Scope
 from okm.workspace.folders import REPLICAS
 from okm.workspace.keeper import Keeper
 from okm.workspace.replica import Replica
+from okm.writing.change import Change
+from okm.writing.checks import stored_shapes
+from okm.writing.direct_edits import set_aside_invalid
 from okm.writing.opening import Joining
 
 log = logging.getLogger("okm")
@@ -38,6 +47,7 @@ class SharedWorkspace(Replica):
         super().__init__(folder, address)
         self.refresh: Callable[[], object] = lambda: refresh(self)
         self.has_written = False
+        self._next_attempt = self._next_look = 0.0
         self._postponed: Postponed | None = None
         self._disk.witness = self._commit
         self.lease = Lease(self.store, self.settings.lock_wait_seconds, self._noted("writer"), self.settle)
@@ -46,6 +56,7 @@ class SharedWorkspace(Replica):
             self._note("writer", self.lease.holder)
             self._take_back(undo_saved(self._home / _POSTPONED, self.position))
             self._join()
+            self._start_watching()
         except BaseException:
             self.close()
             raise
@@ -103,7 +114,7 @@ class SharedWorkspace(Replica):
                 yield staged
 
     @contextmanager
-    def read_anew(self) -> Iterator[Knowledge | None]:
+    def read_anew(self) -> Iterator[Change | None]:
         with ExitStack() as held:
             try:
                 held.enter_context(self.writing())
@@ -114,26 +125,53 @@ class SharedWorkspace(Replica):
                 return
             self.settle()
             download, parcel = Download(self.store, self._home, notes_oddities=True), held.enter_context(self._parcel())
-            with self._downloaded(download, self._recorded(parcel, empty=True)) as staged:
+            with self._downloaded(download, self._recorded(parcel, empty=True, overwrites=False)) as staged:
                 # A replica that was made after the edits cannot tell which they are.
                 parcel.has_patch = False
                 for graph, quads in download.named_blanks.items():
                     parcel.clear(graph, HAS_BLANK)
                     parcel.add([], quads)
                 parcel.add_parts(download.respellings, len(download.respellings))
-                yield staged
+                yield set_aside_invalid(staged, self._before_edits(staged)).refresh
+            self._refreshed()
 
-    def edited(self, graph: str) -> bool | None:
-        """Whether the server's graph is other than the replica's. None if that cannot be told just now."""
+    def edited(self, graph: str, properties: Sequence[str] = ()) -> bool | None:
+        """Whether the server's graph differs from the replica's. None if that cannot be told just now."""
         with ExitStack() as held:
             with self.pen.held():
                 copy, position = held.enter_context(self.checkpoint())[0], self._served_position
-            return is_edited(self.store, graph, copy, position)
+            return is_edited(self.store, graph, properties, copy, position)
+
+    def look_for_direct_edits(self, *, starting: bool = False) -> None:
+        """Make the comparisons that are due, and refresh if one of them finds an edit."""
+        interval, now = self.settings.refresh_seconds, time.monotonic()
+        if interval == math.inf:
+            return
+        if self.needs_refresh and now >= self._next_attempt:
+            self._take_up()
+        elif now >= self._next_look:
+            if not (starting and self._has_downloaded):
+                with self.turn() as knowledge:
+                    due = list(self._comparisons.due(self._compared_graphs(), knowledge.reader, starting=starting))
+                if any(map(self._compare, due)):
+                    self._take_up()
+            self._next_look = time.monotonic() + interval
+
+    def take_up_direct_edits(self) -> None:
+        if self.stale or self.is_mine:
+            return
+        try:
+            with self.pen.held():
+                self.follow(look(self.store))
+            if self.needs_refresh or any(self._compare(Scope(g)) is not False for g in self._compared_graphs()):
+                self._take_up()
+        except StoreAwayError as error:
+            self.fault = error
 
     def prepare_erasure(self) -> None:
         with self.writing():
             graphs = [*STATED, *own_graphs_on(self.store)]
-        if any(self.edited(graph) is not False for graph in graphs):
+        if self.needs_refresh or any(self.edited(graph) is not False for graph in graphs):
             self.refresh()
 
     def complete_erasure(self) -> list[str]:
@@ -168,6 +206,33 @@ class SharedWorkspace(Replica):
     def _embedded(self) -> Path | None:
         """A store that the folder has from before."""
         return self.folder / "store" if self.folder and (self.folder / "store").is_dir() else None
+
+    def _compared_graphs(self) -> list[str]:
+        with self.turn() as knowledge:
+            return [*STATED, *own_graphs(knowledge)]
+
+    def _compare(self, scope: Scope) -> bool | None:
+        started = time.time()
+        edited = self.edited(*scope)
+        if edited is False:
+            self._comparisons.compared(scope, started)
+        return edited
+
+    def _take_up(self) -> None:
+        """Refresh. If that fails, this okm at least goes by the edits itself, since one may be a stricter age."""
+        log.warning("the store was edited directly, so it is read anew")
+        self._next_attempt = time.monotonic() + self.settings.refresh_seconds
+        try:
+            self.refresh()
+        except StoreAwayError:
+            raise
+        except OkmError as error:
+            log.warning("the direct edits are taken up by this okm alone, until a refresh succeeds: %s", error)
+            with self.pen.held():
+                self.settle()
+                self.download()
+                self._mark_for_refresh()
+                self.refresh_error = str(error)
 
     def _compact_after_erasure(self) -> list[str]:
         left = "the store's own files may still hold what was erased"
@@ -210,6 +275,16 @@ class SharedWorkspace(Replica):
                     raise type(error)(f"{self.server} holds no workspace yet, and {error}") from None
                 log.warning("the stored ontology and rules stand as they are: %s", error)
 
+    def _start_watching(self) -> None:
+        """A command may be over before the first comparison in the background, so the quick ones are made now."""
+        if not self.fault:
+            try:
+                self.look_for_direct_edits(starting=True)
+            except StoreAwayError as error:
+                log.warning("%s. Until then, answers are from the cache", error)
+                self.fault = error
+        self._keeper.start_comparing()
+
     def _joining(self) -> Joining:
         return Joining(self._live, (self.folder / REPLICAS if self.folder else self._home) / "sources")
 
@@ -230,11 +305,17 @@ class SharedWorkspace(Replica):
 
     @contextmanager
     def _recorded(
-        self, parcel: Parcel, *, scrubbed: bool = False, empty: bool = False
+        self, parcel: Parcel, *, scrubbed: bool = False, empty: bool = False, overwrites: bool = True
     ) -> Iterator[tuple[Knowledge, EmbeddedStore]]:
         """A generation whose commits go to the server in one parcel."""
         with self._generation(scrubbed=scrubbed, empty=empty, publish=lambda: self._send(parcel)) as generation:
-            generation[1].witness = parcel.add
+
+            def record(remove: Collection[Quad], add: Collection[Quad]) -> None:
+                parcel.add(remove, add)
+                if overwrites:
+                    parcel.overwrite(_single_values_set(generation[0], remove, add))
+
+            generation[1].witness = record
             yield generation
 
     def _commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:
@@ -245,8 +326,10 @@ class SharedWorkspace(Replica):
             postponed.save(self._home / _POSTPONED)
             self._postponed = postponed
             return
+        overwritten = _single_values_set(self._live, remove, add)
         with self._turns.aside(writes=True), self._parcel() as parcel:
             parcel.add(remove, add)
+            parcel.overwrite(overwritten)
             self._send(parcel)
 
     def _send(self, parcel: Parcel) -> None:
@@ -271,3 +354,22 @@ class SharedWorkspace(Replica):
     def _note(self, name: str, text: str) -> None:
         with on_disk(self._home):
             (self._home / name).write_text(text)
+
+
+def _single_values_set(
+    knowledge: Knowledge, remove: Collection[Quad], add: Collection[Quad]
+) -> set[tuple[str, str, str]]:
+    """The graph, subject and property of each value that a commit sets, where an existing individual may have only one.
+
+    On the server such a value replaces whatever is there, so that a direct edit cannot survive beside it.
+    """
+    stated = [quad for quad in Quads(add).single if quad[3] in STATED]
+    new = {s for s, p, _, _ in stated if p == RDF.type}
+    changed = [quad for quad in stated if quad[0] not in new]
+    if not changed:
+        return set()
+    single_valued = knowledge[stored_shapes].single_valued
+    values = {(graph, s, p) for s, p, _, graph in changed if p in single_valued}
+    # The shape may be that of another class, and this individual may rightly keep other values.
+    staying = set(knowledge.reader.about({s for _, s, _ in values}, STATED)).difference(remove)
+    return values - {(graph, s, p) for s, p, _, graph in staying}

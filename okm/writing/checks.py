@@ -16,6 +16,7 @@ from okm.validation.constraints import shown
 from okm.validation.shapes import Properties, Shapes, Violation
 from okm.writing.change import Change
 from okm.writing.delta import Delta
+from okm.writing.set_aside import open_reports
 
 _IDENTIFIED = {OKM.User, OKM.Group, OKM.Content, OKM.Service}
 _KEYS = (OKM.contextKey, OKM.descriptorKey, OKM.profileKey, OKM.settingKey)
@@ -34,7 +35,7 @@ def validate(knowledge: Knowledge, change: Change, delta: Delta) -> None:
     individuals = {**delta.stored(_affected(knowledge, delta)), **delta.after}
     faults = [
         f"{change.place(found.subject) or _named(found.subject, individuals)}: {found.cause}"
-        for found in _violations(knowledge, delta, individuals)
+        for found in _violations(knowledge, delta, individuals, knowledge[stored_shapes])
     ]
     if delta.changes_ontology:
         faults += declaration_faults(knowledge, delta)
@@ -59,15 +60,23 @@ def stored_faults(knowledge: Knowledge) -> tuple[int, list[str]]:
     individuals: dict[str, dict[str, list[Term]]] = {}
     for s, p, o in knowledge.reader.triples(*STATED):
         individuals.setdefault(s, {}).setdefault(p, []).append(o)
+    violations = violations_among(knowledge, individuals, knowledge[stored_shapes])
+    faults = [f"{_named(found.subject, individuals)}: {found.cause}" for found in violations]
+    return len(individuals), [*faults, *punning_faults(knowledge.ontology.triples), *open_reports(knowledge.reader)]
+
+
+def violations_among(
+    knowledge: Knowledge, individuals: Mapping[str, Properties], shapes: Shapes
+) -> Iterator[Violation]:
+    """Check some stored individuals, each given with all that is stated of it."""
     delta = Delta(knowledge, Change("validate"))
     delta.after.update(individuals)
-    faults = [
-        f"{_named(found.subject, individuals)}: {found.cause}" for found in _violations(knowledge, delta, individuals)
-    ]
-    return len(individuals), faults + punning_faults(knowledge.ontology.triples)
+    return _violations(knowledge, delta, individuals, shapes)
 
 
-def _violations(knowledge: Knowledge, delta: Delta, individuals: Mapping[str, Properties]) -> Iterator[Violation]:
+def _violations(
+    knowledge: Knowledge, delta: Delta, individuals: Mapping[str, Properties], shapes: Shapes
+) -> Iterator[Violation]:
     def everything() -> Iterable[Triple]:
         stored = delta.staying((*triple, graph) for graph in STATED for triple in knowledge.reader.triples(graph))
         return (quad[:3] for quad in Quads(stored, delta.add, delta.events))
@@ -75,7 +84,7 @@ def _violations(knowledge: Knowledge, delta: Delta, individuals: Mapping[str, Pr
     def run(job: Callable[[], list[Violation]]) -> list[Violation]:
         return confined(shared_pool(knowledge.assets.workspace), "the check against the workspace's own shapes", job)
 
-    shapes, events = knowledge[stored_shapes], delta.events
+    events = delta.events
     kind = delta.ontology.with_superclasses([OKM.Event])
     links = {step for constraint in shapes.constraints(kind) if constraint.kind for step in constraint.properties}
     named = chain((o for _, _, o, _ in delta.add), *map(events.values, links))
@@ -85,23 +94,23 @@ def _violations(knowledge: Knowledge, delta: Delta, individuals: Mapping[str, Pr
         yield from _shared_names(knowledge, delta, property)
     for subject, properties in delta.after.items():
         if OKM.ordinal not in properties:
-            yield from (Violation(subject, cause) for cause in _unusable(properties))
+            yield from _unusable(subject, properties)
             ids = list(map(text_of, properties.get(OKM.id, ()))) if knowledge.pseudonym.key else []
             if ids != list(map(knowledge.pseudonym, ids)) and OKM.User in delta.classes_of(subject):
                 yield Violation(subject, "this workspace stores users by pseudonym; import them from a table")
 
 
-def _unusable(properties: Properties) -> Iterator[str]:
+def _unusable(subject: str, properties: Properties) -> Iterator[Violation]:
     """Faults that SHACL Core cannot describe."""
     for name in properties.get(OKM.timezone, ()):
         try:
             zone_named(text_of(name))
         except InputError as error:
-            yield str(error)
+            yield Violation(subject, str(error), (OKM.timezone,), name)
     for property in _NUMERIC_ANNOTATIONS:
         values = properties.get(property, ())
         if len(values) > 1 or any(not isinstance(value, Literal) or value.datatype not in NUMBERS for value in values):
-            yield f"{short(property)} must be one number"
+            yield Violation(subject, f"{short(property)} must be one number", (property,))
 
 
 def _affected(knowledge: Knowledge, delta: Delta) -> set[str]:
@@ -134,7 +143,8 @@ def _shared_names(knowledge: Knowledge, delta: Delta, property: str) -> Iterator
         for subject in subjects:
             for kind in delta.classes_of(subject) & _IDENTIFIED if property == OKM.id else [property]:
                 if first.setdefault(kind, subject) != subject:
-                    yield Violation(subject, f"{short(property)} {shown(name)} is taken by {short(first[kind])}")
+                    cause = f"{short(property)} {shown(name)} is taken by {short(first[kind])}"
+                    yield Violation(subject, cause, (property,), name, rival=first[kind])
 
 
 def _named(subject: str, individuals: Mapping[str, Properties]) -> str:

@@ -1,8 +1,9 @@
 """Finds edits that were made straight in the server. They leave no record, so graphs are compared with the replica."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyoxigraph as ox
@@ -18,11 +19,14 @@ from okm.stores.sparql_server import ServerStore
 Hashes = NDArray[np.int64]
 
 
-def is_edited(store: ServerStore, graph: str, copy: Path, position: Position) -> bool | None:
-    """`copy` is of the replica at the position. None if that is by now too old to tell."""
-    served = _hashes_of_quads(graph, Download(store, copy.parent).lines(graph))
+def is_edited(store: ServerStore, graph: str, properties: Sequence[str], copy: Path, position: Position) -> bool | None:
+    """Whether the server's graph differs from a `copy` of the replica, in the given properties or else in any.
+
+    The copy stands at `position`. If the commits since then can no longer be told from direct edits, this gives None.
+    """
+    served = _hashes_of_quads(graph, Download(store, copy.parent).lines(graph, properties))
     with on_disk(copy), tempfile.TemporaryFile(dir=copy.parent) as file:
-        ox.Store.read_only(str(copy)).dump(file, ox.RdfFormat.N_TRIPLES, from_graph=ox.NamedNode(graph))
+        _dump(copy, ox.NamedNode(graph), properties, file)
         file.seek(0)
         held = np.fromiter((hash(line[: -len(b" .\n")]) for line in file), np.int64)
     differences = np.setxor1d(served, held)
@@ -32,6 +36,15 @@ def is_edited(store: ServerStore, graph: str, copy: Path, position: Position) ->
         written = (lines_of(blocks({graph: side[graph]})) for part in patches for side in part if graph in side)
         differences = np.setdiff1d(differences, _hashes_of_quads(graph, written))
     return bool(len(differences))
+
+
+def _dump(copy: Path, graph: ox.NamedNode, properties: Sequence[str], file: IO[bytes]) -> None:
+    replica = ox.Store.read_only(str(copy))
+    if not properties:
+        replica.dump(file, ox.RdfFormat.N_TRIPLES, from_graph=graph)
+    for property in properties:
+        quads = replica.quads_for_pattern(None, ox.NamedNode(property), None, graph)
+        ox.serialize((quad.triple for quad in quads), file, ox.RdfFormat.N_TRIPLES)
 
 
 def _hashes_of_quads(graph: str, chunks: Iterable[bytes]) -> Hashes:
