@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
+Step = Literal["services", "contents"]
 Time = str | datetime | date
 Context = Mapping[str, Any]
 Descriptors = Mapping[str, str | Sequence[str]]

@@ -16,7 +16,7 @@ from okm.errors import InputError
 from okm.model import Item, PlaylistOptions
 
 if TYPE_CHECKING:
-    from okm.engine.playing import Playlist
+    from okm.playlists.playlist import Playlist
 
 _FROM_CATALOGUE, _FROM_SOURCE = 10, 10_000
 

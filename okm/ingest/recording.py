@@ -19,6 +19,7 @@ from okm.ingest.retention import leave_out_expired
 from okm.knowledge.base import Knowledge
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.people import People
+from okm.model import Time
 from okm.rdf.terms import Fact
 from okm.recommend.refitting import after_write
 from okm.situation.inferred import Situations
@@ -195,3 +196,32 @@ def _senses(knowledge: Knowledge, with_: Sequence[str]) -> events.Sense:
         return [*context, *(fact for fact in recorded(reasoner, everything) if fact not in anonymous)]
 
     return sense
+
+
+def record_feedback(
+    workspace: Workspace,
+    user: str,
+    *,
+    item: str | None = None,
+    service: str | None = None,
+    action: str | None = None,
+    rating: float | None = None,
+    time: Time | None = None,
+    context: Mapping[str, object] | None = None,
+    with_: Sequence[str] = (),
+    id: str | None = None,
+) -> Report:
+    """Record one event that is given by its parts."""
+    own = {
+        "user": user,
+        "item": item,
+        "service": service,
+        "action": action,
+        "rating": rating,
+        "time": time,
+        "id": id,
+    }
+    for key in context or {}:
+        if key.lower() in own:
+            raise InputError(f"{key!r} is not a context key; it is an argument of its own")
+    return record_events(workspace, "feedback", [{**own, **(context or {})}], with_)

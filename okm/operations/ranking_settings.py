@@ -10,8 +10,10 @@ from okm.knowledge.fields import Parameters
 from okm.rdf.layout import CATALOGUE_STATED, individual_iri
 from okm.rdf.terms import Literal, Term, boolean, decimal
 from okm.rdf.vocabulary import OKM, RDF
+from okm.recommend import refitting
 from okm.recommend.blend.guests import PREFIX
 from okm.recommend.methods.registry import method_names
+from okm.workspace import Workspace
 from okm.writing.change import Change, Description
 
 _REPEATS = "repeats."
@@ -63,3 +65,9 @@ def _checked(key: str, value: float | None, lowest: float) -> tuple[Term, ...]:
     if value is not None and not (math.isfinite(value) and lowest <= value <= _LARGEST):
         raise InputError(f"{key} must be from {lowest:,.0f} to {_LARGEST:,.0f}, not {value:g}")
     return () if value is None else (decimal(value),)
+
+
+def change_setting(workspace: Workspace, key: str, value: float | None) -> None:
+    with workspace.staged() as knowledge:
+        workspace.gate.write(setting_change(knowledge, key, value))
+        refitting.after_write(workspace, bulk=True)

@@ -10,15 +10,16 @@ from okm.knowledge.arrays import NONE, Codes, Mask
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services, service_code
 from okm.knowledge.fields import Parameters
-from okm.model import Answer, Result
+from okm.model import Answer, Ask, Result, Step
 from okm.recommend.methods.registry import method_named
 from okm.recommend.most_popular import PopularOrder
 from okm.recommend.on_air import WithBroadcasts, airing, coverage
 from okm.recommend.policy import Policy, content_policy, service_policy
 from okm.recommend.ranking import in_turn, ranked
-from okm.recommend.request import Request
+from okm.recommend.request import Request, resolved
 from okm.recommend.shaping.options import best_contents, best_services, prepared, shaped
 from okm.recommend.subsets import Subset
+from okm.workspace import Workspace
 
 # When the first service has nothing to offer, the contents of at most this many are looked at.
 _SERVICES_TRIED = 50
@@ -145,3 +146,12 @@ def _why_empty(policy: Policy, codes: Codes, what: str, source: str) -> str:
         causes[bar.cause] += int(barred.sum())
         codes = codes[~barred]
     return f"no {what} can be offered: " + "; ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
+
+
+_STEPS = {"services": recommend_services, "contents": recommend_contents, None: recommend_both}
+
+
+def answer(workspace: Workspace, step: Step | None, ask: Ask) -> Answer:
+    """Answer one request. With no step, both are taken."""
+    with workspace.turn() as knowledge:
+        return workspace.noted(_STEPS[step](resolved(knowledge, ask, workspace.zone)))

@@ -10,9 +10,9 @@ from flask import Blueprint, Response
 from msgspec import Meta
 from werkzeug.exceptions import NotFound
 
-from okm.engine.playing import Playlist
 from okm.errors import OkmError
 from okm.model import Result
+from okm.playlists.playlist import Playlist
 from okm.web import schemas
 from okm.web.access import engine
 from okm.web.hints import with_hints

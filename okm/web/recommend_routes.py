@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 from flask import Blueprint, Response
 from msgspec import Meta
 
-from okm.engine.recommending import Step
 from okm.errors import InputError
-from okm.model import Answer, Ask
+from okm.model import Answer, Ask, Step
 from okm.web import schemas
 from okm.web.access import Role, engine
 from okm.web.hints import HINTS, with_hints

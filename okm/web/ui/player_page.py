@@ -10,12 +10,12 @@ from typing import Any
 import msgspec
 from flask import Blueprint, render_template, request
 
-from okm.engine.playing import MARKS, Playlist
 from okm.errors import InputError, nearest
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields, Values
 from okm.model import Result
 from okm.playlists.player import Player
+from okm.playlists.playlist import MARKS, Playlist
 from okm.playlists.session import Session
 from okm.recommend.kinds import Kinds
 from okm.web.access import engine

@@ -1,23 +1,20 @@
-"""Playlists."""
+"""A playlist as callers use it, and the stored sessions of a user."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from okm.engine.part import Part
-from okm.engine.recording import Recording
 from okm.errors import InputError, nearest
 from okm.importers.report import ImportOptions, Report
-from okm.ingest import imports
+from okm.ingest import imports, recording
 from okm.knowledge.history import DEFAULT_SCALE
 from okm.model import Answer, Item, PlaylistOptions, Result, SourceChange
 from okm.playlists.player import Player
 from okm.playlists.session import PLAYLIST, held_items, playlists_of, resumed
-from okm.playlists.source_tables import add_to_catalogue, items_in
+from okm.playlists.source_tables import add_to_catalogue
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import MAX_LIMIT
+from okm.workspace import Workspace
 from okm.writing.change import Change
 
 # Loeb 1992, figure 3. They are stored as ratings, evenly spread over the usual scale.
@@ -76,7 +73,8 @@ class Playlist:
                 raise InputError(f"{id!r} is not in the catalogue, so its kinds are not known; import it first")
             imports.run(self._player.workspace, "items", ImportOptions(), lambda batch: add_to_catalogue(batch, row))
         rating = lowest + (highest - lowest) * MARKS.index(reaction) / (len(MARKS) - 1) if reaction in MARKS else None
-        return Recording(self._player.workspace).feedback(
+        return recording.record_feedback(
+            self._player.workspace,
             session.user,
             item=id,
             action=reaction if rating is None else None,
@@ -125,41 +123,34 @@ def _checked(source: Iterable[Item] | None) -> Iterable[Item] | None:
     return source
 
 
-class Playing(Part):
-    def playlist(self, user: str | None, session: str | None = None, **options: Unpack[PlaylistOptions]) -> Playlist:
-        """A playlist in the mix that the user wants. With a `session` name it is stored, and resumes where it was."""
-        if session is not None and not (user and session and isinstance(session, str)):
-            raise InputError("a session is stored under a user's id and a name; give both, as text")
-        for name in options.keys() - PlaylistOptions.__annotations__.keys():
-            raise InputError(f"a playlist has no option {name!r}; {nearest(name, PlaylistOptions.__annotations__)}")
-        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        context = {key.strip().lower(): value for key, value in (options.get("context") or {}).items()}
-        if mood := context.pop("mood", None):
-            given.setdefault("mood", mood)
-        with self.workspace.turn() as knowledge:
-            state = resumed(knowledge, user, session)
-            state.options |= given | {"context": context}
-            return Playlist(Player(self.workspace, state))
+def open_playlist(workspace: Workspace, user: str | None, session: str | None, options: PlaylistOptions) -> Playlist:
+    if session is not None and not (user and session and isinstance(session, str)):
+        raise InputError("a session is stored under a user's id and a name; give both, as text")
+    for name in options.keys() - PlaylistOptions.__annotations__.keys():
+        raise InputError(f"a playlist has no option {name!r}; {nearest(name, PlaylistOptions.__annotations__)}")
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    context = {key.strip().lower(): value for key, value in (options.get("context") or {}).items()}
+    if mood := context.pop("mood", None):
+        given.setdefault("mood", mood)
+    with workspace.turn() as knowledge:
+        state = resumed(knowledge, user, session)
+        state.options |= given | {"context": context}
+        return Playlist(Player(workspace, state))
 
-    def items_in(self, table: str | os.PathLike[str]) -> list[Item]:
-        """A file with the columns of the items table, as a source. Nothing is imported."""
-        with self.workspace.turn() as knowledge:
-            return items_in(knowledge, self.workspace.settings, Path(table))
 
-    def playlists(self, user: str) -> dict[str, dict[str, Any]]:
-        """A user's stored sessions by name: the options of each, and how many items it holds."""
-        with self.workspace.turn() as knowledge:
-            return {
-                name: {**json.loads(texts[PLAYLIST.playlistOptions]), "held": len([*held_items(knowledge, iri)])}
-                for name, (iri, texts) in playlists_of(knowledge, user).items()
-            }
+def stored_playlists(workspace: Workspace, user: str) -> dict[str, dict[str, Any]]:
+    with workspace.turn() as knowledge:
+        return {
+            name: {**json.loads(texts[PLAYLIST.playlistOptions]), "held": len([*held_items(knowledge, iri)])}
+            for name, (iri, texts) in playlists_of(knowledge, user).items()
+        }
 
-    def delete_playlist(self, user: str, session: str) -> None:
-        """Delete a session with the items that it holds. The feedback that was given stays."""
-        with self.workspace.turn(writes=True) as knowledge:
-            stored = playlists_of(knowledge, user)
-            if session not in stored:
-                raise InputError(f"user {user!r} has no playlist {session!r}; {nearest(session, stored)}")
-            iri = stored[session][0]
-            held = {entry for entry, _, _ in held_items(knowledge, iri)}
-            self.workspace.gate.write(Change("delete a playlist", deleted={iri, *held}))
+
+def delete_playlist(workspace: Workspace, user: str, session: str) -> None:
+    with workspace.turn(writes=True) as knowledge:
+        stored = playlists_of(knowledge, user)
+        if session not in stored:
+            raise InputError(f"user {user!r} has no playlist {session!r}; {nearest(session, stored)}")
+        iri = stored[session][0]
+        held = {entry for entry, _, _ in held_items(knowledge, iri)}
+        workspace.gate.write(Change("delete a playlist", deleted={iri, *held}))

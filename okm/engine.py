@@ -1,0 +1,553 @@
+"""The Python API. Each method hands its work to the package of its feature."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from okm.assets import Assets
+from okm.auth import tokens
+from okm.auth.tokens import Token
+from okm.delivery import preparing
+from okm.delivery.deliverer import deliverer
+from okm.endpoint import queries, updates
+from okm.errors import InputError
+from okm.evaluation.design import Design, DesignArguments
+from okm.importers import rdf
+from okm.importers.report import ImportArguments, ImportOptions, Progress, Report
+from okm.ingest import imports, recording, undo
+from okm.model import Answer, Ask, Context, Delivery, Item, Options, PlaylistOptions, Step, Time
+from okm.operations import backups, ranking_settings, refreshing
+from okm.operations.overview import overview
+from okm.playlists import playlist
+from okm.playlists.playlist import Playlist
+from okm.playlists.source_tables import items_in
+from okm.privacy import user_data
+from okm.recommend import refitting, steps
+from okm.recommend.answer_rdf import as_rdf
+from okm.recommend.blend.stored import Fit
+from okm.recommend.methods.concept_map import stored_maps
+from okm.recommend.methods.concept_map.documents import documents
+from okm.recommend.methods.mmedia2u import least_squares
+from okm.recommend.methods.okm.plain_query import plain_query
+from okm.recommend.provenance import Ground, Provenance
+from okm.recommend.request import resolved
+from okm.recommend.warming import warm_up
+from okm.records import changes, stored_rows
+from okm.records.merging import merge_users
+from okm.records.stored_rows import Page, Row
+from okm.records.user_notes import add_notes
+from okm.situation import stored_contexts
+from okm.situation.sensing import check_ids
+from okm.situation.stored_contexts import StoredContext
+from okm.stores import QueryResult
+from okm.workspace import Workspace
+from okm.writing.checks import stored_faults
+from okm.writing.versions import Version, versions
+
+if TYPE_CHECKING:
+    import rdflib
+
+    from okm.batch.clusters import Cluster
+    from okm.editing.audit import Audit
+    from okm.editing.review import Review
+    from okm.evaluation.findings import Evaluation
+    from okm.recommend.explanation import Explanation
+
+USERS, SAMPLES, TIMEOUT = 50, 50, 300.0
+
+
+class Engine:
+    """Get one from `okm.open`. Threads may share it. Every refusal is an `OkmError`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        workspace.warm_up = warm_up
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.workspace.close()
+
+    # Recommending
+
+    def recommend_services(self, user: str | None, **options: Unpack[Options]) -> Answer:
+        """Step 1: which service?"""
+        return self.answer("services", Ask(user, **options))
+
+    def recommend_contents(self, user: str | None, **options: Unpack[Options]) -> Answer:
+        """Step 2: which contents, of one service or of the whole catalogue?"""
+        return self.answer("contents", Ask(user, **options))
+
+    def recommend(self, user: str | None, **options: Unpack[Options]) -> Answer:
+        """Both steps: the answer has `services`, and the contents of the first as its `results`."""
+        return self.answer(None, Ask(user, **options))
+
+    def answer(self, step: Step | None, ask: Ask) -> Answer:
+        return steps.answer(self.workspace, step, ask)
+
+    def answers(
+        self,
+        step: Step | None,
+        requests: str | os.PathLike[str],
+        sheet: str | None = None,
+        *,
+        cluster: "Cluster | None" = None,
+        **options: Unpack[Options],
+    ) -> Iterator[Answer]:
+        """One answer for each row of a requests table, in order. The options fill in what a row leaves out.
+
+        With `cluster`, Dask's workers answer: a number of processes to start, a scheduler's address, or a Client.
+        """
+        from okm.batch import table_answers
+
+        return table_answers.answers(self.workspace, step, Path(requests), sheet, Ask(**options), cluster)
+
+    def answer_as_rdf(self, step: Step | None, answer: Answer, format: str = "turtle") -> bytes:
+        """The answer to a step in the ontology's terms, as "turtle" or "jsonld"."""
+        with self.workspace.turn() as knowledge:
+            return as_rdf(knowledge, step, answer, format)
+
+    def sparql(self, step: Step, user: str | None, **options: Unpack[Options]) -> str:
+        """A plain SPARQL query that ranks as the `okm` method does for this request."""
+        with self.workspace.turn() as knowledge:
+            return plain_query(resolved(knowledge, Ask(user, **options), self.workspace.zone), step)
+
+    def explain(self, user: str | None, item: str | None = None, **options: Unpack[Options]) -> "Explanation":
+        """Why a request with these options shows an item, or why not. With no item, it is about the service."""
+        from okm.recommend.explanation import explain_content, explain_service
+
+        if item is None and options.get("service") is None:
+            raise InputError("name the item or the service that is to be explained")
+        check_ids("item", [item or ""])
+        with self.workspace.turn() as knowledge:
+            request = resolved(knowledge, Ask(user, **options), self.workspace.zone)
+            return explain_service(request) if item is None else explain_content(request, item)
+
+    # Situations and stored contexts
+
+    def situation(self, user: str | None = None, **options: Unpack[Options]) -> dict[str, Any]:
+        """The context dimensions: given, sensed and inferred."""
+        with self.workspace.turn() as knowledge:
+            return dict(resolved(knowledge, Ask(user, **options), self.workspace.zone).situation.shown)
+
+    def explain_situation(
+        self, user: str | None = None, **options: Unpack[Options]
+    ) -> tuple[dict[str, Any], list[Ground], list[str]]:
+        """The situation, each of its facts with its origin or its rule, and notes."""
+        with self.workspace.turn() as knowledge:
+            request = resolved(knowledge, Ask(user, **options), self.workspace.zone)
+            return dict(request.situation.shown), list(Provenance(request).everything()), request.notes
+
+    def set_context(
+        self,
+        user: str,
+        context: Context | None = None,
+        *,
+        with_: Sequence[str] = (),
+        time: Time | None = None,
+        until: Time | None = None,
+        minutes: float | None = None,
+    ) -> StoredContext:
+        """Store a user's context in place of the last. It holds from `time`, for `minutes` or until `until`."""
+        return stored_contexts.store(self.workspace, user, context or {}, with_, time, until, minutes)
+
+    def update_context(
+        self,
+        user: str,
+        context: Context | None = None,
+        *,
+        with_: Sequence[str] | None = None,
+        time: Time | None = None,
+        until: Time | None = None,
+        minutes: float | None = None,
+    ) -> StoredContext:
+        """Change some keys of a user's stored context and keep the rest. A value of None removes its key."""
+        return stored_contexts.update(self.workspace, user, context or {}, with_, time, until, minutes)
+
+    def stored_context(self, user: str, *, time: Time | None = None) -> StoredContext | None:
+        """The stored context, if it holds at that time."""
+        return stored_contexts.stored(self.workspace, user, time)
+
+    def clear_context(self, user: str) -> bool:
+        """Delete the stored context, expired or not, and say whether there was one."""
+        return stored_contexts.clear(self.workspace, user)
+
+    def clear_schedule(self, user: str) -> bool:
+        """Delete every calendar that was imported for a user, and say whether there was one."""
+        return stored_contexts.clear_schedule(self.workspace, user)
+
+    # Playlists
+
+    def playlist(self, user: str | None, session: str | None = None, **options: Unpack[PlaylistOptions]) -> Playlist:
+        """A playlist in the mix that the user wants. With a `session` name it is stored, and resumes where it was."""
+        return playlist.open_playlist(self.workspace, user, session, options)
+
+    def items_in(self, table: str | os.PathLike[str]) -> list[Item]:
+        """A file with the columns of the items table, as a source. Nothing is imported."""
+        with self.workspace.turn() as knowledge:
+            return items_in(knowledge, self.workspace.settings, Path(table))
+
+    def playlists(self, user: str) -> dict[str, dict[str, Any]]:
+        """A user's stored sessions by name: the options of each, and how many items it holds."""
+        return playlist.stored_playlists(self.workspace, user)
+
+    def delete_playlist(self, user: str, session: str) -> None:
+        """Delete a session with the items that it holds. The feedback that was given stays."""
+        playlist.delete_playlist(self.workspace, user, session)
+
+    # Events and imports
+
+    def feedback(
+        self,
+        user: str,
+        *,
+        item: str | None = None,
+        service: str | None = None,
+        action: str | None = None,
+        rating: float | None = None,
+        time: Time | None = None,
+        context: Context | None = None,
+        with_: Sequence[str] = (),
+        id: str | None = None,
+    ) -> Report:
+        """Record one event. It is on disk when this returns, and counts in the very next answer.
+
+        Its context is completed as a request's is: from the stored context, the schedule and who is present.
+        """
+        return recording.record_feedback(
+            self.workspace,
+            user,
+            item=item,
+            service=service,
+            action=action,
+            rating=rating,
+            time=time,
+            context=context,
+            with_=with_,
+            id=id,
+        )
+
+    def record(self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = ()) -> Report:
+        """Record events, given as rows of the events table, all or nothing."""
+        return recording.record_events(self.workspace, "events", events, with_)
+
+    def import_files(self, kind: str, *paths: str | os.PathLike[str], **options: Unpack[ImportArguments]) -> Report:
+        """Import files or folders of one kind, all or nothing."""
+        return imports.import_files(self.workspace, kind, paths, ImportOptions(**options))
+
+    def import_graph(self, graph: "rdflib.Graph") -> Report:
+        """Import an rdflib graph, as `import_files("rdf", ...)` does a file."""
+        from okm.rdf.rdflib_terms import triples_of
+
+        triples = triples_of(graph.triples((None, None, None)))
+        return imports.run(self.workspace, "rdf", ImportOptions(), lambda batch: rdf.add(batch, "graph", triples))
+
+    def imports(self) -> list[dict[str, Any]]:
+        """The imports that changed something, oldest first."""
+        with self.workspace.turn() as knowledge:
+            return undo.listing(knowledge)
+
+    def undo_import(self, id: int, *, keep_later: bool = False, dry_run: bool = False) -> dict[str, Any]:
+        """Remove what an import created and restore what it replaced. It counts what is removed, restored and kept.
+
+        It is refused if a value that it would restore has been set again, unless `keep_later` lets those stand.
+        """
+        return undo.undo(self.workspace, id, keep_later=keep_later, dry_run=dry_run)
+
+    # Users, items and preferences. A row has the columns of its table, and can be given back to `put` as it is.
+
+    def user(self, id: str) -> Row | None:
+        with self.workspace.turn() as knowledge:
+            return stored_rows.user_row(knowledge, id)
+
+    def item(self, id: str) -> Row | None:
+        with self.workspace.turn() as knowledge:
+            return stored_rows.item_row(knowledge, id)
+
+    def users(self, *, limit: int = 100, cursor: str | None = None) -> Page:
+        """In the order of their ids."""
+        with self.workspace.turn() as knowledge:
+            return stored_rows.user_page(knowledge, limit, cursor)
+
+    def items(self, *, limit: int = 100, cursor: str | None = None) -> Page:
+        """In the order of their ids."""
+        with self.workspace.turn() as knowledge:
+            return stored_rows.item_page(knowledge, limit, cursor)
+
+    def preferences(self, user: str) -> list[Row]:
+        """The user's own, each with the `id` that `delete_preference` takes."""
+        with self.workspace.turn() as knowledge:
+            return stored_rows.preference_rows(knowledge, user)
+
+    def variants(self, item: str) -> list[Row]:
+        with self.workspace.turn() as knowledge:
+            return stored_rows.variant_rows(knowledge, item)
+
+    def put(self, kind: str, rows: Sequence[Mapping[str, object]]) -> Report:
+        """Create or update users, items, preferences or variants, all or nothing.
+
+        A column that a row gives replaces its old values, None clears it, and the rest stay.
+        """
+        return changes.put(self.workspace, kind, rows)
+
+    def delete_item(self, id: str, *, with_events: bool = False) -> bool:
+        """With its variants and the preferences about it. False if there is no such item."""
+        return changes.delete_item(self.workspace, id, with_events)
+
+    def delete_variant(self, item: str, url: str) -> bool:
+        """False if the item has no variant at that address."""
+        return changes.delete_variant(self.workspace, item, url)
+
+    def delete_preference(self, user: str, id: str) -> bool:
+        """False if the user holds no such preference."""
+        return changes.delete_preference(self.workspace, user, id)
+
+    def merge_user(self, visitor: str, user: str) -> dict[str, int]:
+        """Move a visitor's events, preferences and playlists to a user, in one commit. It tells how many of each."""
+        return merge_users(self.workspace, visitor, user)
+
+    def export_mpeg7(self, items: Sequence[str] | str = (), *, service: str | None = None) -> bytes:
+        """These items, or else all, as one MPEG-7 document that `import_files("mpeg7", ...)` reads back."""
+        from okm.importers.media import mpeg7_export
+
+        with self.workspace.snapshot() as knowledge:
+            return mpeg7_export.describe(knowledge, [items] if isinstance(items, str) else items, service)
+
+    # Local media
+
+    def media_file(self, delivery: Delivery | str) -> Path:
+        """The file of a local form, or of its `url`; made first, if need be. For HLS it is the playlist."""
+        delivering = deliverer(self.workspace)
+        file = delivering.fetch(delivery if isinstance(delivery, str) else delivery.url)
+        delivering.settle()
+        return file.path
+
+    def prepare_media(
+        self,
+        items: Sequence[str] | str = (),
+        *,
+        service: str | None = None,
+        forms: Sequence[str] = (),
+        progress: Progress | None = None,
+    ) -> dict[str, Any]:
+        """Make forms ahead of time: those named, or else each that is a step down from its source."""
+        return preparing.prepare(self.workspace, [items] if isinstance(items, str) else items, service, forms, progress)
+
+    def media_status(self) -> dict[str, Any]:
+        return preparing.status(self.workspace)
+
+    def media_roots(self) -> list[Path]:
+        """The folders and single files that media may be served from."""
+        return preparing.roots(self.workspace)
+
+    def forget_media_root(self, folder: str | os.PathLike[str]) -> None:
+        """Serve nothing more from it. Its items and variants stay."""
+        preparing.forget_root(self.workspace, Path(folder))
+
+    # Learning and measuring
+
+    def learn(self) -> Fit:
+        """Fit the blend's weights now, and store them. Imports and new events do so of themselves."""
+        return refitting.learn(self.workspace)
+
+    def evaluate(self, step: Step | None = None, **options: Unpack[DesignArguments]) -> "Evaluation":
+        """Hold out events, and measure how well each method predicts them. The workspace stays as it is."""
+        from okm.evaluation.trial import evaluate
+
+        return evaluate(self.workspace, Design(step, **options))
+
+    def settings(self) -> dict[str, ranking_settings.Setting]:
+        with self.workspace.turn() as knowledge:
+            return ranking_settings.settings(knowledge)
+
+    def set(self, key: str, value: float | None) -> None:
+        """Change a setting, or with None return it to its default. `repeats.SERVICE` states a repeat policy."""
+        ranking_settings.change_setting(self.workspace, key, value)
+
+    def fit_mmedia2u(self) -> least_squares.Fit:
+        """Fit the weights of activity, place and time to the events, and store them."""
+        return least_squares.fit(self.workspace)
+
+    def reset_mmedia2u(self) -> None:
+        """Forget the fitted weights."""
+        least_squares.forget(self.workspace)
+
+    # Concept maps
+
+    def build_concept_map(
+        self, corpus: str = "catalogue", *paths: str | os.PathLike[str], user: str | None = None
+    ) -> int:
+        """Store the map from "catalogue", "histories", "text" (in `paths`) or "personal"; count its edges."""
+        return stored_maps.build(self.workspace, corpus, paths, user)
+
+    def drop_concept_map(self, corpus: str, *, user: str | None = None) -> int:
+        """Remove a stored map, or with "notes" what users supplied; count the edges or notes that went."""
+        return stored_maps.drop(self.workspace, corpus, user)
+
+    def add_notes(
+        self, user: str, *texts: str, paths: Sequence[str | os.PathLike[str]] = ()
+    ) -> list[stored_maps.Concept]:
+        """Add a user's own texts, or files of them, to their personal map. Only the concepts found are kept."""
+        files = [paths] if isinstance(paths, str | os.PathLike) else paths
+        return add_notes(self.workspace, user, [*texts, *(found.text for found in documents(files))])
+
+    def related_concepts(self, concept: str, *, user: str | None = None) -> list[stored_maps.Link]:
+        """The edges that leave a concept (a label or an IRI): in the generic map, or as they are for a user."""
+        with self.workspace.turn() as knowledge:
+            return stored_maps.links(knowledge, concept, user)
+
+    def predict_concepts(
+        self, user: str | None = None, *, ratings: Mapping[str, float] | None = None
+    ) -> list[stored_maps.Prediction]:
+        """Predict ratings of further concepts, from a user's interests or from given ratings."""
+        return stored_maps.predictions(self.workspace, user, ratings)
+
+    def resolve_concepts(self, text: str) -> list[stored_maps.Resolved]:
+        """The labels and abbreviations in a text, each with the concept that it means there."""
+        with self.workspace.turn() as knowledge:
+            return stored_maps.resolve(knowledge, text)
+
+    # The graph
+
+    def query(self, query: str, bind: Mapping[str, str] | None = None) -> QueryResult:
+        """Run SPARQL: its text, a file's path, or a stored query's name. `bind` fills VALUES blocks with text."""
+        return queries.run_query(self.workspace, queries.query_text(Assets(self.workspace.folder), query), bind or {})
+
+    def update(self, update: str) -> updates.Updated:
+        """Run a SPARQL update, given as its text or a file's path. It is validated, and stored whole or not at all."""
+        return updates.run_update(self.workspace, queries.text_or_file(update))
+
+    def export(self, format: str = "turtle", *, stated: bool = False) -> bytes:
+        """The published graphs; with `stated`, nothing that is inferred or learned."""
+        self.workspace.take_up_direct_edits()
+        with self.workspace.snapshot() as knowledge:
+            return queries.exported(knowledge, format, stated_only=stated)
+
+    def validate(self) -> tuple[int, list[str]]:
+        """Check all that is stated against the shapes: how many individuals there are, and their faults."""
+        self.workspace.take_up_direct_edits()
+        with self.workspace.snapshot() as knowledge:
+            return stored_faults(knowledge)
+
+    def info(self) -> dict[str, Any]:
+        workspace = self.workspace
+        with workspace.turn() as knowledge:
+            return overview(knowledge) | ({"store": workspace.server} if workspace.server else {})
+
+    def refresh(self, *, files: bool = False, dismiss: bool = False) -> list[str]:
+        """Take up edits that were made straight in the store: read it anew, then infer and learn again.
+
+        Invalid edits are set aside, and it returns a line for each. `dismiss` first forgets the earlier ones.
+        With `files`, this workspace's ontology and rule files then take the place of those that were last loaded.
+        """
+        if dismiss:
+            refreshing.dismiss_set_aside(self.workspace)
+        set_aside = refreshing.refresh(self.workspace)
+        if files:
+            self.workspace.load_files()
+        return set_aside
+
+    # The ontology. `users` bounds how many users' answers are compared, and `timeout` a HermiT run, in seconds.
+
+    def export_ontology(self, format: str = "turtle", *, individuals: bool = False, events: bool = False) -> bytes:
+        """The ontology and its rules as one file for Protégé, in "turtle" or "rdfxml"."""
+        from okm.editing.export import exported
+
+        with self.workspace.turn() as knowledge:
+            return exported(knowledge, format, individuals=individuals, events=events)
+
+    def diff_ontology(self, path: str | os.PathLike[str], *, add: bool = False, users: int = USERS) -> "Review":
+        """What applying the file would change, and for whom. It writes nothing and needs no Java."""
+        from okm.editing.review import diff
+
+        _require_positive(users=users)
+        return diff(self.workspace, path, add=add, users=users)
+
+    def apply_ontology(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        add: bool = False,
+        allow_removals: bool = False,
+        users: int = USERS,
+        timeout: float = TIMEOUT,
+    ) -> "Review":
+        """Check the file, then make it the ontology, or with `add` a part of it. A refusal changes nothing."""
+        from okm.editing.review import apply
+
+        _require_positive(users=users, timeout=timeout)
+        return apply(self.workspace, path, add=add, allow_removals=allow_removals, users=users, timeout=timeout)
+
+    def ontology_versions(self) -> list[Version]:
+        with self.workspace.turn() as knowledge:
+            return versions(knowledge)
+
+    def rollback_ontology(self, version: int | None = None, *, timeout: float = TIMEOUT) -> "Review":
+        """Return to a version, by default the one before. That makes a new version, so it can be undone in turn."""
+        from okm.editing.review import rollback
+
+        _require_positive(timeout=timeout)
+        return rollback(self.workspace, version, users=USERS, timeout=timeout)
+
+    def reason(self, *, samples: int = SAMPLES, timeout: float = TIMEOUT) -> "Audit":
+        """Have HermiT check and classify the ontology, and compare it with the compiled rules on sample contexts."""
+        from okm.editing.audit import audit
+
+        _require_positive(samples=samples, timeout=timeout)
+        return audit(self.workspace, samples, timeout)
+
+    # Tokens
+
+    def create_token(self, role: str, *, user: str | None = None, name: str | None = None) -> tuple[str, Token]:
+        """A new token for "admin", "application", "user" or "sparql". Its secret is told this once."""
+        return tokens.create(self.workspace, role, user, name)
+
+    def tokens(self) -> list[Token]:
+        with self.workspace.turn() as knowledge:
+            return sorted(knowledge[tokens.Tokens].by_digest.values(), key=lambda token: (token.created, token.id))
+
+    def revoke_token(self, id: str) -> Token:
+        """Revoke a token, by its id or its secret. The next request that bears it is refused."""
+        return tokens.revoke(self.workspace, id)
+
+    def authenticate(self, secret: str) -> Token | None:
+        with self.workspace.turn() as knowledge:
+            return knowledge[tokens.Tokens].by_digest.get(tokens.digest(secret))
+
+    # Privacy and backups
+
+    def export_user(self, id: str) -> dict[str, Any]:
+        """All that is known of a user, ready for JSON."""
+        with self.workspace.snapshot() as knowledge:
+            return user_data.exported(knowledge, id)
+
+    def export_user_rdf(self, id: str, format: str = "turtle") -> bytes:
+        with self.workspace.snapshot() as knowledge:
+            return user_data.exported_rdf(knowledge, id, format)
+
+    def erase_user(self, id: str) -> dict[str, Any]:
+        """Erase a user, and what was learned from them, from the graph, the caches and the files on disk.
+
+        It tells how many individuals of each class went, and in `notes` what is left for the operator to do.
+        """
+        return user_data.erase(self.workspace, id)
+
+    def expire_events(self) -> int:
+        """Erase the events that are older than okm.toml's retention_days, and count them."""
+        return user_data.expire_events(self.workspace)
+
+    def backup(self, file: str | os.PathLike[str]) -> dict[str, Any]:
+        """Write the workspace as it is now to one file, while it goes on answering and recording."""
+        self.workspace.take_up_direct_edits()
+        return backups.backup(self.workspace, Path(file))
+
+
+def _require_positive(**numbers: float) -> None:
+    for name, number in numbers.items():
+        if not 0 < number <= 1_000_000:
+            raise InputError(f"{name} must be above 0 and at most 1,000,000, not {number}")
