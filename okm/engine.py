@@ -5,38 +5,47 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from okm.assets import Assets
+from okm.assets import Assets, read_text
 from okm.auth import tokens
-from okm.auth.tokens import Token
+from okm.auth.logins import Logins
 from okm.delivery import preparing
-from okm.delivery.deliverer import deliverer
+from okm.delivery.deliverer import Deliverer, deliverer
 from okm.endpoint import queries, updates
 from okm.errors import InputError
 from okm.evaluation.design import Design, DesignArguments
 from okm.importers import rdf
-from okm.importers.report import ImportArguments, ImportOptions, Progress, Report
+from okm.importers.report import ImportArguments, ImportOptions, Report
 from okm.ingest import imports, recording, undo
-from okm.model import Answer, Ask, Context, Delivery, Item, Options, PlaylistOptions, Step, Time
+from okm.ingest.row_faults import unreadable_events
+from okm.model import Answer, Ask, Context, Delivery, Item, Options, PlaylistOptions, Progress, Step, Time, Token
 from okm.operations import backups, ranking_settings, refreshing
 from okm.operations.overview import overview
 from okm.playlists import playlist
+from okm.playlists.player import Player
 from okm.playlists.playlist import Playlist
+from okm.playlists.session import Session
 from okm.playlists.source_tables import items_in
 from okm.privacy import user_data
+from okm.querying.query_limits import Limits
 from okm.recommend import refitting, steps
 from okm.recommend.answer_rdf import as_rdf
-from okm.recommend.blend.stored import Fit
+from okm.recommend.blend.stored import Fit, stored_fit
 from okm.recommend.methods.concept_map import stored_maps
 from okm.recommend.methods.concept_map.documents import documents
 from okm.recommend.methods.mmedia2u import least_squares
 from okm.recommend.methods.okm.plain_query import plain_query
+from okm.recommend.methods.registry import DEFAULT_METHOD, method_names
 from okm.recommend.provenance import Ground, Provenance
 from okm.recommend.request import resolved
 from okm.recommend.warming import warm_up
-from okm.records import changes, stored_rows
+from okm.records import changes, devices, stored_rows
+from okm.records.devices import Device
+from okm.records.directory import Directory
+from okm.records.learned_profile import LearnedProfile
 from okm.records.merging import merge_users
 from okm.records.stored_rows import Page, Row
 from okm.records.user_notes import add_notes
+from okm.settings import Settings
 from okm.situation import stored_contexts
 from okm.situation.sensing import check_ids
 from okm.situation.stored_contexts import StoredContext
@@ -50,7 +59,9 @@ if TYPE_CHECKING:
 
     from okm.batch.clusters import Cluster
     from okm.editing.audit import Audit
+    from okm.editing.outline import Outline
     from okm.editing.review import Review
+    from okm.endpoint.served_graph import Endpoint
     from okm.evaluation.findings import Evaluation
     from okm.recommend.explanation import Explanation
 
@@ -62,6 +73,8 @@ class Engine:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self.directory = Directory(workspace)
+        self.logins = Logins(workspace)
         workspace.warm_up = warm_up
 
     def __enter__(self) -> Self:
@@ -72,6 +85,27 @@ class Engine:
 
     def close(self) -> None:
         self.workspace.close()
+
+    @property
+    def folder(self) -> Path | None:
+        """None for a workspace in memory."""
+        return self.workspace.folder
+
+    @property
+    def configuration(self) -> Settings:
+        """What the workspace's okm.toml says."""
+        return self.workspace.settings
+
+    @property
+    def store_url(self) -> str | None:
+        """The address of the server store. None for the embedded store."""
+        return self.workspace.server
+
+    def warm_up(self) -> None:
+        """Make the store if there is none, and build now what the first requests would wait for."""
+        self.workspace.establish()
+        with self.workspace.turn() as knowledge:
+            warm_up(knowledge, (), self.workspace.zone)
 
     # Recommending
 
@@ -111,6 +145,11 @@ class Engine:
         """The answer to a step in the ontology's terms, as "turtle" or "jsonld"."""
         with self.workspace.turn() as knowledge:
             return as_rdf(knowledge, step, answer, format)
+
+    def methods(self) -> list[str]:
+        """The names that `method=` takes: the default, the other built-in ones, and then the extensions."""
+        with self.workspace.turn() as knowledge:
+            return sorted(method_names(knowledge), key=lambda name: name != DEFAULT_METHOD)
 
     def sparql(self, step: Step, user: str | None, **options: Unpack[Options]) -> str:
         """A plain SPARQL query that ranks as the `okm` method does for this request."""
@@ -187,6 +226,10 @@ class Engine:
         """A playlist in the mix that the user wants. With a `session` name it is stored, and resumes where it was."""
         return playlist.open_playlist(self.workspace, user, session, options)
 
+    def resume_playlist(self, session: Session) -> Playlist:
+        """A playlist whose state the caller keeps, such as a page that stores nothing."""
+        return Playlist(Player(self.workspace, session))
+
     def items_in(self, table: str | os.PathLike[str]) -> list[Item]:
         """A file with the columns of the items table, as a source. Nothing is imported."""
         with self.workspace.turn() as knowledge:
@@ -235,6 +278,10 @@ class Engine:
     def record(self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = ()) -> Report:
         """Record events, given as rows of the events table, all or nothing."""
         return recording.record_events(self.workspace, "events", events, with_)
+
+    def event_faults(self, events: Sequence[Mapping[str, object]]) -> list[str]:
+        """What is wrong with each of these rows. `record` stops at the first. Nothing is stored."""
+        return unreadable_events(self.workspace, events)
 
     def import_files(self, kind: str, *paths: str | os.PathLike[str], **options: Unpack[ImportArguments]) -> Report:
         """Import files or folders of one kind, all or nothing."""
@@ -307,6 +354,20 @@ class Engine:
         """False if the user holds no such preference."""
         return changes.delete_preference(self.workspace, user, id)
 
+    def devices(self, user: str) -> list[Device]:
+        with self.workspace.turn() as knowledge:
+            return devices.devices_of(knowledge, user)
+
+    def put_device(self, user: str, device: Device) -> None:
+        devices.put_device(self.workspace, user, device)
+
+    def remove_device(self, user: str, name: str) -> None:
+        devices.remove_device(self.workspace, user, name)
+
+    def learned_profile(self, user: str) -> LearnedProfile:
+        """The user's history, habits and interests."""
+        return LearnedProfile(self.workspace, user)
+
     def merge_user(self, visitor: str, user: str) -> dict[str, int]:
         """Move a visitor's events, preferences and playlists to a user, in one commit. It tells how many of each."""
         return merge_users(self.workspace, visitor, user)
@@ -319,6 +380,11 @@ class Engine:
             return mpeg7_export.describe(knowledge, [items] if isinstance(items, str) else items, service)
 
     # Local media
+
+    @property
+    def deliverer(self) -> Deliverer:
+        """Signs links to local forms, and fetches the files that they name."""
+        return deliverer(self.workspace)
 
     def media_file(self, delivery: Delivery | str) -> Path:
         """The file of a local form, or of its `url`; made first, if need be. For HLS it is the playlist."""
@@ -354,6 +420,10 @@ class Engine:
     def learn(self) -> Fit:
         """Fit the blend's weights now, and store them. Imports and new events do so of themselves."""
         return refitting.learn(self.workspace)
+
+    def last_fit(self) -> Fit:
+        with self.workspace.turn() as knowledge:
+            return knowledge[stored_fit]
 
     def evaluate(self, step: Step | None = None, **options: Unpack[DesignArguments]) -> "Evaluation":
         """Hold out events, and measure how well each method predicts them. The workspace stays as it is."""
@@ -417,6 +487,23 @@ class Engine:
     def query(self, query: str, bind: Mapping[str, str] | None = None) -> QueryResult:
         """Run SPARQL: its text, a file's path, or a stored query's name. `bind` fills VALUES blocks with text."""
         return queries.run_query(self.workspace, queries.query_text(Assets(self.workspace.folder), query), bind or {})
+
+    def run_query(self, text: str, bind: Mapping[str, str] | None = None) -> QueryResult:
+        """As `query`, for text from a remote caller: it is never taken for the path of a file."""
+        return queries.run_query(self.workspace, text, bind or {})
+
+    def stored_queries(self) -> dict[str, str]:
+        """The text of each query in queries/, by its name."""
+        return {path.stem: read_text(path) for path in Assets(self.folder).files("queries", ".rq")}
+
+    def stored_query(self, name: str) -> str:
+        return Assets(self.folder).query(name)
+
+    def endpoint(self, **limits: Any) -> "Endpoint":
+        """What a server needs for /sparql and /graphs. `limits` are okm.toml's `sparql_` keys, without that prefix."""
+        from okm.endpoint.served_graph import Endpoint
+
+        return Endpoint(self.workspace, Limits(**limits))
 
     def update(self, update: str) -> updates.Updated:
         """Run a SPARQL update, given as its text or a file's path. It is validated, and stored whole or not at all."""
@@ -482,6 +569,13 @@ class Engine:
 
         _require_positive(users=users, timeout=timeout)
         return apply(self.workspace, path, add=add, allow_removals=allow_removals, users=users, timeout=timeout)
+
+    def ontology_outline(self) -> "Outline":
+        """The classes as a tree, and the rules in words."""
+        from okm.editing.outline import Outline
+
+        with self.workspace.turn() as knowledge:
+            return knowledge[Outline]
 
     def ontology_versions(self) -> list[Version]:
         with self.workspace.turn() as knowledge:

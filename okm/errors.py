@@ -58,3 +58,30 @@ def nearest(name: str, known: Iterable[str]) -> str:
         return "none is known yet"
     shown = ", ".join(repr(other) for other in list(folded.values())[:12])
     return f"known: {shown}" + (", ..." if len(folded) > 12 else "")
+
+
+class LinkError(OkmError):
+    """A link was altered, or has expired."""
+
+
+class NotReadyError(OkmError):
+    """A form is still being made."""
+
+
+class NotServedError(OkmError):
+    """There is no such form, or its file is not one that may be served. The message names no path."""
+
+
+class LimitError(QueryError):
+    """A query was stopped at a limit. No part of its result is given."""
+
+
+class BusyError(WorkspaceError):
+    """No worker could see it through. It may be sent again."""
+
+
+class ForbiddenGraphError(QueryError):
+    """Its argument is a graph that the caller may not read."""
+
+    def __str__(self) -> str:
+        return f"<{self.args[0]}> is not among the graphs that this token reads: the ontology and the catalogue"

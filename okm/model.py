@@ -1,8 +1,9 @@
 """What callers ask, and what they get back."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from enum import StrEnum
 from typing import Any, Literal, NamedTuple, TypedDict
 
 Step = Literal["services", "contents"]
@@ -196,3 +197,25 @@ class Answer:
             "notes": list(self.notes),
             "next": self.next,
         }
+
+
+# Called with what is being done, and the share of the whole import that is finished.
+Progress = Callable[[str, float], None]
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    APPLICATION = "application"
+    USER = "user"
+    SPARQL = "sparql"
+
+
+@dataclass(frozen=True)
+class Token:
+    """What is known of a token. Its secret is not."""
+
+    id: str
+    role: Role
+    user: str | None = None
+    name: str | None = None
+    created: str | None = None

@@ -5,9 +5,10 @@ import secrets
 import time
 from enum import StrEnum
 
-from okm.auth.tokens import digest
+from okm.auth.tokens import Tokens, digest
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
+from okm.model import Role, Token
 from okm.rdf.layout import SYSTEM
 from okm.rdf.terms import Literal, Quad, Term, integer, text_of
 from okm.rdf.vocabulary import BASE, RDF
@@ -24,43 +25,63 @@ class Pass(StrEnum):
     """Good for starting one session."""
 
 
-SECONDS = {Pass.SESSION: 12 * 3_600, Pass.LINK: 15 * 60}
+SESSION_SECONDS = 12 * 3_600
+SECONDS = {Pass.SESSION: SESSION_SECONDS, Pass.LINK: 15 * 60}
 
 
-def begin(workspace: Workspace, kind: Pass, token_digest: str) -> str:
-    """A new secret, which stands for the token with this digest."""
-    with workspace.turn(writes=True) as knowledge:
-        secret, quads = _new(kind, token_digest)
-        workspace.gate.write(Change("log in", system_add=quads, system_remove=_expired(knowledge)))
-    return secret
+class Logins:
+    """Get it as `engine.logins`. A pass is a secret that stands for an admin token, which is named by its digest."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def admin_tokens(self) -> dict[str, Token]:
+        """The stored tokens that may log in, by their digests."""
+        with self._workspace.turn() as knowledge:
+            return {held: token for held, token in knowledge[Tokens].by_digest.items() if token.role == Role.ADMIN}
+
+    def new_session(self, token_digest: str) -> str:
+        return self._begin(Pass.SESSION, token_digest)
+
+    def new_link(self, token_digest: str) -> str:
+        return self._begin(Pass.LINK, token_digest)
+
+    def token_of(self, session: str, token_digests: list[str]) -> str | None:
+        """Which of these tokens a session stands for. So a session ends when its token is revoked."""
+        with self._workspace.turn() as knowledge:
+            return _token_of(knowledge, Pass.SESSION, session, token_digests)
+
+    def redeem(self, link: str, token_digests: list[str]) -> str | None:
+        """A session in exchange for a link."""
+        # The link is checked once before the write lock is taken, so that a wrong guess holds up no write.
+        with self._workspace.turn() as knowledge:
+            if not _token_of(knowledge, Pass.LINK, link, token_digests):
+                return None
+        with self._workspace.turn(writes=True) as knowledge:
+            if not (token_digest := _token_of(knowledge, Pass.LINK, link, token_digests)):
+                return None
+            secret, quads = _new(Pass.SESSION, token_digest)
+            used = set(knowledge.reader.about([_subject(Pass.LINK, link)], [SYSTEM]))
+            self._workspace.gate.write(Change("log in", system_add=quads, system_remove=used))
+        return secret
+
+    def end(self, session: str) -> None:
+        with self._workspace.turn(writes=True) as knowledge:
+            stored = set(knowledge.reader.about([_subject(Pass.SESSION, session)], [SYSTEM]))
+            self._workspace.gate.write(Change("log out", system_remove=stored))
+
+    def _begin(self, kind: Pass, token_digest: str) -> str:
+        with self._workspace.turn(writes=True) as knowledge:
+            secret, quads = _new(kind, token_digest)
+            self._workspace.gate.write(Change("log in", system_add=quads, system_remove=_expired(knowledge)))
+        return secret
 
 
-def grantor(knowledge: Knowledge, kind: Pass, secret: str, token_digests: list[str]) -> str | None:
-    """Which of the tokens a secret stands for. So a pass ends with its token, whether that is stored or given."""
+def _token_of(knowledge: Knowledge, kind: Pass, secret: str, token_digests: list[str]) -> str | None:
     facts = knowledge.log.facts(_subject(kind, secret))
     if not facts or int(facts["loginExpires"]) < time.time():
         return None
     return next((held for held in token_digests if facts["loginSeal"] == _seal(secret, held)), None)
-
-
-def redeem(workspace: Workspace, link: str, token_digests: list[str]) -> str | None:
-    """A session in exchange for a link. A stranger's guess waits for no write."""
-    with workspace.turn() as knowledge:
-        if not grantor(knowledge, Pass.LINK, link, token_digests):
-            return None
-    with workspace.turn(writes=True) as knowledge:
-        if not (token_digest := grantor(knowledge, Pass.LINK, link, token_digests)):
-            return None
-        secret, quads = _new(Pass.SESSION, token_digest)
-        used = set(knowledge.reader.about([_subject(Pass.LINK, link)], [SYSTEM]))
-        workspace.gate.write(Change("log in", system_add=quads, system_remove=used))
-    return secret
-
-
-def end(workspace: Workspace, secret: str) -> None:
-    with workspace.turn(writes=True) as knowledge:
-        stored = set(knowledge.reader.about([_subject(Pass.SESSION, secret)], [SYSTEM]))
-        workspace.gate.write(Change("log out", system_remove=stored))
 
 
 def _new(kind: Pass, token_digest: str) -> tuple[str, set[Quad]]:

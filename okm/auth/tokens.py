@@ -1,9 +1,7 @@
 """Access tokens. Only their hashes are stored, in the system graph, which no query or export reaches."""
 
 import secrets
-from dataclasses import dataclass
 from datetime import UTC, datetime
-from enum import StrEnum
 from hashlib import sha256
 
 from okm.errors import InputError, nearest
@@ -15,6 +13,7 @@ from okm.knowledge.log import LOG, TOKENS, Log, commit_iri
 from okm.knowledge.people import People
 from okm.knowledge.reader import Reader
 from okm.knowledge.views import RowChange
+from okm.model import Role, Token
 from okm.rdf.layout import SYSTEM, TOKEN_IRIS
 from okm.rdf.terms import Literal, Quad, Term
 from okm.rdf.vocabulary import RDF
@@ -23,24 +22,6 @@ from okm.workspace import Workspace
 from okm.writing.change import Change
 
 _TOKEN = LOG + "Token"
-
-
-class Role(StrEnum):
-    ADMIN = "admin"
-    APPLICATION = "application"
-    USER = "user"
-    SPARQL = "sparql"
-
-
-@dataclass(frozen=True)
-class Token:
-    """What is known of a token. Its secret is not."""
-
-    id: str
-    role: Role
-    user: str | None = None
-    name: str | None = None
-    created: str | None = None
 
 
 def digest(secret: str) -> str:

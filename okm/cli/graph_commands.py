@@ -109,7 +109,7 @@ def refresh(
 def info(json: Json = False, data: Data = None) -> None:
     """Show counts, services, and context dimensions with their values."""
     with opened(data) as engine:
-        found, folder = engine.info(), engine.workspace.folder
+        found, folder = engine.info(), engine.folder
     if json:
         say_json(found)
         return

@@ -122,7 +122,7 @@ class _Command:
         self._folder, self._thread, self._entered = given["folder"], threading.get_ident(), False
 
     def run(self, engine: "Engine") -> None:
-        if self._store not in (None, engine.workspace.server):
+        if self._store not in (None, engine.store_url):
             return
         notes = logging.StreamHandler(self._own[2])
         notes.addFilter(lambda record: record.thread == self._thread)

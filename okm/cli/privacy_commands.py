@@ -62,6 +62,6 @@ def erase(user: Id, json: Json = False, data: Data = None) -> None:
 def expire(data: Data = None) -> None:
     """Erase the events that are older than okm.toml's retention_days. A server does this by itself."""
     with opened(data) as engine:
-        count, days = engine.expire_events(), engine.workspace.settings.retention_days
+        count, days = engine.expire_events(), engine.configuration.retention_days
     say(f"erased {count:,} event{'s' * (count != 1)}")
     warn(["okm.toml sets no retention_days, so events are kept for ever"] if days == float("inf") else [])

@@ -17,14 +17,14 @@ from okm.delivery.choice import AS_STORED, REPACKED, SERVED, Variant, Variants, 
 from okm.delivery.form_cache import MediaCache
 from okm.delivery.geotags import BOXED, geotags
 from okm.delivery.ladder import AUDIO, HLS, IMAGE, TEXT, VIDEO, Adaptation
-from okm.delivery.transcode_job import PLAYLIST, Job, NotReadyError, Way
+from okm.delivery.transcode_job import PLAYLIST, Job, Way
 from okm.delivery.transcoder import Adapter, Made, key_of
-from okm.errors import OkmError
+from okm.errors import NotReadyError, NotServedError, OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.log import Touched
 from okm.media.probe import format_of
-from okm.media.roots import NotServedError, Roots
+from okm.media.roots import Roots
 from okm.model import Delivery
 from okm.rdf.layout import CATALOGUE_LEARNED, STATED
 from okm.rdf.terms import Literal, Term, integer, text_of

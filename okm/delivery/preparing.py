@@ -11,11 +11,11 @@ from okm.delivery.deliverer import DELIVERY, MADE, deliverer
 from okm.delivery.ladder import IMAGE, VIDEO, Adaptation, Ladder, adaptable
 from okm.delivery.transcoder import LONG_WORKERS
 from okm.errors import InputError, OkmError, nearest
-from okm.importers.report import Progress
 from okm.knowledge.arrays import NONE
 from okm.knowledge.catalogue import Catalogue, service_code
 from okm.media.probe import has_pyav
 from okm.media.roots import Roots
+from okm.model import Progress
 from okm.rdf.layout import CATALOGUE_LEARNED
 from okm.rdf.vocabulary import RDF
 from okm.workspace import Workspace

@@ -5,9 +5,10 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from okm.errors import NotServedError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
-from okm.media.roots import NotServedError, Roots
+from okm.media.roots import Roots
 from okm.rdf.layout import SYSTEM
 from okm.rdf.terms import Literal, Quad, text_of
 from okm.rdf.vocabulary import BASE

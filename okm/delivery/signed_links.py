@@ -4,11 +4,7 @@ import hmac
 import math
 import time
 
-from okm.errors import OkmError
-
-
-class LinkError(OkmError):
-    """A link was altered, or has expired."""
+from okm.errors import LinkError
 
 
 def _signature(key: str, claim: str) -> str:

@@ -15,10 +15,6 @@ class AdaptationError(OkmError):
     """A form could not be made. Every other form is as it was."""
 
 
-class NotReadyError(OkmError):
-    """A form is still being made."""
-
-
 def framed(width: int, height: int, across: int | None, down: int | None, *, even: bool = False) -> tuple[int, int]:
     """A size scaled down into a box. H.264's 4:2:0 chroma needs `even` sides."""
     scale, step = min(1, (across or width) / width, (down or height) / height), 1 + even

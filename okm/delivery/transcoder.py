@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from okm.delivery.form_cache import MediaCache, bytes_in
-from okm.delivery.transcode_job import AdaptationError, Job, NotReadyError
+from okm.delivery.transcode_job import AdaptationError, Job
+from okm.errors import NotReadyError
 from okm.media.probe import cause_of
 
 # Images have workers of their own, so that none waits for a film.

@@ -5,19 +5,12 @@ from urllib.parse import urljoin
 
 from okm.endpoint.updates import Updated, write_edit
 from okm.errors import InputError
-from okm.knowledge.client_graphs import own_graphs
 from okm.owl.structure import BASE, Malformed
 from okm.owl.syntaxes import parse
 from okm.querying.graph_edit import Edit
-from okm.rdf.layout import PUBLISHED
 from okm.rdf.terms import Literal, Term, is_blank
 from okm.workspace import Workspace
 from okm.writing.turns import yielding
-
-
-def graph_exists(workspace: Workspace, graph: str | None) -> bool:
-    with workspace.turn() as knowledge:
-        return graph in (None, *PUBLISHED, *own_graphs(knowledge))
 
 
 def write_graph(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypedDict
 
 from okm.errors import InputError, nearest
-from okm.importers.report import Progress
-from okm.model import Time
+from okm.model import Progress, Time
 
 if TYPE_CHECKING:
     from okm.batch.clusters import Cluster

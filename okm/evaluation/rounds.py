@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from okm.errors import InputError, OkmError
 from okm.evaluation.questions import Question
-from okm.importers.report import Progress
-from okm.model import Ask
+from okm.model import Ask, Progress
 from okm.recommend import refitting
 from okm.recommend.methods.concept_map import stored_maps
 from okm.recommend.methods.mmedia2u import least_squares

@@ -13,12 +13,11 @@ from okm.evaluation.findings import Evaluation, step_findings
 from okm.evaluation.questions import Question, questions
 from okm.evaluation.rounds import Lists, Round, Run, play
 from okm.evaluation.splits import Split, split
-from okm.importers.report import Progress
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History
-from okm.model import Ask
+from okm.model import Ask, Progress
 from okm.recommend.methods import registry
 from okm.workspace import Workspace
 

@@ -1,16 +1,14 @@
 """What an import is told, and what it tells."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypedDict
 
 from okm.errors import InputError
+from okm.model import Progress
 from okm.tables import MISSING
-
-# Called with what is being done, and the share of the whole import that is finished.
-Progress = Callable[[str, float], None]
 
 
 class ImportArguments(TypedDict, total=False):

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
-from okm.errors import OkmError
+from okm.errors import NotServedError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.rdf.layout import SYSTEM, digest_iri, local_name
@@ -24,10 +24,6 @@ ORIGINAL_WORKSPACE = "copy-of"
 _MEDIA, _ROOT, _KEY = BASE + "system/media", LOG + "mediaRoot", LOG + "linkKey"
 # Of a root: its path within the workspace, or the empty text if it lies outside.
 _IN_WORKSPACE = LOG + "pathInWorkspace"
-
-
-class NotServedError(OkmError):
-    """There is no such form, or its file is not one that may be served. The message names no path."""
 
 
 def is_file_url(url: str) -> bool:

@@ -7,13 +7,14 @@ import numpy as np
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
-from okm.knowledge.fields import Fields, Values
-from okm.knowledge.history import History, PastSituations, services_of
+from okm.knowledge.fields import Fields
+from okm.knowledge.history import History, services_of
 from okm.knowledge.people import People
 from okm.learning.totals import Population
 from okm.rdf.layout import FORMAT_VERSION
 from okm.rdf.vocabulary import OKM
 from okm.reasoning.stored_rules import stored_program
+from okm.records.directory import context_values
 
 
 def overview(knowledge: Knowledge) -> dict[str, Any]:
@@ -50,15 +51,3 @@ def overview(knowledge: Knowledge) -> dict[str, Any]:
         "context": context_values(knowledge),
         "descriptors": sorted(fields.by_property[property].key for property in knowledge[Descriptions].fields),
     }
-
-
-def context_values(knowledge: Knowledge) -> dict[str, list[str]]:
-    """Each dimension, with the values that are declared for it or have occurred."""
-    fields, values = knowledge[Fields], knowledge[Values]
-    found: dict[str, set[str]] = {
-        key: set() if field.range == OKM.ContextValue else set(values.names_of(field.range))
-        for key, field in sorted(fields.context.items())
-    }
-    for property, value in knowledge[PastSituations].cells.keys:
-        found[fields.by_property[property].key].add(values.name(value))
-    return {key: sorted(names, key=lambda name: (name.isdecimal() and len(name), name)) for key, names in found.items()}

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
+from okm.errors import LimitError
 from okm.querying.pool import Pool
-from okm.querying.query_limits import LimitError
 from okm.settings import Settings
 
 T = TypeVar("T")

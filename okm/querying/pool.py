@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TypeVar, cast
 
-from okm.errors import OkmError
-from okm.querying.query_limits import BusyError, LimitError, passed
+from okm.errors import BusyError, LimitError, OkmError
+from okm.querying.query_limits import passed
 from okm.querying.worker import OUT_OF_MEMORY, OUT_OF_TIME
 
 T = TypeVar("T")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from okm.errors import QueryError, WorkspaceError
+from okm.errors import LimitError
 
 MEGABYTE = 1_000_000
 
@@ -21,21 +21,6 @@ class Limits:
     @property
     def result_bytes(self) -> int:
         return self.result_mb * MEGABYTE
-
-
-class LimitError(QueryError):
-    """A query was stopped at a limit. No part of its result is given."""
-
-
-class BusyError(WorkspaceError):
-    """No worker could see it through. It may be sent again."""
-
-
-class ForbiddenGraphError(QueryError):
-    """Its argument is a graph that the caller may not read."""
-
-    def __str__(self) -> str:
-        return f"<{self.args[0]}> is not among the graphs that this token reads: the ontology and the catalogue"
 
 
 def passed(what: str, remedy: str, setting: str) -> LimitError:

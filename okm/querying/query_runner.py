@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 
 import pyoxigraph as ox
 
-from okm.errors import QueryError, nearest
-from okm.querying.query_limits import ForbiddenGraphError, too_large
+from okm.errors import ForbiddenGraphError, QueryError, nearest
+from okm.querying.query_limits import too_large
 from okm.querying.sparql_scan import resolved, tokens
 from okm.rdf.layout import PUBLISHED
 from okm.rdf.sparql_vetting import explained, refuse_fetching

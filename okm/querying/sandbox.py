@@ -15,12 +15,13 @@ from functools import lru_cache, partial
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
+from okm.errors import LimitError
 from okm.knowledge.base import Knowledge
 from okm.querying.confinement import confined, own_pool
 from okm.querying.jobs import result
 from okm.querying.pool import Pool
 from okm.querying.public import Withheld
-from okm.querying.query_limits import LimitError, Limits
+from okm.querying.query_limits import Limits
 from okm.querying.query_runner import Outline, Scope, checked, outline
 from okm.querying.store_copies import Copies, Holder
 from okm.rdf.sparql_vetting import explained

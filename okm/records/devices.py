@@ -9,7 +9,7 @@ from okm.importers.report import ImportOptions
 from okm.ingest import imports
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Fields, Values
-from okm.knowledge.people import Person
+from okm.knowledge.people import People
 from okm.knowledge.stated_facts import stated
 from okm.rdf.layout import PERSONAL_STATED, STATED
 from okm.rdf.terms import Literal, Term, integer, text_of
@@ -38,9 +38,10 @@ class Device(NamedTuple):
     height: int | None = None
 
 
-def devices_of(knowledge: Knowledge, person: Person) -> list[Device]:
-    values = knowledge[Values]
-    owned = [text_of(device) for _, device in knowledge.reader.values_of([person.iri], DEVICE.usesDevice, STATED)]
+def devices_of(knowledge: Knowledge, user: str) -> list[Device]:
+    values, person = knowledge[Values], knowledge[People].by_id.get(user)
+    links = knowledge.reader.values_of([person.iri], DEVICE.usesDevice, STATED) if person else []
+    owned = [text_of(device) for _, device in links]
 
     def device(iri: str, facts: dict[str, list[Term]]) -> Device:
         modalities, formats, widths, heights = (

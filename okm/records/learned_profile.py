@@ -63,7 +63,7 @@ class Habit(NamedTuple):
     context: dict[str, str]
 
 
-def usage(knowledge: Knowledge, person: Person) -> UsageView:
+def _usage(knowledge: Knowledge, person: Person) -> UsageView:
     """The most used services, under the dimensions that tell most."""
     table, cells = knowledge[UsageTables].of(person.code), knowledge[PastSituations].cells.keys
     columns = np.argsort(-table.overall_choices, kind="stable")[:_MOST_SERVICES]
@@ -92,24 +92,6 @@ def _natural(name: str) -> tuple[int, float, str]:
         return 2, 0, name
 
 
-def concepts_at_once(workspace: Workspace, user: str) -> ConceptView | None:
-    """None if the concepts of a large catalogue would first have to be read, which would hold up requests."""
-    with workspace.turn() as knowledge:
-        is_quick = PersonalMaps in knowledge.builders() or len(knowledge[Catalogue].codes) <= _FEW_ITEMS
-        return _concepts(knowledge, user) if is_quick else None
-
-
-def concepts_aside(workspace: Workspace, user: str) -> ConceptView:
-    """From a snapshot, while requests go on."""
-    with workspace.snapshot() as knowledge:
-        found = _concepts(knowledge, user)
-        # A snapshot saves nothing, since a user may be erased meanwhile. These are slow to load, and name no user.
-        for view in map(knowledge.views.get, _CATALOGUE_VIEWS):
-            if view and not view.rows.file:
-                knowledge.cache.save_rows(view.name, view.query, view.rows, knowledge.head)
-        return found
-
-
 def _concepts(knowledge: Knowledge, user: str) -> ConceptView:
     """The strongest likings and dislikes, and where the user's map leads from them."""
     if (person := knowledge[People].by_id.get(user)) is None:
@@ -129,7 +111,7 @@ def _concepts(knowledge: Knowledge, user: str) -> ConceptView:
     return ConceptView([Interest(names[code], likings.get(code)) for code in shown], edges)
 
 
-def history(knowledge: Knowledge, person: Person, start: int, size: int) -> list[Row]:
+def _history(knowledge: Knowledge, person: Person, start: int, size: int) -> list[Row]:
     """The latest first. Each has its `context`, and an item's `title`."""
     held, catalogue, services = knowledge[History], knowledge[Catalogue], knowledge[Services]
     latest = held.of(person.code)[::-1][start : start + size]
@@ -143,7 +125,7 @@ def history(knowledge: Knowledge, person: Person, start: int, size: int) -> list
     return found
 
 
-def habits(knowledge: Knowledge, person: Person, most: int) -> list[Habit]:
+def _habits(knowledge: Knowledge, person: Person, most: int) -> list[Habit]:
     """The situations that the user has lately been in most often, with no regard to which working day it was."""
     codes = knowledge[History].of(person.code)["situation"][-_LATEST:].tolist()
     times = Counter(knowledge.situations.keys[code] for code in codes if code != NONE)
@@ -158,3 +140,41 @@ def habits(knowledge: Knowledge, person: Person, most: int) -> list[Habit]:
             key = habit.on_weekends, habit.hour, *context.items()
             alike[key] = alike.get(key, (0, habit))[0] + times[iri], habit
     return [habit for _, habit in sorted(alike.values(), key=lambda pair: (-pair[0], str(pair[1])))[:most]]
+
+
+class LearnedProfile:
+    """Get one from `engine.learned_profile`. It is empty for a user who is not known."""
+
+    def __init__(self, workspace: Workspace, user: str) -> None:
+        self._workspace, self._user = workspace, user
+
+    def usage(self) -> UsageView:
+        with self._workspace.turn() as knowledge:
+            person = knowledge[People].by_id.get(self._user)
+            return _usage(knowledge, person) if person else UsageView([], [])
+
+    def history(self, start: int, size: int) -> list[Row]:
+        with self._workspace.turn() as knowledge:
+            person = knowledge[People].by_id.get(self._user)
+            return _history(knowledge, person, start, size) if person else []
+
+    def habits(self, most: int) -> list[Habit]:
+        with self._workspace.turn() as knowledge:
+            person = knowledge[People].by_id.get(self._user)
+            return _habits(knowledge, person, most) if person else []
+
+    def concepts_if_quick(self) -> ConceptView | None:
+        """None if the concepts of a large catalogue would first have to be read, which would hold up requests."""
+        with self._workspace.turn() as knowledge:
+            is_quick = PersonalMaps in knowledge.builders() or len(knowledge[Catalogue].codes) <= _FEW_ITEMS
+            return _concepts(knowledge, self._user) if is_quick else None
+
+    def concepts(self) -> ConceptView:
+        """This reads a snapshot, so requests go on meanwhile."""
+        with self._workspace.snapshot() as knowledge:
+            found = _concepts(knowledge, self._user)
+            # A snapshot saves nothing, since a user may be erased meanwhile. These are slow to load, and name no user.
+            for view in map(knowledge.views.get, _CATALOGUE_VIEWS):
+                if view and not view.rows.file:
+                    knowledge.cache.save_rows(view.name, view.query, view.rows, knowledge.head)
+            return found

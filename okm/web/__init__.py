@@ -17,7 +17,7 @@ from okm.web.ui import mount
 
 def create_app(engine: Engine, *, admin_token: str | None = None, settings: ServerSettings | None = None) -> Flask:
     """A WSGI application over an open workspace. `admin_token` counts beside the stored tokens."""
-    settings = settings or ServerSettings.of(engine.workspace.folder)
+    settings = settings or ServerSettings.of(engine.folder)
     app = Flask(__name__, static_folder=None)
     app.config.update(
         ENGINE=engine,

@@ -7,7 +7,8 @@ from flask import current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
-from okm.auth.tokens import Role, Token, digest
+from okm.auth.tokens import digest
+from okm.model import Role, Token
 from okm.situation.company import BY_PLACE
 
 if TYPE_CHECKING:

@@ -8,7 +8,6 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
 from okm.importers.tables.events import UNDERSTOOD
-from okm.ingest.row_faults import unreadable_events
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
 from okm.web.monitoring import monitor
@@ -66,7 +65,7 @@ def record(asked: Company, body: Event | list[Event]) -> Recorded:
     try:
         report = engine().record(rows, **permitted(asked))
     except InputError as error:
-        faults = unreadable_events(engine().workspace, rows) if len(rows) > 1 else []
+        faults = engine().event_faults(rows) if len(rows) > 1 else []
         if len(faults) > 1:
             raise InputError("\n".join(faults)) from error
         raise

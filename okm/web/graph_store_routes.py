@@ -1,26 +1,19 @@
 """/graphs: the SPARQL 1.1 Graph Store HTTP Protocol."""
 
-from functools import partial
 from uuid import uuid4
 
 from flask import Blueprint, Response, current_app, request, url_for
 from werkzeug.exceptions import NotFound, UnsupportedMediaType
 
-from okm.endpoint.graph_store import drop_graph, graph_exists, write_graph
 from okm.errors import InputError, OkmError
-from okm.querying.graph_edit import DATA
-from okm.querying.query_limits import ForbiddenGraphError
-from okm.querying.query_runner import Dataset
-from okm.querying.result_formats import GRAPH_TYPES, with_blank_nodes
-from okm.rdf.layout import PUBLIC
-from okm.web.access import Role, allow, caller, engine
+from okm.querying.result_formats import GRAPH_TYPES
+from okm.web.access import Role, allow
 from okm.web.routes import json_response
-from okm.web.sparql_exchange import address, answer, chosen, given, not_acceptable, refusal
+from okm.web.sparql_exchange import address, chosen, endpoint, given, is_public, negotiated, not_acceptable, refusal
 
 blueprint = Blueprint("graphs", __name__)
 blueprint.register_error_handler(OkmError, refusal)
 
-_EVERYTHING = "CONSTRUCT WHERE { ?s ?p ?o }"
 _READABLE = (*GRAPH_TYPES.values(), "application/x-turtle", "application/xml", "application/json", "text/plain")
 
 
@@ -28,14 +21,10 @@ _READABLE = (*GRAPH_TYPES.values(), "application/x-turtle", "application/xml", "
 @blueprint.get("/graphs/<path:path>")
 @allow(Role.SPARQL)
 def read(path: str | None = None) -> Response:
-    graph, admin = _graph(path), caller().role == Role.ADMIN
-    if graph and not admin and graph not in PUBLIC:
-        raise ForbiddenGraphError(graph)
-    _require(graph)
+    graph = _require(_graph(path))
     if not (format := chosen(GRAPH_TYPES)):
         raise not_acceptable(GRAPH_TYPES)
-    graphs = [graph] if graph else [name for name in DATA if admin or name in PUBLIC]
-    return answer(_EVERYTHING, Dataset(graphs, []), "json", format, lambda job: partial(with_blank_nodes, job))
+    return negotiated(*endpoint().read_graph(graph, format, public=is_public()))
 
 
 @blueprint.route("/graphs", methods=["PUT", "POST"], strict_slashes=False)
@@ -44,7 +33,7 @@ def write(path: str | None = None) -> Response:
     minted = request.method == "POST" and not (path or request.query_string)
     graph = _directly(str(uuid4())) if minted else _graph(path)
     base = graph or address(request.base_url)
-    updated = write_graph(engine().workspace, graph, _documents(), base, replace=request.method == "PUT")
+    updated = endpoint().write_graph(graph, _documents(), base, replace=request.method == "PUT")
     response = json_response(updated.to_json())
     if updated.created:
         response.status_code = 201
@@ -56,7 +45,7 @@ def write(path: str | None = None) -> Response:
 @blueprint.delete("/graphs", strict_slashes=False)
 @blueprint.delete("/graphs/<path:path>")
 def delete(path: str | None = None) -> Response:
-    return json_response(drop_graph(engine().workspace, _require(_graph(path))).to_json())
+    return json_response(endpoint().drop_graph(_require(_graph(path))).to_json())
 
 
 def _graph(path: str | None) -> str | None:
@@ -75,7 +64,7 @@ def _directly(path: str) -> str:
 
 
 def _require(graph: str | None) -> str | None:
-    if not graph_exists(engine().workspace, graph):
+    if not endpoint().has_graph(graph, public=is_public()):
         raise NotFound(f"there is no graph <{graph}>; GET /sparql lists those that there are")
     return graph
 

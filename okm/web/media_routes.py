@@ -9,19 +9,18 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, NotFound, ServiceUnavailable, Unauthorized
 
 from okm.delivery.choice import SERVED
-from okm.delivery.deliverer import MediaFile, deliverer
+from okm.delivery.deliverer import MediaFile
 from okm.delivery.ladder import HLS
-from okm.delivery.signed_links import LinkError
-from okm.delivery.transcode_job import PLAYLIST, NotReadyError
+from okm.delivery.transcode_job import PLAYLIST
+from okm.errors import LinkError, NotReadyError, NotServedError
 from okm.media.hls import served_playlist
-from okm.media.roots import NotServedError
 from okm.model import Result
 from okm.web.access import engine, public
 from okm.web.routes import API, Parameters, Routes
 
 blueprint = Blueprint("media", __name__)
 route = Routes(blueprint)
-blueprint.record_once(lambda state: deliverer(state.app.config["ENGINE"].workspace).warm_up())
+blueprint.record_once(lambda state: state.app.config["ENGINE"].deliverer.warm_up())
 
 PATIENCE_SECONDS, _RETRY_SECONDS = 20, 2
 
@@ -39,8 +38,8 @@ class Prepare(Parameters, kw_only=True):
 
 def linker() -> Callable[[Result], Result]:
     """Gives a result's local form its link. It outlasts the request, as a stream does."""
-    workspace = engine().workspace
-    base = (workspace.settings.media_url or request.url_root).rstrip("/")
+    opened = engine()
+    base = (opened.configuration.media_url or request.url_root).rstrip("/")
 
     def linked(result: Result) -> Result:
         form = result.delivery
@@ -48,7 +47,7 @@ def linker() -> Callable[[Result], Result]:
             return result
         # Some players go by how an address ends.
         part = f"&part={PLAYLIST}" if form.format == HLS else ""
-        url = f"{base}{API}/media?link={deliverer(workspace).link(form.url)}{part}"
+        url = f"{base}{API}/media?link={opened.deliverer.link(form.url)}{part}"
         return result._replace(delivery=form._replace(url=url))
 
     return linked
@@ -63,7 +62,7 @@ def media(asked: Fetch) -> Response:
             "this takes a signed link; fetch the `delivery.url` of a recommendation",
             www_authenticate=WWWAuthenticate("bearer", {"realm": "okm"}),
         )
-    delivering = deliverer(engine().workspace)
+    delivering = engine().deliverer
     try:
         address, seconds_left = delivering.address_of(asked.link)
         file = delivering.fetch(address, asked.part, PATIENCE_SECONDS)

@@ -10,8 +10,8 @@ from typing import Any
 from flask import Response, g, request
 from werkzeug.exceptions import HTTPException, NotFound, RequestEntityTooLarge
 
-from okm.auth.tokens import Role
 from okm.errors import InputError, OkmError, QueryError, StoreAwayError, StoreRefusalError, WorkspaceError
+from okm.model import Role
 from okm.stores import DiskFullError
 
 PROBLEM = "application/problem+json"

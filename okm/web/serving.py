@@ -11,10 +11,9 @@ from pathlib import Path
 
 import uvicorn
 
-from okm.auth.tokens import Role
 from okm.engine import Engine
 from okm.errors import InputError, OkmError
-from okm.recommend.warming import warm_up
+from okm.model import Role
 from okm.web import create_app
 from okm.web.bridge import BoundedHeads, Bridge
 from okm.web.monitoring import JsonLines
@@ -39,7 +38,7 @@ def bound(host: str, port: int) -> socket.socket:
 class Server:
     def __init__(self, engine: Engine, listener: socket.socket, token: str | None, certificate: Path | None) -> None:
         self._engine, self._listener, self._token = engine, listener, token
-        self.settings = ServerSettings.of(engine.workspace.folder)
+        self.settings = ServerSettings.of(engine.folder)
         host, port = listener.getsockname()[:2]
         self.url = f"{'https' if certificate else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
         self._exposed = not ip_address(host).is_loopback
@@ -75,11 +74,9 @@ class Server:
         return self._engine.create_token(Role.ADMIN, name="made at first start")[0]
 
     def run(self, ready: Callable[[], None]) -> None:
-        workspace, stopped = self._engine.workspace, threading.Event()
+        stopped = threading.Event()
         _log_as_json()
-        workspace.establish()
-        with workspace.turn() as knowledge:
-            warm_up(knowledge, (), workspace.zone)
+        self._engine.warm_up()
         # What has been built so far stays, and scanning it would stall a request now and then.
         gc.collect()
         gc.freeze()

@@ -1,8 +1,7 @@
-"""What /sparql and /graphs share: their parameters, the choice of a format, and answering from a worker."""
+"""What /sparql and /graphs share: their parameters, the choice of a format, and their refusals."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import partial
-from typing import cast
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, cast
 from urllib.parse import parse_qsl
 
 import pyoxigraph as ox
@@ -10,17 +9,12 @@ from flask import Response, current_app, request
 from werkzeug.datastructures import MIMEAccept, MultiDict
 from werkzeug.exceptions import Forbidden, NotAcceptable, ServiceUnavailable, UnprocessableEntity
 
-from okm.endpoint.queries import confined
-from okm.errors import InputError, OkmError, nearest
-from okm.querying.query_limits import BusyError, ForbiddenGraphError, LimitError
-from okm.querying.query_runner import Dataset
-from okm.querying.result_formats import answered
-from okm.querying.sandbox import Sandbox
-from okm.stores import QueryResult
+from okm.errors import BusyError, ForbiddenGraphError, InputError, LimitError, OkmError, nearest
 from okm.web.access import Role, caller
 from okm.web.problems import problem_of
 
-Job = Callable[[], QueryResult]
+if TYPE_CHECKING:
+    from okm.endpoint.served_graph import Endpoint
 
 _ALSO = {
     "application/json": "json",
@@ -68,17 +62,16 @@ def not_acceptable(*types: Mapping[str, str]) -> NotAcceptable:
     return NotAcceptable("Accept names none of these: " + ", ".join(kind for some in types for kind in some.values()))
 
 
-def answer(
-    text: str, asked: Dataset | None, table: str, graph: str, finish: Callable[[Job], Job] = lambda job: job
-) -> Response:
-    """The whole result is in hand before its status is sent, so it is never cut short."""
-    sandbox = cast(Sandbox, current_app.config["SANDBOX"])
-    with confined(sandbox, text, asked, public=caller().role != Role.ADMIN) as job:
-        kind, content = sandbox.pool.run(partial(answered, finish(job), table, graph, sandbox.limits.result_bytes))
-    return negotiated(content, kind)
+def endpoint() -> "Endpoint":
+    return cast("Endpoint", current_app.config["ENDPOINT"])
 
 
-def negotiated(content: bytes, kind: str) -> Response:
+def is_public() -> bool:
+    """Whether the caller may read only the ontology and the catalogue."""
+    return caller().role != Role.ADMIN
+
+
+def negotiated(kind: str, content: bytes) -> Response:
     return Response(content, mimetype=kind, headers={"Vary": "Accept"})
 
 

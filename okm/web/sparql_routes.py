@@ -1,23 +1,17 @@
 """/sparql: the SPARQL 1.1 Protocol."""
 
+import msgspec
 from flask import Blueprint, Response, current_app, request, url_for
 from flask.blueprints import BlueprintSetupState
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import Forbidden, UnsupportedMediaType
 
-from okm.endpoint.queries import scope_of
-from okm.endpoint.updates import run_update
 from okm.errors import InputError, OkmError
-from okm.querying.graph_edit import RDFLIB_DEFAULT
-from okm.querying.query_limits import Limits
-from okm.querying.query_runner import Dataset
 from okm.querying.result_formats import GRAPH_TYPES, TABLE_TYPES, serialised
-from okm.querying.sandbox import Sandbox
-from okm.sparql import with_prefixes
-from okm.web.access import Role, allow, caller, engine
+from okm.web.access import Role, allow, caller
 from okm.web.routes import json_response
 from okm.web.sparql_description import service_description
-from okm.web.sparql_exchange import address, answer, chosen, given, negotiated, not_acceptable, refusal
+from okm.web.sparql_exchange import address, chosen, endpoint, given, is_public, negotiated, not_acceptable, refusal
 
 blueprint = Blueprint("sparql", __name__)
 blueprint.register_error_handler(OkmError, refusal)
@@ -27,21 +21,21 @@ _DIRECT = {"application/sparql-query": "query", "application/sparql-update": "up
 _DATASETS = {"query": ("default-graph-uri", "named-graph-uri"), "update": ("using-graph-uri", "using-named-graph-uri")}
 # SPARQLWrapper names its format under all three.
 _FORMATS = ("format", "output", "results")
-_UNNAMED = ("", RDFLIB_DEFAULT)
 _KNOWN = (*_DATASETS, *_DATASETS["query"], *_DATASETS["update"], *_FORMATS)
 
 
 @blueprint.record_once
 def _confine(state: BlueprintSetupState) -> None:
     config = state.app.config
-    limits = Limits(**{name: getattr(config["SETTINGS"], f"sparql_{name}") for name in Limits.__annotations__})
-    config["SANDBOX"] = Sandbox(config["ENGINE"].workspace, limits)
+    settings = msgspec.structs.asdict(config["SETTINGS"])
+    limits = {name.removeprefix("sparql_"): value for name, value in settings.items() if name.startswith("sparql_")}
+    config["ENDPOINT"] = config["ENGINE"].endpoint(**limits)
 
 
 @blueprint.route("/sparql", methods=["GET", "POST"], strict_slashes=False)
 @allow(Role.SPARQL)
-def endpoint() -> Response:
-    asked, base = _parameters(), address(url_for("sparql.endpoint", _external=True))
+def operation() -> Response:
+    asked, base = _parameters(), address(url_for("sparql.operation", _external=True))
     operations = [(name, text) for name in _DATASETS for text in asked.getlist(name)]
     if not operations and request.method != "POST":
         return _description(base)
@@ -50,15 +44,14 @@ def endpoint() -> Response:
     ((name, text),) = operations
     for other in {*_DATASETS["query"], *_DATASETS["update"]}.intersection(asked).difference(_DATASETS[name]):
         raise InputError(f"{other} does not go with `{name}`; use {' and '.join(_DATASETS[name])}")
-    default, named = ([graph for graph in asked.getlist(key) if graph not in _UNNAMED] for key in _DATASETS[name])
-    dataset = Dataset(default, named) if default or named else None
+    default, named = (asked.getlist(key) for key in _DATASETS[name])
     if name == "query":
-        return answer(with_prefixes(text, base), dataset, *_formats(asked))
+        return negotiated(*endpoint().query(text, base, (default, named), *_formats(asked), public=is_public()))
     if caller().role != Role.ADMIN:
         raise Forbidden("an update takes the admin token")
     if request.method != "POST":
         raise InputError("an update must be sent with POST")
-    return json_response(run_update(engine().workspace, text, dataset, base).to_json())
+    return json_response(endpoint().update(text, base, (default, named)).to_json())
 
 
 def _parameters() -> MultiDict[str, str]:
@@ -93,10 +86,8 @@ def _formats(asked: MultiDict[str, str]) -> tuple[str, str]:
 def _description(base: str) -> Response:
     if not (format := chosen(GRAPH_TYPES)):
         raise not_acceptable(GRAPH_TYPES)
-    admin = caller().role == Role.ADMIN
-    with engine().workspace.turn() as knowledge:
-        graphs = scope_of(knowledge, public=not admin).named
-    return negotiated(serialised(service_description(base, graphs, updates=admin), format), GRAPH_TYPES[format])
+    description = service_description(base, endpoint().graph_names(public=is_public()), updates=not is_public())
+    return negotiated(GRAPH_TYPES[format], serialised(description, format))
 
 
 _TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}

@@ -7,8 +7,6 @@ from flask import Blueprint, Response, send_file
 from msgspec import Meta
 from werkzeug.exceptions import NotFound
 
-from okm.assets import Assets
-from okm.endpoint.queries import run_query
 from okm.querying.result_formats import serialised
 from okm.web.access import Role, engine
 from okm.web.routes import JSON, Parameters, Routes
@@ -66,9 +64,7 @@ def export(asked: Export) -> Response:
 @route("GET /query", answer=Any)
 def stored_query(asked: StoredQuery) -> Response:
     """Run a stored query. It gives SPARQL's JSON results, or for a graph, JSON-LD."""
-    # Engine.query would take the name for a file's, if there were such a file.
-    workspace = engine().workspace
-    found = run_query(workspace, Assets(workspace.folder).query(asked.name), asked.bind or {})
+    found = engine().run_query(engine().stored_query(asked.name), asked.bind)
     return Response(serialised(found, "json"), mimetype=JSON)
 
 

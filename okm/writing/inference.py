@@ -7,11 +7,10 @@ from functools import partial
 from itertools import chain
 from typing import TypeVar
 
-from okm.errors import ReasoningError
+from okm.errors import LimitError, ReasoningError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.querying.confinement import confined, shared_pool
-from okm.querying.query_limits import LimitError
 from okm.rdf.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM
 from okm.rdf.terms import Fact, Quad, Triple, text_of
 from okm.rdf.triple_set import Facts

@@ -3,14 +3,8 @@
 from flask import Blueprint, Response, render_template, url_for
 from werkzeug.exceptions import NotFound
 
-from okm.delivery.choice import Variants
 from okm.errors import InputError
 from okm.importers.tables import variants
-from okm.knowledge.catalogue import Catalogue, Services
-from okm.knowledge.fields import Fields
-from okm.model import Ask
-from okm.recommend.request import resolved
-from okm.records.search import find_items
 from okm.records.stored_rows import Row
 from okm.web.access import engine
 from okm.web.ui.pages import PAGE_SIZE, Paging, done, edited_row, required, text, whole
@@ -22,17 +16,14 @@ _MOST_SERVICES = 200
 
 @blueprint.get("/catalogue")
 def listing() -> str:
-    workspace = engine().workspace
-    hits = find_items(workspace, text("q") or "", service=text("service"), page=whole("page") or 1, size=PAGE_SIZE)
-    with workspace.turn() as knowledge:
-        services, descriptors = [*knowledge[Services].by_id][:_MOST_SERVICES], sorted(knowledge[Fields].descriptor)
-        everything = len(knowledge[Catalogue].codes)
+    directory = engine().directory
+    hits = directory.find_items(text("q") or "", service=text("service"), page=whole("page") or 1, size=PAGE_SIZE)
     return render_template(
         "catalogue.html",
         items=[row for id, _ in hits.shown if (row := engine().item(id))],
-        services=services,
-        descriptors=descriptors,
-        everything=everything,
+        services=directory.services()[:_MOST_SERVICES],
+        descriptors=directory.columns("descriptor"),
+        everything=directory.item_count(),
         paging=Paging(hits.start, hits.total),
     )
 
@@ -45,11 +36,8 @@ def _item() -> Row:
 
 @blueprint.get("/item")
 def item() -> str:
-    workspace = engine().workspace
-    with workspace.turn() as knowledge:
-        row, situation = _item(), resolved(knowledge, Ask(), workspace.zone).situation
-        delivery = knowledge[Variants].choose(knowledge[Catalogue].by_id[row["id"]], situation)
-        descriptors = sorted(knowledge[Fields].descriptor)
+    row, directory = _item(), engine().directory
+    delivery, descriptors = directory.richest_form(row["id"]), directory.columns("descriptor")
     forms = engine().variants(row["id"])
     return render_template("item.html", item=row, variants=forms, delivery=delivery, descriptors=descriptors)
 

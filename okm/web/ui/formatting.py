@@ -6,8 +6,8 @@ from hashlib import sha256
 from typing import Any
 from urllib.parse import urlsplit
 
+from okm.geography import distance_text
 from okm.model import Delivery
-from okm.recommend.blend.signals.nearness import distance_text
 
 _HUES = 12
 

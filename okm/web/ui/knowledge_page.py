@@ -2,8 +2,7 @@
 
 from flask import Blueprint, Response, render_template
 
-from okm.editing.outline import Outline
-from okm.importers.report import Progress
+from okm.model import Progress
 from okm.web.access import engine
 from okm.web.schemas import MEDIA_TYPES
 from okm.web.ui.pages import download, text, whole
@@ -16,8 +15,7 @@ _VERSIONS_SHOWN = 20
 
 @blueprint.get("/knowledge")
 def outline() -> str:
-    with engine().workspace.turn() as knowledge:
-        found = knowledge[Outline]
+    found = engine().ontology_outline()
     versions = engine().ontology_versions()[::-1][:_VERSIONS_SHOWN]
     return render_template("knowledge.html", outline=found, versions=versions, work=latest("ontology"))
 

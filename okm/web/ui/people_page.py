@@ -1,20 +1,15 @@
 """People: finding one, what they have stated, what has been learned of them, and their export and erasure."""
 
 import json
-from typing import Any
 
 from flask import Blueprint, Response, render_template, request, url_for
 from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
-from okm.importers.report import Progress
 from okm.importers.tables import preferences
-from okm.knowledge.fields import Fields
-from okm.knowledge.history import History
-from okm.knowledge.people import People
-from okm.operations.overview import context_values
-from okm.records import devices, learned_profile
-from okm.records.search import find_users
+from okm.model import Progress
+from okm.records.devices import Device
+from okm.records.learned_profile import ConceptView
 from okm.records.stored_rows import Row
 from okm.web.access import engine
 from okm.web.ui.concept_graph import height_for, laid_out
@@ -30,13 +25,11 @@ _CONDITIONS = ("daypart", "weekpart", "place", "companion", "mood", "activity", 
 
 @blueprint.get("/people")
 def listing() -> str:
-    workspace = engine().workspace
-    hits = find_users(workspace, text("q") or "", group=text("group"), page=whole("page") or 1, size=PAGE_SIZE)
+    directory = engine().directory
+    hits = directory.find_users(text("q") or "", group=text("group"), page=whole("page") or 1, size=PAGE_SIZE)
     profiles = [row for hit in hits.shown if (row := engine().user(hit.id))]
-    with workspace.turn() as knowledge:
-        people, history = knowledge[People], knowledge[History]
-        events = {id: len(history.of(people.by_id[id].code)) for id, _ in hits.shown if id in people.by_id}
-        groups, everyone = sorted(people.groups)[:_MOST_GROUPS], len(people.by_id)
+    events = {hit.id: directory.event_count(hit.id) for hit in hits.shown}
+    groups, everyone = directory.groups()[:_MOST_GROUPS], directory.user_count()
     paging = Paging(hits.start, hits.total)
     return render_template(
         "people.html", profiles=profiles, events=events, groups=groups, everyone=everyone, paging=paging
@@ -51,46 +44,40 @@ def _profile() -> Row:
 
 @blueprint.get("/person")
 def person() -> str:
-    profile, workspace = _profile(), engine().workspace
-    with workspace.turn() as knowledge:
-        who, fields = knowledge[People].by_id[profile["id"]], knowledge[Fields]
-        events = len(knowledge[History].of(who.code))
-        start = _EVENTS_SHOWN * max(min((whole("page") or 1) - 1, (events - 1) // _EVENTS_SHOWN), 0)
-        known = {key: values[:_MOST_CHOICES] for key, values in context_values(knowledge).items()}
-        shown: dict[str, Any] = {
-            "usage": learned_profile.usage(knowledge, who),
-            "history": learned_profile.history(knowledge, who, start, _EVENTS_SHOWN),
-            "devices": devices.devices_of(knowledge, who),
-            "attributes": sorted(fields.by_key["profile"]),
-            "subjects": sorted(["service", "item", *fields.descriptor], key=lambda key: (key != "genre", key)),
-            "all_groups": sorted(knowledge[People].groups)[:_MOST_GROUPS],
-        }
-    learnable = [key for key, values in known.items() if values and fields.context[key].learnable]
+    profile, directory = _profile(), engine().directory
+    learned, events = engine().learned_profile(profile["id"]), directory.event_count(profile["id"])
+    start = _EVENTS_SHOWN * max(min((whole("page") or 1) - 1, (events - 1) // _EVENTS_SHOWN), 0)
+    known = {key: values[:_MOST_CHOICES] for key, values in directory.context_values().items()}
+    learnable = directory.learnable_dimensions()
+    subjects = ["service", "item", *directory.columns("descriptor")]
     return render_template(
         "person.html",
         profile=profile,
         paging=Paging(start, events, _EVENTS_SHOWN),
-        groups={id: find_users(workspace, "", group=id, size=_MEMBERS_SHOWN) for id in profile.get("group", ())},
+        groups={id: directory.find_users("", group=id, size=_MEMBERS_SHOWN) for id in profile.get("group", ())},
         preferences=sorted(engine().preferences(profile["id"]), key=_by_condition),
         conditions={key: known[key] for key in (*_CONDITIONS, *learnable) if known.get(key)},
         modalities=known["modality"],
-        **shown,
+        usage=learned.usage(),
+        history=learned.history(start, _EVENTS_SHOWN),
+        devices=engine().devices(profile["id"]),
+        attributes=directory.columns("profile"),
+        subjects=sorted(subjects, key=lambda key: (key != "genre", key)),
+        all_groups=directory.groups()[:_MOST_GROUPS],
     )
 
 
 @blueprint.get("/person/concepts")
 def concept_map() -> Response | str:
-    id, workspace = _profile()["id"], engine().workspace
+    learned = engine().learned_profile(_profile()["id"])
 
-    def drawn(view: learned_profile.ConceptView) -> str:
+    def drawn(view: ConceptView) -> str:
         nodes, arrows = laid_out(view)
         return render_template("concepts.html", nodes=nodes, arrows=arrows, height=height_for(len(nodes)))
 
-    if (view := learned_profile.concepts_at_once(workspace, id)) is not None:
+    if (view := learned.concepts_if_quick()) is not None:
         return drawn(view)
-    return begin(
-        None, "reading the catalogue's concepts", lambda _: drawn(learned_profile.concepts_aside(workspace, id))
-    )
+    return begin(None, "reading the catalogue's concepts", lambda _: drawn(learned.concepts()))
 
 
 def _by_condition(preference: Row) -> tuple[str, float]:
@@ -123,16 +110,14 @@ def regroup() -> Response:
 @blueprint.post("/person/device")
 def put_device() -> Response:
     formats = (text("formats") or "").replace("|", " ").replace(",", " ").split()
-    device = devices.Device(
-        required("name"), request.form.getlist("modality"), formats, whole("width"), whole("height")
-    )
-    devices.put_device(engine().workspace, _profile()["id"], device)
+    device = Device(required("name"), request.form.getlist("modality"), formats, whole("width"), whole("height"))
+    engine().put_device(_profile()["id"], device)
     return done("Device saved.")
 
 
 @blueprint.post("/person/device/remove")
 def remove_device() -> Response:
-    devices.remove_device(engine().workspace, _profile()["id"], required("name"))
+    engine().remove_device(_profile()["id"], required("name"))
     return done("Device removed.")
 
 

@@ -11,13 +11,9 @@ import msgspec
 from flask import Blueprint, render_template, request
 
 from okm.errors import InputError, nearest
-from okm.knowledge.catalogue import Catalogue, Services
-from okm.knowledge.fields import Fields, Values
 from okm.model import Result
-from okm.playlists.player import Player
 from okm.playlists.playlist import MARKS, Playlist
 from okm.playlists.session import Session
-from okm.recommend.kinds import Kinds
 from okm.web.access import engine
 from okm.web.routes import encoded
 from okm.web.ui.pages import required, text
@@ -47,10 +43,9 @@ class Listening:
 @blueprint.route("/player", methods=["GET", "POST"])
 def player() -> str:
     who = cast(text("user"))
-    with engine().workspace.turn() as knowledge:
-        services = [id for id, code in knowledge[Services].by_id.items() if len(knowledge[Catalogue].of_service(code))]
-        moods = knowledge[Values].names_of(knowledge[Fields].context["mood"].range)
-        is_empty = not len(knowledge[Catalogue].codes)
+    directory = engine().directory
+    services = [service for service in directory.services() if directory.item_count(service)]
+    moods, is_empty = directory.context_values()["mood"], not directory.item_count()
     # The first visit opens on music, which is what LyricTime played.
     service = text("service") or next((id for id in services if not text("state") and id.casefold() == "music"), None)
     shown = {} if is_empty else _stepped(_listening(who.user, service), text("mood") or _opening_mood(who.user))
@@ -105,7 +100,7 @@ def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
 
 def _playlist(listening: Listening) -> Playlist:
     listening.session.options["supposed"] = list(listening.supposed.items())
-    return Playlist(Player(engine().workspace, listening.session))
+    return engine().resume_playlist(listening.session)
 
 
 def _marked(listening: Listening, mark: str) -> str:
@@ -123,10 +118,7 @@ def _marked(listening: Listening, mark: str) -> str:
 
 def _mix(wanted: dict[str, float], heard: list[str]) -> list[tuple[str, float, float]]:
     """Each kind with its wanted and its delivered share. As in the filter, an item counts for all its wanted kinds."""
-    with engine().workspace.turn() as knowledge:
-        kinds, codes = knowledge[Kinds], knowledge[Catalogue].by_id
-        had = (kinds.text(kind) for id in heard if id in codes for kind in kinds.of(codes[id]))
-        counts = Counter(name for name in had if name in wanted)
+    counts = Counter(kind for id in heard for kind in engine().directory.kinds(id) if kind in wanted)
     shares = [(name, share, counts[name] / (counts.total() or 1)) for name, share in wanted.items()]
     if rest := shares[_KINDS_SHOWN:]:
         others = f"{len(rest)} more", sum(row[1] for row in rest), sum(row[2] for row in rest)

@@ -5,14 +5,12 @@ from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template, request
 
-from okm.auth.tokens import Role
 from okm.errors import InputError
 from okm.evaluation.design import BASELINES, DesignArguments
 from okm.evaluation.html_report import findings, stylesheet
-from okm.importers.report import Progress
+from okm.model import Progress, Role
 from okm.rdf.layout import property_key
-from okm.recommend.blend.stored import Fit, stored_fit
-from okm.recommend.methods.registry import DEFAULT_METHOD, method_names
+from okm.recommend.blend.stored import Fit
 from okm.web.access import engine
 from okm.web.learning_routes import Design
 from okm.web.monitoring import monitor
@@ -42,15 +40,14 @@ class Latency(NamedTuple):
 
 @blueprint.get("/quality")
 def status() -> str:
-    with engine().workspace.turn() as knowledge:
-        fit, methods = knowledge[stored_fit], method_names(knowledge)
+    fit = engine().last_fit()
     tokens = engine().tokens()[::-1]
     return render_template(
         "quality.html",
         info=engine().info(),
         fit=fit,
         weights=_weights(fit),
-        methods=sorted(set(methods).difference(BASELINES), key=lambda name: (name != DEFAULT_METHOD, name)),
+        methods=[name for name in engine().methods() if name not in BASELINES],
         latencies=_latencies(),
         tokens=tokens[:_TOKENS_SHOWN],
         all_tokens=len(tokens),

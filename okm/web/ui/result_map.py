@@ -4,16 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from okm.geography import EARTH_RADIUS_METRES, distance_metres
+from okm.geography import EARTH_RADIUS_METRES, Spot, distance_metres
 
 WIDTH, HEIGHT = 400, 400
 _MARGIN, _TILE, _CLOSEST_ZOOM, _FURTHEST_LATITUDE = 44, 256, 16, 85.05
-
-
-class Spot(NamedTuple):
-    name: str
-    latitude: float
-    longitude: float
 
 
 class Pin(NamedTuple):

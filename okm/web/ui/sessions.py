@@ -11,10 +11,10 @@ from flask import Blueprint, current_app, g, make_response, redirect, render_tem
 from werkzeug import Response
 from werkzeug.exceptions import Forbidden
 
-from okm.auth import logins
-from okm.auth.logins import Pass
-from okm.auth.tokens import Role, Token, Tokens, digest
+from okm.auth.logins import SESSION_SECONDS
+from okm.auth.tokens import digest
 from okm.engine import Engine
+from okm.model import Role, Token
 from okm.web import access
 from okm.web.access import engine
 from okm.web.ui.pages import HOME, done
@@ -35,7 +35,7 @@ def public(view: View) -> View:
 
 def invitation(engine: Engine, token: str) -> str:
     """The path of a link that logs in once, as this admin token would."""
-    return f"{HOME}login?link={logins.begin(engine.workspace, Pass.LINK, digest(token))}"
+    return f"{HOME}login?link={engine.logins.new_link(digest(token))}"
 
 
 def admit() -> Response | None:
@@ -75,8 +75,7 @@ def _same(given: str | None, right: str | None) -> bool:
 
 
 def _admins() -> dict[str, Token]:
-    with engine().workspace.turn() as knowledge:
-        found = {held: token for held, token in knowledge[Tokens].by_digest.items() if token.role == Role.ADMIN}
+    found = engine().logins.admin_tokens()
     given = current_app.config["ADMIN_DIGEST"]
     return found | ({given: access.GIVEN_ADMIN} if given else {})
 
@@ -85,9 +84,7 @@ def _resumed() -> bool:
     borne = [(name, secret) for name, secret in request.cookies.items() if name.startswith(_SESSION)]
     admins = _admins() if borne else {}
     for name, secret in borne[::-1][:_MOST_COOKIES]:
-        with engine().workspace.turn() as knowledge:
-            held = logins.grantor(knowledge, Pass.SESSION, secret, list(admins))
-        if held:
+        if held := engine().logins.token_of(secret, list(admins)):
             g.caller, g.secret, g.cookie = admins[held], secret, name
             return True
     return False
@@ -95,7 +92,7 @@ def _resumed() -> bool:
 
 def _turned_away() -> Response:
     if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
-        if engine().workspace.server and any(map(_is_new, request.cookies)):
+        if engine().store_url and any(map(_is_new, request.cookies)):
             # Another server of the store may have made it a moment ago, and this one is yet to follow.
             return make_response(render_template("entering.html"), 202, {"Refresh": "1"})
         return redirect(url_for("sessions.login_page", next=request.script_root + request.full_path), 303)
@@ -131,7 +128,7 @@ def _next() -> str:
 
 def _entered(secret: str) -> Response:
     name = f"{_SESSION}{int(time.time())}_{digest(secret)[:6]}"
-    return _set_cookie(redirect(_next(), 303), name, secret, logins.SECONDS[Pass.SESSION])
+    return _set_cookie(redirect(_next(), 303), name, secret, SESSION_SECONDS)
 
 
 @blueprint.get("/login")
@@ -141,7 +138,7 @@ def login_page() -> Response:
         return redirect(_next(), 303)
     if not (link := request.args.get("link")):
         return _login_page(None)
-    if secret := logins.redeem(engine().workspace, link, list(_admins())):
+    if secret := engine().logins.redeem(link, list(_admins())):
         return _entered(secret)
     return _login_page("That link has been used, or is too old. Log in with the token.", 401)
 
@@ -154,13 +151,13 @@ def login() -> Response:
     admin = _admins().get(held := digest(request.form.get("token", "").strip()))
     if admin is None or (admin is access.GIVEN_ADMIN and request.environ.get(access.GUESSING)):
         return _login_page("That is not an admin token, or it has been revoked.", 401)
-    return _entered(logins.begin(engine().workspace, Pass.SESSION, held))
+    return _entered(engine().logins.new_session(held))
 
 
 @blueprint.post("/logout")
 def logout() -> Response:
     response = done("You are logged out.", url_for("sessions.login_page"))
     if "cookie" in g:
-        logins.end(engine().workspace, g.secret)
+        engine().logins.end(g.secret)
         _set_cookie(response, g.cookie, "", 0)
     return response

@@ -16,7 +16,7 @@ from flask.blueprints import BlueprintSetupState
 from werkzeug.exceptions import ServiceUnavailable
 
 from okm.errors import InputError
-from okm.importers.report import Progress
+from okm.model import Progress
 from okm.web.ui.pages import problem_for
 from okm.web.uploads import private_folder
 

@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template
 
-from okm.assets import Assets, read_text
-from okm.endpoint.queries import run_query
-from okm.knowledge.people import People
 from okm.querying.result_formats import GRAPH_TYPES, TABLE_TYPES, serialised
 from okm.rdf.terms import NUMBERS, Literal, Term, text_of
 from okm.rdf.vocabulary import short
@@ -31,12 +28,10 @@ class Example(NamedTuple):
 
 @blueprint.get("/sparql")
 def editor() -> str:
-    workspace, name = engine().workspace, text("example") or _FIRST
-    assets = Assets(workspace.folder)
-    examples = [Example(path.stem, _question(read_text(path))) for path in assets.files("queries", ".rq")]
-    query = assets.query(name.rpartition("/")[2])
-    with workspace.turn() as knowledge:
-        someone = min(knowledge[People].by_id, default=None)
+    name = text("example") or _FIRST
+    examples = [Example(stored, _question(query)) for stored, query in engine().stored_queries().items()]
+    query = engine().stored_query(name.rpartition("/")[2])
+    someone = next((hit.id for hit in engine().directory.find_users("", size=1).shown), None)
     # An example is about a made-up user, who need not be in this workspace.
     if someone and "userId" in parameters(query) and engine().user("ada") is None:
         query = bind(query, {"userId": [Literal(someone)]})
@@ -51,7 +46,7 @@ def _question(query: str) -> str:
 @blueprint.post("/sparql")
 def run() -> Response | str:
     began, format = perf_counter(), text("format")
-    result = run_query(engine().workspace, required("query"), {})
+    result = engine().run_query(required("query"))
     table = _as_table(result)
     if format == "csv":
         return as_csv("results.csv", table.variables, ([*map(_value, row)] for row in table.rows))

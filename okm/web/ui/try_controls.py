@@ -1,20 +1,15 @@
 """The Try it page's controls: who asks, when and where, read from the address and given to the engine as options."""
 
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from flask import request
 from werkzeug.datastructures import MultiDict
 
-from okm.knowledge.catalogue import Catalogue
-from okm.knowledge.history import History
-from okm.knowledge.people import People
 from okm.model import Options
-from okm.operations.overview import context_values
-from okm.records import devices, learned_profile
 from okm.records.learned_profile import Habit
-from okm.records.search import Hit, find_users
+from okm.records.search import Hit
 from okm.web.access import engine
 
 # The slider's stops, in kbit/s. The shipped rules change the form at 4 and at 50.
@@ -42,8 +37,7 @@ class Cast(NamedTuple):
 
 def cast(user: str | None) -> Cast:
     """With no user named, the first."""
-    workspace = engine().workspace
-    found = find_users(workspace, "", size=_FEW_USERS)
+    found = engine().directory.find_users("", size=_FEW_USERS)
     user = user or (found.shown[0].id if found.shown else None)
     name = user and (engine().user(user) or {}).get("name")
     return Cast(user, name or (user and f"user {user}"), found.shown if found.total <= _FEW_USERS else [])
@@ -102,23 +96,19 @@ class Scene:
 
 def scene() -> Scene:
     """An address that gives no time opens on the user's commonest moment, or else on now."""
-    given, workspace = MultiDict[str, str](request.values), engine().workspace
-    who = cast(given.get("user"))
-    with workspace.turn() as knowledge:
-        people, known = knowledge[People], context_values(knowledge)
-        person = people.by_id.get(who.user or "")
-        habits = learned_profile.habits(knowledge, person, _HABITS) if person else []
-        owned = [device.name for device in devices.devices_of(knowledge, person)] if person else []
-        group = next((id for id, iri in sorted(people.groups.items()) if person and iri in person.groups), None)
-        is_empty = not (len(knowledge[Catalogue].codes) or knowledge[History].size)
-    zone: tzinfo = (person.zone if person else None) or workspace.zone
-    now = datetime.now(zone)
+    given, directory = MultiDict[str, str](request.values), engine().directory
+    who, known = cast(given.get("user")), directory.context_values()
+    habits = engine().learned_profile(who.user or "").habits(_HABITS)
+    owned = [device.name for device in engine().devices(who.user or "")]
+    group = next(iter(directory.groups(who.user or "")), None)
+    is_empty = not (directory.item_count() or directory.event_count())
+    now = datetime.now(directory.zone(who.user))
     present = {"day": now.date().isoformat(), "minute": str(now.hour * 60 + now.minute // 30 * 30)}
     moments = [_moment(habit, now.date(), present) for habit in habits]
     opening = moments[0].controls if moments and not given.keys() - {"user", "why", "service"} else present
     for name, value in opening.items():
         given[name] = given.get(name) or value
-    others = who.everyone or (find_users(workspace, "", group=group, size=_FEW_USERS).shown if group else [])
+    others = who.everyone or (directory.find_users("", group=group, size=_FEW_USERS).shown if group else [])
     others = [*others, *(Hit(id, None) for id in given.getlist("with") if id and id not in dict(others))]
     choices = {key: known.get(key, []) for key in (*MAIN_KEYS, *known) if key not in _IMPLIED}
     return Scene(

@@ -1,26 +1,19 @@
 """Try it: a situation, the services and the contents, with their reasons. Nothing here writes but `feedback`."""
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, current_app, jsonify, render_template
 
 from okm.errors import InputError, OkmError
-from okm.knowledge.arrays import NONE
-from okm.knowledge.catalogue import Catalogue, Services
-from okm.knowledge.fields import Values
-from okm.knowledge.history import History
-from okm.knowledge.people import People
+from okm.geography import Spot
 from okm.model import Options, Result
 from okm.recommend.explanation import Explanation
-from okm.recommend.methods.registry import DEFAULT_METHOD, method_names
 from okm.recommend.provenance import Ground
-from okm.records.search import find_items, find_users
 from okm.web.access import engine
 from okm.web.ui.pages import allow_sources, done, required, text, whole
 from okm.web.ui.playback import origin_of
-from okm.web.ui.result_map import Map, Spot
+from okm.web.ui.result_map import Map
 from okm.web.ui.try_controls import BANDWIDTHS, MAIN_KEYS, Scene, scene
 
 blueprint = Blueprint("trying", __name__)
@@ -50,9 +43,7 @@ def front() -> str:
     shown, settings = scene(), current_app.config["SETTINGS"]
     if settings.map_tiles:
         allow_sources(img_src=f"'self' {origin_of(settings.map_tiles)}")
-    with engine().workspace.turn() as knowledge:
-        methods, catalogue = method_names(knowledge), knowledge[Catalogue]
-        titles = {id: catalogue.titles[catalogue.by_id[id]] for id, _ in shown.tried if id in catalogue.by_id}
+    methods, titles = engine().methods(), engine().directory.titles(id for id, _ in shown.tried)
     found: dict[str, Any] = {"fault": None}
     try:
         found |= {} if shown.is_empty else _answered(shown, settings.map_tiles)
@@ -69,7 +60,7 @@ def _answered(shown: Scene, tiles: str | None) -> dict[str, Any]:
     situation, grounds, _ = engine().explain_situation(user, **options)
     service = choice.removeprefix("s:") if choice.startswith("s:") else None
     rankings: list[Ranking] = []
-    for method in filter(None, [text("method") or DEFAULT_METHOD, text("versus")]):
+    for method in filter(None, [text("method") or engine().methods()[0], text("versus")]):
         asked: Options = {**options, "method": method}
         services = engine().recommend_services(user, **asked | {"limit": _SERVICES})
         if choice == "best" and not rankings and services.results:
@@ -106,11 +97,11 @@ def _facts(situation: Mapping[str, Any], grounds: Sequence[Ground]) -> list[Fact
 
 def _why(user: str | None, wanted: str, options: Options) -> Explanation | str:
     """`wanted` is an item's id, a service, or words of a title."""
-    with engine().workspace.turn() as knowledge:
-        is_item, services = wanted in knowledge[Catalogue].by_id, [*knowledge[Services].by_id]
+    directory = engine().directory
+    is_item, services = directory.has_item(wanted), directory.services()
     if not is_item and (named := [id for id in services if id.casefold() == wanted.strip().casefold()]):
         return engine().explain(user, **options | {"service": named[0], "limit": _SERVICES})
-    hits = find_items(engine().workspace, wanted, size=_MOST_RESULTS).shown
+    hits = directory.find_items(wanted, size=_MOST_RESULTS).shown
     titled = [hit for hit in hits if hit.id == wanted or (hit.name or "").casefold() == wanted.strip().casefold()]
     if not hits:
         return f"No item or service has “{wanted}” in its id or title, so it is not in the catalogue."
@@ -119,25 +110,14 @@ def _why(user: str | None, wanted: str, options: Options) -> Explanation | str:
 
 def _map(user: str | None, situation: Mapping[str, Any], results: Sequence[Result], tiles: str | None) -> Map | None:
     """Distances are from the given coordinates, else from the place's centre, else from the last located visit."""
-    with engine().workspace.turn() as knowledge:
-        catalogue = knowledge[Catalogue]
-
-        def located(names: Sequence[str], codes: Sequence[int]) -> list[Spot]:
-            points = [(float(catalogue.latitude[code]), float(catalogue.longitude[code])) for code in codes]
-            return [Spot(name, *at) for name, at in zip(names, points, strict=True) if not math.isnan(sum(at))]
-
-        ids = [id for id in dict.fromkeys(result.id for result in results) if id in catalogue.by_id]
-        if not (spots := located(ids, [catalogue.by_id[id] for id in ids])):
-            return None
-        centres = sorted(knowledge.view("centres").rows(), key=lambda row: (float(row[3] or 0), row[0]))
-        places = [Spot(knowledge[Values].name(iri), float(north), float(east)) for iri, north, east, _ in centres]
-        person = knowledge[People].by_id.get(user or "")
-        latest = knowledge[History].of(person.code if person else NONE)["item"][::-1][:_MOST_RESULTS]
-        visits = located(["last visit"] * int((latest != NONE).sum()), latest[latest != NONE].tolist())
+    directory = engine().directory
+    if not (spots := directory.locations(dict.fromkeys(result.id for result in results))):
+        return None
+    places, visit = directory.places(), directory.last_visit(user)
     north, east, within = (situation.get(key) for key in ("latitude", "longitude", "place"))
     given = [Spot("here", north, east)] if isinstance(north, int | float) and isinstance(east, int | float) else []
     names = within.split("|") if isinstance(within, str) else within or ()
-    origins = [*given, *(place for place in places if place.name in names), *visits]
+    origins = [*given, *(place for place in places if place.name in names), *([visit] if visit else [])]
     return Map(spots, origins[0] if origins else None, places, tiles)
 
 
@@ -156,5 +136,6 @@ def feedback() -> Response:
 
 @blueprint.get("/suggestions")
 def suggestions() -> Response:
-    find = find_users if text("of") == "users" else find_items
-    return jsonify(find(engine().workspace, text("words") or "", size=_SUGGESTED).shown)
+    directory = engine().directory
+    find = directory.find_users if text("of") == "users" else directory.find_items
+    return jsonify(find(text("words") or "", size=_SUGGESTED).shown)

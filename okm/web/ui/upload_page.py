@@ -8,7 +8,7 @@ from flask import Blueprint, Response, render_template, request
 
 from okm.errors import InputError, OkmError
 from okm.importers import IMPORTERS
-from okm.importers.report import Progress
+from okm.model import Progress
 from okm.tables import SUFFIXES, read_table
 from okm.web.access import engine
 from okm.web.catalogue_routes import Import, import_options

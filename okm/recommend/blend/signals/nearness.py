@@ -4,7 +4,7 @@ from math import acos, isqrt
 
 import numpy as np
 
-from okm.geography import EARTH_RADIUS_METRES
+from okm.geography import EARTH_RADIUS_METRES, distance_text
 from okm.recommend.blend.shortlist import Shortlist
 from okm.recommend.blend.signal import Feature, Finding, Gate, Signal, Words
 from okm.recommend.blend.tallies import Array
@@ -44,10 +44,6 @@ class Atlas:
         closeness = np.matmul(self.points.take(about, 0), self.points.take(places, 0)[:, :, None])[:, :, 0]
         nearest: Array = about.take((-closeness).argsort(kind="stable") + _ROW_STARTS[: len(places)])
         return nearest
-
-
-def distance_text(metres: float) -> str:
-    return f"{round(metres, -1):.0f} m" if metres < 995 else f"{metres / 1000:,.{int(metres < 1e4)}f} km"
 
 
 class Nearness(Signal):
