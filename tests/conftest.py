@@ -39,6 +39,14 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("store_kind", ["embedded", "fuseki"], indirect=True)
 
 
+def pytest_collection_modifyitems(items):
+    """A test that uses Java, Fuseki or a browser is slow, whether it says so or not."""
+    for item in items:
+        on_fuseki = getattr(item, "callspec", None) and item.callspec.params.get("store_kind") == "fuseki"
+        if on_fuseki or {"browser", "fuseki", "java"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_collection_finish():
     """Looking for cycles among all that is imported, and every 700 objects, took a third of a test's time."""
     gc.freeze()
