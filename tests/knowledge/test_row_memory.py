@@ -23,6 +23,6 @@ print(-append(range(1_100)) + append(range(1_100, 3_100)))
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads resident memory from /proc")
 def test_a_row_that_is_appended_alone_keeps_no_buffer_of_its_own():
-    """With a buffer of at least a page for each cell, these 2,000 rows would take over 65 MB."""
+    """With the buffers that polars keeps, these 2,000 rows took 23 MB."""
     grown = subprocess.run([sys.executable, "-c", APPEND_ROWS], capture_output=True, text=True, check=True).stdout
-    assert int(grown) < 30_000_000
+    assert int(grown) < 10_000_000
