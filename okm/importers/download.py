@@ -1,7 +1,7 @@
-"""Fetches the address that the operator gave, within limits of time, size and where it may lead.
+"""Downloads a feed from the address that the operator gave, with limits on time, size and redirects.
 
-HTTP clients bound each read and not the whole exchange, and connect before the address can be judged. So the socket
-is opened here, and shut by a timer.
+HTTP clients limit each read rather than the whole exchange, and they connect before the caller can check the resolved
+address. So this module opens the socket itself, and a timer shuts it.
 """
 
 import http.client
@@ -26,34 +26,34 @@ _HEADERS = {"User-Agent": "okm", "Accept-Encoding": "gzip", "Accept": "applicati
 
 
 def shown(url: str) -> str:
-    """Without the password and the query, where a private feed has its token."""
+    """The URL as messages show it: without the password and the query, where a private feed has its token."""
     scheme, _, rest = url.partition("?")[0].partition("://")
     host, slash, path = rest.partition("/")
     return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
 
 
 def download(url: str) -> tuple[bytes, str]:
-    """The body, still gzipped if it was sent so, and the address that answered."""
-    visit = _Visit(time.monotonic() + MAX_SECONDS)
+    """Return the body, still gzipped if it was sent so, and the final URL after redirects."""
+    fetch = _Fetch(time.monotonic() + MAX_SECONDS)
     try:
-        return visit.follow(url)
+        return fetch.follow(url)
     except (OSError, ValueError, http.client.HTTPException, InputError) as error:
-        if time.monotonic() >= visit.deadline:
+        if time.monotonic() >= fetch.deadline:
             cause = f"it took longer than {MAX_SECONDS:g} seconds"
         else:
             cause = str(error) if isinstance(error, InputError) else f"it cannot be fetched ({error})"
         raise InputError(f"{shown(url)}: {cause}; check the address, or download it and import the file") from None
 
 
-class _Visit:
+class _Fetch:
     def __init__(self, deadline: float) -> None:
         self.deadline = deadline
-        self._trusted: str | None = None
-        """The host that may be on a private network: the one that the operator named, unless it proves public."""
+        self._private_host: str | None = None
+        """The one host that may be on a private network: the one that the operator named, until a public one is met."""
 
     def follow(self, url: str) -> tuple[bytes, str]:
         parts = urlsplit(url)
-        self._trusted = parts.hostname
+        self._private_host = parts.hostname
         for _ in range(MAX_REDIRECTS + 1):
             with ExitStack() as stack:
                 response = self._request(parts, stack)
@@ -92,8 +92,8 @@ class _Visit:
         failure: OSError = TimeoutError()
         for *_, address in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
             if ipaddress.ip_address(address[0]).is_global:
-                self._trusted = None
-            elif host != self._trusted:
+                self._private_host = None
+            elif host != self._private_host:
                 raise InputError(f"it leads to {host}, which is on a private network")
             try:
                 return socket.create_connection((str(address[0]), port), max(self.deadline - time.monotonic(), 1e-3))

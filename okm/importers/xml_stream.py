@@ -18,36 +18,37 @@ Element: TypeAlias = etree._Element
 
 SUFFIXES = (".xml", ".xml.gz")
 # Real guides shrink about ten times, and deflate allows a thousand.
-MOST_GZIP_GROWTH, _FREE_BYTES = 200, 1_000_000
-# What is held at once: a whole document, or what lies between two records of a stream.
-MOST_HELD_BYTES = 50_000_000
+MAX_GZIP_RATIO, _UNCHECKED_BYTES = 200, 1_000_000
+# The most XML in memory at once: a whole document, or the text between two records of a stream.
+MAX_HELD_BYTES = 50_000_000
 _CHUNK = 1 << 16
 _XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _PROLOG = re.compile(rb"(\xef\xbb\xbf)?(\s*)(<\?xml\s[^>]*>)?")
 _ROOT_FIRST = re.compile(rb"(?>\s|<!--.*?-->|<\?.*?\?>)*+<[A-Za-z_]", re.DOTALL)
 
 
-class Markup:
-    """One XML source: a file, or bytes with a name for messages. Whatever is wrong with it is an InputError.
+class XmlSource:
+    """An XML document in a file, or in bytes with a name for messages. Every fault in it is an InputError.
 
-    HTML's entities, such as &nbsp;, are understood. An element's tag keeps its namespace: use `local`, or `{*}Name`.
+    HTML's entities, such as &nbsp;, are understood. Tags keep their namespace, so match them with `local` or `{*}Name`.
     """
 
     def __init__(self, source: Path | bytes, name: str = "") -> None:
         self._source = source
         self.name = name or str(source if isinstance(source, Path) else "the document")
-        self.share = 0.0
-        """How much of the source has been read."""
+        self.progress = 0.0
+        """The fraction of the source that has been read."""
 
     def root(self) -> Element:
-        """The whole document."""
+        """Parse the whole document, and return its root."""
         *_, root = self._parse((), lambda _: None)
         return root
 
     def records(self, names: Collection[str], roots: Collection[str], what: str) -> Iterator[Element]:
-        """Each element with one of these local names, in any namespace, as it closes. It is emptied afterwards.
+        """Yield each element that has one of these local names, and free it afterwards.
 
-        Its ancestors still have their attributes. A root that is not among `roots` is refused as not being `what`.
+        The element's ancestors still have their attributes. If the root is not among `roots`, the error says that the
+        file is not `what`, such as "an XMLTV guide".
         """
 
         def check(root: Element) -> None:
@@ -75,8 +76,8 @@ class Markup:
         raise self.refuse(element, f"<{local(element)}> has no {attribute}; give it one")
 
     def _parse(self, names: Collection[str], check: Callable[[Element], None]) -> Iterator[Element]:
-        """The named elements, and at last the root unless it was one of them."""
-        # Recovery serves to let an undeclared prefix pass, which ETSI's own TVARoleCS has. All other errors refuse.
+        """Yield the named elements, and then the root unless it was one of them."""
+        # ETSI's own TVARoleCS has an undeclared prefix, so the parser recovers. `_check_log` refuses other errors.
         options: dict[str, Any] = {"resolve_entities": "internal", "load_dtd": True, "no_network": True}
         options |= {"remove_comments": True, "remove_pis": True, "collect_ids": False, "recover": True}
         tags = [f"{{*}}{name}" for name in names]
@@ -93,8 +94,8 @@ class Markup:
                         check(element.getroottree().getroot())
                     held, last = 0, element
                     yield element
-                if held > MOST_HELD_BYTES:
-                    raise InputError(f"{self.name}: more than {MOST_HELD_BYTES // 10**6} MB in one piece; split it")
+                if held > MAX_HELD_BYTES:
+                    raise InputError(f"{self.name}: more than {MAX_HELD_BYTES // 10**6} MB in one piece; split it")
             root = parser.close()
         except etree.XMLSyntaxError as error:
             self._check_log(parser)
@@ -133,13 +134,13 @@ class Markup:
                 stream: IO[bytes] | gzip.GzipFile = raw
                 if raw.peek(2)[:2] == b"\x1f\x8b":
                     stream = gzip.GzipFile(fileobj=raw)
-                chunk, given = self._opening(stream.read(_CHUNK)), 0
+                chunk, given = self._with_prolog(stream.read(_CHUNK)), 0
                 while chunk:
                     given += len(chunk)
                     if size and raw.seekable():
-                        self.share = raw.tell() / size
-                        if given > _FREE_BYTES + MOST_GZIP_GROWTH * raw.tell():
-                            cause = f"it unpacks to more than {MOST_GZIP_GROWTH} times its size"
+                        self.progress = raw.tell() / size
+                        if given > _UNCHECKED_BYTES + MAX_GZIP_RATIO * raw.tell():
+                            cause = f"it unpacks to more than {MAX_GZIP_RATIO} times its size"
                             raise InputError(f"{self.name}: {cause}; if you trust it, unpack it first")
                     yield chunk
                     chunk = stream.read(_CHUNK)
@@ -148,7 +149,7 @@ class Markup:
         except OSError as error:
             raise InputError(f"{self.name}: {error.strerror}; check the path") from None
 
-    def _opening(self, chunk: bytes) -> bytes:
+    def _with_prolog(self, chunk: bytes) -> bytes:
         """Put the declaration first, and name a DTD if there is none, so that HTML's entities are known."""
         if not chunk.strip():
             raise InputError(f"{self.name}: the file is empty; fetch it again")
@@ -191,5 +192,5 @@ def text(element: Element | None) -> str:
 
 
 def language(element: Element) -> str:
-    """The xml:lang that holds at an element."""
+    """The xml:lang of an element, or else of its nearest ancestor that has one."""
     return next((found for at in (element, *element.iterancestors()) if (found := at.get(_XML_LANG))), "")

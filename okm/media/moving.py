@@ -1,4 +1,4 @@
-"""Video and sound, through PyAV. No tag of a source is carried over."""
+"""Probes and transcodes video and audio with PyAV. None of the source's tags is copied to the output."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -32,20 +32,20 @@ def _opened(file: Path) -> InputContainer:
     return source
 
 
-def _picture(source: InputContainer) -> av.VideoStream | None:
-    """A track's cover is a video stream to FFmpeg."""
+def _video_stream(source: InputContainer) -> av.VideoStream | None:
+    """The video stream, if there is one. FFmpeg lists cover art as a video stream too, and that is skipped."""
     cover = av.stream.Disposition.attached_pic
     return next((stream for stream in source.streams.video if not stream.disposition & cover), None)
 
 
 def _video(source: InputContainer) -> av.VideoStream:
-    if (stream := _picture(source)) is None:
+    if (stream := _video_stream(source)) is None:
         raise ValueError("it has no video")
     return stream
 
 
-def _main_sound(source: InputContainer) -> list[av.AudioStream]:
-    """The track that a player would start with, if there is any."""
+def _main_audio(source: InputContainer) -> list[av.AudioStream]:
+    """The audio track that a player would start with, as a list that is empty if there is none."""
     return sorted(source.streams.audio, key=lambda stream: not stream.disposition & av.stream.Disposition.default)[:1]
 
 
@@ -54,12 +54,12 @@ def _seconds(source: InputContainer) -> float:
 
 
 def _turns(frame: av.VideoFrame) -> int:
-    """Quarter turns, anticlockwise, that set it upright."""
+    """The number of anticlockwise quarter turns that make the frame upright."""
     return round(frame.rotation / 90) % 4
 
 
 def _extras(source: InputContainer) -> tuple[str, ...]:
-    video = _picture(source)
+    video = _video_stream(source)
     held = {
         "subtitles": bool(source.streams.subtitles),
         "further sound tracks": len(source.streams.audio) > 1,
@@ -74,7 +74,7 @@ def measured(file: Path) -> Probe:
         seconds, sounds = _seconds(source), source.streams.audio
         kbps = size * 8 / 1_000 / seconds if seconds else None
         found = Probe(size, kbps, seconds=seconds or None, extras=_extras(source))
-        if (video := _picture(source)) is None:
+        if (video := _video_stream(source)) is None:
             if not sounds:
                 raise ValueError("it has neither video nor sound")
             return found
@@ -93,7 +93,7 @@ def measured(file: Path) -> Probe:
 
 
 def still(file: Path) -> Image.Image:
-    """The key frame before a tenth of the way in, since films open on black."""
+    """A frame to show for a video: the key frame before a tenth of the way in, since films open on black."""
     with _opened(file) as source:
         video = _video(source)
         source.seek((source.start_time or 0) + (source.duration or 0) // 10)
@@ -106,7 +106,7 @@ def still(file: Path) -> Image.Image:
 
 
 def _packets(source: InputContainer, *streams: av.stream.Stream) -> "Iterator[av.Packet[Any]]":
-    """FFmpeg takes a file that was cut short for one that ends there."""
+    """Yield the streams' packets. It fails if the file ends well before its stated length, which FFmpeg ignores."""
     reached = 0.0
     for packet in source.demux():
         if packet.pts is not None and packet.time_base:
@@ -118,7 +118,7 @@ def _packets(source: InputContainer, *streams: av.stream.Stream) -> "Iterator[av
 
 
 def _hls(playlist: Path) -> OutputContainer:
-    """RFC 8216. The playlist is an event's, so it can be played while it grows.
+    """Open an HLS output. Its playlist is of type EVENT, so it can be played while it grows.
 
     The segments go in the current folder, since the muxer would take a % in a folder's name for a pattern.
     """
@@ -161,7 +161,7 @@ def repack(file: Path, playlist: Path) -> None:
     """Write the same streams as HLS, without decoding them."""
     declare_target_duration(playlist, _keyframe_seconds(file))
     with _opened(file) as source, _hls(playlist) as target:
-        streams = [_video(source), *_main_sound(source)]
+        streams = [_video(source), *_main_audio(source)]
         copies = {stream.index: target.add_stream_from_template(stream) for stream in streams}
         for packet in _packets(source, *streams):
             if packet.size:
@@ -169,7 +169,7 @@ def repack(file: Path, playlist: Path) -> None:
                 target.mux(packet)
 
 
-class _Sound:
+class _AudioEncoder:
     def __init__(self, target: OutputContainer, source: av.AudioStream, kbps: float) -> None:
         rate = 8_000 if kbps < 16 else 16_000 if kbps < 32 else 24_000 if kbps < 64 else 44_100
         layout = "stereo" if kbps >= 64 and source.channels > 1 else "mono"
@@ -188,8 +188,8 @@ def sound(file: Path, output: Path, kbps: float) -> None:
     ):
         if not source.streams.audio:
             raise ValueError("it has no sound")
-        encoder = _Sound(target, _main_sound(source)[0], kbps * 0.8)
-        for packet in _packets(source, _main_sound(source)[0]):
+        encoder = _AudioEncoder(target, _main_audio(source)[0], kbps * 0.8)
+        for packet in _packets(source, _main_audio(source)[0]):
             for frame in packet.decode():
                 encoder.add(cast(av.AudioFrame, frame))
         encoder.add(None)
@@ -198,7 +198,7 @@ def sound(file: Path, output: Path, kbps: float) -> None:
 def transcode(file: Path, playlist: Path, kbps: float, size: tuple[int, int], fps: float) -> None:
     """H.264 and AAC as HLS. `kbps` bounds all of it, with the container."""
     with _opened(file) as source, _hls(playlist) as target:
-        video, sounds = _video(source), _main_sound(source)
+        video, sounds = _video(source), _main_audio(source)
         video.thread_type = "AUTO"
         sound_kbps = min(128.0, max(10.0, kbps / 6)) if sounds else 0
         most = max(4, int(kbps * _PAYLOAD_SHARE - sound_kbps - fps * _KBPS_A_FRAME - _TABLES_KBPS))
@@ -208,7 +208,7 @@ def transcode(file: Path, playlist: Path, kbps: float, size: tuple[int, int], fp
         limits = f"vbv-maxrate={most}:vbv-bufsize={max(most // 2, 4)}:keyint={keys}:scenecut=0:rc-lookahead=5"
         picture = target.add_stream("libx264", rate, {"preset": "veryfast", "crf": "23", "x264-params": limits})
         picture.width, picture.height, picture.pix_fmt = *size, "yuv420p"
-        encoder = _Sound(target, sounds[0], sound_kbps) if sounds else None
+        encoder = _AudioEncoder(target, sounds[0], sound_kbps) if sounds else None
         graph = None
 
         def show(frame: av.VideoFrame | None) -> None:

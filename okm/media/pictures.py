@@ -1,4 +1,4 @@
-"""Images that are fit to leave the server: upright, and with no tag that could tell where they were taken."""
+"""Prepares images for delivery: upright, scaled, and without tags that could tell where they were taken."""
 
 import io
 import re
@@ -51,14 +51,14 @@ def upright_size(file: Path) -> tuple[int, int]:
 
 
 def upright(file: Path, side: int) -> Image.Image:
-    """A JPEG is decoded at no more than it takes to fill a square of this side."""
+    """Decode an image and turn it upright. A JPEG is decoded only as large as a square of this side needs."""
     with _opened(file) as image:
         image.draft(None, (side, side))
         return ImageOps.exif_transpose(image)
 
 
 def as_jpeg(image: Image.Image, size: tuple[int, int], most_bytes: int) -> bytes:
-    """At the best quality that fits."""
+    """Scale an image, and encode it at the best quality that fits in `most_bytes`."""
     profile = image.info.get("icc_profile", b"") if image.mode in ("RGB", "RGBA") else b""
     profile = profile if len(profile) < most_bytes / 10 else b""
     if image.mode.startswith("I;16"):
@@ -75,7 +75,7 @@ def as_jpeg(image: Image.Image, size: tuple[int, int], most_bytes: int) -> bytes
 
 
 def untagged(file: Path, format: str) -> bytes:
-    """At its own size. A JPEG keeps its pixels untouched, and of its tags the orientation alone."""
+    """The image at its own size, without its tags. A JPEG keeps its pixels and its orientation tag."""
     with _opened(file) as image:
         orientation = image.getexif().get(_ORIENTATION, 1)
         if image.format in ("JPEG", "MPO") and format == "image/jpeg":
@@ -95,7 +95,7 @@ def untagged(file: Path, format: str) -> bytes:
 
 
 def _untagged_jpeg(content: bytes, orientation: int) -> bytes:
-    """What follows the end marker goes too: a preview or a clip there has tags of its own."""
+    """Copy a JPEG without its tags, and without any preview or clip after its end marker, which has tags too."""
     exif = Image.Exif()
     exif[_ORIENTATION] = orientation
     tags = exif.tobytes()

@@ -1,4 +1,4 @@
-"""What a local file really is. Its modality and format follow from its name, and never from the graph."""
+"""Probes local media files. A file's format follows from its extension, and never from what the graph says."""
 
 from functools import cache
 from importlib.util import find_spec
@@ -66,16 +66,16 @@ class Probe(NamedTuple):
     has_sound: bool = False
     fits_hls: bool = False
     extras: tuple[str, ...] = ()
-    """What it holds that a form which is made from it would lack."""
+    """What the file has that a transcoded form would lack, such as subtitles."""
 
 
 def format_of(file: Path) -> str | None:
-    """None for a kind of file that is not served."""
+    """The media type by the file's extension, or None for a kind of file that is not served."""
     return _FORMATS.get(file.suffix.lower())
 
 
 def probe(file: Path) -> Probe:
-    """Without PyAV, only its size is learned of a video or a sound."""
+    """Measure a file. Without PyAV, only the size of a video or a sound is known."""
     family = (format_of(file) or "").partition("/")[0]
     if not family:
         raise InputError(f"its name ends in none of {', '.join(_FORMATS)}")
@@ -98,6 +98,6 @@ def probe(file: Path) -> Probe:
 
 
 def cause_of(error: BaseException) -> str:
-    """Libraries' own messages name the path."""
+    """An error's message, or only its type if the message names a path."""
     text = getattr(error, "strerror", None) or str(error)
     return text if text and "/" not in text and "\\" not in text else type(error).__name__

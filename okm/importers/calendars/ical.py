@@ -1,4 +1,4 @@
-"""iCalendar files (RFC 5545): a user's schedule, which tells their activity."""
+"""Imports iCalendar files (RFC 5545) as a user's schedule, from which okm infers their activity."""
 
 import re
 import warnings
@@ -13,7 +13,7 @@ from okm.errors import InputError
 from okm.importers import Importer
 from okm.importers.batch import Batch
 from okm.importers.calendars.ical_series import Entry, Series, is_cancelled
-from okm.importers.calendars.ical_zones import Zones, listed
+from okm.importers.calendars.ical_zones import Zones, as_list
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.schedules import SCHEDULE, Schedules
 from okm.rdf.layout import PERSONAL_STATED, STATED, digest_iri
@@ -45,17 +45,17 @@ def read(batch: Batch, path: Path) -> None:
         if number == MAX_ENTRIES:
             raise _too_many(path)
         uids.add(str(entry.event.get("UID", "")))
-        if cause := _why_free(entry):
+        if cause := _reason_to_skip(entry):
             left_out[cause] += 1
         else:
             _add(batch, user, schedule, entry)
     for cause, count in left_out.items():
         batch.report.note(f"{path.name}: left out {count:,} that {'is' if count == 1 else 'are'} {cause}")
-    remove(batch, user, {schedule, *_earlier_exports(batch, user, schedule, uids - {""})})
+    remove(batch, user, {schedule, *_same_calendars(batch, user, schedule, uids - {""})})
 
 
 def remove(batch: Batch, user: str, schedules: Collection[str] | None = None) -> None:
-    """Take out a user's schedules, or all of them, but for what this change states again."""
+    """Delete the given schedules of a user, or all of them. Entries that this batch states again are kept."""
     change, reader, stored = batch.change, batch.knowledge.reader, batch.knowledge[Schedules].entries(user)
     if schedules is None:
         holders = [subject for subject, _ in reader.subjects_with(RDF.type, [OKM.Schedule], STATED)]
@@ -66,7 +66,7 @@ def remove(batch: Batch, user: str, schedules: Collection[str] | None = None) ->
 
 
 def finish(batch: Batch) -> None:
-    """An appointment's name is personal, and must not outlast the entry that brought it in."""
+    """Delete the activities that only removed entries used, because an appointment's name is personal data."""
     user = batch.individual("user", batch.options.user or "")
     change, reader, stored = batch.change, batch.knowledge.reader, batch.knowledge[Schedules].entries(user)
     used = {value for said in change.descriptions.values() for value in said.facts.get(SCHEDULE.scheduledActivity, ())}
@@ -128,7 +128,7 @@ def _entries(batch: Batch, name: str, calendar: Any) -> Iterator[Entry]:
             raise InputError(f"{name}: the event {title!r}: {cause}") from None
 
 
-def _why_free(entry: Entry) -> str | None:
+def _reason_to_skip(entry: Entry) -> str | None:
     if is_cancelled(entry.event):
         return "cancelled"
     if str(entry.event.get("TRANSP", "")).upper() == "TRANSPARENT":
@@ -172,8 +172,8 @@ def _add(batch: Batch, user: str, schedule: str, entry: Entry) -> None:
 
 def _activity(batch: Batch, event: Any) -> str:
     """The first of its categories and its summary that is a known activity; failing that, the first of them."""
-    categories = [category for line in listed(event.get("CATEGORIES")) for category in line.cats]
-    written: Iterable[object] = [*categories, *listed(event.get("SUMMARY"))]
+    categories = [category for line in as_list(event.get("CATEGORIES")) for category in line.cats]
+    written: Iterable[object] = [*categories, *as_list(event.get("SUMMARY"))]
     names = [name for name in (" ".join(str(text).split())[:_MAX_NAME] for text in written) if name]
     known = [name for name in names if batch.values.find(OKM.Activity, name)]
     private = str(event.get("CLASS", "")).upper() in ("PRIVATE", "CONFIDENTIAL")
@@ -181,8 +181,8 @@ def _activity(batch: Batch, event: Any) -> str:
     return batch.value(batch.field("context", "activity", "activity"), chosen)
 
 
-def _earlier_exports(batch: Batch, user: str, schedule: str, uids: set[str]) -> Iterator[str]:
-    """The schedules that are this calendar under another name: most of their events are in it."""
+def _same_calendars(batch: Batch, user: str, schedule: str, uids: set[str]) -> Iterator[str]:
+    """The stored schedules that are this calendar under another name: most of their events are in it."""
     held: dict[str, set[str]] = {}
     for stated in batch.knowledge[Schedules].entries(user).values():
         for other in stated.get(SCHEDULE.inSchedule, ()):

@@ -1,4 +1,4 @@
-"""Puts a guide's channels and broadcasts into a batch, in place of what was stored for the spans that it covers."""
+"""Adds a guide's channels and broadcasts to a batch. They replace the stored broadcasts in the spans that it covers."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -25,22 +25,25 @@ class ListedBroadcasts:
         self.channels: dict[str, str] = {}
         """The IRI of each channel of the listings."""
         self._keys: dict[str, str] = {}
-        self._fresh: set[str] = set()
+        self._empty_channels: set[str] = set()
         """The channels that have nothing stored in or near the guide's span."""
         self._outcomes: Counter[str] = Counter()
         for key, (id, names) in listings.channels.items():
             self.channels[key] = self._channel(batch.options.prefix + id, names)
             self._keys[self.channels[key]] = key
 
-    def make_room(self) -> Iterator[None]:
-        """Remove and shorten what the guide replaces, and give each slot an end. It yields after each channel."""
+    def replace_stored(self) -> Iterator[None]:
+        """Remove or shorten the stored broadcasts that the guide replaces, and give each slot an end.
+
+        It yields after each channel, so that the caller can write out a batch that has grown large.
+        """
         self._listings.end_at_next()
         for channel, spans in self._listings.spans.items():
             following = self._replace(channel, spans)
-            for number, start, length in self._listings.unended(channel):
+            for number, start, length in self._listings.slots_without_end(channel):
                 end = min((later for later in following if start < later <= start + LONGEST_GAP), default=None)
                 self._outcomes["unended"] += end is None and not length
-                self._listings.end(number, end or start + (length or _ASSUMED_SECONDS))
+                self._listings.set_end(number, end or start + (length or _ASSUMED_SECONDS))
             yield
         for outcome, note in (
             ("removed", "stored broadcasts that this guide no longer lists were removed"),
@@ -64,7 +67,7 @@ class ListedBroadcasts:
             GUIDE.airsUntil: [ends],
         }
         batch.describe(iri, CATALOGUE_STATED, facts, replaces=(*_TIMES, GUIDE.broadcastOf))
-        batch.change.descriptions[iri].new = slot.channel in self._fresh
+        batch.change.descriptions[iri].new = slot.channel in self._empty_channels
         batch.count(iri, "broadcasts")
         report.first, report.last = min(report.first or start, start), max(report.last or end, end)
 
@@ -74,6 +77,7 @@ class ListedBroadcasts:
         return any(not self._listings.covers(self._keys.get(channel, ""), _epoch(start)) for channel, start in rows)
 
     def _channel(self, id: str, names: list[str]) -> str:
+        """Add a channel to the batch, and return its IRI."""
         batch = self._batch
         iri = self._known.by_id.get(id.casefold())
         if iri is None:
@@ -93,13 +97,13 @@ class ListedBroadcasts:
         return iri
 
     def _replace(self, channel: str, spans: list[tuple[float, float]]) -> list[float]:
-        """It gives the starts of the stored broadcasts that lie outside the spans."""
+        """Replace one channel's stored broadcasts. Return the starts of those that lie outside the spans."""
         batch, listings = self._batch, self._listings
         first, last = (_moment(time, 0)[1] for time in (min(spans)[0], max(end for _, end in spans) + LONGEST_GAP))
         bounds = {"channel first last": [(self.channels[channel], first, last)]}
         stored = batch.knowledge.reader.select("guides/channel-broadcasts", bounds)
         if not stored:
-            self._fresh.add(channel)
+            self._empty_channels.add(channel)
             return []
         listed = {self._iri(channel, item, start) for item, start in listings.on_channel(channel)}
         outside = []

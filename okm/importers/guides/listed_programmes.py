@@ -1,4 +1,4 @@
-"""Turns gathered listings into items, a part at a time. The xmltv and tva importers share it."""
+"""Turns a guide's listings into items, and stores them in parts. The XMLTV and TV-Anytime importers share it."""
 
 import math
 from collections import Counter
@@ -29,12 +29,12 @@ _EXAMPLES = 5
 
 
 class Guide:
-    """One import of guides: `listings` is filled file by file, and then stored."""
+    """One import of guides. The importer fills `listings` from each file, and then calls `store`."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch, self.listings = batch, Listings()
         self.genres, self.ratings = Genres(batch.knowledge), AgeRatings(batch.knowledge)
-        self._remarks: Counter[str] = Counter()
+        self._problems: Counter[str] = Counter()
         self._examples: dict[str, list[str]] = {}
         self._descriptors: dict[tuple[str, str], str] = {}
 
@@ -44,32 +44,32 @@ class Guide:
             kept.append(cls(batch))
         return kept[0]
 
-    def remark(self, what: str, example: str) -> None:
-        """The report tells how often this happened, with the first few examples."""
-        self._remarks[what] += 1
+    def report_problem(self, what: str, example: str) -> None:
+        """Count a problem. The import's report gives the count and the first few examples."""
+        self._problems[what] += 1
         examples = self._examples.setdefault(what, [])
         if len(examples) < _EXAMPLES and example not in examples:
             examples.append(example)
 
     def categorise(self, programme: Programme, category: str) -> None:
-        """A category that the ontology does not know in full becomes a genre of its own."""
+        """Add the genres that a category names. One that the ontology does not fully know becomes a new genre."""
         genres, complete = self.genres.of_category(category)
         programme.genres += genres
         if not complete:
             programme.add("genre", category)
 
     def rate(self, programme: Programme, age: int | None, written: str) -> None:
-        """The strictest rating holds."""
+        """Apply an age rating. Of several, the strictest is kept."""
         if age is None:
-            self.remark("age ratings that are not in the ontology's table were passed over", repr(written))
+            self.report_problem("age ratings that are not in the ontology's table were passed over", repr(written))
         else:
             programme.age = max(age, programme.age or 0)
 
     def store(self, complete: Callable[[Programme], Programme] = lambda programme: programme) -> None:
-        """`complete` adds what a programme takes from elsewhere in the guide."""
+        """Add every programme to the batch. `complete` first adds what one inherits, as from its series."""
         batch, listings = self.batch, self.listings
         broadcasts = ListedBroadcasts(batch, listings)
-        for _ in broadcasts.make_room():
+        for _ in broadcasts.replace_stored():
             self._set_down_if_full()
         done = 0
         for item, programme, places in listings.programmes():
@@ -78,7 +78,7 @@ class Guide:
             if self._set_down_if_full():
                 batch.advance("storing", 0.3 + 0.6 * done / listings.count)
         listings.close()
-        for what, count in self._remarks.items():
+        for what, count in self._problems.items():
             batch.report.note(f"{what}: {count:,}, such as {', '.join(self._examples[what])}")
 
     def _set_down_if_full(self) -> bool:
@@ -97,12 +97,12 @@ class Guide:
         catalogue, iri = batch.knowledge[Catalogue], batch.item(item)
         code = catalogue.by_id.get(batch.options.prefix + item)
         if programme.partial and code is None and not programme.title:
-            self.remark("programmes that no file describes have no title", item)
+            self.report_problem("programmes that no file describes have no title", item)
         facts = {} if programme.partial and code is not None else self._described(programme)
         facts |= _on_demand(programme.windows)
         if (age := programme.age) is not None:
             stored = math.nan if code is None else catalogue.minimum_age[code]
-            # A lower age corrects the stored one only if this guide speaks for every showing.
+            # A lower age corrects the stored one only if this guide covers every broadcast of the item.
             if not (age < stored and (programme.partial or broadcasts.airs_elsewhere(iri))):
                 facts[OKM.minimumAge] = [integer(age)]
         replaced = tuple(facts)
@@ -141,7 +141,7 @@ class Guide:
         if iri is None:
             iri = self._descriptors[field.key, word] = self.batch.values.iri(field, word)
             # The batch knows nothing of the descriptors that earlier parts have created.
-            if self.listings.is_first(iri):
+            if self.listings.first_seen(iri):
                 self.batch.value(field, word)
         return iri
 
@@ -151,7 +151,7 @@ def _guides(_: Knowledge) -> list[Guide]:
 
 
 def _on_demand(windows: list[tuple[datetime | None, datetime | None]]) -> dict[str, list[Term]]:
-    """From the first opening to the last closing. A window that is open at one end leaves that end open."""
+    """One availability period, from the earliest opening to the latest closing. An open end stays open."""
     if not windows:
         return {}
     facts: dict[str, list[Term]] = {GUIDE.onDemand: [boolean(True)]}

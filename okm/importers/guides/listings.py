@@ -1,4 +1,4 @@
-"""A guide's programmes and slots, gathered in a temporary database so that memory does not grow with them."""
+"""Holds a guide's programmes and slots in a temporary SQLite database, so that a large guide takes little memory."""
 
 import pickle
 import sqlite3
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from okm.errors import WorkspaceError
 
-# Across a longer gap between two programmes, a guide says nothing of the channel.
+# A longer gap between two programmes is taken to be time that the guide does not cover.
 LONGEST_GAP = 12 * 3600
 _INSTANT = 0.001
 
@@ -21,7 +21,7 @@ CREATE TABLE programmes (item TEXT COLLATE NOCASE, file INTEGER, data BLOB);
 CREATE TABLE slots (
   item TEXT COLLATE NOCASE, channel TEXT, start REAL, end REAL, offset INTEGER, length REAL, file INTEGER
 );
-CREATE TABLE notes (key TEXT COLLATE NOCASE PRIMARY KEY, data BLOB) WITHOUT ROWID;
+CREATE TABLE lookups (key TEXT COLLATE NOCASE PRIMARY KEY, data BLOB) WITHOUT ROWID;
 CREATE TABLE seen (key TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE INDEX programmes_by_item ON programmes (item);
 CREATE INDEX slots_by_channel ON slots (channel, start);
@@ -31,7 +31,7 @@ CREATE INDEX slots_by_item ON slots (item);
 
 @dataclass(slots=True)
 class Programme:
-    """What one place in a guide says of a programme."""
+    """One description of a programme. A guide may have several, which `Listings.programmes` merges."""
 
     place: str
     title: str = ""
@@ -48,30 +48,32 @@ class Programme:
     terms: dict[str, list[str]] = field(default_factory=dict)
     """Descriptors that are terms of a classification scheme, as IRIs, by field."""
     windows: list[tuple[datetime | None, datetime | None]] = field(default_factory=list)
-    """When it is on demand."""
+    """The periods in which it is available on demand."""
     links: list[tuple[str, str]] = field(default_factory=list)
-    """What it refers to elsewhere in the guide: how, and by which key."""
+    """References to other parts of the guide, as (relation, key)."""
     partial: bool = False
-    """It is said in passing, and gives way to a description."""
+    """True for the short description inside a schedule entry. A full description takes precedence over it."""
 
     def add(self, key: str, word: str) -> None:
         if word:
             self.words.setdefault(key, []).append(word)
 
     def fill_from(self, other: "Programme") -> None:
-        """Take what this lacks, and the higher age."""
+        """Copy the other's values where this has none. Of two age ratings, keep the higher."""
         if self.age is not None and other.age is not None:
             self.age = max(self.age, other.age)
         self.words, self.terms = other.words | self.words, other.terms | self.terms
-        for name in _FILLED:
+        for name in _SIMPLE_FIELDS:
             if getattr(self, name) in (None, "", []):
                 setattr(self, name, getattr(other, name))
 
 
-_FILLED = [each.name for each in fields(Programme) if each.name not in ("words", "terms", "windows", "partial")]
+_SIMPLE_FIELDS = [each.name for each in fields(Programme) if each.name not in ("words", "terms", "windows", "partial")]
 
 
 class Slot(NamedTuple):
+    """One broadcast of a programme."""
+
     channel: str
     start: float
     end: float
@@ -80,45 +82,50 @@ class Slot(NamedTuple):
 
 
 class Listings:
-    """Times are epoch seconds. Of two files that cover the same span of a channel, the later holds."""
+    """All that the files of one import list. Times are epoch seconds.
+
+    If two files cover the same span of a channel, the later file replaces the earlier one there.
+    """
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("", check_same_thread=False)
         self.close = weakref.finalize(self, self._database.close)
         self._database.executescript(_TABLES)
         self._file = 0
-        self._declared: dict[str, set[tuple[float, float]]] = {}
+        self._declared_spans: dict[str, set[tuple[float, float]]] = {}
         self.channels: dict[str, tuple[str, list[str]]] = {}
-        """By the id without case: the id and the names."""
+        """Each channel's id and display names, by its case-folded id."""
         self.spans: dict[str, list[tuple[float, float]]] = {}
-        """What the files cover of each channel."""
+        """For each channel, the spans of time that the files cover."""
         self.count = 0
 
-    def name_channel(self, id: str, names: Sequence[str] = ()) -> str:
+    def add_channel(self, id: str, names: Sequence[str] = ()) -> str:
+        """Return the channel's key."""
         key = id.casefold()
         if names or key not in self.channels:
             self.channels[key] = id, list(dict.fromkeys(names))
         return key
 
-    def describe(self, item: str, programme: Programme) -> None:
+    def add_programme(self, item: str, programme: Programme) -> None:
         self.count += 1
         self._run("INSERT INTO programmes VALUES (?, ?, ?)", item, self._file, pickle.dumps(programme))
 
-    def air(self, item: str, channel: str, start: datetime, end: datetime | None, length: float | None = None) -> None:
+    def add_slot(
+        self, item: str, channel: str, start: datetime, end: datetime | None, length: float | None = None
+    ) -> None:
         offset = start.utcoffset()
         times = start.timestamp(), end and end.timestamp(), int(offset.total_seconds()) if offset else 0, length
-        self._run(
-            "INSERT INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)", item, self.name_channel(channel), *times, self._file
-        )
+        self._run("INSERT INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)", item, self.add_channel(channel), *times, self._file)
 
-    def cover(self, channel: str, start: datetime, end: datetime) -> None:
-        """The file says that it lists all that the channel has in this span."""
-        self._declared.setdefault(self.name_channel(channel), set()).add((start.timestamp(), end.timestamp()))
+    def declare_span(self, channel: str, start: datetime, end: datetime) -> None:
+        """Record that the current file lists every broadcast of the channel in this span."""
+        self._declared_spans.setdefault(self.add_channel(channel), set()).add((start.timestamp(), end.timestamp()))
 
     def end_file(self) -> None:
+        """Remove or shorten the slots of earlier files that the file just read covers."""
         file = self._file
         for channel in self.channels:
-            spans = [*self._covered(channel), *self._declared.pop(channel, ())]
+            spans = [*self._covered(channel), *self._declared_spans.pop(channel, ())]
             for first, last in spans if channel in self.spans else ():
                 earlier = "channel = ?1 AND file < ?2"
                 self._run(
@@ -135,30 +142,30 @@ class Listings:
         return any(first <= time < last for first, last in self.spans.get(channel, ()))
 
     def end_at_next(self) -> None:
-        """A slot with no end lasts until the next one on its channel."""
+        """End each slot that has no end where the next one on its channel starts."""
         self._run(
             "UPDATE slots SET end = (SELECT min(start) FROM slots AS next WHERE next.channel = slots.channel "
             "AND next.start > slots.start AND next.start <= slots.start + ?) WHERE end IS NULL",
             LONGEST_GAP,
         )
 
-    def unended(self, channel: str) -> list[tuple[int, float, float | None]]:
-        """The number, the start and the stated length of each slot that still has no end."""
+    def slots_without_end(self, channel: str) -> list[tuple[int, float, float | None]]:
+        """The row number, the start and the stated length of each slot that still has no end."""
         return self._run("SELECT rowid, start, length FROM slots WHERE channel = ? AND end IS NULL", channel).fetchall()
 
-    def end(self, number: int, time: float) -> None:
+    def set_end(self, number: int, time: float) -> None:
         self._run("UPDATE slots SET end = ? WHERE rowid = ?", time, number)
 
     def on_channel(self, channel: str) -> Iterator[tuple[str, float]]:
         return self._run("SELECT item, start FROM slots WHERE channel = ?", channel)
 
     def slots(self, item: str) -> list[Slot]:
-        """One that is listed twice counts once."""
+        """An item's slots. One that is listed twice is returned once."""
         query = "SELECT channel, start, max(end), offset FROM slots WHERE item = ? GROUP BY channel, start"
         return list(map(Slot._make, self._run(query, item)))
 
     def programmes(self) -> Iterator[tuple[str, Programme, int]]:
-        """Each item, with all that is said of it put together, and the number of places that say it."""
+        """Yield each item's id, its merged description, and the number of descriptions that were merged."""
         rows = self._run("SELECT item, file, data FROM programmes ORDER BY item, rowid")
         for _, group in groupby(rows, lambda row: row[0].encode().lower()):
             said = [(item, file, pickle.loads(data)) for item, file, data in group]
@@ -168,18 +175,20 @@ class Listings:
                 programme.windows += other.windows
             yield item, programme, len(said)
 
-    def note(self, key: str, value: object) -> None:
-        self._run("INSERT OR REPLACE INTO notes VALUES (?, ?)", key, pickle.dumps(value))
+    def put(self, key: str, value: object) -> None:
+        """Store something that other parts of the guide refer to by key, such as a series or a person's name."""
+        self._run("INSERT OR REPLACE INTO lookups VALUES (?, ?)", key, pickle.dumps(value))
 
-    def noted(self, key: str) -> Any:
-        row = self._run("SELECT data FROM notes WHERE key = ?", key).fetchone()
+    def get(self, key: str) -> Any:
+        row = self._run("SELECT data FROM lookups WHERE key = ?", key).fetchone()
         return row and pickle.loads(row[0])
 
-    def is_first(self, key: str) -> bool:
-        """True the first time that it is asked about a key."""
+    def first_seen(self, key: str) -> bool:
+        """True the first time that it is called with a key."""
         return self._run("INSERT OR IGNORE INTO seen VALUES (?)", key).rowcount == 1
 
     def _covered(self, channel: str) -> list[tuple[float, float]]:
+        """The spans that the current file's slots cover on a channel."""
         spans: list[tuple[float, float]] = []
         query = "SELECT start, end FROM slots WHERE channel = ? AND file = ? ORDER BY start"
         for start, end in self._run(query, channel, self._file):

@@ -14,8 +14,8 @@ from okm.importers.guides.listed_programmes import Guide
 from okm.importers.guides.listings import Listings, Programme
 from okm.importers.guides.tva_descriptions import Descriptions, name_of
 from okm.importers.guides.tva_schemes import add_scheme
-from okm.importers.guides.xml_times import duration, iso_time, zoned
-from okm.importers.xml_stream import Element, Markup, local, text
+from okm.importers.guides.xml_times import duration, iso_time, with_offset
+from okm.importers.xml_stream import Element, XmlSource, local, text
 from okm.rdf.layout import value_iri
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ _FILM = value_iri("genre", "film")
 
 
 def read(batch: Batch, path: Path) -> None:
-    source = Markup(path)
+    source = XmlSource(path)
     reader = _Reader(Guide.of(batch), source)
     readers: dict[str, Callable[[Element], None]] = {
         "ProgramInformation": reader.programme,
@@ -52,11 +52,11 @@ def read(batch: Batch, path: Path) -> None:
 
 def finish(batch: Batch) -> None:
     guide = Guide.of(batch)
-    guide.store(lambda programme: _completed(guide.listings, programme))
+    guide.store(lambda programme: _with_inherited(guide.listings, programme))
 
 
 class _Reader:
-    def __init__(self, guide: Guide, source: Markup) -> None:
+    def __init__(self, guide: Guide, source: XmlSource) -> None:
         self._guide, self._listings, self._source, self._batch = guide, guide.listings, source, guide.batch
         self._descriptions = Descriptions(guide)
         self._latest: dict[str, datetime] = {}
@@ -64,13 +64,13 @@ class _Reader:
     def programme(self, element: Element) -> None:
         crid, programme = self._source.required(element, "programId"), self._described(element)
         self._batch.report.rows += 1
-        self._listings.describe(crid, programme)
-        self._listings.note(crid, ("programme", programme))
+        self._listings.add_programme(crid, programme)
+        self._listings.put(crid, ("programme", programme))
 
     def group(self, element: Element) -> None:
         kind = element.find("{*}GroupType")
         noted = "" if kind is None else kind.get("value", ""), self._described(element)
-        self._listings.note(self._source.required(element, "groupId"), noted)
+        self._listings.put(self._source.required(element, "groupId"), noted)
 
     def broadcast(self, element: Element) -> None:
         crid, schedule = self._crid(element), element.getparent()
@@ -82,23 +82,23 @@ class _Reader:
         kind = "Published" if element.find("{*}PublishedStartTime") is not None else "Actual"
         start = self._time(element.find(f"{{*}}{kind}StartTime"), self._latest.get(channels[0]))
         if start is None:
-            return self._guide.remark("broadcasts with no start were left out", self._source.place(element))
+            return self._guide.report_problem("broadcasts with no start were left out", self._source.place(element))
         self._latest[channels[0]] = start
         end = self._time(element.find(f"{{*}}{kind}EndTime"), start)
         if end is None and (lasts := element.find(f"{{*}}{kind}Duration")) is not None:
             end = start + self._parsed(lasts, duration, text(lasts))
         if end and end < start:
-            self._guide.remark(
+            self._guide.report_problem(
                 "programmes that stop before they start end where the next begins", self._source.place(element)
             )
             end = None
         edges = [schedule.get(name, "") for name in ("start", "end")]
-        span = [zoned(self._parsed(schedule, iso_time, edge), self._batch.source_zone) for edge in edges if edge]
-        self._listings.describe(crid, self._instance(element))
+        span = [with_offset(self._parsed(schedule, iso_time, edge), self._batch.source_zone) for edge in edges if edge]
+        self._listings.add_programme(crid, self._instance(element))
         for channel in channels:
-            self._listings.air(crid, channel, start, end)
+            self._listings.add_slot(crid, channel, start, end)
             if len(span) == len(edges):
-                self._listings.cover(channel, *span)
+                self._listings.declare_span(channel, *span)
         return None
 
     def on_demand(self, element: Element) -> None:
@@ -107,16 +107,16 @@ class _Reader:
         programme.windows.append((opens, closes))
         if (url := text(element.find("{*}ProgramURL"))).startswith(("http://", "https://")):
             programme.url = url
-        self._listings.describe(self._crid(element), programme)
+        self._listings.add_programme(self._crid(element), programme)
 
     def service(self, element: Element) -> None:
         names = filter(None, map(text, element.iterfind("{*}Name")))
-        self._listings.name_channel(self._source.required(element, "serviceId"), list(names))
+        self._listings.add_channel(self._source.required(element, "serviceId"), list(names))
 
     def people(self, element: Element) -> None:
         for agent in element:
             if id := agent.get("personNameId") or agent.get("organizationNameId"):
-                self._listings.note(f"name {id}", name_of(agent))
+                self._listings.put(f"name {id}", name_of(agent))
 
     def alias(self, element: Element) -> None:
         self._descriptions.aliases[self._source.required(element, "alias")] = self._source.required(element, "href")
@@ -149,7 +149,7 @@ class _Reader:
         time, zone = self._parsed(element, iso_time, text(element)), self._batch.source_zone
         if time.tzinfo is None:
             self._batch.report.note(f"times with no offset were read in {zone}")
-        return zoned(time, zone, after)
+        return with_offset(time, zone, after)
 
     def _parsed(self, element: Element, parse: Callable[[str], T], written: str) -> T:
         try:
@@ -158,11 +158,11 @@ class _Reader:
             raise self._source.refuse(element, f"<{local(element)}> {error}") from None
 
 
-def _completed(listings: Listings, programme: Programme) -> Programme:
-    """A programme takes what it lacks from the work that it is a version of, and from its series."""
+def _with_inherited(listings: Listings, programme: Programme) -> Programme:
+    """Fill in what a programme lacks from the work that it is a version of, and from its series."""
     for role, key in programme.links:
         if not role.startswith(_PARENTS):
-            programme.add(role, listings.noted(f"name {key}") or "")
+            programme.add(role, listings.get(f"name {key}") or "")
     series, below, in_series = "", programme, False
     for _ in range(_DEEPEST_GROUP):
         if (parent := _parent(listings, below)) is None:
@@ -176,7 +176,7 @@ def _completed(listings: Listings, programme: Programme) -> Programme:
             elif programme.season is None:
                 programme.season = index
             series, in_series = below.title or series, True
-        # A rating from above stands in for the programme's own, and does not overrule it.
+        # The parent's age rating is used only if the programme has none of its own.
         programme.fill_from(inherited if programme.age is None else replace(inherited, age=None))
     if series:
         programme.words["series"] = [series]
@@ -186,9 +186,9 @@ def _completed(listings: Listings, programme: Programme) -> Programme:
 
 
 def _parent(listings: Listings, below: Programme) -> tuple[int | None, bool, Programme] | None:
-    """Its index in the work or series above it, whether that is a series, and what is said of that."""
+    """The work or series that a programme belongs to: its index in it, whether it is a series, and its description."""
     for link, key in below.links:
-        kind, above = listings.noted(key) or ("", None)
+        kind, above = listings.get(key) or ("", None)
         if above and link.startswith(_PARENTS) and kind in (*_SAME_WORK, *_SERIES):
             index = re.search(r" ([0-9]{1,9})$", link)
             return int(index[1]) if index else None, kind in _SERIES, above

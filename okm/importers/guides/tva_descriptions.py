@@ -48,7 +48,10 @@ class Descriptions:
         return programme
 
     def instance(self, element: Element | None, place: str) -> Programme:
-        """What both kinds of description have. An instance's genres tell of its availability, and are left out."""
+        """Read the elements that both kinds of description have.
+
+        The Genre of an InstanceDescription describes availability, so it is not read here.
+        """
         programme = Programme(place)
         if element is None:
             return programme
@@ -89,6 +92,7 @@ class Descriptions:
             programme.terms.setdefault("genre" if genre else "classification", []).append(href)
 
     def _href(self, element: Element, attribute: str = "href") -> str:
+        """An attribute that refers to a term, with any CSAlias expanded."""
         href = element.get(attribute, "").strip()
         _, alias, term = href.split(":", 2) if href.startswith(":") and href.count(":") > 1 else ("", "", "")
         return term_iri(self.aliases[alias], term) if alias in self.aliases else href
@@ -101,7 +105,7 @@ def name_of(element: Element) -> str:
 
 
 def _in_main_language(elements: Iterable[Element]) -> list[Element]:
-    """Those in the language of the element that holds them, if there are any."""
+    """The elements that are in their parent's language, or all of them if none is."""
     filled = [element for element in elements if len(element) or text(element)]
     if len(filled) < 2 or (parent := filled[0].getparent()) is None:
         return filled

@@ -4,7 +4,7 @@ import re
 from urllib.parse import quote
 
 from okm.importers.batch import Batch
-from okm.importers.xml_stream import Element, Markup, language, local, text
+from okm.importers.xml_stream import Element, XmlSource, language, local, text
 from okm.rdf.layout import CATALOGUE_STATED
 from okm.rdf.terms import LANG_STRING, Literal, Term
 from okm.rdf.vocabulary import BASE, PREFIXES, RDF, RDFS
@@ -18,17 +18,17 @@ _LANGUAGE = re.compile(r"[a-z]{2,3}(-[a-z]{4})?(-[a-z]{2}|-\d{3})?", re.A)
 
 
 def is_address(href: str) -> bool:
-    """Whether it can stand as the IRI of a scheme or a term."""
+    """Whether a reference can be used as the IRI of a scheme or a term."""
     return bool(_ADDRESS.fullmatch(href)) and not href.startswith(BASE)
 
 
 def term_iri(scheme: str, term: str) -> str:
-    """As documents refer to it: a URN takes a colon, and a web address a fragment."""
+    """A term's IRI. It follows a scheme's URN after a colon, and a scheme's web address as a fragment."""
     return f"{scheme.rstrip(':#')}{':' if scheme.startswith('urn:') else '#'}{quote(term, safe='')}"
 
 
-def add_scheme(batch: Batch, source: Markup, element: Element) -> int:
-    """It gives the number of terms."""
+def add_scheme(batch: Batch, source: XmlSource, element: Element) -> int:
+    """Add a scheme and its terms to the batch, and return the number of terms."""
     scheme = element.get("uri", "").strip()
     if not is_address(scheme) or "#" in scheme.rstrip("#"):
         raise source.refuse(element, f"the scheme's uri {scheme!r} is not a URN or a web address; give it one")
@@ -57,7 +57,7 @@ def add_scheme(batch: Batch, source: Markup, element: Element) -> int:
 
 
 def _add_texts(facts: dict[str, list[Term]], term: Element) -> None:
-    """SKOS allows one preferred label in each language."""
+    """Add a term's names and definitions. SKOS allows one preferred label in each language."""
     for child in sorted(term, key=lambda child: child.get("preferred") not in ("true", "1")):
         if local(child) not in ("Name", "Definition") or not (words := text(child)):
             continue

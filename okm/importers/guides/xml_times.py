@@ -1,4 +1,4 @@
-"""Times and durations as guides write them. What cannot be read is an InputError without a place."""
+"""Parses the times and durations of guides. The caller adds the file and line to an InputError from here."""
 
 import re
 from datetime import datetime, timedelta, timezone, tzinfo
@@ -25,7 +25,7 @@ _LARGEST_OFFSET = timedelta(hours=14)
 
 @lru_cache(4096)
 def xmltv_time(text: str) -> datetime:
-    """It has no zone if the text has none."""
+    """An XMLTV time. The result is naive if the text has no zone."""
     found = _XMLTV.fullmatch(text.strip())
     if not found:
         if re.match(r"\s*\d{4}-\d\d-\d\d[T ]\d", text):
@@ -46,7 +46,7 @@ def xmltv_time(text: str) -> datetime:
 
 
 def iso_time(text: str) -> datetime:
-    """An xsd:dateTime. It has no zone if the text has none."""
+    """An xsd:dateTime. The result is naive if the text has no zone."""
     if not re.match(r"\s*\d{4}-\d\d-\d\d", text):
         raise InputError(
             f"{text!r} is not a time; if the file is a template, fill in its dates, as 2024-01-31T20:15:00Z"
@@ -64,8 +64,11 @@ def duration(text: str) -> timedelta:
     return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
 
 
-def zoned(time: datetime, zone: tzinfo, after: datetime | None = None) -> datetime:
-    """With a fixed offset. An hour that comes twice is the first, unless only the second falls `after`."""
+def with_offset(time: datetime, zone: tzinfo, after: datetime | None = None) -> datetime:
+    """Give a naive time its offset in a zone.
+
+    When the clocks go back, an hour occurs twice. The first is meant, unless only the second is later than `after`.
+    """
     if time.tzinfo is not None:
         return time
     first, second = (

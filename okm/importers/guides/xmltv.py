@@ -9,9 +9,9 @@ from okm.importers import Importer, xml_stream
 from okm.importers.batch import Batch
 from okm.importers.guides.listed_programmes import Guide
 from okm.importers.guides.listings import Programme
-from okm.importers.guides.xml_times import xmltv_time, zoned
+from okm.importers.guides.xml_times import with_offset, xmltv_time
 from okm.importers.guides.xmltv_ids import daily_id, episode_id, film_id, numbering, slug
-from okm.importers.xml_stream import Element, Markup, local, text
+from okm.importers.xml_stream import Element, XmlSource, local, text
 from okm.rdf.layout import value_iri
 
 _CREDITS = {
@@ -21,14 +21,14 @@ _CREDITS = {
 _WORDS = {"keyword": "keyword", "country": "country", "language": "language", "orig-language": "original_language"}
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600}
 _FILM, _SERIES = value_iri("genre", "film"), value_iri("genre", "series")
-# Many guides list a film under its genre alone. It then shows by its year and its length.
+# Many guides list a film under its genre alone. It is then recognised by its year and its length.
 _FEATURE_SECONDS = 75 * 60
 _YEAR = re.compile(r"(?:18|19|20)\d\d")
 _PROGRESS_EVERY = 5_000
 
 
 def read(batch: Batch, path: Path) -> None:
-    source, before = Markup(path), batch.report.rows
+    source, before = XmlSource(path), batch.report.rows
     reader = _Reader(Guide.of(batch), source)
     for element in source.records(("channel", "programme"), ("tv",), "an XMLTV guide"):
         if local(element) == "channel":
@@ -36,7 +36,7 @@ def read(batch: Batch, path: Path) -> None:
         else:
             reader.programme(element)
             if not batch.report.rows % _PROGRESS_EVERY:
-                batch.advance("reading", 0.3 * source.share)
+                batch.advance("reading", 0.3 * source.progress)
     Guide.of(batch).listings.end_file()
     if batch.report.rows == before:
         batch.report.note(f"{path} lists no programmes, so it replaces none")
@@ -47,7 +47,7 @@ def finish(batch: Batch) -> None:
 
 
 class _Reader:
-    def __init__(self, guide: Guide, source: Markup) -> None:
+    def __init__(self, guide: Guide, source: XmlSource) -> None:
         self._guide, self._source, self._batch = guide, source, guide.batch
         # xmltv.dtd: "if no explicit timezone is given, UTC is assumed".
         self._zone = guide.batch.source_zone if guide.batch.options.timezone else UTC
@@ -55,7 +55,7 @@ class _Reader:
 
     def channel(self, element: Element) -> None:
         names = filter(None, map(text, element.iterfind("{*}display-name")))
-        self._guide.listings.name_channel(self._source.required(element, "id"), list(names))
+        self._guide.listings.add_channel(self._source.required(element, "id"), list(names))
 
     def programme(self, element: Element) -> None:
         guide, place = self._guide, self._source.place(element)
@@ -71,7 +71,7 @@ class _Reader:
 
         title, sub_title = first("title"), first("sub-title")
         if not title:
-            return guide.remark("programmes with no title were left out", place)
+            return guide.report_problem("programmes with no title were left out", place)
         sub_title = "" if slug(sub_title) == slug(title) else sub_title
         listed = children.get("episode-num", ())
         numbers = numbering([(number.get("system", "onscreen").lower(), text(number)) for number in listed])
@@ -93,8 +93,8 @@ class _Reader:
             item = episode_id(title, sub_title, numbers, topical=topical) or daily_id(
                 title, sub_title, start.date(), channel
             )
-        guide.listings.describe(item, programme)
-        return guide.listings.air(item, channel, start, end, length)
+        guide.listings.add_programme(item, programme)
+        return guide.listings.add_slot(item, channel, start, end, length)
 
     def _describe(self, programme: Programme, children: dict[str, list[Element]]) -> None:
         for category in filter(None, map(text, children.get("category", ()))):
@@ -121,10 +121,10 @@ class _Reader:
             advice = "" if self._batch.options.timezone else ", as XMLTV says; if they are local, give --timezone"
             self._batch.report.note(f"times with no offset were read in {self._zone}{advice}")
         zone = start.tzinfo or self._zone
-        start = self._latest[channel] = zoned(start, self._zone, self._latest.get(channel))
-        end = end and zoned(end, zone, start)
+        start = self._latest[channel] = with_offset(start, self._zone, self._latest.get(channel))
+        end = end and with_offset(end, zone, start)
         if end and end < start:
-            self._guide.remark("programmes that stop before they start end where the next begins", place)
+            self._guide.report_problem("programmes that stop before they start end where the next begins", place)
             return start, None
         return start, end
 

@@ -1,4 +1,4 @@
-"""XMLTV gives programmes no ids. These rules make ones that hold across repeats, channels and imports."""
+"""Makes ids for XMLTV programmes, which have none. A programme gets the same id in every repeat, channel and import."""
 
 import re
 import unicodedata
@@ -28,24 +28,24 @@ _KEYS = {
 
 
 class Numbering(NamedTuple):
-    """Numbers count from 1."""
+    """A programme's place in its series. Numbers count from 1."""
 
     season: int | None = None
     episode: int | None = None
     part: int | None = None
     key: str = ""
-    """Something else that tells the episode from others."""
+    """Another identifier of the episode, such as its id in a database."""
 
 
 @lru_cache(4096)
 def slug(text: str) -> str:
-    """Titles that differ in case, spacing or punctuation alone are one title."""
+    """A title as part of an id. Titles that differ only in case, spacing or punctuation give the same slug."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return _SEPARATORS.sub("-", folded.translate(_APOSTROPHES)).strip("-") or folded
 
 
 def numbering(listed: Sequence[tuple[str, str]]) -> Numbering:
-    """From a programme's episode numbers, each with its system. One system may name both the series and the episode."""
+    """Read a programme's <episode-num> elements, given as (system, text). A system may occur more than once."""
     numbers = dict(listed)
     season = episode = part = None
     if found := _XMLTV_NS.fullmatch("".join(numbers.get("xmltv_ns", "").split())):
@@ -67,7 +67,7 @@ def numbering(listed: Sequence[tuple[str, str]]) -> Numbering:
 
 
 def episode_id(title: str, sub_title: str, numbers: Numbering, *, topical: bool) -> str | None:
-    """None where nothing tells this showing from the series' others."""
+    """An episode's id, or None if nothing tells it apart from the other episodes of its series."""
     season, episode, part, key = numbers
     if episode is not None and season is not None:
         own = f"s{season:02}e{episode:02}"
@@ -88,6 +88,7 @@ def film_id(title: str, sub_title: str, year: str, numbers: Numbering) -> str:
 
 
 def daily_id(title: str, sub_title: str, day: date, channel: str) -> str:
+    """The id of a programme that is new each day, such as the news."""
     return f"{slug(title)}/{day}/{slug(channel)}" + (f"/{slug(sub_title)}" if sub_title else "")
 
 

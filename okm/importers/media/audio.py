@@ -10,7 +10,7 @@ from okm.errors import InputError
 from okm.importers import Importer
 from okm.importers.batch import Batch
 from okm.importers.media import works
-from okm.importers.media.media_files import mapped, work_at
+from okm.importers.media.media_files import memory_mapped, work_at
 from okm.rdf.vocabulary import OKM
 from okm.times import parse_time
 
@@ -25,7 +25,7 @@ _ADVISORY_ATOM = b"rtng\x00\x00\x00\x11data"
 
 
 def read(batch: Batch, path: Path) -> None:
-    with mapped(path) as content:
+    with memory_mapped(path) as content:
         try:
             track = TinyTag.get(path)
         except TinyTagException as error:
@@ -58,8 +58,8 @@ def read(batch: Batch, path: Path) -> None:
         work.min_age = works.flagged_age(batch, any(flags))
     format = track.mime_type and track.mime_type.partition(";")[0]
     work.forms = [works.Form("audio", url, format, track.bitrate, size=track.filesize, seconds=track.duration)]
-    work.usual_service, work.clears = "Music", (OKM.created,)
-    works.gather(batch, work)
+    work.default_service, work.clears = "Music", (OKM.created,)
+    works.add(batch, work)
 
 
 def _advisory(content: mmap.mmap, format: str) -> list[str]:

@@ -15,9 +15,9 @@ from okm.errors import InputError
 from okm.importers import Importer, download
 from okm.importers.batch import Batch
 from okm.importers.media import works
-from okm.importers.media.feed_parts import Part
+from okm.importers.media.feed_parts import FeedElement
 from okm.importers.media.works import Work
-from okm.importers.xml_stream import SUFFIXES, Element, Markup, local, text
+from okm.importers.xml_stream import SUFFIXES, Element, XmlSource, local, text
 from okm.knowledge.classification import AgeRatings, Genres
 from okm.knowledge.context_facts import Moment
 from okm.rdf.layout import digest_iri, local_name
@@ -28,7 +28,7 @@ _EXPLICIT = {
     **dict.fromkeys(("true", "yes", "explicit", "adult", "1"), True),
     **dict.fromkeys(("false", "no", "clean", "nonadult", "0"), False),
 }
-# A URI, a UUID or a long hash means the same in any feed. A short name or a number is only its own feed's.
+# A URI, a UUID or a long hash means the same in any feed. A short name or a number is unique only within its feed.
 _UNIVERSAL_ID = re.compile(r"(?:https?|urn|tag|yt|gid):.+|[\da-f-]{24,}", re.I)
 _TAG = re.compile(r"</[a-z]\w*>|<(?:p|br|hr|img|li)\b[^<>]*>", re.I)
 _BREAK = re.compile(r"(?=</?(?:p|br|div|li|tr|td|h\d)\b)", re.I)
@@ -56,19 +56,19 @@ def _add(batch: Batch, content: bytes, name: str, address: str | None) -> None:
     if b"\0" not in content[:10] and not content.startswith(b"\x1f\x8b"):
         # Publishers leave the & of an address unescaped, and whoever subscribes cannot mend their feed.
         content = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", content)
-    markup = Markup(content, name)
-    root = markup.root()
+    xml = XmlSource(content, name)
+    root = xml.root()
     top = root if local(root) == "feed" else root.find("{*}channel")
     if top is None:
-        raise markup.refuse(root, f"<{local(root)}> holds no RSS channel or Atom feed; check the kind of import")
-    channel = Part(top, download.shown(address) if address else "")
+        raise xml.refuse(root, f"<{local(root)}> holds no RSS channel or Atom feed; check the kind of import")
+    channel = FeedElement(top, download.shown(address) if address else "")
     entries = [*root.iterfind("{*}item"), *channel.all("item", "entry")]
     if not entries:
         batch.report.note(f"{name}: the feed has no entries")
     found: dict[str, Work] = {}
     for element in entries:
         place = f"{name}:{element.sourceline}"
-        work = _work(batch, channel, Part(element, channel.base or channel.link() or ""), place, address)
+        work = _work(batch, channel, FeedElement(element, channel.base or channel.link() or ""), place, address)
         if work is None:
             batch.report.note(f"{place}: an entry with no id, address, title or text was passed over")
         elif found.setdefault(work.ids[0], work) is not work:
@@ -76,16 +76,16 @@ def _add(batch: Batch, content: bytes, name: str, address: str | None) -> None:
     modalities = {form.modality for work in found.values() for form in work.forms or ()}
     service = "Podcasts" if "audio" in modalities else "Videos" if "video" in modalities else "News"
     for work in found.values():
-        work.usual_service = service
-        works.gather(batch, work)
+        work.default_service = service
+        works.add(batch, work)
 
 
-def _work(batch: Batch, channel: Part, entry: Part, place: str, address: str | None) -> Work | None:
-    title = _prose(entry.all("title", "itunes:title", "media:title", "dc:title"))
-    description = _prose(
+def _work(batch: Batch, channel: FeedElement, entry: FeedElement, place: str, address: str | None) -> Work | None:
+    title = _plain_text(entry.all("title", "itunes:title", "media:title", "dc:title"))
+    description = _plain_text(
         entry.all("description", "summary", "itunes:summary", "media:description", "content:encoded", "content")
     )
-    series, link, forms = _prose(channel.all("title")), entry.link(), list(entry.forms())
+    series, link, forms = _plain_text(channel.all("title")), entry.link(), list(entry.forms())
     played = [form.url for form in forms if form.modality in ("audio", "video")]
     id = entry.text("guid", "id") or next(iter(played), None) or link
     if not id and (title or description):
@@ -96,12 +96,12 @@ def _work(batch: Batch, channel: Part, entry: Part, place: str, address: str | N
         forms.append(works.Form("text", link, "text/html"))
     work = Work(place, [id], title=title, description=description, url=link, forms=forms)
     own_addresses = [element.get("href") for element in channel.all("link") if element.get("rel") == "self"]
-    # The channel's link is no mark: the shows of one publisher share it.
-    marks = [channel.text("podcast:guid", "id"), *own_addresses, series, address, *(played or [link or ""])]
+    # The channel's link is not a fingerprint, because the shows of one publisher share it.
+    fingerprints = [channel.text("podcast:guid", "id"), *own_addresses, series, address, *(played or [link or ""])]
     if _UNIVERSAL_ID.fullmatch(id):
-        work.marks = [("entry", id)]
+        work.fingerprints = [("entry", id)]
     else:
-        work.marks = [mark for mark in marks if mark] or [place.rpartition(":")[0]]
+        work.fingerprints = [fingerprint for fingerprint in fingerprints if fingerprint] or [place.rpartition(":")[0]]
         work.ids = [id, *(f"{feed}#{id}" for feed in (series, channel.link()) if feed)]
     work.created, work.point = _published(batch, entry, place), entry.point()
     work.descriptors = {"series": [series or ""], **_descriptors(batch, channel, entry)}
@@ -116,7 +116,7 @@ def _work(batch: Batch, channel: Part, entry: Part, place: str, address: str | N
     return work
 
 
-def _descriptors(batch: Batch, channel: Part, entry: Part) -> dict[str, list[str]]:
+def _descriptors(batch: Batch, channel: FeedElement, entry: FeedElement) -> dict[str, list[str]]:
     genres, keywords = [], []
     for part in (entry, channel):
         genres += [each.get("text", "") for top in part.all("itunes:category") for each in top.iter(top.tag)]
@@ -136,7 +136,7 @@ def _descriptors(batch: Batch, channel: Part, entry: Part) -> dict[str, list[str
     }
 
 
-def _authors(part: Part) -> Iterator[str]:
+def _authors(part: FeedElement) -> Iterator[str]:
     for element in part.all("itunes:author", "dc:creator", "author", "media:credit"):
         written = text(element.find("{*}name")) or text(element)
         # RSS writes "address (Name)", and many write it the other way round. The address is not kept.
@@ -145,7 +145,7 @@ def _authors(part: Part) -> Iterator[str]:
             yield name
 
 
-def _published(batch: Batch, entry: Part, place: str) -> Moment | None:
+def _published(batch: Batch, entry: FeedElement, place: str) -> Moment | None:
     written = entry.text("pubDate", "published", "dc:date", "issued", "updated", "modified")
     try:
         return works.local_moment(batch, parse_time(written, batch.options.day_first)) if written else None
@@ -154,8 +154,8 @@ def _published(batch: Batch, entry: Part, place: str) -> Moment | None:
         return None
 
 
-def _ages(batch: Batch, part: Part) -> list[int | None]:
-    """What each flag and rating says; None for one that is not understood."""
+def _ages(batch: Batch, part: FeedElement) -> list[int | None]:
+    """The minimum age that each flag and rating stands for, or None for one that is not understood."""
     ages: list[int | None] = []
     for element in part.all("itunes:explicit", "googleplay:explicit", "media:adult", "media:rating"):
         scheme, value = element.get("scheme", "urn:simple").removeprefix("urn:"), text(element)
@@ -166,8 +166,8 @@ def _ages(batch: Batch, part: Part) -> list[int | None]:
     return ages
 
 
-def _prose(elements: Sequence[Element]) -> str | None:
-    """The first that has any text, without its HTML."""
+def _plain_text(elements: Sequence[Element]) -> str | None:
+    """The text of the first element that has any, without its HTML."""
     for element in elements:
         kind = element.get("type", "text" if "Atom" in str(element.tag) else "")
         written = etree.tostring(element, encoding="unicode", with_tail=False) if len(element) else element.text or ""

@@ -1,4 +1,4 @@
-"""A feed's channel or entry: its elements by their usual names, its addresses and its media."""
+"""Reads the child elements, links and media of a feed's channel or entry."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,9 @@ _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
 _LOWEST_KBPS = 6
 
 
-class Part:
+class FeedElement:
+    """A channel or an entry. Its children are looked up by their usual prefixed names, such as itunes:duration."""
+
     def __init__(self, element: Element, base: str) -> None:
         self.base = base
         self.base = self._address(element.get(_XML_BASE)) or base
@@ -51,7 +53,7 @@ class Part:
         return None
 
     def forms(self) -> Iterator[Form]:
-        """What the feed states comes before what is worked out, since the first word on a variant counts."""
+        """The entry's variants. Stated bit rates come before computed ones, since the first value for a URL is kept."""
         forms = []
         for element in self.all("podcast:alternateEnclosure"):
             if (element.get("rel") or "default").strip().lower() != "default":

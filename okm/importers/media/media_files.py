@@ -1,4 +1,4 @@
-"""A photo or a track on the operator's disk: its id, its address, and the folder that it was imported from."""
+"""Gives a photo or a track on the operator's disk its id and its address."""
 
 import mmap
 import os
@@ -16,7 +16,7 @@ _SAMPLED_BYTES = 65_536
 
 
 @contextmanager
-def mapped(path: Path) -> Iterator[mmap.mmap]:
+def memory_mapped(path: Path) -> Iterator[mmap.mmap]:
     """The file's bytes, of which only those that are looked at are read."""
     try:
         size = path.stat().st_size
@@ -39,23 +39,23 @@ def served_at(batch: Batch, root: Path, file: Path) -> str:
     return roots.address(root, file)
 
 
-def work_at(batch: Batch, path: Path, content: mmap.mmap, mark: object) -> tuple[Work, str]:
-    """The work and its file's address. Its id is its path within the imported folder.
+def work_at(batch: Batch, path: Path, content: mmap.mmap, fingerprint: object) -> tuple[Work, str]:
+    """Return the work for a file, and the file's address. The id is its path within the imported folder.
 
-    `mark` recognises it once it has been both moved and edited.
+    `fingerprint` comes from the file's tags, and identifies it even after it has been both moved and edited.
     """
-    batch.advance(f"reading {_shown(path.name)}", 0.1)
+    batch.advance(f"reading {_printable(path.name)}", 0.1)
     root = (batch.folder or path).resolve()
     within = path.relative_to(batch.folder) if batch.folder else Path(root.name)
     file = root / within if batch.folder else root
     if not file.resolve().is_relative_to(root):
-        batch.report.note(f"{_shown(str(path))} is a link out of the folder, so its file will not be served")
-    ids = [_shown("/".join(file.parts[-depth:])) for depth in range(len(within.parts), len(file.parts))]
+        batch.report.note(f"{_printable(str(path))} is a link out of the folder, so its file will not be served")
+    ids = [_printable("/".join(file.parts[-depth:])) for depth in range(len(within.parts), len(file.parts))]
     sample = blake2b(content[:_SAMPLED_BYTES] + content[-_SAMPLED_BYTES:]).hexdigest()
-    marks = [(len(content), sample), mark]
+    fingerprints = [(len(content), sample), fingerprint]
     url = served_at(batch, root, file)
-    return Work(_shown(str(path)), [*ids, url], marks, file.as_uri(), title=_shown(file.stem)), url
+    return Work(_printable(str(path)), [*ids, url], fingerprints, file.as_uri(), title=_printable(file.stem)), url
 
 
-def _shown(name: str) -> str:
+def _printable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")

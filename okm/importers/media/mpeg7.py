@@ -13,7 +13,7 @@ from okm.importers import Importer
 from okm.importers.batch import Batch
 from okm.importers.media import works
 from okm.importers.media.works import Form, Work, number
-from okm.importers.xml_stream import SUFFIXES, Element, Markup, local, text
+from okm.importers.xml_stream import SUFFIXES, Element, XmlSource, local, text
 from okm.knowledge.classification import AgeRatings, Genres, scheme_and_term
 from okm.knowledge.context_facts import Moment
 from okm.rdf.layout import property_key
@@ -39,20 +39,20 @@ _TIME_POINT = re.compile(
 
 
 def read(batch: Batch, path: Path) -> None:
-    markup = Markup(path)
-    root = markup.root()
+    xml = XmlSource(path)
+    root = xml.root()
     if local(root) != "Mpeg7":
-        raise markup.refuse(root, f"it starts with <{local(root)}>, so it is not MPEG-7; check the kind of import")
-    document = _Document(batch, markup, root, path)
+        raise xml.refuse(root, f"it starts with <{local(root)}>, so it is not MPEG-7; check the kind of import")
+    document = _Document(batch, xml, root, path)
     found = list(document.works())
     if not found:
         batch.report.note(f"{path}: it describes no content")
     for work in found:
-        works.gather(batch, work)
+        works.add(batch, work)
 
 
 def _all(element: Element | None, *paths: str) -> list[Element]:
-    """Paths are of local names, since each edition of the standard has its own namespace."""
+    """Find elements by paths of local names, since each edition of the standard has its own namespace."""
     if element is None:
         return []
     return [found for path in paths for found in element.iterfind(re.sub(r"(\w+)", r"{*}\1", path))]
@@ -63,13 +63,13 @@ def _first(element: Element | None, *paths: str) -> Element | None:
 
 
 class _Document:
-    def __init__(self, batch: Batch, markup: Markup, root: Element, path: Path) -> None:
-        self._batch, self._markup, self._root, self._path = batch, markup, root, path
+    def __init__(self, batch: Batch, xml: XmlSource, root: Element, path: Path) -> None:
+        self._batch, self._xml, self._root, self._path = batch, xml, root, path
         self._by_id = {element.get("id"): element for element in root.iterfind(".//*[@id]")}
         self._verbatim = False
 
     def works(self) -> Iterator[Work]:
-        """A Variation's source may be described elsewhere in the file, so what has one id is put together."""
+        """One work for each id. A Variation's source may be described elsewhere in the file, and the two are merged."""
         described: dict[str, tuple[list[Element], list[Element]]] = {}
         units = [unit for unit in _all(self._root, "DescriptionUnit") if _all(unit, "Creation", "CreationInformation")]
         loose = _all(self._root, "Description/CreationInformation")
@@ -79,7 +79,7 @@ class _Document:
         for variation in _all(self._root, ".//Variation"):
             source = _first(variation, "Source/*", "../Source/*")
             if source is None:
-                raise self._markup.refuse(variation, "a Variation has no Source; say which content it is a form of")
+                raise self._xml.refuse(variation, "a Variation has no Source; say which content it is a form of")
             pairs.append((source, _first(variation, "Content/*")))
         ids: dict[Element, str] = {}
         by_address: dict[str, str] = {}
@@ -95,13 +95,13 @@ class _Document:
         return (self._work(id, *parts) for id, parts in described.items())
 
     def _part(self, segment: Element, name: str) -> Element | None:
-        """One that the segment holds, or refers to."""
+        """The segment's child of this name, or the element that its NAMERef child points to."""
         reference = _first(segment, name + "Ref")
         if reference is None:
             return _first(segment, name)
         target = reference.get("idref") or reference.get("href", "").removeprefix("#")
         if target not in self._by_id:
-            raise self._markup.refuse(reference, f"{local(reference)} points at nothing in this file; put it inline")
+            raise self._xml.refuse(reference, f"{local(reference)} points at nothing in this file; put it inline")
         return self._by_id[target]
 
     def _identifier(self, segment: Element) -> str:
@@ -117,7 +117,7 @@ class _Document:
 
     def _work(self, id: str, segments: list[Element], variations: list[Element]) -> Work:
         main = segments[0]
-        work = Work(f"{self._markup.name}:{main.sourceline}", [id])
+        work = Work(f"{self._xml.name}:{main.sourceline}", [id])
         self._verbatim = any(each.get("type") == OWN_ID for each in _all(main, ".//EntityIdentifier"))
         fields: dict[str, list[str]] = defaultdict(list)
         for segment in segments:
@@ -136,7 +136,7 @@ class _Document:
             file = self._path.resolve()
             addresses = [form.url for form in work.forms or () if "://" in form.url]
             work.location = f"{file.as_uri()}#{id}"
-            work.marks = [work.title, *addresses, etree.tostring(main, with_tail=False)]
+            work.fingerprints = [work.title, *addresses, etree.tostring(main, with_tail=False)]
             work.ids = [id, f"{file.name}#{id}", work.location]
         return work
 
@@ -232,7 +232,7 @@ class _Document:
     def _seconds(self, length: Element) -> float | None:
         found = _DURATION.fullmatch(text(length)[:100])
         if not found:
-            raise self._markup.refuse(length, f"{text(length)[:40]!r} is not a duration; write it as PT1H30M")
+            raise self._xml.refuse(length, f"{text(length)[:40]!r} is not a duration; write it as PT1H30M")
         days, hours, minutes, seconds, count, fractions = map(float, found.groups("0"))
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds + (fractions and count / fractions)
 
@@ -246,7 +246,7 @@ class _Document:
         found = number(written)
         if found is None or not lowest <= found <= highest:
             name = attribute or local(element)
-            raise self._markup.refuse(element, f"{name} {written!r} is not a number from {lowest:g} to {highest:g}")
+            raise self._xml.refuse(element, f"{name} {written!r} is not a number from {lowest:g} to {highest:g}")
         return found
 
     def _moment(self, element: Element) -> Moment:
@@ -257,7 +257,7 @@ class _Document:
             day, hour, minute, second, count, fractions, offset = found.groups()
             written = parse_time(f"{day}T{hour or '00'}:{minute or '00'}:{second or '00'}{offset or ''}")
         except InputError as error:
-            raise self._markup.refuse(element, str(error)) from None
+            raise self._xml.refuse(element, str(error)) from None
         assert isinstance(written.value, datetime)
         micro = int(count or 0) * 10**6 // int(fractions) % 10**6 if int(fractions or 0) else 0
         moment = works.local_moment(self._batch, written._replace(value=written.value.replace(microsecond=micro)))

@@ -1,4 +1,4 @@
-"""A photo's EXIF, IPTC and XMP, reconciled. The camera's word counts for time and place, and an editor's for text."""
+"""Reads a photo's EXIF, IPTC and XMP tags. EXIF takes precedence for time and place, and XMP for text."""
 
 import re
 import struct
@@ -14,7 +14,7 @@ from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, PngImagePlugin
 from PIL.ExifTags import GPS, Base
 
 from okm.errors import InputError
-from okm.importers.xml_stream import Markup
+from okm.importers.xml_stream import XmlSource
 from okm.media.pictures import turned_size
 from okm.times import WrittenTime, parse_time
 
@@ -38,8 +38,8 @@ _XMP_ANGLE = re.compile(r"([-+]?[\d.]+)(?:,([\d.]+))?(?:,([\d.]+))? ?([NSEW]?)")
 
 class PhotoTags:
     def __init__(self, image: ImageFile.ImageFile, path: Path) -> None:
-        self.faults: list[str] = []
-        """What could not be read."""
+        self.unreadable: list[str] = []
+        """A message for each kind of tag that could not be read."""
         self._image = image
         self._exif: dict[int, Any] = {}
         self._gps: dict[int, Any] = {}
@@ -99,7 +99,7 @@ class PhotoTags:
         return None
 
     def taken(self, *, offset_from_gps: bool) -> WrittenTime | None:
-        """The first time of taking that is stated, with the offset of any that shows the same clock."""
+        """When the photo was taken. If the first tag has no offset, another with the same local time may supply it."""
         times = []
         for text in self._times_stated():
             # An unset clock writes zeros or blanks. A year or a month alone is no moment.
@@ -134,7 +134,10 @@ class PhotoTags:
         yield from self._xmp.get(_XMP + "CreateDate", ())
 
     def _zone_by_gps(self, local: datetime) -> timezone | None:
-        """GPS tells UTC. A stale fix or a wrong clock shows as a difference that is no zone's."""
+        """The UTC offset, from the difference between the camera's clock and the GPS time.
+
+        It is None if the difference is no real zone's, as with a stale fix or a wrong clock.
+        """
         try:
             hours, minutes, seconds = map(float, self._gps[GPS.GPSTimeStamp])
             day = datetime.strptime(_text(self._gps[GPS.GPSDateStamp]), "%Y:%m:%d").replace(tzinfo=UTC)
@@ -146,7 +149,7 @@ class PhotoTags:
         return timezone(offset) if plausible else None
 
     def _texts(self, property: str, dataset: int, *tags: int) -> list[str]:
-        """From the first that has any, of XMP, IPTC and EXIF. The older ones hold copies that are cut short."""
+        """A tag's values from XMP, or else IPTC, or else EXIF. The older formats often hold truncated copies."""
         iptc = self._iptc.get((2, dataset))
         sources = [self._xmp.get(property, []), iptc if isinstance(iptc, list) else [iptc]]
         for tag in tags:
@@ -165,11 +168,11 @@ class PhotoTags:
         try:
             yield
         except (InputError, OSError, SyntaxError, ValueError, TypeError, LookupError, struct.error) as error:
-            self.faults.append(f"its {what} cannot be read ({error})")
+            self.unreadable.append(f"its {what} cannot be read ({error})")
 
 
 def _png_tags(path: Path) -> dict[Any, Any]:
-    """Opening a PNG stops at its pixels, and ImageMagick writes the tags behind them."""
+    """Read all of a PNG's tags. Pillow stops at the pixels, and ImageMagick writes the tags after them."""
     with path.open("rb") as file:
         file.seek(_PNG_SIGNATURE_BYTES)
         chunks = PngImagePlugin.PngStream(file)
@@ -196,7 +199,7 @@ def _properties(packet: bytes | str, name: str) -> dict[str, list[str]]:
     if not packet.strip(b"\0 \r\n"):
         return {}
     found: dict[str, list[str]] = {}
-    root = Markup(packet if b"\0" in packet[:4] else packet.rstrip(b"\0"), name).root()
+    root = XmlSource(packet if b"\0" in packet[:4] else packet.rstrip(b"\0"), name).root()
     for description in (each for graph in root.iter(_RDF + "RDF") for each in graph.iterfind(_RDF + "Description")):
         found |= {str(property): [_text(value)] for property, value in description.items()}
         for element in description.iterfind("*"):

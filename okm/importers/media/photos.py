@@ -1,4 +1,4 @@
-"""Photos: where, when and during what each was taken. Only headers are read, and no pixel is decoded."""
+"""Imports photos: where, when and during what activity each was taken. Only headers are read."""
 
 import mmap
 import re
@@ -12,7 +12,7 @@ from okm.errors import InputError
 from okm.importers import Importer
 from okm.importers.batch import Batch
 from okm.importers.media import works
-from okm.importers.media.media_files import mapped, work_at
+from okm.importers.media.media_files import memory_mapped, work_at
 from okm.importers.media.photo_tags import PhotoTags
 from okm.knowledge.base import Knowledge
 from okm.media.pictures import MAX_PIXELS, readable_formats
@@ -28,7 +28,7 @@ _CLEARS = (OKM.description, OKM.created, OKM.latitude, OKM.longitude, OKM.madeDu
 
 def read(batch: Batch, path: Path) -> None:
     # Pillow warns of large images and odd tags, which are dealt with here.
-    with mapped(path) as content, warnings.catch_warnings(action="ignore"), _opened(path) as image:
+    with memory_mapped(path) as content, warnings.catch_warnings(action="ignore"), _opened(path) as image:
         tags = PhotoTags(image, path)
         written = tags.taken(offset_from_gps=not batch.options.timezone)
         work, url = work_at(batch, path, content, written and written.value.isoformat())
@@ -41,14 +41,14 @@ def read(batch: Batch, path: Path) -> None:
     work.created = written and works.local_moment(batch, written)
     work.activities = _activities(batch, keywords) or _activities(batch, [title or "", work.description or ""])
     work.descriptors = {"keyword": keywords, "artist": tags.photographers(), "location": tags.places()}
-    work.title, work.usual_service = title or work.title, "Photos"
-    if tags.faults:
+    work.title, work.default_service = title or work.title, "Photos"
+    if tags.unreadable:
         work.descriptors = {key: values for key, values in work.descriptors.items() if values}
     else:
         work.clears = _CLEARS
-    for fault in tags.faults:
+    for fault in tags.unreadable:
         batch.report.note(f"{work.place}: {fault}; the photo goes in without it")
-    works.gather(batch, work)
+    works.add(batch, work)
 
 
 def _opened(path: Path) -> ImageFile.ImageFile:
@@ -82,14 +82,14 @@ def _words(text: str) -> str:
     return " " + " ".join(re.findall(r"[^\W_]+", text.casefold())) + " "
 
 
-def _cues(knowledge: Knowledge) -> list[tuple[str, str]]:
+def _activity_labels(knowledge: Knowledge) -> list[tuple[str, str]]:
     return [(_words(text_of(label)), activity) for activity, label in knowledge.reader.select("activity-labels")]
 
 
 def _activities(batch: Batch, texts: Iterable[str]) -> list[str]:
-    """Those with a label that stands in one of the texts as whole words."""
+    """The activities whose label occurs in one of the texts as whole words."""
     words = "|".join(map(_words, texts))
-    return sorted({activity for cue, activity in batch.kept(_cues) if cue.strip() and cue in words})
+    return sorted({activity for label, activity in batch.kept(_activity_labels) if label.strip() and label in words})
 
 
 IMPORTER = Importer(read, _SUFFIXES, works.store, recursive=True, lenient=True, unit="photos")

@@ -1,4 +1,8 @@
-"""What the media importers share: a work with its forms, the id that it gets, and how it replaces its older self."""
+"""What the importers of feeds, photos, audio and MPEG-7 share.
+
+Each reads its files into `Work` values and passes them to `add`. At the end, `store` gives each work an item id, and
+replaces what an earlier import stored about it.
+"""
 
 import math
 import mimetypes
@@ -29,7 +33,7 @@ class MEDIA(Namespace, prefix="okm"):
 
 
 class Form(NamedTuple):
-    """A variant. A measure that is not positive is unknown, as feeds write length="0"."""
+    """One variant of a work. A measure that is not positive counts as unknown, since feeds write length="0"."""
 
     modality: str
     url: str
@@ -62,14 +66,16 @@ _LARGEST_MEASURE = 1e15
 
 @dataclass
 class Work:
+    """A feed's entry, a photo, a track or an MPEG-7 content, before it becomes an item."""
+
     place: str
     """Where it was read, for messages."""
     ids: Sequence[str]
-    """It takes the first that no other work has."""
-    marks: Sequence[object] = ()
-    """An item that shares one of these is the same work. With none, the first id alone decides."""
+    """Candidate ids, shortest first. The work gets the first that no other work has."""
+    fingerprints: Sequence[object] = ()
+    """A stored item that shares one of these is the same work. If there are none, the first id decides."""
     location: str | None = None
-    """The item that was read from here before is the same work, whatever id it got then."""
+    """Where its file is. An item that was imported from the same location is the same work, whatever its id."""
     title: str | None = None
     description: str | None = None
     url: str | None = None
@@ -80,14 +86,14 @@ class Work:
     available_from: Moment | None = None
     available_until: Moment | None = None
     service: str | None = None
-    usual_service: str | None = None
-    """For a work that neither the operator nor its source puts in a service."""
+    default_service: str | None = None
+    """The service to use if neither the operator nor the source names one."""
     descriptors: Mapping[str, Iterable[str]] = field(default_factory=dict)
-    """By field. Each field here loses its old values."""
+    """Descriptor values by field. They replace the stored values of those fields."""
     clears: Collection[str] = ()
-    """The properties that lose their old values even if it gives none."""
+    """Properties whose stored values are removed even if the work has no new ones."""
     forms: Sequence[Form] | None = None
-    """None leaves the stored variants alone."""
+    """Its variants. None leaves the stored variants as they are."""
 
     def places(self, _: int) -> str:
         return self.place
@@ -96,14 +102,15 @@ class Work:
         return InputError(f"{self.place}: {cause}")
 
 
-def _gathered(_: Knowledge) -> list[Work]:
+def _works(_: Knowledge) -> list[Work]:
     return []
 
 
-def gather(batch: Batch, work: Work) -> None:
+def add(batch: Batch, work: Work) -> None:
+    """Queue a work for `store`."""
     if len(work.ids[0]) > MAX_ID_CHARACTERS:
         raise work.refuse(f"its id is longer than {MAX_ID_CHARACTERS:,} characters")
-    batch.kept(_gathered).append(work)
+    batch.kept(_works).append(work)
     batch.report.rows += 1
 
 
@@ -113,6 +120,7 @@ def local_moment(batch: Batch, written: WrittenTime) -> Moment:
 
 
 def flagged_age(batch: Batch, explicit: bool) -> int:
+    """The minimum age that the settings give to content that is flagged as explicit, or as clean."""
     return math.ceil(batch.knowledge[Parameters]["explicit_age" if explicit else "clean_age"])
 
 
@@ -121,7 +129,7 @@ def format_of(url: str) -> str | None:
 
 
 def modality_of(format: str | None, url: str) -> str | None:
-    """By a media type, or else by how the address ends."""
+    """The modality by the media type, or else by the URL's file extension."""
     for type in (format, format_of(url)):
         family, _, rest = (type or "").lower().partition("/")
         if family in MODALITIES:
@@ -139,19 +147,19 @@ def number(text: str | None) -> float | None:
 
 
 def measure(name: str, value: float | None) -> tuple[Term, ...]:
-    """The values of one of MEASURES."""
+    """The RDF value of one of MEASURES, or no value if it is unknown."""
     if not (value and 0 < value < _LARGEST_MEASURE):
         return ()
     return (integer(math.ceil(value)) if name in _WHOLE else decimal(round(value, 3)),)
 
 
 def store(batch: Batch) -> None:
-    """The `finish` of a media importer. Of two sources of one work, the later counts."""
-    ids = _Ids(batch, batch.kept(_gathered))
-    works = {ids.of(work): work for work in batch.kept(_gathered)}
+    """Add the queued works to the batch. If one work was read twice, the later reading counts."""
+    ids = _IdAssigner(batch, batch.kept(_works))
+    works = {ids.of(work): work for work in batch.kept(_works)}
     for id, work in works.items():
         _describe(batch, id, work)
-        service = batch.options.service or work.service or (None if id in ids.read_before else work.usual_service)
+        service = batch.options.service or work.service or (None if id in ids.read_before else work.default_service)
         if service:
             put_in_service(batch, id, service, work.refuse)
     _replace_variants(batch, {batch.item(id): work for id, work in works.items() if work.forms is not None})
@@ -159,13 +167,20 @@ def store(batch: Batch) -> None:
         batch.report.first, batch.report.last = min(times), max(times)
 
 
-def _origins(batch: Batch, *marks: object) -> list[Literal]:
+def _origins(batch: Batch, *fingerprints: object) -> list[Literal]:
     # Digests, since the address of a private feed is a secret.
-    return [Literal(local_name(digest_iri("origin", batch.options.prefix, mark))) for mark in marks if mark]
+    return [
+        Literal(local_name(digest_iri("origin", batch.options.prefix, fingerprint)))
+        for fingerprint in fingerprints
+        if fingerprint
+    ]
 
 
-class _Ids:
-    """Every camera has an IMG_0001.JPG and many feeds an entry 1, so an id that is taken gives way to a longer one."""
+class _IdAssigner:
+    """Gives each work an id.
+
+    Every camera has an IMG_0001.JPG and many feeds have an entry 1, so a work whose id is taken gets a longer one.
+    """
 
     def __init__(self, batch: Batch, works: Sequence[Work]) -> None:
         self._batch = batch
@@ -184,11 +199,11 @@ class _Ids:
 
     def of(self, work: Work) -> str:
         here = _origins(self._batch, work.location)
-        origins = {*here, *_origins(self._batch, *work.marks)}
+        origins = {*here, *_origins(self._batch, *work.fingerprints)}
         id = self._by_origin.get(here[0]) if here else None
         if id is None:
             same = [id for id in work.ids if origins & self._origins.get(id, set())]
-            free = [id for id in work.ids if id not in self._origins or not work.marks]
+            free = [id for id in work.ids if id not in self._origins or not work.fingerprints]
             id = (same or free or work.ids[-1:])[0]
             if id != work.ids[0] and not same:
                 self._batch.report.note("some ids belong to other items already, so longer ones were given")
@@ -216,7 +231,7 @@ def _describe(batch: Batch, id: str, work: Work) -> None:
         facts.setdefault(OKM.createdDateOnly, [])
     if work.activities:
         facts[OKM.madeDuring] = work.activities
-    if origins := _origins(batch, work.location, *work.marks):
+    if origins := _origins(batch, work.location, *work.fingerprints):
         facts[MEDIA.origin] = origins
     for key, values in work.descriptors.items():
         names = [name for name in map(str.strip, values) if name]
@@ -227,7 +242,7 @@ def _describe(batch: Batch, id: str, work: Work) -> None:
 
 
 def _replace_variants(batch: Batch, works: Mapping[str, Work]) -> None:
-    """An import removes only the variants that its own kind made, and so none from the variants table."""
+    """Store the works' variants. Only those that the same kind of import made earlier are removed."""
     kind = Literal(batch.report.kind)
     stored = {variant for variant, _ in batch.knowledge.reader.subjects_with(OKM.variantOf, works, STATED)}
     stale = {variant for variant, maker in batch.stored_values(stored, MEDIA.importedAs).items() if maker == kind}

@@ -18,11 +18,11 @@ from okm.rdf.vocabulary import OKM
 class Admitted(NamedTuple):
     url: str
     facts: dict[str, tuple[Term, ...]]
-    """What was measured takes the place of what the table says."""
+    """What probing measured. It replaces the table's values."""
 
 
 def file_named(folder: Path, url: str) -> Path | None:
-    """As it is written. None for a link, as a relative address with no file behind it may be."""
+    """The local path that a URL names, or None if it is a link. A relative URL is a link if there is no such file."""
     if is_file_url(url):
         return path_of(url)
     if "://" in url:
@@ -31,7 +31,7 @@ def file_named(folder: Path, url: str) -> Path | None:
 
 
 def admitted(batch: Batch, folder: Path, named: Path, place: str) -> Admitted | None:
-    """None, and a note, for a file that is not to be served. The other rows go in."""
+    """Probe a file, and make its folder a media root. If it cannot be served, add a note and return None."""
     batch.advance(f"probing {named.name}", 0.1)
     try:
         root, file = _located(folder, named)
@@ -55,7 +55,7 @@ def admitted(batch: Batch, folder: Path, named: Path, place: str) -> Admitted | 
 
 
 def _located(folder: Path, named: Path) -> tuple[Path, Path]:
-    """Its root and its real path. A relative address stays within the table's folder."""
+    """Return the file's media root and its real path. A relative path must stay within the table's folder."""
     if ".." in named.parts:
         raise InputError("its address climbs out with ..; give its full `file:` URL")
     try:

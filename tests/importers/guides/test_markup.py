@@ -4,13 +4,13 @@ import socket
 import pytest
 
 from okm.errors import InputError
-from okm.importers.xml_stream import Markup, text
+from okm.importers.xml_stream import XmlSource, text
 
 LAUGHS = '<!DOCTYPE tv [<!ENTITY a0 "ha">' + "".join(f'<!ENTITY a{n + 1} "{f"&a{n};" * 10}">' for n in range(12)) + "]>"
 
 
 def texts(content):
-    return [text(element) for element in Markup(content, "x.xml").records(["p"], ["tv"], "a guide")]
+    return [text(element) for element in XmlSource(content, "x.xml").records(["p"], ["tv"], "a guide")]
 
 
 @pytest.mark.parametrize(
