@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from okm.importers.batch import Batch
 from okm.ingest import journal
-from okm.learning.published import Scope
+from okm.learning.learned_graphs import Scope
 from okm.workspace import Workspace
 from okm.writing.gate import Gate
 

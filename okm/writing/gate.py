@@ -10,7 +10,7 @@ import polars as pl
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Head, Touched, record
-from okm.learning.published import Published, Scope, relearned
+from okm.learning.learned_graphs import Published, Scope, relearned
 from okm.rdf.columnar import Quads
 from okm.rdf.layout import PUBLISHED
 from okm.rdf.terms import Quad
@@ -18,9 +18,9 @@ from okm.stores.embedded import EmbeddedStore
 from okm.writing.change import Change
 from okm.writing.checks import validate
 from okm.writing.delta import Delta, stated_situations, stated_types
-from okm.writing.foresight import foreseen
+from okm.writing.event_rows import foreseen
 from okm.writing.inference import Inferred, infer, is_sweeping
-from okm.writing.reach import reach
+from okm.writing.affected import reach
 from okm.writing.versions import version_quads
 
 

@@ -12,7 +12,7 @@ import okm
 from okm import WorkspaceError
 from okm.importers.tables import items, preferences, users
 from okm.knowledge.log import LOG, WORKSPACE
-from okm.learning.published import relearned
+from okm.learning.learned_graphs import relearned
 from okm.rdf.layout import CATALOGUE_STATED, PUBLISHED, SYSTEM
 from okm.rdf.terms import integer
 from okm.rdf.vocabulary import OKM, PREFIXES

@@ -2,7 +2,7 @@
 
 from okm.knowledge.broadcasts import GUIDE
 from okm.knowledge.log import BACKGROUND, Touched
-from okm.learning.published import Scope
+from okm.learning.learned_graphs import Scope
 from okm.rdf.terms import text_of
 from okm.rdf.vocabulary import OKM
 from okm.writing.delta import Delta
