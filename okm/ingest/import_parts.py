@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from okm.importers.batch import Batch
 from okm.ingest import journal
-from okm.learning.learned_graphs import Scope
+from okm.learning.learned_graphs import LearningScope
 from okm.workspace import Workspace
 from okm.writing.gate import Gate
 
 
 class _Unlearning(Gate):
-    def learn(self, scope: Scope | None = None) -> None:
+    def learn(self, scope: LearningScope | None = None) -> None:
         """Learning reads the whole catalogue, so it waits for the last part. The head says that it is due."""
 
 

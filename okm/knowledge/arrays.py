@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 Codes = NDArray[np.int64]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+# A column of a view. A few rows are quicker to handle as a list.
+Texts = pl.Series | list[str | None]
 
 NONE = -1
 NO_CODES: Codes = np.zeros(0, np.int64)
@@ -51,6 +53,8 @@ class Index(Generic[Key]):
 
     def add_all(self, keys: Iterable[Any]) -> Codes:
         """The codes of a column, with NONE for its nulls."""
+        if isinstance(keys, list) and len(keys) <= FEW_ROWS:
+            return np.array([NONE if key is None else self.add(key) for key in keys], np.int64)
         return _by_distinct(keys, self._add_all)
 
     def get_all(self, keys: Iterable[Any]) -> Codes:
@@ -116,6 +120,12 @@ def positions(ordered: Codes, codes: Codes) -> tuple[Codes, Mask]:
     return at, ordered[at] == codes
 
 
+def among(codes: Codes, wanted: Codes) -> Mask:
+    """Like `np.isin`, which takes ten times as long on the few codes of a small write."""
+    found: Mask = codes == wanted[0] if len(wanted) == 1 else positions(np.sort(wanted), codes)[1]
+    return found
+
+
 def looked_up(ordered: Codes, values: Floats, codes: Codes) -> Floats:
     """Each code's value in a sparse vector, 0 where it has none."""
     at, found = positions(ordered, codes)
@@ -151,20 +161,23 @@ def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
     return np.concatenate([array.view(plain) for array in arrays]).view(arrays[0].dtype)
 
 
-def numbers(column: pl.Series) -> Floats:
+def numbers(column: Texts) -> Floats:
     """A column of numerals, with NaN for its nulls."""
+    if isinstance(column, list):
+        return np.array([np.nan if text is None else float(text) for text in column], np.float64)
     if column.null_count() == len(column):
         return np.full(len(column), np.nan)
     return np.asarray(column.cast(pl.Float64, strict=False).to_numpy(), np.float64)
 
 
-def instants(column: pl.Series) -> Floats:
+def instants(column: Texts) -> Floats:
     """A column of xsd:dateTime as epoch seconds, with NaN for its nulls. A time without an offset is UTC."""
+    if len(column) <= FEW_ROWS and all(text is None or _ZONED.fullmatch(text) for text in column):
+        with suppress(ValueError):
+            return np.array([np.nan if text is None else _epoch_seconds(text) for text in column], np.float64)
+    column = pl.Series(column, dtype=pl.String) if isinstance(column, list) else column
     if column.null_count() == len(column):
         return np.full(len(column), np.nan)
-    if len(column) <= FEW_ROWS and all(text and _ZONED.fullmatch(text) for text in column):
-        with suppress(ValueError):
-            return np.array([(datetime.fromisoformat(text) - _EPOCH) // timedelta.resolution / 1e6 for text in column])
     # Polars reads the clock seven times faster without what follows it, and that has few distinct values.
     clock = column.str.slice(0, _CLOCK).str.to_datetime("%Y-%m-%dT%H:%M:%S", time_unit="us", strict=False, cache=False)
     rests: Index[str] = Index()
@@ -173,6 +186,10 @@ def instants(column: pl.Series) -> Floats:
     shifts = zoned.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f%:z", time_unit="us", strict=False).dt.epoch("us")
     found: Floats = numbers(clock.dt.epoch("us") + shifts.gather(rest)) / 1e6
     return found
+
+
+def _epoch_seconds(text: str) -> float:
+    return (datetime.fromisoformat(text) - _EPOCH) // timedelta.resolution / 1e6
 
 
 def in_order(groups: Codes, order: Codes) -> Codes:

@@ -1,6 +1,6 @@
 """The caches over one store, kept in step with its commit log."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -16,12 +16,14 @@ from okm.knowledge.log import KINDS, Head, Log, Touched
 from okm.knowledge.pseudonyms import Pseudonyms
 from okm.knowledge.reader import Reader
 from okm.knowledge.view_rows import Rows
-from okm.knowledge.views import RowChange, View, key_of
+from okm.knowledge.views import Columns, RowChange, View, key_of
 from okm.rdf.layout import ONTOLOGY_STATED
 from okm.rdf.triple_set import Facts
 from okm.stores import Store
 
 T = TypeVar("T")
+
+EVENTS = "events"
 
 # `save` writes a view that is this many commits, or rows, behind. One that is far behind is written unasked,
 # which bounds what the next process must catch up on if this one is killed.
@@ -92,8 +94,13 @@ class Knowledge:
             self._ontology = Facts(self.reader.triples(ONTOLOGY_STATED))
         return self._ontology
 
-    def advance(self, head: Head, touched: Touched, known: Mapping[str, pl.DataFrame] | None = None) -> None:
-        """Follow commits that the store has taken. `known` has, by view, the rows for what is touched."""
+    def advance(self, head: Head, touched: Touched, new_events: Columns | None = None) -> None:
+        """Bring the views and caches up to date with commits that the store has taken.
+
+        If `new_events` is given, it is all that the commits add to the view of events, and that query is not run.
+        """
+        if head.sequence == self.head.sequence + 1:
+            self.log.remember(head.sequence, touched)
         self.head = head
         if touched.whole.issuperset(KINDS):
             return self.forget()
@@ -101,18 +108,26 @@ class Knowledge:
             self._caches.notify(name, REBUILD)
         try:
             for view in sorted(self.views.values(), key=_precedence):
-                if change := view.follow(touched, known.get(view.name) if known else None):
-                    is_small = len(change.old) + len(change.new) <= _MOST_ROWS_FOLLOWED
-                    self._caches.notify(view.name, change if is_small else REBUILD)
+                if view.name == EVENTS and new_events is not None:
+                    self.add_events(new_events)
+                elif change := view.follow(touched):
+                    self._notify(view, change)
         except BaseException:
             self.forget()
             raise
         return self._keep_up()
 
+    def add_events(self, rows: Columns) -> None:
+        """Append rows to the view of events, which must be open. If they are then not stored, call `forget`."""
+        if rows:
+            view = self.views[EVENTS]
+            self._notify(view, view.append(rows))
+
     def forget(self) -> None:
         self.views.clear()
         self._caches.clear()
         self._inherited.clear()
+        self.log.forget()
         self._ontology = None
 
     def heir(self) -> "Knowledge":
@@ -140,6 +155,9 @@ class Knowledge:
         for view in self.views.values():
             if not view.rows.file or self._is_behind(view, *_BEHIND):
                 self._save(view)
+
+    def _notify(self, view: View, change: RowChange) -> None:
+        self._caches.notify(view.name, change if change.size <= _MOST_ROWS_FOLLOWED else REBUILD)
 
     def _keep_up(self) -> None:
         if self._saves:

@@ -261,8 +261,8 @@ class Descriptions:
         used = set(change.new["field"])
         if not used.issubset(self.fields):
             return REBUILD
-        changed: Codes = np.unique(self._items.get_all([*change.old["item"], *change.new["item"]]))
-        changed = changed[(changed != NONE) & (changed < self._catalogue.size)]
+        named = np.unique(self._items.get_all([*change.old["item"], *change.new["item"]]))
+        changed: Codes = named[(named != NONE) & (named < self._catalogue.size)]
         self._replace(changed, *self._entries(change.new))
         self.size = len(self._codes)
         for field in set(change.old["field"]) - used:

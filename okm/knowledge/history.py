@@ -7,17 +7,32 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from okm.knowledge.arrays import FEW_ROWS, NONE, Codes, Floats, Index, Ragged, in_order, instants, joined, numbers, runs
+from okm.knowledge.arrays import (
+    FEW_ROWS,
+    NONE,
+    Codes,
+    Floats,
+    Index,
+    Ragged,
+    Texts,
+    among,
+    in_order,
+    instants,
+    joined,
+    numbers,
+    runs,
+)
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.fields import Fields, Parameters
 from okm.knowledge.growth import extended, padded
-from okm.knowledge.views import RowChange
+from okm.knowledge.views import Columns, RowChange
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.vocabulary import CONTEXT, PREFIXES
 
 ACTION = PREFIXES["action"]
 DEFAULT_SCALE = (0.5, 5.0)
+_MOST_LATEST_IRIS, _MOST_CHUNKS = 1_000, 256
 
 EVENT = np.dtype(
     [
@@ -109,6 +124,8 @@ class History:
         self._knowledge = knowledge
         self._situations, self._parameters = knowledge.follow(PastSituations), knowledge[Parameters]
         self._iris, self._named = pl.Series(dtype=pl.String), np.zeros(0, np.bool_)
+        self._latest_iris: list[Any] = []
+        """Those that come after `_iris`, until there are enough to be worth appending to it."""
         events = self._arranged(self._read(knowledge.follow_view("events", self._on_rows)))
         self.by_user = {user: events[run] for user, run in runs(events["user"]).items()}
         self.size = len(events)
@@ -116,7 +133,7 @@ class History:
     def _on_rows(self, change: RowChange) -> AddedEvents | Outcome:
         if not change.only_adds:
             return REBUILD
-        new = self._read(change.new)
+        new = self._read(change.new_columns)
         new = new.take(_in_order(new)) if len(new) > 1 else new
         added = AddedEvents(new, {user: new[run] for user, run in runs(new["user"]).items()}, set())
         for user, events in added.users.items():
@@ -133,7 +150,7 @@ class History:
         if len(past) and not (latest["time"][0] >= past["time"][-1] and latest["ordinal"][0] > past["ordinal"][-1]):
             events = events.take(_in_order(events))
         if latest["rated"].any():
-            rated = np.flatnonzero(events["rated"] & np.isin(events["item"], latest["item"][latest["rated"]]))
+            rated = np.flatnonzero(events["rated"] & among(events["item"], latest["item"][latest["rated"]]))
             earlier = self._replaced(events, rated)
             if not events["replaced"][earlier].all():
                 self.by_user[user] = _without_rewards(joined([events]), earlier)
@@ -153,15 +170,31 @@ class History:
         return joined([NO_EVENTS, *self.by_user.values()])
 
     def iris(self, events: Events) -> list[str]:
-        if len(events) <= FEW_ROWS:
-            return [self._iris.item(row) for row in events["row"].tolist()]
-        return self._iris.gather(np.ascontiguousarray(events["row"])).to_list()
+        if len(events) > FEW_ROWS:
+            self._append_latest_iris()
+            return self._iris.gather(np.ascontiguousarray(events["row"])).to_list()
+        first = len(self._iris)
+        return [
+            self._iris.item(row) if row < first else self._latest_iris[row - first] for row in events["row"].tolist()
+        ]
 
-    def _read(self, rows: pl.DataFrame) -> Events:
+    def _append_latest_iris(self) -> None:
+        if self._latest_iris:
+            self._iris = self._iris.rechunk() if self._iris.n_chunks() > _MOST_CHUNKS else self._iris
+            self._iris.append(pl.Series(self._latest_iris, dtype=pl.String))
+            self._latest_iris = []
+
+    def _read(self, rows: pl.DataFrame | Columns) -> Events:
         knowledge, setting = self._knowledge, self._parameters
-        events = np.zeros(len(rows), EVENT)
-        events["row"] = len(self._iris) + np.arange(len(rows))
-        self._iris = (self._iris.rechunk() if self._iris.n_chunks() > 256 else self._iris).append(rows["event"])
+        iris, first = rows["event"], len(self._iris) + len(self._latest_iris)
+        events = np.zeros(len(iris), EVENT)
+        events["row"] = np.arange(first, first + len(iris))
+        if not first and isinstance(iris, pl.Series):
+            self._iris.append(iris)
+        else:
+            self._latest_iris.extend(iris)
+            if len(self._latest_iris) >= _MOST_LATEST_IRIS:
+                self._append_latest_iris()
         events["user"] = knowledge.users.add_all(rows["user"])
         events["item"] = items = knowledge.items.add_all(rows["item"])
         self._named = padded(self._named, len(knowledge.items) + 1)
@@ -206,7 +239,7 @@ class History:
         return earlier
 
 
-def _filled(column: pl.Series, default: float) -> Floats:
+def _filled(column: Texts, default: float) -> Floats:
     values = numbers(column)
     return np.where(np.isnan(values), default, values)
 

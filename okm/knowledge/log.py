@@ -27,6 +27,7 @@ _NAMED = 5_000
 _FOLLOWED = 2_000
 # Older records are pruned, this many at a time.
 _PRUNED = 20
+_REMEMBERED_KEYS = 50
 VERSION_OF_COMMIT = LOG + "ontologyVersionOf"
 
 
@@ -76,6 +77,17 @@ class Head:
 class Log:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
+        self._recent: dict[int, Touched] = {}
+
+    def remember(self, sequence: int, touched: Touched) -> None:
+        """Keep a small commit's record in memory, so that `since` need not read it back."""
+        if sum(map(len, touched.keys.values())) <= _REMEMBERED_KEYS:
+            self._recent[sequence] = touched
+            if len(self._recent) > _FOLLOWED:
+                del self._recent[next(iter(self._recent))]
+
+    def forget(self) -> None:
+        self._recent.clear()
 
     def facts(self, subject: str) -> dict[str, str]:
         """What the system graph says of a subject, by the property's local name."""
@@ -98,8 +110,15 @@ class Log:
             return Touched()
         if not 0 < head.sequence - sequence <= _FOLLOWED or self.facts(commit_iri(sequence)).get("stamp") != stamp:
             return Touched.everything()
-        touched = Touched()
-        for _, p, o, _ in self._reader.about(map(commit_iri, range(sequence + 1, head.sequence + 1)), [SYSTEM]):
+        touched, unread = Touched(), []
+        for number in range(sequence + 1, head.sequence + 1):
+            if (known := self._recent.get(number)) is None:
+                unread.append(commit_iri(number))
+                continue
+            touched.whole |= known.whole
+            for kind, keys in known.keys.items():
+                touched.add(kind, keys)
+        for _, p, o, _ in self._reader.about(unread, [SYSTEM]):
             if p == LOG + "touchedAll":
                 touched.whole.add(text_of(o))
             elif p.startswith(LOG + "touched-"):
@@ -139,7 +158,8 @@ def record(
         **{f"touched-{kind}": keys for kind, keys in touched.keys.items()},
     }
     entry = {(commit_iri(after.sequence), LOG + name, o, SYSTEM) for name, values in facts.items() for o in values}
-    return after, head.quads() - after.quads(), (after.quads() - head.quads()) | entry
+    was, now = head.quads(), after.quads()
+    return after, was - now, (now - was) | entry
 
 
 def commit_iri(sequence: int) -> str:

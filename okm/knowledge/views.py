@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -17,14 +17,24 @@ from okm.sparql import bind
 
 # Up to this size, splitting the text is quicker than starting polars' reader.
 _FEW_BYTES = 10_000
+# Appended rows wait in lists until there are this many, because making a frame costs more than recording an event.
+_MOST_WAITING_ROWS = 1_000
+
+Columns = dict[str, list[str | None]]
 
 
-@dataclass(frozen=True)
 class RowChange:
-    """The rows that some keys of a view had before a commit, and those that they have now."""
+    """The rows that some keys of a view had before a commit (`old`), and those that they have now (`new`)."""
 
-    old: pl.DataFrame
-    new: pl.DataFrame
+    def __init__(self, old: pl.DataFrame, new: pl.DataFrame | Columns) -> None:
+        self.old = old
+        self.new_columns = new
+        """The same as `new`, and quicker for a handler that only reads whole columns."""
+        self.size = len(old) + (len(new) if isinstance(new, pl.DataFrame) else _length(new))
+
+    @cached_property
+    def new(self) -> pl.DataFrame:
+        return self.new_columns if isinstance(self.new_columns, pl.DataFrame) else _frame(self.new_columns)
 
     @property
     def only_adds(self) -> bool:
@@ -41,9 +51,16 @@ class View:
     def __init__(self, name: str, query: str, reader: Reader, rows: Rows | None = None) -> None:
         self.name, self.query, self._reader = name, query, reader
         self.key = key_of(name, query)
-        self.rows = rows or Rows(self.key, self.fetch())
+        self._rows = rows or Rows(self.key, self.fetch())
+        self._no_rows = self._rows.settled.clear()
+        self._waiting: Columns = {}
         self.unsaved = 0 if rows else len(self.frame)
         """How many rows have come since it was saved. A new process would have to fetch them."""
+
+    @property
+    def rows(self) -> Rows:
+        self._take_in_waiting()
+        return self._rows
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -57,23 +74,44 @@ class View:
         if len(rows) > _FEW_BYTES or b'"' in rows:
             return pl.read_csv(rows, infer_schema=False)
         names, *lines = (line.split(",") for line in rows.decode().split("\r\n")[:-1])
-        cells = {name: [line[at] or None for line in lines] for at, name in enumerate(names)}
-        return pl.DataFrame([pl.Series(name, column, pl.String) for name, column in cells.items()])
+        return _frame({name: [line[at] or None for line in lines] for at, name in enumerate(names)})
 
-    def follow(self, touched: Touched, known: pl.DataFrame | None = None) -> RowChange | None:
-        """`known` are the rows that the query would give for what is touched."""
+    def follow(self, touched: Touched) -> RowChange | None:
+        """Run the query again for the keys that were touched. Returns None if their rows are the same as before."""
         kind = self.key or "term"
         if kind not in touched:
             return None
         keys = None if self.key is None or kind in touched.whole else touched.keys[kind]
-        new = self.fetch(keys) if known is None else known
+        new = self.fetch(keys)
         old = self.frame if keys is None else self.rows.replace(map(text_of, keys), new)
         self.unsaved += len(new)
         if _same(old, new):
             return None
         if keys is None:
-            self.rows = Rows(self.key, new)
+            self._rows = Rows(self.key, new)
         return RowChange(old, new)
+
+    def append(self, new: Columns) -> RowChange:
+        """Add the rows of keys that had none, without running the query."""
+        for name, cells in new.items():
+            self._waiting.setdefault(name, []).extend(cells)
+        self.unsaved += _length(new)
+        if _length(self._waiting) >= _MOST_WAITING_ROWS:
+            self._take_in_waiting()
+        return RowChange(self._no_rows, new)
+
+    def _take_in_waiting(self) -> None:
+        if self._waiting:
+            frame, self._waiting = _frame(self._waiting), {}
+            self._rows.replace(frame[self.key or ""].unique(), frame)
+
+
+def _frame(columns: Columns) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()])
+
+
+def _length(columns: Columns) -> int:
+    return len(next(iter(columns.values()), ()))
 
 
 def key_of(name: str, query: str) -> str | None:

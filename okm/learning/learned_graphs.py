@@ -1,11 +1,14 @@
-"""Writes what the learner has found into the learned graphs, where SPARQL clients read it."""
+"""Keeps the learned graphs, which SPARQL clients read, in step with the events.
+
+They hold each event's reward, each user's dislikes and context weights, and each service's repeat policy.
+"""
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from okm.knowledge.arrays import Codes, joined
+from okm.knowledge.arrays import NONE, among, joined
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
 from okm.knowledge.history import NO_EVENTS, Events, History
@@ -14,17 +17,16 @@ from okm.learning.totals import Ledger, Population
 from okm.learning.usage import UsageTables
 from okm.rdf.columnar import Cohort, Quads
 from okm.rdf.layout import CATALOGUE_LEARNED, PERSONAL_LEARNED, SYSTEM, digest_iri
-from okm.rdf.terms import Quad, Term, Triple, boolean, decimal, integer
+from okm.rdf.terms import Quad, Term, boolean, decimal, integer
 from okm.rdf.vocabulary import OKM, RDF
 
-_OWN = (OKM.reward, OKM.dislikes, OKM.learnedRepeats)
 _USERS_KEPT = 10_000
 _NOTE = "learnAfter"
 
 
 @dataclass(frozen=True)
-class Scope:
-    """What a commit can have changed, where that is less than everything."""
+class LearningScope:
+    """What must be learned again after a commit that only adds events or moves items to another service."""
 
     after_ordinal: int
     """Events past this ordinal are new."""
@@ -38,7 +40,7 @@ class Scope:
         return [] if self.moved_items else [(commit_iri(sequence), LOG + _NOTE, integer(self.after_ordinal), SYSTEM)]
 
     @classmethod
-    def noted(cls, knowledge: Knowledge) -> "Scope | None":
+    def noted(cls, knowledge: Knowledge) -> "LearningScope | None":
         """That of the last commit, if it is the only one that has not been learned from."""
         head = knowledge.head
         if head.learned or (after := knowledge.log.facts(commit_iri(head.sequence)).get(_NOTE)) is None:
@@ -48,64 +50,90 @@ class Scope:
         return cls(int(after), users, ())
 
 
-class Published:
-    """What the learned graphs were last given, so that a write need not read it back. Any of it may be dropped."""
+class StoredLearning:
+    """Remembers some of what the learned graphs hold, so that a write need not read it back."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         knowledge.depend_on(ELSEWHERE)
-        self.of_users: dict[str, set[Quad]] = {}
+        self.weights: dict[str, set[Quad]] = {}
+        """By the user's IRI."""
         self.repeats: set[Quad] | None = None
 
     def clear(self) -> None:
-        self.of_users, self.repeats = {}, None
+        self.weights, self.repeats = {}, None
 
 
-def relearned(knowledge: Knowledge, scope: Scope | None) -> tuple[set[Quad], Quads]:
+def relearned(knowledge: Knowledge, scope: LearningScope | None) -> tuple[set[Quad], Quads]:
     """The quads to remove and to add, so that the learned graphs agree with the events.
 
-    If they are then not stored, `knowledge[Published]` must be cleared.
+    With no scope, everything is compared. If the quads are then not stored, clear `knowledge[StoredLearning]`.
     """
-    history, reader, known = knowledge[History], knowledge.reader, knowledge[Published]
-    if scope is None or len(known.of_users) > _USERS_KEPT:
+    known = knowledge[StoredLearning]
+    if scope is None or len(known.weights) > _USERS_KEPT:
         known.clear()
-    if scope is None:
-        users, old, new = list(history.by_user), history.everyone(), NO_EVENTS
-        stored = set(reader.rule_facts(_OWN, [PERSONAL_LEARNED]))
-        weights = reader.subjects_with(RDF.type, [OKM.ContextWeight], [PERSONAL_LEARNED])
-    else:
-        users, events = _affected(knowledge, scope)
-        is_new = events["ordinal"] > scope.after_ordinal
-        old, new = events.compress(~is_new), events.compress(is_new)
-        iris = [knowledge.users.keys[user] for user in users]
-        unknown = [iri for iri in iris if iri not in known.of_users]
-        stored = {quad for quad in reader.about([*unknown, *history.iris(old)], [PERSONAL_LEARNED]) if quad[1] in _OWN}
-        stored.update(*(known.of_users.get(iri, ()) for iri in iris))
-        weights = reader.subjects_with(OKM.learnedFor, unknown, [PERSONAL_LEARNED])
-    stored.update(reader.about([weight for weight, _ in weights], [PERSONAL_LEARNED]))
-    stored.update(known.repeats or reader.rule_facts([OKM.learnedRepeats], [CATALOGUE_LEARNED]))
-    of_users, known.repeats = _of_users(knowledge, users), set(_repeats(knowledge))
-    if scope:
-        known.of_users.update(of_users)
-    found = known.repeats.union(_rewards(history, old).quads(), *of_users.values())
-    return stored - found, Quads(found - stored, _rewards(history, new))
+    stored, wanted, new_rewards = _within(knowledge, scope) if scope else _everything(knowledge)
+    stored.update(known.repeats or knowledge.reader.rule_facts([OKM.learnedRepeats], [CATALOGUE_LEARNED]))
+    known.repeats = set(_repeats(knowledge))
+    wanted |= known.repeats
+    return stored - wanted, Quads(wanted - stored, new_rewards)
 
 
-def _affected(knowledge: Knowledge, scope: Scope) -> tuple[list[int], Events]:
-    """The users to relearn, and the events whose reward may be new: the new ones, and ratings that they replace."""
-    history = knowledge[History]
+def _everything(knowledge: Knowledge) -> tuple[set[Quad], set[Quad], Cohort]:
+    """What is stored about all events and users, and what should be."""
+    history, reader, totals = knowledge[History], knowledge.reader, knowledge[Ledger]
+    stored = set(reader.rule_facts([OKM.reward, OKM.dislikes, OKM.learnedRepeats], [PERSONAL_LEARNED]))
+    nodes = reader.subjects_with(RDF.type, [OKM.ContextWeight], [PERSONAL_LEARNED])
+    stored.update(reader.about([node for node, _ in nodes], [PERSONAL_LEARNED]))
+    wanted = set(_rewards(history, history.everyone()).quads())
+    wanted.update(*_weights(knowledge, list(history.by_user)).values())
+    for user in history.by_user:
+        entries = totals.of(user)
+        wanted.update(_dislike(knowledge, user, item) for item in entries["item"][entries["disliked"]].tolist())
+    return stored, wanted, _rewards(history, NO_EVENTS)
+
+
+def _within(knowledge: Knowledge, scope: LearningScope) -> tuple[set[Quad], set[Quad], Cohort]:
+    """The same for what a commit can have changed, and apart from that the rewards of its new events."""
+    history, reader, known = knowledge[History], knowledge.reader, knowledge[StoredLearning]
     users = {knowledge.users.get(iri) for iri in scope.users}
-    changed = [NO_EVENTS]
+    new, earlier_ratings = _new_events(history, users, scope.after_ordinal)
+    stored: set[Quad] = set()
+    wanted: set[Quad] = set()
+
+    if len(earlier_ratings):
+        stored.update(q for q in reader.about(history.iris(earlier_ratings), [PERSONAL_LEARNED]) if q[1] == OKM.reward)
+        wanted.update(_rewards(history, earlier_ratings).quads())
+
+    # Only a like, a dislike or a rating changes a dislike. To add or remove a quad twice does no harm.
+    for user, item, is_verdict in set(zip(*(new[name].tolist() for name in ("user", "item", "verdict")), strict=True)):
+        if is_verdict and item != NONE:
+            entries = knowledge[Ledger].of(user)
+            is_disliked = entries["disliked"][entries["item"].searchsorted(item)]
+            (wanted if is_disliked else stored).add(_dislike(knowledge, user, item))
+
+    if scope.moved_items:
+        everyone, moved = history.everyone(), [knowledge.items.get(iri) for iri in scope.moved_items]
+        users.update(np.unique(everyone["user"][np.isin(everyone["item"], moved)]).tolist())
+    weights = _weights(knowledge, list(users))
+    if unread := weights.keys() - known.weights.keys():
+        nodes = reader.subjects_with(OKM.learnedFor, unread, [PERSONAL_LEARNED])
+        stored.update(reader.about([node for node, _ in nodes], [PERSONAL_LEARNED]))
+    stored.update(*(known.weights.get(user, ()) for user in weights))
+    wanted.update(*weights.values())
+    known.weights.update(weights)
+    return stored, wanted, _rewards(history, new)
+
+
+def _new_events(history: History, users: Collection[int], after_ordinal: int) -> tuple[Events, Events]:
+    """These users' events after an ordinal, and their earlier ratings that one of those may have replaced."""
+    new, earlier = [NO_EVENTS], [NO_EVENTS]
     for user in users:
         events = history.of(user)
-        new = events["ordinal"] > scope.after_ordinal
-        if (rated := events["rated"]).any():
-            new |= rated & np.isin(events["item"], events["item"][new])
-        changed.append(events.compress(new))
-    if scope.moved_items:
-        everyone = history.everyone()
-        moved: Codes = np.array([knowledge.items.get(iri) for iri in scope.moved_items])
-        users.update(np.unique(everyone["user"][np.isin(everyone["item"], moved)]).tolist())
-    return list(users), joined(changed)
+        is_new = events["ordinal"] > after_ordinal
+        new.append(latest := events.compress(is_new))
+        if np.count_nonzero(latest["rated"]):
+            earlier.append(events.compress(events["rated"] & ~is_new & among(events["item"], latest["item"])))
+    return joined(new), joined(earlier)
 
 
 def _rewards(history: History, events: Events) -> Cohort:
@@ -115,18 +143,20 @@ def _rewards(history: History, events: Events) -> Cohort:
     return Cohort(PERSONAL_LEARNED, history.iris(events), {OKM.reward: [cells[reward] for reward in rewards]})
 
 
-def _of_users(knowledge: Knowledge, users: list[int]) -> dict[str, set[Quad]]:
-    ledger, items, found = knowledge[Ledger], knowledge.items.keys, {}
+def _dislike(knowledge: Knowledge, user: int, item: int) -> Quad:
+    return knowledge.users.keys[user], OKM.dislikes, knowledge.items.keys[item], PERSONAL_LEARNED
+
+
+def _weights(knowledge: Knowledge, users: list[int]) -> dict[str, set[Quad]]:
+    """Each user's context weights, by the user's IRI."""
+    found: dict[str, set[Quad]] = {}
     for user, weights in zip(users, knowledge[UsageTables].weights(users), strict=True):
-        iri, entries = knowledge.users.keys[user], ledger.of(user)
-        facts: list[Triple] = [
-            (iri, OKM.dislikes, items[item]) for item in entries["item"][entries["disliked"]].tolist()
-        ]
+        iri = knowledge.users.keys[user]
+        found[iri] = set()
         for dimension, weight in weights.items():
             node = digest_iri("weight", iri, dimension)
             about: dict[str, Term] = {RDF.type: OKM.ContextWeight, OKM.learnedFor: iri, OKM.dimension: dimension}
-            facts += [(node, p, o) for p, o in {**about, OKM.weight: decimal(weight)}.items()]
-        found[iri] = {(*fact, PERSONAL_LEARNED) for fact in facts}
+            found[iri].update((node, p, o, PERSONAL_LEARNED) for p, o in {**about, OKM.weight: decimal(weight)}.items())
     return found
 
 

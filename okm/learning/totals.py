@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from okm.knowledge.arrays import NONE, Codes, Floats, Mask, joined, positions, runs, summed
+from okm.knowledge.arrays import NONE, Codes, Floats, Mask, among, joined, runs, summed
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, ItemChange, Services
 from okm.knowledge.fields import Parameters
@@ -101,7 +101,7 @@ class Ledger:
         bearing = []
         for user, new in added.users.items():
             events = self._history.of(user)
-            bearing.append(events.compress(positions(np.sort(new["item"]), events["item"])[1]))
+            bearing.append(events.compress(among(events["item"], new["item"])))
         latest, gone = self._enter(joined(bearing)), [_NO_ENTRIES]
         for user, run in runs(latest["user"]).items():
             entries, come = self.of(user), latest[run]
@@ -112,7 +112,8 @@ class Ledger:
                 parts += [come[at : at + 1], entries[end:following]]
             self._by_user[user] = joined(parts)
         change = EntryChange(joined(gone), latest)
-        self._count(change.old, -1)
+        if len(change.old):
+            self._count(change.old, -1)
         return change
 
     def _enter(self, events: Events) -> Entries:
@@ -120,6 +121,8 @@ class Ledger:
         entries = entries_of(events)
         self._count(entries, 1)
         direct = events.compress(events["item"] == NONE)
+        if not len(direct):
+            return entries
         pairs, rewards = summed((direct["user"] << 32) + direct["service"], direct["reward"])
         for key, reward in zip(pairs.tolist(), _in_units(rewards).tolist(), strict=True):
             self.service_rewards[key & 0xFFFFFFFF] += reward - self._direct.get(key, 0)
@@ -164,8 +167,8 @@ class Population:
 
     def _on_entries(self, change: EntryChange) -> None:
         for entries, sign in ((change.old, -1), (change.new, 1)):
-            known = entries.compress(entries["item"] < self._catalogue.size)
-            self._count(self._catalogue.service[known["item"]], _uses(known), sign)
+            if len(known := entries.compress(entries["item"] < self._catalogue.size)):
+                self._count(self._catalogue.service[known["item"]], _uses(known), sign)
         self._conclude()
 
     @property

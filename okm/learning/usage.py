@@ -41,6 +41,7 @@ _NO_USAGE = Usage(NO_CODES, np.zeros(0), {}, np.zeros((0, 0)), np.zeros((0, 0)),
 class UsageTables(PerUser[Usage]):
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
+        self._services = knowledge.services
         self._catalogue = knowledge.follow(Catalogue, self._on_items)
 
     def _on_items(self, change: ItemChange) -> None:
@@ -71,6 +72,9 @@ class UsageTables(PerUser[Usage]):
 
     def weights(self, users: Sequence[int]) -> list[dict[str, float]]:
         """Of many users at once, which is several times quicker than one by one."""
+        if len(self._services) < 2:
+            # A dimension's weight is what it tells about the choice of a service.
+            return [{} for _ in users]
         found = {user: self.of(user).weights for user in users if self.is_long(user)}
         others = [user for user in users if user not in found]
         for first in range(0, len(others), _USERS_AT_ONCE):

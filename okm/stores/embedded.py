@@ -138,6 +138,12 @@ class EmbeddedStore:
                 require_room(self._folder, 0)
                 self._open(must_write=True)
 
+    def require_room(self, quads: int) -> None:
+        """Raise now what a commit of this size would raise on a full or failed disk."""
+        self.make_writable()
+        with self._writing(quads):
+            pass
+
     def sync(self) -> None:
         if self._folder is None or self._staged:
             return

@@ -1,8 +1,8 @@
-"""How far a change reaches: the keys that caches must fetch again, and what must be learned again."""
+"""What a change affects: the keys that views must fetch again, and what must be learned again."""
 
 from okm.knowledge.broadcasts import GUIDE
 from okm.knowledge.log import BACKGROUND, Touched
-from okm.learning.learned_graphs import Scope
+from okm.learning.learned_graphs import LearningScope
 from okm.rdf.terms import text_of
 from okm.rdf.vocabulary import OKM
 from okm.writing.delta import Delta
@@ -21,7 +21,7 @@ _KEYS = {
 }
 
 
-def reach(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[Touched, Scope | None, bool]:
+def affected_by(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[Touched, LearningScope | None, bool]:
     """What is touched, the scope of relearning (None for all), and whether there is anything to relearn."""
     subjects = {quad[0] for quad in inferred.remove | inferred.add}
     only_inferred = delta.stored(subjects - delta.after.keys())
@@ -55,5 +55,5 @@ def reach(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[Touched,
         services |= OKM.Service in classes
         rewrites |= bool(before) and (OKM.Event in classes or OKM.Situation in classes)
         rewrites |= OKM.value in before or OKM.value in after
-    scope = None if rewrites else Scope(last_ordinal, users, moved)
+    scope = None if rewrites else LearningScope(last_ordinal, users, moved)
     return touched.bounded(), scope, bool(rewrites or users or moved or services)

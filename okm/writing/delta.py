@@ -21,16 +21,19 @@ Held = dict[tuple[str, Term], str]
 _TYPES_KEPT, _SITUATIONS_KEPT = 200_000, 20_000
 
 
-def stated_types(knowledge: Knowledge) -> dict[str, tuple[Term, ...]]:
-    """Of the individuals that changes have lately pointed at. The gate drops those that it changes."""
-    knowledge.depend_on(ELSEWHERE)
-    return {}
+class RecentlyRead:
+    """Stated facts that recent changes have read, and that the next is likely to read again."""
 
+    def __init__(self, knowledge: Knowledge) -> None:
+        knowledge.depend_on(ELSEWHERE)
+        self.types: dict[str, tuple[Term, ...]] = {}
+        self.situations: dict[str, Held] = {}
 
-def stated_situations(knowledge: Knowledge) -> dict[str, Held]:
-    """Those that changes have lately read, as every event does. The gate drops those that it changes."""
-    knowledge.depend_on(ELSEWHERE)
-    return {}
+    def forget(self, subjects: Iterable[str]) -> None:
+        """The gate calls this with the subjects that it is about to change."""
+        for subject in subjects:
+            self.types.pop(subject, None)
+            self.situations.pop(subject, None)
 
 
 class Delta:
@@ -101,7 +104,9 @@ class Delta:
     def look_up_types(self, subjects: Iterable[str]) -> None:
         """Fetch in one go what classes_of will need."""
         missing = {subject for subject in subjects if subject not in self.after and subject not in self._types}
-        known = self._knowledge[stated_types]
+        if not missing:
+            return
+        known = self._knowledge[RecentlyRead].types
         self._types.update({subject: known.get(subject, ()) for subject in missing})
         missing = {subject for subject in missing if subject not in known}
         for subject, kind in self._knowledge.reader.values_of(missing, RDF.type, STATED):
@@ -122,7 +127,7 @@ class Delta:
         return self._knowledge.ontology.with_superclasses(self.before.get(subject, {}).get(RDF.type, ()))
 
     def _held(self, subjects: Iterable[str]) -> dict[str, Held]:
-        wanted, known = set(subjects), self._knowledge[stated_situations]
+        wanted, known = set(subjects), self._knowledge[RecentlyRead].situations
         held = {subject: known[subject] for subject in wanted if subject in known}
         for s, p, o, graph in self._knowledge.reader.about(wanted - held.keys(), STATED):
             held.setdefault(s, {})[p, o] = graph

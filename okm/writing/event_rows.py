@@ -1,21 +1,18 @@
-"""The rows that a commit gives the view of events, told from the change itself.
+"""Builds the rows that new events add to the view of events, from the change itself.
 
-To ask the store for them takes longer than to write them.
+Querying the store for those rows would take longer than writing the events.
 """
 
 import re
-from collections.abc import Sequence
-
-import polars as pl
+from collections.abc import Iterator, Sequence
 
 from okm.assets import Assets
-from okm.knowledge.base import Knowledge
+from okm.knowledge.base import EVENTS, Knowledge
 from okm.knowledge.log import Touched
+from okm.knowledge.views import Columns
 from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import OKM
 from okm.writing.delta import Delta
-
-_VIEW = "events"
 
 
 def _columns(knowledge: Knowledge) -> dict[str, str | None]:
@@ -23,26 +20,28 @@ def _columns(knowledge: Knowledge) -> dict[str, str | None]:
 
     A workspace's own query may do more, so it has to be run.
     """
-    query = knowledge.reader.text(f"views/{_VIEW}")
-    if query != Assets().query(f"views/{_VIEW}"):
+    query = knowledge.reader.text(f"views/{EVENTS}")
+    if query != Assets().query(f"views/{EVENTS}"):
         return {}
     properties = {column: OKM.iri + name for name, column in re.findall(r"okm:(\w+) \?(\w+)", query)}
     selected = query.partition("SELECT")[2].partition("WHERE")[0]
     return {column: properties.get(column) for column in re.findall(r"\w+", selected)}
 
 
-def foreseen(knowledge: Knowledge, delta: Delta, touched: Touched) -> dict[str, pl.DataFrame]:
-    """For `Knowledge.advance`. It is asked before the commit, and is empty if that touches other events too."""
+def new_event_rows(knowledge: Knowledge, delta: Delta, touched: Touched) -> Columns | None:
+    """Call it before the commit. It returns None if the query must be run, as when stored events change too."""
     events, columns = delta.events, knowledge[_columns]
     if not (events and columns) or touched.keys.get("commit") != {delta.commit}:
-        return {}
+        return None
     if any(OKM.recordedIn in facts for facts in delta.after.values()):
-        return {}
-    if _VIEW not in knowledge.views:
+        return None
+    if EVENTS not in knowledge.views:
         # Learning needs it next, and would then fetch it with the new events.
-        knowledge.view(_VIEW)
-    cells = (_texts(events.column(property)) if property else events.subjects for property in columns.values())
-    return {_VIEW: pl.DataFrame([pl.Series(name, own, pl.String) for name, own in zip(columns, cells, strict=True)])}
+        knowledge.view(EVENTS)
+    cells: Iterator[list[str | None]] = (
+        _texts(events.column(property)) if property else [*events.subjects] for property in columns.values()
+    )
+    return dict(zip(columns, cells, strict=True))
 
 
 def _texts(cells: Sequence[tuple[Term, ...]]) -> list[str | None]:

@@ -1,27 +1,29 @@
 """Takes changes into the store, whole or not at all."""
 
 import logging
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-
-import polars as pl
 
 from okm.errors import WorkspaceError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Head, Touched, record
-from okm.learning.learned_graphs import Published, Scope, relearned
+from okm.knowledge.views import Columns
+from okm.learning.learned_graphs import LearningScope, StoredLearning, relearned
 from okm.rdf.columnar import Quads
 from okm.rdf.layout import PUBLISHED
 from okm.rdf.terms import Quad
 from okm.stores.embedded import EmbeddedStore
+from okm.writing.affected import affected_by
 from okm.writing.change import Change
 from okm.writing.checks import validate
-from okm.writing.delta import Delta, stated_situations, stated_types
-from okm.writing.event_rows import foreseen
+from okm.writing.delta import Delta, RecentlyRead
+from okm.writing.event_rows import new_event_rows
 from okm.writing.inference import Inferred, infer, is_sweeping
-from okm.writing.affected import reach
 from okm.writing.versions import version_quads
+
+# Up to this many events are stored in one transaction with what is learned from them.
+_LEARNED_AHEAD = 1_000
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Gate:
     ) -> None:
         """Each commit is made inside `committing`, which must see that the store is synced."""
         self._knowledge, self._committing = knowledge, committing or self._synced
+        self._is_live = committing is not None
 
     def plan(self, change: Change) -> Plan:
         delta = Delta(self._knowledge, change)
@@ -63,49 +66,51 @@ class Gate:
         return plan
 
     def commit(self, plan: Plan) -> None:
-        """Stated and inferred facts go in one transaction."""
+        """Store the stated and inferred facts in one transaction, update the caches, and learn."""
         if not plan:
             return
-        change, delta, inferred, head = plan.change, plan.delta, plan.inferred, self._knowledge.head
-        scope: Scope | None
+        knowledge, change, delta, inferred = self._knowledge, plan.change, plan.delta, plan.inferred
+        head = knowledge.head
+        scope: LearningScope | None
         if is_sweeping(change, delta):
             touched, scope, learns = Touched.everything(), None, True
         else:
-            touched, scope, learns = reach(delta, inferred, head.last_ordinal)
+            touched, scope, learns = affected_by(delta, inferred, head.last_ordinal)
+        if not head.learned:
+            scope, learns = None, True
         versions = version_quads(head.sequence + 1, *delta.ontology_edit) if delta.changes_ontology else set()
-        learns |= not head.learned
-        scope = scope if head.learned else None
         remove = Quads(delta.remove, inferred.remove, change.system_remove)
         add = Quads(delta.add, delta.events, inferred.add, change.system_add, versions)
-        if learns and scope:
-            add = Quads(add, scope.note(head.sequence + 1))
         with self._committing():
-            for kept in (self._knowledge[stated_types], self._knowledge[stated_situations]):
-                for subject in kept.keys() & delta.after.keys():
-                    del kept[subject]
+            knowledge[RecentlyRead].forget(delta.after)
             if change.system_remove or change.system_add:
-                self._knowledge[Published].clear()
+                knowledge[StoredLearning].clear()
             if change.purged:
                 remove = Quads({*remove, *self._left_by_purge(change.purged)})
-            known = foreseen(self._knowledge, delta, touched)
-            self._commit(change.message, remove, add, touched, delta.last_ordinal, not learns, known)
+            rows = new_event_rows(knowledge, delta, touched)
+            if rows and scope and not remove and self._may_learn_ahead(touched, delta):
+                self._commit_with_learning(change.message, add, touched, delta.last_ordinal, rows, scope)
+                return
+            if learns and scope:
+                add = Quads(add, scope.note(head.sequence + 1))
+            self._commit(change.message, remove, add, touched, delta.last_ordinal, not learns, rows)
             if learns:
                 self.learn(scope)
 
-    def learn(self, scope: Scope | None = None) -> None:
-        """The learner reads the caches, so its findings follow in a transaction of their own.
+    def learn(self, scope: LearningScope | None = None) -> None:
+        """Store what is learned from the last commit, in a transaction of its own, once the caches have followed it.
 
         If the process dies or the disk fills up in between, the write stands, the head says that it has not been
-        learned from, and the next write or open learns again. No view reads the findings, so they need no record.
+        learned from, and the next write or open learns again. No view reads what is learned, so it has no record.
         """
         knowledge, before = self._knowledge, self._knowledge.head
         head = replace(before, learned=True)
         try:
-            remove, add = relearned(knowledge, scope or Scope.noted(knowledge))
+            remove, add = relearned(knowledge, scope or LearningScope.noted(knowledge))
             was, now = before.quads(), head.quads()
-            self._store(Quads(remove, was - now), Quads(add, now - was), head, Touched(), {})
+            self._store(Quads(remove, was - now), Quads(add, now - was), head, Touched())
         except BaseException as error:
-            knowledge[Published].clear()
+            knowledge[StoredLearning].clear()
             if not isinstance(error, WorkspaceError):
                 raise
             logging.getLogger("okm").warning("what was learned is not stored yet: %s", error)
@@ -114,7 +119,34 @@ class Gate:
         """Commit to the learned graphs alone, which need neither validation nor inference."""
         with self._committing():
             head = self._knowledge.head
-            self._commit(message, remove, add, touched.bounded(), head.last_ordinal, head.learned, {})
+            self._commit(message, remove, add, touched.bounded(), head.last_ordinal, head.learned)
+
+    def _may_learn_ahead(self, touched: Touched, delta: Delta) -> bool:
+        """Whether the caches can take in a commit before the store does.
+
+        It must add only events, since the rows of a new user, item or situation have to be queried from the store.
+        A store with a witness is a server's replica, and lets requests read the caches while it waits for the server.
+        """
+        store = self._knowledge.reader.store
+        if not self._is_live or not isinstance(store, EmbeddedStore) or store.witness:
+            return False
+        if touched.whole or touched.keys.keys() != {"commit"} or len(delta.events) > _LEARNED_AHEAD:
+            return False
+        # A commit that fails after this point costs a rebuild of every cache, so refuse a full disk now.
+        store.require_room(4 * delta.events.size)
+        return True
+
+    def _commit_with_learning(
+        self, message: str, add: Quads, touched: Touched, last_ordinal: int, rows: Columns, scope: LearningScope
+    ) -> None:
+        knowledge = self._knowledge
+        try:
+            knowledge.add_events(rows)
+            outdated, learned = relearned(knowledge, scope)
+            self._commit(message, outdated, Quads(add, learned), touched, last_ordinal, True, {})
+        except BaseException:
+            knowledge.forget()
+            raise
 
     def _left_by_purge(self, subjects: Collection[str]) -> Iterable[Quad]:
         reader = self._knowledge.reader
@@ -134,15 +166,15 @@ class Gate:
         touched: Touched,
         last_ordinal: int,
         learned: bool,
-        known: Mapping[str, pl.DataFrame],
+        new_events: Columns | None = None,
     ) -> None:
         knowledge = self._knowledge
         head, outdated, entry = record(knowledge.head, message, touched, last_ordinal, learned)
         remove = Quads(remove, outdated, knowledge.log.expired(head.sequence))
-        self._store(remove, Quads(add, entry), head, touched, known)
+        self._store(remove, Quads(add, entry), head, touched, new_events)
 
     def _store(
-        self, remove: Quads, add: Quads, head: Head, touched: Touched, known: Mapping[str, pl.DataFrame]
+        self, remove: Quads, add: Quads, head: Head, touched: Touched, new_events: Columns | None = None
     ) -> None:
         knowledge = self._knowledge
         try:
@@ -152,4 +184,4 @@ class Gate:
             if (found := knowledge.log.head()) != knowledge.head:
                 knowledge.advance(found, Touched.everything())
             raise
-        knowledge.advance(head, touched, known)
+        knowledge.advance(head, touched, new_events)

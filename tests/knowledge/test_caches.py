@@ -25,6 +25,7 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.dependencies import UNCHANGED
 from okm.knowledge.history import History
 from okm.knowledge.per_user import PerUser, PerUserRows
+from okm.learning.learned_graphs import relearned
 from okm.rdf.vocabulary import OKM, PREFIXES
 from okm.recommend.methods.concept_map.lexicon import Lexicon
 from tests.recommend import households
@@ -122,7 +123,7 @@ def all_edges(concept_map, knowledge):
 
 # By the name of the cache. None marks one that only remembers what it was asked, and is checked through the answers.
 READINGS = {
-    **dict.fromkeys(["Published", "stated_types", "stated_situations", "Circumstances", "_Last", "Learned"]),
+    **dict.fromkeys(["StoredLearning", "RecentlyRead", "Circumstances", "_Last", "Learned"]),
     "Catalogue": read_catalogue,
     "PastSituations": read_past_situations,
     "History": lambda history, _: {
@@ -222,6 +223,13 @@ def record_events(engine, chance):
     engine.record([households.event(chance) for _ in range(chance.randint(1, 3))])
 
 
+def rate_again(engine, chance):
+    """With known users, items and situations, and times out of order."""
+    verdict = chance.choice([{}, {"action": "like"}, {"action": "dislike"}, {"rating": 1}, {"rating": 5}])
+    time = f"2026-03-02T08:{chance.randrange(60):02}:00Z"
+    engine.record([{"user": chance.choice(["ann", "bo"]), "item": f"i{chance.randrange(3)}", "time": time, **verdict}])
+
+
 def put_preference(engine, chance):
     households.put(engine, households.preferences, [households.preference(chance)])
 
@@ -236,7 +244,7 @@ def store_context(engine, chance):
 
 
 WRITES = [put_items, move_item, delete_item, name_new_things, use_a_service, put_preference, put_user, store_context]
-WRITES += [record_events, record_events, put_items]
+WRITES += [record_events, rate_again, rate_again, put_items]
 
 
 def write_something(engine, chance):
@@ -284,6 +292,33 @@ def test_every_cache_equals_a_rebuild_after_random_writes(filled):
     assert not found, "\n".join(found)
     for view in knowledge.views.values():
         assert sorted(view.frame.rows(), key=str) == sorted(view.fetch().rows(), key=str), view.name
+
+
+def test_the_learned_graphs_equal_what_is_learned_afresh(filled):
+    chance, knowledge = random.Random(1), filled.workspace.knowledge
+    for write in [*WRITES, *[rate_again] * 30]:
+        write(filled, chance)
+        assert not any(relearned(rebuilt(knowledge), None)), write.__name__
+
+
+def test_an_event_takes_one_transaction_and_leaves_no_trace_if_that_fails(filled, monkeypatch):
+    event = {"user": "ann", "item": "i1", "time": "2026-03-01T08:00:00Z", "action": "like"}
+    filled.record([event])
+    knowledge, sizes = filled.workspace.knowledge, []
+    store, commit = knowledge.reader.store, knowledge.reader.store.commit
+    monkeypatch.setattr(store, "commit", lambda remove, add: sizes.append(len(add)) or commit(remove, add))
+    filled.record([event])
+    assert len(sizes) == 1
+
+    def fail(*_):
+        raise okm.WorkspaceError("the disk has failed")
+
+    events = knowledge[History].size
+    monkeypatch.setattr(store, "commit", fail)
+    with pytest.raises(okm.WorkspaceError):
+        filled.record([{**event, "action": "dislike"}])
+    assert knowledge[History].size == events
+    assert not any(relearned(knowledge, None))
 
 
 def test_a_cache_that_misses_a_change_is_noticed(filled):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import okm
 from okm.errors import ValidationError
 from okm.knowledge.views import View
-from okm.learning import published
+from okm.learning import learned_graphs
 from okm.rdf.columnar import Cohort, Quads
 from okm.rdf.layout import PUBLISHED
 from okm.rdf.terms import DOUBLE, LANG_STRING, Literal, boolean, decimal, integer, quad_to_oxigraph
@@ -103,11 +103,11 @@ def test_after_a_death_only_the_last_commit_is_learned_from(engine, load, monkey
         dying.setattr(Gate, "learn", lambda *_: None)
         engine.feedback("ada", item="a", rating=1, context={"place": ["work", "home"]})
     knowledge = engine.workspace.knowledge
-    scope = published.Scope.noted(knowledge)
+    scope = learned_graphs.LearningScope.noted(knowledge)
     assert (scope.after_ordinal, [iri[-3:] for iri in scope.users]) == (5, ["ada"])
-    assert all(published.relearned(knowledge, None))
+    assert all(learned_graphs.relearned(knowledge, None))
     Gate(knowledge).learn()
-    assert not any(published.relearned(knowledge, None))
+    assert not any(learned_graphs.relearned(knowledge, None))
 
 
 def test_undoing_by_a_rewrite_spares_the_events_that_are_named(tmp_path, write, monkeypatch):
