@@ -1,12 +1,11 @@
 """Records reported events. Calls that come together share one commit and one sync, and nothing else."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping, Sequence
 from contextvars import Context, copy_context
 from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from okm.errors import InputError, OkmError, WorkspaceError
@@ -15,6 +14,7 @@ from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import events
 from okm.ingest import imports
 from okm.ingest.company_events import shared_uses
+from okm.ingest.group_commit import GroupCommit
 from okm.ingest.retention import leave_out_expired
 from okm.knowledge.base import Knowledge
 from okm.knowledge.context_facts import Moment
@@ -29,8 +29,6 @@ from okm.writing.change import Change
 from okm.writing.inference import recorded
 
 _MESSAGE = "record events"
-# Requests wait while a group is committed, so no call joins one that would then have more events than this.
-_GROUP_EVENTS = 1_000
 # A call with this many is an import, and is staged.
 STAGED_EVENTS = 5_000
 
@@ -42,10 +40,6 @@ class _Call:
     with_: Sequence[str]
     context: Context = field(default_factory=copy_context)
     """The caller's, since another thread may read the call."""
-    outcome: Report | Exception | None = None
-    """Set once it is final: a report only when the events are on disk."""
-    taken: bool = False
-    """It is in a group, whose leader will give it an outcome or put it back."""
 
     def read(self, batch: Batch) -> None:
         batch.change.message = _MESSAGE
@@ -61,21 +55,7 @@ class _Call:
             batch.report.note(f"selections recorded for the company, who have now had the item too: {len(shared):,}")
 
 
-@dataclass
-class _Queue:
-    """Whoever finds nobody committing commits for all who wait."""
-
-    calls: deque[_Call] = field(default_factory=deque)
-    changed: threading.Condition = field(default_factory=threading.Condition)
-    led: bool = False
-
-    def resign(self) -> None:
-        with self.changed:
-            self.led = False
-            self.changed.notify_all()
-
-
-_queues: WeakKeyDictionary[Workspace, _Queue] = WeakKeyDictionary()
+_queues: WeakKeyDictionary[Workspace, GroupCommit[_Call, Report]] = WeakKeyDictionary()
 _queues_guard = threading.Lock()
 
 
@@ -88,70 +68,29 @@ def record_events(
     if (large := len(records) >= STAGED_EVENTS) or workspace.is_mine:
         return imports.run(workspace, "events", ImportOptions(), call.read, bulk=large)
     with _queues_guard:
-        queue = _queues.get(workspace) or _queues.setdefault(workspace, _Queue())
-    queue.calls.append(call)
-    while call.outcome is None:
-        with queue.changed:
-            queue.changed.wait_for(lambda: call.outcome is not None or not (queue.led or call.taken))
-            if call.outcome is not None:
-                break
-            queue.led = True
-        try:
-            with ExitStack() as leading:
-                leading.callback(queue.resign)
-                _lead(workspace, queue.calls, call, leading.close)
-        finally:
-            with queue.changed:
-                queue.changed.notify_all()
-    if isinstance(call.outcome, Exception):
-        raise call.outcome
-    return call.outcome
+        queue = _queues.get(workspace) or _queues.setdefault(workspace, GroupCommit())
+
+    def commit(group: list[_Call]) -> dict[_Call, Report | Exception]:
+        outcomes = _commit(workspace, workspace.knowledge, group)
+        after_write(workspace, bulk=False)
+        return outcomes
+
+    return queue.run(call, len(records), partial(workspace.turn, writes=True), commit)
 
 
-def _lead(workspace: Workspace, waiting: deque[_Call], own: _Call, resign: Callable[[], None]) -> None:
-    group: list[_Call] = []
-    try:
-        with workspace.turn(writes=True) as knowledge:
-            size = 0
-            while waiting and (not group or size + len(waiting[0].records) <= _GROUP_EVENTS):
-                group.append(waiting.popleft())
-                group[-1].taken = True
-                size += len(group[-1].records)
-            reports = _commit(workspace, knowledge, group)
-            later = [call for call in group if call not in reports and call.outcome is None]
-            for call in reversed(later):
-                call.taken = False
-                waiting.appendleft(call)
-            group = list(reports)
-            after_write(workspace, bulk=False)
-            if own.taken:
-                # The next group is committed while this one is synced.
-                resign()
-    except BaseException as error:
-        if own in waiting:
-            waiting.remove(own)
-        interrupted = WorkspaceError("the write was interrupted; send it again, with ids so that it counts once")
-        for call in (own, *group):
-            call.outcome = call.outcome or (error if isinstance(error, Exception) else interrupted)
-        if not isinstance(error, Exception):
-            raise
-    else:
-        for call, report in reports.items():
-            call.outcome = report
-
-
-def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> dict[_Call, Report]:
+def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> dict[_Call, Report | Exception]:
     """A call that gets neither a report nor an error must be read again, against what the others have stored."""
     change = Change(_MESSAGE)
     batches: dict[_Call, tuple[Batch, set[str]]] = {}
     taken: set[str] = set()
+    outcomes: dict[_Call, Report | Exception] = {}
     for call in group:
         batch = Batch(knowledge, workspace.settings, "events", ImportOptions())
         try:
             call.read(batch)
             leave_out_expired(batch, workspace.settings)
         except Exception as error:
-            call.outcome = error
+            outcomes[call] = error
             continue
         said = batch.change.descriptions
         shared = said.keys() & change.descriptions.keys()
@@ -162,25 +101,23 @@ def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> d
             change.events += batch.change.events
             taken.update(iris)
     if not batches:
-        return {}
+        return outcomes
     try:
         plan = workspace.gate.write(change)
     except OkmError as error:
         calls = list(batches)
         if len(calls) == 1 or isinstance(error, WorkspaceError):
-            for call in calls:
-                call.outcome = error
-            return {}
+            return outcomes | dict.fromkeys(calls, error)
         # Only a call of its own can be told which of the faults are its.
         half = len(calls) // 2
-        return _commit(workspace, knowledge, calls[:half]) | _commit(workspace, knowledge, calls[half:])
+        return outcomes | _commit(workspace, knowledge, calls[:half]) | _commit(workspace, knowledge, calls[half:])
     for batch, first in batches.values():
         # Of a user or an item that several calls name, the first is the one that creates it.
         own = copy(plan.delta)
         own.before = {iri: own.before[iri] for iri in first & own.before.keys()}
         own.after = {iri: own.after[iri] for iri in first & own.after.keys()}
         batch.tally(own)
-    return {call: batch.report for call, (batch, _) in batches.items()}
+    return outcomes | {call: batch.report for call, (batch, _) in batches.items()}
 
 
 def _senses(knowledge: Knowledge, with_: Sequence[str]) -> events.Sense:

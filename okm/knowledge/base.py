@@ -62,6 +62,10 @@ class Knowledge:
     def __getitem__(self, build: Callable[["Knowledge"], T]) -> T:
         return self._caches.get(build, self)
 
+    def peek(self, build: Callable[["Knowledge"], T]) -> T | None:
+        """The cache if it has been built, and otherwise None. This may be called outside a turn."""
+        return self._caches.peek(build)
+
     def follow(self, build: Callable[["Knowledge"], T], handler: Handler | None = None) -> T:
         """For a cache's constructor: like `knowledge[build]`, but an update of that cache calls the handler.
 

@@ -63,6 +63,10 @@ class Dependencies:
         value: T = entry.value
         return value
 
+    def peek(self, build: Callable[[Any], T]) -> T | None:
+        entry = self._entries.get(build)
+        return entry.value if entry else None
+
     def read(self, source: Hashable) -> None:
         """Note that the cache under construction, if there is one, depends on a source."""
         if self._under_construction:

@@ -1,17 +1,17 @@
-"""Runs the WSGI application under uvicorn, in two lanes.
+"""Runs the WSGI application under uvicorn, on two thread pools.
 
-Recommendations take turns at the caches anyway. Given one thread, they are answered in order and do not fight over
-the interpreter; whatever may wait (for the disk, a query, an import) has threads of its own. Ready-made bridges have
-one pool, hand over between threads three times a request, and do not tell a stream that its reader has gone.
+Recommendations need the workspace's turn anyway, so one thread answers them all, and answers several in each turn.
+Everything that may wait (for the disk, a query or an import) runs on the other pool. Ready-made bridges have only one
+pool, switch threads three times a request, and do not tell a stream that its reader has gone.
 """
 
 import asyncio
 import io
 import sys
 import threading
-from collections import deque
+import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from functools import partial
+from contextlib import AbstractContextManager, ExitStack, suppress
 from queue import SimpleQueue
 from typing import Any
 from wsgiref.types import WSGIApplication
@@ -27,7 +27,11 @@ _QUICK = "/api/v1/recommendations"
 # A body up to this size is read before a thread is spent on it. A larger one is read only once its token has passed.
 _EARLY_BYTES = 64_000
 _CHUNK_BYTES = 256_000
-_HELD_SECONDS = 0.008
+# The thread for recommendations keeps its turn for this long while more are waiting. Events gather meanwhile, and then
+# share one commit. If it took a turn for each request, requests and single events would alternate.
+_TURN_SECONDS = 0.008
+
+Turn = Callable[[], AbstractContextManager[object]]
 
 
 class BoundedHeads(HttpToolsProtocol):
@@ -60,50 +64,67 @@ class BoundedHeads(HttpToolsProtocol):
         super().on_message_complete()
 
 
-class _Lane:
-    """Daemon threads, unlike an executor's, so that work which outlasts the shutdown does not hold the process.
+class _Job:
+    def __init__(self, work: Callable[[], Any]) -> None:
+        self._work, self.future = work, asyncio.get_running_loop().create_future()
+        self._result: Any = None
+        self._error: Exception | None = None
 
-    While more jobs wait, finished ones are handed back a few at a time: to wake the event loop for each would pass
-    the interpreter back and forth at every call into NumPy.
-    """
+    def run(self) -> None:
+        try:
+            self._result = self._work()
+        except BaseException as error:
+            self._error = error if isinstance(error, Exception) else RuntimeError(error)
 
-    def __init__(self, name: str, threads: int) -> None:
-        self._jobs: SimpleQueue[tuple[Callable[[], Any], asyncio.Future[Any]]] = SimpleQueue()
-        self._finished: deque[tuple[asyncio.Future[Any], Callable[[], None]]] = deque()
-        self._collection: asyncio.TimerHandle | None = None
+    def deliver(self) -> None:
+        """Runs in the event loop."""
+        if self.future.cancelled():
+            return
+        if self._error:
+            self.future.set_exception(self._error)
+        else:
+            self.future.set_result(self._result)
+
+
+class _Pool:
+    """Daemon threads, unlike an executor's, so that work which outlasts the shutdown does not hold the process."""
+
+    def __init__(self, name: str, threads: int, turn: Turn | None = None) -> None:
+        """A pool that is given a `turn` runs its jobs inside it, several at a time. It must have only one thread."""
+        self._jobs: SimpleQueue[_Job] = SimpleQueue()
+        self._turn = turn
         for _ in range(threads):
             threading.Thread(target=self._work, name=name, daemon=True).start()
 
-    def run(self, job: Callable[[], Any]) -> asyncio.Future[Any]:
-        loop = asyncio.get_running_loop()
-        self._jobs.put((job, done := loop.create_future()))
-        self._collection = self._collection or loop.call_later(_HELD_SECONDS, self._collect)
-        return done
-
-    def _collect(self) -> None:
-        # Once none waits, whoever finishes a job wakes the loop.
-        waiting = not self._jobs.empty()
-        self._collection = asyncio.get_running_loop().call_later(_HELD_SECONDS, self._collect) if waiting else None
-        self._hand_back()
-
-    def _hand_back(self) -> None:
-        while self._finished:
-            done, settle = self._finished.popleft()
-            if not done.cancelled():
-                settle()
+    def run(self, work: Callable[[], Any]) -> asyncio.Future[Any]:
+        self._jobs.put(job := _Job(work))
+        return job.future
 
     def _work(self) -> None:
         while True:
-            self._do(*self._jobs.get())
+            self._run_from(self._jobs.get())
 
-    def _do(self, job: Callable[[], Any], done: asyncio.Future[Any]) -> None:
-        try:
-            settle = partial(done.set_result, job())
-        except BaseException as error:
-            settle = partial(done.set_exception, error if isinstance(error, Exception) else RuntimeError(error))
-        self._finished.append((done, settle))
-        if self._jobs.empty() and not done.get_loop().is_closed():
-            done.get_loop().call_soon_threadsafe(self._hand_back)
+    def _run_from(self, first: _Job) -> None:
+        jobs = [first]
+        # Leaving the turn fails only if a write cannot be synced, and these jobs acknowledge none.
+        with suppress(Exception), ExitStack() as held:
+            if self._turn:
+                # If the turn is refused here, each job is refused it too, and says so in its answer.
+                with suppress(Exception):
+                    held.enter_context(self._turn())
+            until = time.monotonic() + _TURN_SECONDS
+            first.run()
+            while self._turn and not self._jobs.empty() and time.monotonic() < until:
+                jobs.append(self._jobs.get())
+                jobs[-1].run()
+        # Waking the event loop for each job would make the two threads compete for the interpreter.
+        with suppress(RuntimeError):  # the loop has closed
+            first.future.get_loop().call_soon_threadsafe(_deliver, jobs)
+
+
+def _deliver(jobs: list[_Job]) -> None:
+    for job in jobs:
+        job.deliver()
 
 
 class _Body(io.RawIOBase):
@@ -163,8 +184,8 @@ class _Call:
 
 
 class Bridge:
-    def __init__(self, app: WSGIApplication, threads: int) -> None:
-        self._app, self._quick, self._general = app, _Lane("okm answers", 1), _Lane("okm requests", threads)
+    def __init__(self, app: WSGIApplication, threads: int, turn: Turn) -> None:
+        self._app, self._quick, self._general = app, _Pool("okm answers", 1, turn), _Pool("okm requests", threads)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         environ, body = _environ(scope), _Body(receive)
@@ -178,8 +199,8 @@ class Bridge:
             return await send({"type": "http.response.body"})
         environ["wsgi.input"] = io.BytesIO(body.held) if early else io.BufferedReader(body)
         quick = early and (scope["path"].startswith(_QUICK) or scope["path"] == "/healthz")
-        call, lane = _Call(self._app, environ), self._quick if quick else self._general
-        part = await lane.run(call.next)
+        call, pool = _Call(self._app, environ), self._quick if quick else self._general
+        part = await pool.run(call.next)
         await send(call.start)
         await send(part)
         if part["more_body"]:

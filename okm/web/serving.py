@@ -25,6 +25,8 @@ _EXPOSED_TOKEN_CHARACTERS = 16
 _RETENTION_SECONDS = 3_600
 # Longer than a proxy keeps a connection, or it may send a request on one that is being closed.
 _KEEP_ALIVE_SECONDS = 75
+# With Python's default of 700, the garbage collector would run for almost every request.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def bound(host: str, port: int) -> socket.socket:
@@ -48,8 +50,9 @@ class Server:
             raise InputError(
                 f"OKM_TOKEN could be guessed from the network; use {_EXPOSED_TOKEN_CHARACTERS} characters or more"
             )
+        app = create_app(engine, admin_token=token, settings=self.settings)
         self._config = uvicorn.Config(
-            Bridge(create_app(engine, admin_token=token, settings=self.settings), self.settings.threads),
+            Bridge(app, self.settings.threads, engine.workspace.turn),
             http=BoundedHeads,
             ws="none",
             lifespan="off",
@@ -80,6 +83,7 @@ class Server:
         # What has been built so far stays, and scanning it would stall a request now and then.
         gc.collect()
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         threading.Thread(target=self._expire, args=[stopped], name="okm retention", daemon=True).start()
         if self._exposed and not self._config.is_ssl:
             log.warning("tokens cross the network in the clear; give --certificate, or put a TLS proxy in front")
@@ -107,4 +111,6 @@ def _log_as_json() -> None:
     logging.getLogger().handlers[:] = [handler]
     logging.getLogger("okm").handlers.clear()
     logging.captureWarnings(True)
+    # No line shows these, and every request would look them up.
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     log.setLevel(logging.INFO)

@@ -12,7 +12,7 @@ from okm.assets import SHIPPED
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Touched
 from okm.knowledge.reader import Reader
-from okm.learning.published import relearned
+from okm.learning.learned_graphs import relearned
 from okm.rdf.layout import STATED, SYSTEM, local_name
 from okm.rdf.terms import Literal, Quad, Term, text_of
 from okm.rdf.vocabulary import OKM, RDF, short

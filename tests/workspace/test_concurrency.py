@@ -128,7 +128,7 @@ def test_closing_waits_for_an_import(tmp_path, write, pool):
 
 def together(engine, pool, calls):
     """The outcomes of calls that all wait, in order, while the workspace is busy."""
-    waiting = recording._queues[engine.workspace].calls
+    waiting = recording._queues[engine.workspace].queue
     with engine.workspace.turn():
         jobs = []
         for call in calls:
