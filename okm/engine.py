@@ -561,14 +561,20 @@ class Engine:
         *,
         add: bool = False,
         allow_removals: bool = False,
+        checked: str | None = None,
         users: int = USERS,
         timeout: float = TIMEOUT,
     ) -> "Review":
-        """Check the file, then make it the ontology, or with `add` a part of it. A refusal changes nothing."""
+        """Check the file, then store what its editor changed, or with `add` what it adds. A refusal changes nothing.
+
+        With `checked`, the `fingerprint` of a diff, it refuses to store anything but what that diff showed.
+        """
         from okm.editing.review import apply
 
         _require_positive(users=users, timeout=timeout)
-        return apply(self.workspace, path, add=add, allow_removals=allow_removals, users=users, timeout=timeout)
+        return apply(
+            self.workspace, path, add=add, allow_removals=allow_removals, checked=checked, users=users, timeout=timeout
+        )
 
     def ontology_outline(self) -> "Outline":
         """The classes as a tree, and the rules in words."""

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 ontology = typer.Typer(help="Edit the ontology and its rules in Protégé.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(ontology, name="ontology")
 
-File = Annotated[Path, typer.Argument(help="In any syntax that Protégé saves.")]
+File = Annotated[Path, typer.Argument(help="In RDF/XML, Turtle, OWL/XML, functional or Manchester syntax.")]
 Add = Annotated[bool, typer.Option("--add", help="The file holds additions, not the whole ontology.")]
 Users = Annotated[int, typer.Option(metavar="N", help="Compare the answers of at most so many users.")]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="The time limit of each call on HermiT.")]
@@ -137,6 +137,8 @@ def _say_review(review: "Review", json: bool, most: int | None = _SHOWN_AFTER_WR
     if json:
         say_json(review.to_json())
         return
+    if review.refusal and not review.changes:
+        return
     changes = [*(f"- {axiom}" for axiom in review.removed), *(f"+ {axiom}" for axiom in review.added)]
     say(*changes[:most], *([f"... and {len(changes) - most:,} more"] if most and changes[most:] else []))
     say(f"{len(review.added):,} added, {len(review.removed):,} removed." if changes else "Nothing changes.")
@@ -157,7 +159,12 @@ def _say_list(heading: str, entries: list[str]) -> None:
 def _say_impact(impact: "Impact") -> None:
     if impact.users:
         sampled = f", sampled from {impact.users:,}" if impact.asked < impact.users else ""
-        say("", f"Recommendations change for {len(impact.shifts):,} of {impact.asked:,} users{sampled}.")
+        if impact.shifts:
+            least = "at least " if len(impact.shifts) < impact.asked else ""
+            say("", f"Recommendations change for {least}{len(impact.shifts):,} of {impact.asked:,} users{sampled}.")
+        else:
+            say("", f"No change was found in the recommendations of {impact.asked:,} users{sampled}.")
+        say(impact.compared)
     for shift in impact.shifts[:_USERS_SHOWN]:
         company = f", with {', '.join(shift.with_)}" if shift.with_ else ""
         say(f"  {shift.user or 'a visitor'} ({situation_text(shift.context) or 'now'}{company})")

@@ -12,6 +12,7 @@ from okm.rdf.terms import Fact, Triple
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import OKM, RDF
 from okm.reasoning.fixpoint import Memory
+from okm.reasoning.named_conditions import named_conditions
 from okm.reasoning.program import upstream
 from okm.reasoning.rule import key_of
 from okm.reasoning.sample_contexts import Context, Sampler
@@ -48,6 +49,7 @@ class Comparison:
         data = sorted((quad[:3] for quad in self._reader.rule_facts(keys, DATA)), key=str)[:MOST_FACTS]
         self._given = [*schema, *(quad[:3] for quad in imported_columns(knowledge)), *read, *data]
         program = compiled(knowledge, Facts(whole.ontology.triples - refused))
+        self._named_conditions = named_conditions(program.ontology)
         facts = [*self._given, *Memory(self._given).run(program.standing)]
         self.reasoner = SituationReasoner(program, [fact for fact in facts if key_of(*fact[1:]) in program.background])
 
@@ -69,7 +71,7 @@ class Comparison:
         ]
         verdict = reason([*self._given, *stated], timeout=self._timeout)
         for s, p, o in verdict.inferred:
-            if s in found:
+            if s in found and o not in self._named_conditions:
                 found[s].add((p, o))
         return list(found.values()) if verdict.consistent else None
 

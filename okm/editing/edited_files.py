@@ -1,9 +1,11 @@
 """Turns an edited file, or an earlier version, into a change for the gate."""
 
+from pathlib import Path
 from typing import NamedTuple
 
+from okm.editing.downloads import Download, IndividualEdits
 from okm.editing.imported_columns import DATA, imported_columns, replace_ontology
-from okm.errors import InputError
+from okm.errors import InputError, listed
 from okm.importers import rdf
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
@@ -14,14 +16,15 @@ from okm.owl.ontology_reader import Document
 from okm.rdf.layout import INFERRED, LEARNED
 from okm.rdf.terms import Triple
 from okm.rdf.triple_set import Facts
-from okm.rdf.vocabulary import OKM, PREFIXES, RDF, RDFS
+from okm.rdf.vocabulary import OKM, PREFIXES, RDF, RDFS, short
 from okm.workspace import Workspace
 from okm.writing.change import Change
 from okm.writing.column_declarations import MARKERS
 from okm.writing.essentials import essential
-from okm.writing.ontology_files import as_stored, shipped_ontology
+from okm.writing.merging import conflicts, merged
+from okm.writing.ontology_files import as_stored, is_export_mark, shipped_ontology
 from okm.writing.placement import graph_of_kind, keep_people_apart, split
-from okm.writing.versions import versions
+from okm.writing.versions import triples_at, versions
 
 _VOCABULARY = {
     *(OKM.ContextValue, OKM.Descriptor, OKM.Action, OKM.iri + "Setting"),
@@ -31,26 +34,64 @@ _VOCABULARY = {
 _LOCATION = OKM.iri + "Location"
 
 
+class IncompleteFileError(InputError):
+    """The file is a fragment, so a list of all that it lacks would tell nothing."""
+
+
 class Edit(NamedTuple):
     change: Change
     notes: list[str]
 
 
-def from_file(workspace: Workspace, document: Document, name: str, *, add: bool) -> Edit:
+def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool) -> Edit:
+    """What the file's editor changed since it was exported. Whatever others changed meanwhile stays."""
     knowledge, stored = workspace.knowledge, workspace.knowledge.ontology.triples
-    schema, data = _parted(knowledge, [quad[:3] for quad in document.quads if quad[3] not in (*INFERRED, *LEARNED)])
+    download = Download(knowledge, path, document.triples)
+    triples = [
+        (s, p, o)
+        for s, p, o, graph in document.quads
+        if graph not in (*INFERRED, *LEARNED) and not is_export_mark(p, o)
+    ]
+    schema, rest = split([triple for triple in triples if triple[1] != OKM.value], stored | download.ontology)
+    individuals = IndividualEdits(knowledge, download, [*rest, *(each for each in triples if each[1] == OKM.value)])
+    schema, data = _parted(knowledge, download.ontology, schema, individuals.triples)
     if document.syntax == "manchester":
-        schema = with_rule_annotations(normalise(schema), stored)
-    known = stored | {quad[:3] for quad in imported_columns(knowledge)} if add else frozenset()
-    wanted = as_stored(schema, known) | known
+        schema = with_rule_annotations(normalise(schema), download.ontology)
+    columns = {quad[:3] for quad in imported_columns(knowledge)} if add else set()
+    known = download.ontology | columns if add else frozenset()
+    edited = as_stored(schema, known) | known
+    shipped = download.ontology & shipped_ontology().triples
+    if len(edited & shipped) < len(shipped) / 2:
+        raise IncompleteFileError("the file lacks most of okm's own terms; if it holds additions, use --add")
+    _refuse_conflicts(path, [*conflicts(download.ontology, edited, stored), *individuals.conflicts])
+    wanted = merged(download.ontology, edited, stored)
+    mentioned = {o for _, _, o in [*data, *(wanted - stored)]}
+    _refuse_conflicts(path, [f"{short(iri)}, which was deleted" for iri in sorted(individuals.deleted & mentioned)])
+
     batch = Batch(knowledge, workspace.settings, "rdf", ImportOptions())
-    batch.change.message = f"{'add' if add else 'apply'} {name}"
-    notes = [*document.notes, *replace_ontology(knowledge, batch.change, wanted)]
-    rdf.add_individuals(batch, name, data, Facts(wanted), {})
+    change = batch.change
+    change.message = f"{'add' if add else 'apply'} {path.name}"
+    notes = [*document.notes, *replace_ontology(knowledge, change, wanted)]
+    if wanted - columns != stored:
+        change.system_add |= download.record_of_applying()
+    rdf.add_individuals(batch, path.name, data, Facts(wanted), {})
     if not add:
-        _replace_individuals(knowledge, batch.change, {s for s, p, _ in data if p == OKM.id})
-    keep_people_apart(knowledge, batch.change, Facts(wanted))
-    return Edit(batch.change, notes)
+        change.retracted |= individuals.retracted
+        _replace_individuals(knowledge, change, {s for s, p, _ in data if p == OKM.id} - download.individuals.keys())
+    keep_people_apart(knowledge, change, Facts(wanted))
+    if download.ontology != stored:
+        notes.append(f"the file was exported at version {download.version}; what was changed since then stays")
+    if individuals.changed_since:
+        notes.append(f"{individuals.changed_since:,} of its individuals were changed or deleted since, and stay so")
+    return Edit(change, notes)
+
+
+def _refuse_conflicts(path: Path, names: list[str]) -> None:
+    if names:
+        raise InputError(
+            f"{path.name} changes what has also been changed in the workspace since it was exported. "
+            f"Export the ontology again and repeat your edit of:\n{listed(['  ' + name for name in names])}"
+        )
 
 
 def from_version(workspace: Workspace, number: int | None) -> Edit:
@@ -62,9 +103,7 @@ def from_version(workspace: Workspace, number: int | None) -> Edit:
     number = len(history) - 1 if number is None else number
     if not 1 <= number <= len(history):
         raise InputError(f"there is no version {number}; they run from 1 to {len(history)}")
-    wanted = set(knowledge.ontology.triples)
-    for version in reversed(history[number:]):
-        wanted = wanted - version.added | version.removed
+    wanted = triples_at(knowledge.ontology.triples, history, number)
     # That version may be older than this release of okm.
     missing = {s for s, p, o in essential(shipped_ontology()) if (s, p, o) not in wanted}
     wanted = {triple for triple in wanted if triple[0] not in missing}
@@ -74,10 +113,13 @@ def from_version(workspace: Workspace, number: int | None) -> Edit:
     return Edit(change, notes + replace_ontology(knowledge, change, wanted))
 
 
-def _parted(knowledge: Knowledge, triples: list[Triple]) -> tuple[list[Triple], list[Triple]]:
-    """What belongs in the ontology, which holds the values that rules speak of; and the data."""
-    stored, everything = knowledge.ontology, Facts([*knowledge.ontology.triples, *triples])
-    schema, rest = split([triple for triple in triples if triple[1] != OKM.value], stored.triples)
+def _parted(
+    knowledge: Knowledge, exported: frozenset[Triple], schema: list[Triple], individuals: list[Triple]
+) -> tuple[list[Triple], list[Triple]]:
+    """Add to the schema those individuals that belong in the ontology, such as context values. The rest is data."""
+    stored = Facts(knowledge.ontology.triples | exported)
+    everything = Facts([*stored.triples, *schema, *individuals])
+    schema, rest = [*schema], [triple for triple in individuals if triple[1] != OKM.value]
     held = {quad[:3] for quad in knowledge.reader.about({s for s, _, _ in rest}, DATA)}
     at_home = {s for s, p, _ in held if p == RDF.type}
     columns = [s for marker in MARKERS.values() for s, _ in everything.pairs(marker)]
@@ -96,7 +138,7 @@ def _parted(knowledge: Knowledge, triples: list[Triple]) -> tuple[list[Triple], 
 
     people = {*knowledge[People].by_iri, *(s for s in everything.by_subject if OKM.User in classes(s))}
     terms = set(filter(is_term, {s for s, _, _ in rest}))
-    data = [triple for triple in triples if triple[1] == OKM.value]
+    data = [triple for triple in individuals if triple[1] == OKM.value]
     for molecule in axioms(rest):
         is_public = any(s in terms for s, _, _ in molecule) and people.isdisjoint(o for _, _, o in molecule)
         is_stored = molecule <= stored.triples

@@ -1,5 +1,6 @@
 """The ontology and its rules as one file, which imports nothing."""
 
+from okm.editing.downloads import export_marks
 from okm.editing.imported_columns import DATA, imported_columns
 from okm.errors import InputError, nearest
 from okm.knowledge.base import Knowledge
@@ -15,8 +16,10 @@ def exported(knowledge: Knowledge, format: str, *, individuals: bool, events: bo
     if format not in FORMATS:
         raise InputError(f"{format!r} is not a format for an ontology; {nearest(format, FORMATS)}")
     columns = {quad[:3] for quad in imported_columns(knowledge)}
-    schema = for_protege(sorted(knowledge.ontology.triples | columns, key=str))
     data = _individuals(knowledge, columns, events) if individuals or events else []
+    header_mark, *marks = export_marks(knowledge, data)
+    schema = for_protege(sorted({*knowledge.ontology.triples, *columns, header_mark}, key=str))
+    data = sorted([*data, *marks], key=str)
     if format == "rdfxml":
         return serialise([*sorted(schema, key=lambda triple: triple[0]), *data], format, PREFIXES)
     # Individuals keep the IRIs that their blank nodes were given, so that they come back as themselves.
@@ -28,4 +31,4 @@ def _individuals(knowledge: Knowledge, columns: set[Triple], events: bool) -> li
     types = [(s, ontology.with_superclasses([o])) for s, p, o in triples if p == RDF.type]
     past = set() if events else {s for s, classes in types if OKM.Event in classes or OKM.Situation in classes}
     triples.update((s, RDF.type, OWL.NamedIndividual) for s, _ in types)
-    return sorted(((s, p, for_owl_api(p, o)) for s, p, o in triples if s not in past), key=str)
+    return [(s, p, for_owl_api(p, o)) for s, p, o in triples if s not in past]

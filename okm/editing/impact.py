@@ -8,6 +8,7 @@ from typing import Any
 from okm.errors import InputError, ReasoningError
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Services
 from okm.knowledge.context_facts import merged
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import History
@@ -23,7 +24,8 @@ from okm.recommend.request import resolved
 from okm.workspace import Workspace
 
 MOST_CONTEXTS = 6
-MOST_SERVICES = 4
+MOST_SERVICES = 30
+RESULTS = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Impact:
     asked: int
     """Fewer than `users` where they were sampled."""
     shifts: list[Shift]
+    """The users for whom a change was found. Others may see one in a context or a list that was not compared."""
+    compared: str
+    """What was compared, as a sentence."""
 
 
 def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[Context], most_users: int) -> Impact:
@@ -50,27 +55,34 @@ def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[Context],
     knowledge, now = edited.knowledge, datetime.now(UTC)
     ids = sorted(knowledge[People].by_id)
     asked = [ids[place * len(ids) // most_users] for place in range(most_users)] if len(ids) > most_users else ids
-    telling = _telling(workspace, knowledge, contexts)
+    variations = _differing(workspace, knowledge, contexts)
     shifts = []
     # A visitor stands in where there are no users, so that the edit is still tried on a request.
     for user in list[str | None](asked) or [None]:
         last = _last_situation(knowledge, user)
-        for facts in [(), *telling]:
-            ask = replace(_ask(knowledge, merged([*facts], last)), user=user, time=now)
+        for facts in [(), *variations]:
+            ask = replace(_ask(knowledge, merged([*facts], last)), user=user, time=now, limit=RESULTS)
             if shift := _shift(workspace, edited, ask):
                 shifts.append(shift)
                 break
-    return Impact(len(ids), len(asked), shifts)
+    services = (
+        "each service" if len(knowledge[Services].by_id) <= MOST_SERVICES else f"their first {MOST_SERVICES} services"
+    )
+    compared = (
+        f"This is a sample: the first {RESULTS} results, overall and in {services}, in each user's last context"
+        + (f" and {len(variations)} more that the edit bears on." if variations else ".")
+    )
+    return Impact(len(ids), len(asked), shifts, compared)
 
 
-def _telling(workspace: Workspace, edited: Knowledge, contexts: Iterable[Context]) -> list[Context]:
-    """Some of the least contexts from which the two ontologies conclude differently."""
+def _differing(workspace: Workspace, edited: Knowledge, contexts: Iterable[Context]) -> list[Context]:
+    """Some of the smallest contexts from which the two ontologies conclude differently."""
     found: list[Context] = []
     with workspace.turn() as knowledge:
         before, after = knowledge[stored_reasoner], edited[stored_reasoner]
 
         def differs(context: Context) -> bool:
-            return before.infer(context).keys() != after.infer(context).keys()
+            return before.conclusions(context) != after.conclusions(context)
 
         for context in sorted(contexts, key=len):
             if len(found) < MOST_CONTEXTS and not any(least <= context for least in found) and differs(context):
@@ -115,13 +127,15 @@ def _shift(workspace: Workspace, edited: Workspace, ask: Ask) -> Shift | None:
 
 
 def _lists(workspace: Workspace, ask: Ask) -> list[list[str]]:
-    """The services, the contents of all, and the contents of each of the first few."""
+    """The services, the contents of all, and the contents of each service."""
 
     def named(result: Result) -> str:
         return f"{result.id} as {result.delivery.modality}" if result.delivery else result.id
 
     with workspace.turn() as knowledge:
-        services = steps.recommend_services(resolved(knowledge, ask, workspace.zone)).results
-        asks = [ask, *(replace(ask, service=service.id) for service in services[:MOST_SERVICES])]
+        services = steps.recommend_services(
+            resolved(knowledge, replace(ask, limit=MOST_SERVICES), workspace.zone)
+        ).results
+        asks = [ask, *(replace(ask, service=service.id) for service in services)]
         contents = [steps.recommend_contents(resolved(knowledge, each, workspace.zone)).results for each in asks]
     return [list(map(named, results)) for results in (services, *contents)]

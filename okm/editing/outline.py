@@ -8,15 +8,14 @@ from typing import NamedTuple
 from okm.editing.axiom_text import described, line
 from okm.knowledge.base import Knowledge
 from okm.owl.axiom_values import is_anonymous
-from okm.owl.namespaces import EQUIVALENT_CLASS, FACETS, RULE, SWRL, VARIABLE
+from okm.owl.namespaces import EQUIVALENT_CLASS, RULE, SWRL, VARIABLE
 from okm.rdf.layout import local_name
 from okm.rdf.terms import Literal, Term, text_of
-from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS, short
+from okm.reasoning.named_conditions import condition_in_words, named_conditions, values_in_words
 from okm.reasoning.stored_rules import stored_program
 
 _DEFINITION, _COMMENT = PREFIXES["skos"] + "definition", RDFS.iri + "comment"
-_BOUNDS = {">=": "at least", ">": "above", "<=": "at most", "<": "below"}
 _COMPARISONS = {
     "greaterThanOrEqual": "at least",
     "greaterThan": "above",
@@ -64,6 +63,7 @@ class Outline:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._ontology = ontology = knowledge.ontology
+        self._conditions = named_conditions(ontology)
         self._skipped = {skipped.source[0]: skipped.cause for skipped in knowledge[stored_program].skipped}
         named = [kind for kind in ontology.of_type(OWL.iri + "Class") if not is_anonymous(kind)]
         self._children: dict[Term | None, list[str]] = {}
@@ -145,27 +145,16 @@ class Outline:
                 return Clause(first, verb, second)
             return Clause("", name, second) if _POLICY.search(name) else Clause(name, "is", second)
         if kind := part.get("classPredicate") or part.get("dataRange"):
-            return Clause(first, "is", _range(self._ontology, kind) or f"a {self._label(kind)}")
+            if condition := condition_in_words(self._ontology, self._conditions.get(kind, "")):
+                return Clause(self._label(condition[0]), "is", condition[1])
+            otherwise = "as the source says" if is_anonymous(kind) else f"a {self._label(kind)}"
+            return Clause(first, "is", values_in_words(self._ontology, kind) or otherwise)
         if builtin := part.get("builtin"):
             first, *rest = [*map(self._label, self._ontology.items(part.get("arguments")))] or [""]
             name = local_name(text_of(builtin))
             words = f"{_COMPARISONS[name]} {', '.join(rest)}" if name in _COMPARISONS else f"{name}({', '.join(rest)})"
             return Clause(first, "is", words)
         return Clause(first, "is" if part.get(RDF.type) == SWRL + "SameIndividualAtom" else "is not", second)
-
-
-def _range(ontology: Facts, kind: Term) -> str | None:
-    """In words, unless it is a named class."""
-    if members := ontology.items(ontology.one(kind, OWL.iri + "oneOf")):
-        return " or ".join(local_name(one) if isinstance(one, str) else one.text for one in members)
-    facets = ontology.items(ontology.one(kind, OWL.iri + "withRestrictions"))
-    bounds = [
-        f"{_BOUNDS.get(sign, sign)} {value}"
-        for sign, facet in FACETS.items()
-        for node in facets
-        if (value := ontology.text(node, facet))
-    ]
-    return " and ".join(bounds) or ("as the source says" if is_anonymous(kind) else None)
 
 
 def _joined(conditions: list[Clause], conclusions: list[Clause]) -> list[Clause]:

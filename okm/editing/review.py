@@ -3,17 +3,21 @@
 import os
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
 from okm.editing.axiom_text import lines
 from okm.editing.consistency import classified
-from okm.editing.edited_files import Edit, from_file, from_version
+from okm.editing.edited_files import Edit, IncompleteFileError, from_file, from_version
 from okm.editing.impact import Impact, impact
 from okm.editing.rule_checks import SAMPLES, Rehearsal, not_run
+from okm.editing.threshold_gaps import gaps_and_overlaps
 from okm.errors import InputError, OkmError, ReasoningError, ValidationError, WorkspaceError, listed
 from okm.rdf.layout import ONTOLOGY_STATED
 from okm.rdf.terms import Triple
+from okm.rdf.vocabulary import OWL, RDF
+from okm.reasoning.program import changed_rules
 from okm.reasoning.sample_contexts import Sampler
 from okm.reasoning.stored_rules import stored_reasoner
 from okm.recommend.refitting import after_write
@@ -48,6 +52,11 @@ class Review:
     def changes(self) -> bool:
         return bool(self.added or self.removed)
 
+    @property
+    def fingerprint(self) -> str:
+        """Pass it to `apply` as `checked`, and it refuses to do anything but what this review shows."""
+        return blake2b(repr((self.added, self.removed)).encode(), digest_size=16).hexdigest()
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -55,7 +64,10 @@ class Review:
 def diff(workspace: Workspace, path: str | os.PathLike[str], *, add: bool, users: int) -> Review:
     editor = _file_editor(Path(path), add)
     with workspace.scratch() as copy:
-        trial = _Trial(workspace, copy, editor)
+        try:
+            trial = _Trial(workspace, copy, editor)
+        except IncompleteFileError as error:
+            return Review(refusal=str(error))
         try:
             if trial.review.changes:
                 trial.validate()
@@ -66,13 +78,24 @@ def diff(workspace: Workspace, path: str | os.PathLike[str], *, add: bool, users
 
 
 def apply(
-    workspace: Workspace, path: str | os.PathLike[str], *, add: bool, allow_removals: bool, users: int, timeout: float
+    workspace: Workspace,
+    path: str | os.PathLike[str],
+    *,
+    add: bool,
+    allow_removals: bool,
+    checked: str | None,
+    users: int,
+    timeout: float,
 ) -> Review:
     editor = _file_editor(Path(path), add)
     with workspace.scratch() as copy:
         trial = _Trial(workspace, copy, editor)
         if not trial.review.changes:
             return trial.review
+        if checked is not None and checked != trial.review.fingerprint:
+            raise InputError(
+                "the file or the workspace has changed since the check, so nothing was stored; check it again"
+            )
         trial.validate()
         if (removed := trial.review.removed) and not allow_removals:
             remedy = "pass --allow-removals" + ("" if add else " if that is meant, or --add to only add")
@@ -98,12 +121,14 @@ def rollback(workspace: Workspace, version: int | None, *, users: int, timeout: 
 
 
 def _file_editor(path: Path, add: bool) -> Editor:
-    document = read_knowledge(path)
-    return lambda workspace: from_file(workspace, document, path.name, add=add)
+    document = read_knowledge(path, keep_marks=True)
+    if all(p == RDF.type and o == OWL.Ontology for _, p, o in document.triples):
+        raise InputError(f"{path} holds no ontology: there is no class, property, rule or individual in it")
+    return lambda workspace: from_file(workspace, document, path, add=add)
 
 
 class _Trial:
-    """The workspace goes on answering meanwhile: it is held only to be asked, and for the commit."""
+    """An edit that is being tried on a copy. The workspace itself goes on answering requests meanwhile."""
 
     def __init__(self, workspace: Workspace, copy: Workspace, editor: Editor) -> None:
         self._workspace, self._copy, self._editor = workspace, copy, editor
@@ -116,15 +141,9 @@ class _Trial:
         self.review = Review(lines(self._come), lines(self._gone), notes=notes)
 
     def validate(self) -> None:
-        ontology = self._delta.ontology
         if faults := declaration_faults(self._copy.knowledge, self._delta):
             raise ValidationError(faults)
-        try:
-            require_essentials(shipped_ontology(), ontology)
-        except ValidationError as error:
-            if len(ontology.triples & self._base) < len(self._base) / 2:
-                raise InputError("the file lacks most of okm's own terms; if it holds additions, use --add") from error
-            raise
+        require_essentials(shipped_ontology(), self._delta.ontology)
         self._copy.gate.plan(self._change)
 
     def classify(self, timeout: float) -> None:
@@ -137,10 +156,13 @@ class _Trial:
 
     def rehearse(self, users: int) -> None:
         knowledge, review = self._copy.knowledge, self.review
-        earlier = Sampler(knowledge[stored_reasoner], knowledge.reader, unknown=False).contexts(SAMPLES, self._gone)
+        before = knowledge[stored_reasoner]
+        sampler = Sampler(before, knowledge.reader, unknown=False)
         review.not_run = not_run(self._copy.gate.write(self._change).inferred.program, self._come)
-        rehearsal = Rehearsal(knowledge, self._come)
-        review.notes += dict.fromkeys(rehearsal.warnings())
+        after = knowledge[stored_reasoner]
+        earlier = sampler.contexts(SAMPLES, changed_rules(before.program, after.program), self._gone)
+        rehearsal = Rehearsal(knowledge, changed_rules(after.program, before.program), self._come)
+        review.notes += dict.fromkeys([*rehearsal.warnings(), *gaps_and_overlaps(knowledge, before, after)])
         review.impact = impact(self._workspace, self._copy, [*rehearsal.contexts, *earlier], users)
 
     def commit(self) -> Review:

@@ -18,11 +18,12 @@ from okm.reasoning.rule import Rule, key_of
 from okm.reasoning.sample_contexts import Sampler
 from okm.reasoning.situation_reasoner import NOW
 from okm.reasoning.stored_rules import stored_reasoner
-from okm.reasoning.swrl import IMP
+from okm.reasoning.swrl import IMP, SWRL
 
 SAMPLES, COMBINATIONS = 300, 3_000
 # From about here, working the closure out again takes longer than the write that causes it.
 LARGE_CLOSURE = 10_000
+_TESTS = ("classPredicate", "dataRange")
 _OF_EVENTS = {OKM.Event, OKM.user, OKM.content, OKM.action, OKM.time, OKM.ordinal, OKM.rating}
 
 
@@ -41,8 +42,8 @@ def not_run(program: Program, among: Collection[Triple]) -> list[str]:
 class Rehearsal:
     """Making one raises if the rules fail on any of the contexts."""
 
-    def __init__(self, knowledge: Knowledge, added: Collection[Triple]) -> None:
-        self._added = added
+    def __init__(self, knowledge: Knowledge, changed: Collection[Rule], added: Collection[Triple]) -> None:
+        self._changed, self._added = changed, added
         self._knowledge, self._reasoner = knowledge, knowledge[stored_reasoner]
         self._program = self._reasoner.program
         past: dict[str, set[Fact]] = {}
@@ -50,24 +51,31 @@ class Rehearsal:
             if graph == PERSONAL_STATED and p != RDF.type:
                 past.setdefault(s, set()).add((p, o))
         self._sampler = Sampler(self._reasoner, knowledge.reader, unknown=False)
-        made_up = self._sampler.contexts(SAMPLES, added)
+        made_up = self._sampler.contexts(SAMPLES, changed, added)
         # The gate has run the rules on every past situation. Some are enough to see a rule fire.
         seen = [self._reasoner.relevant(past[s]) for s in sorted(past)]
         self.contexts = [*list(dict.fromkeys(seen))[:SAMPLES], *made_up]
         self._fired = {cause.rule for context in self.contexts for cause in self._reasoner.infer(context).values()}
 
     def warnings(self) -> Iterator[str]:
-        """Of the rules and axioms that the added triples make or change."""
+        """What may be wrong with the new and changed rules and axioms."""
         people, ontology = self._knowledge[People].by_iri, self._knowledge.ontology.triples
         for iri in sorted(people.keys() & {end for triple in ontology.intersection(self._added) for end in triple}):
             yield f"the ontology names {short(iri)}, and all who may read it will see that; use a class of users"
-        for rule in self._program.rules:
+        for rule in self._changed:
             is_rule = rule.source[2] in (IMP, OKM.SparqlRule)
-            if rule.is_made_by(self._added):
-                title = f"rule {rule.name}" if is_rule else rule.name
-                if is_rule and not self._fires(rule):
-                    yield f"{title} {self._idle(rule)}"
-                yield from (f"{title} {fault}" for fault in (*self._names(rule), *self._cost(rule)))
+            title = f"rule {rule.name}" if is_rule else rule.name
+            if is_rule and not self._fires(rule):
+                yield f"{title} {self._idle(rule)}"
+            faults = (*self._names(rule), *self._cost(rule), *self._unnamed_conditions(rule))
+            yield from (f"{title} {fault}" for fault in faults)
+
+    def _unnamed_conditions(self, rule: Rule) -> Iterator[str]:
+        ontology = self._program.ontology
+        atoms = ontology.items(ontology.one(rule.source[0], SWRL + "body"))
+        tests = [test for atom in atoms for name in _TESTS for test in ontology.objects(atom, SWRL + name)]
+        if any(map(is_anonymous, tests)):
+            yield "has a range or a class expression in it, which the SWRLTab cannot show; name it as a defined class"
 
     def _fires(self, rule: Rule) -> bool:
         """Another rule may always be first to the same conclusion, so one that added nothing is asked itself."""

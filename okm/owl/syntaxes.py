@@ -25,6 +25,8 @@ _OPENING = re.compile(
         (?P<xml><[?!]|<[\w:.-]+\s|<(?:html|rdf:RDF|Ontology)>)
       | (?P<jsonld>\{\s*["}]|\[\s*\{|\[\s*\]\s*\Z)
       | (?P<functional>(?:Prefix|Ontology)\s*\()
+      | (?P<obo>format-version:\s)
+      | (?P<latex>\\documentclass)
       | (?P<manchester>(?:Prefix|Ontology):\s))""",
     re.VERBOSE,
 )
@@ -47,6 +49,9 @@ class Parsed(NamedTuple):
 def parse(data: bytes) -> Parsed:
     opening = _OPENING.match(webencodings.decode(data[:100_000], "utf-8", errors="replace")[0])
     family = opening.lastgroup if opening else None
+    if family in ("obo", "latex"):
+        name = "OBO" if family == "obo" else "LaTeX"
+        raise Malformed(None, f"okm does not read {name}, which cannot hold all of an ontology; save it as Turtle")
     if family == "xml":
         return _xml(data)
     try:

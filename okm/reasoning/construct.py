@@ -41,7 +41,11 @@ def analyse(text: str) -> Analysis:
 
     from okm.rdf.rdflib_terms import from_rdflib
 
+    blanks: dict[object, str] = {}
+
     def slot(term: object) -> Term:
+        if isinstance(term, rdflib.BNode):  # in a query, a variable that solutions leave out
+            return blanks.setdefault(term, f"?_blank{len(blanks)}")
         return f"?{term}" if isinstance(term, rdflib.Variable) else from_rdflib(term)
 
     def keys(s: object, p: object, o: object) -> Iterator[str]:

@@ -4,15 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
+from okm.owl.axiom_values import axioms
 from okm.rdf.layout import local_name
 from okm.rdf.terms import Literal, Term, Triple, text_of
 from okm.rdf.triple_set import Facts
-from okm.rdf.vocabulary import CONTEXT, OKM, OWL, RDF, RDFS, short
+from okm.rdf.vocabulary import CONTEXT, OKM, OWL, PREFIXES, RDF, RDFS, short
 from okm.reasoning.axioms import compile_axiom
 from okm.reasoning.construct import Analysis, analyse, compile_construct
 from okm.reasoning.expressions import Body, is_named
+from okm.reasoning.named_conditions import with_conditions_inlined
 from okm.reasoning.rule import MalformedError, Rule, UnsupportedError
-from okm.reasoning.swrl import IMP, compile_swrl
+from okm.reasoning.swrl import IMP, SWRL, compile_swrl
 
 _ENABLED = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#isRuleEnabled"
 _OF_SITUATIONS = {OKM.Situation, OKM.viewer, OKM.with_, OKM.viewerAge}
@@ -39,7 +41,7 @@ class Program:
         self.ontology = ontology
         self.rules: list[Rule] = []
         self.skipped: list[Skipped] = []
-        for source, name, compiled in _compilations(ontology, analysed):
+        for source, name, compiled in _compilations(with_conditions_inlined(ontology), analysed):
             try:
                 for rule in compiled:
                     if OKM.situation in rule.reads:
@@ -81,6 +83,29 @@ def _reaching_members(ontology: Facts, rules: list[Rule]) -> list[Rule]:
                 source = (text_of(kind), RDF.type, OWL.iri + "Class")
                 found[p, kind] = body.rule(f"members of {short(text_of(kind))}", source, [("?s", p, "?member")])
     return list(found.values())
+
+
+def changed_rules(program: Program, other: Program) -> list[Rule]:
+    """The rules that the other program lacks or has in another form, as after an edit to a definition that they use."""
+    known = {(rule.source, rule.query, rule.head) for rule in other.rules}
+    return [rule for rule in program.rules if (rule.source, rule.query, rule.head) not in known]
+
+
+def bears_on_classification(program: Program, triples: Iterable[Triple]) -> bool:
+    """Whether HermiT's conclusions about the ontology could rest on any of these triples of it.
+
+    They cannot rest on an annotation, on a setting, or on a rule that fires only in the situation of a request.
+    """
+    annotations = {RDFS.label, RDFS.comment, OKM.construct, *program.ontology.of_type(OWL.iri + "AnnotationProperty")}
+    for_requests = {rule.source for rule in program.rules if any(map(program.is_sensed, rule.needs))}
+    for axiom in axioms(triples):
+        if len(axiom) == 1:
+            ((s, p, o),) = axiom
+            if p not in annotations and o != SWRL + "Variable" and not s.startswith(PREFIXES["setting"]):
+                return True
+        elif not any(triple[2] == IMP for triple in axiom & for_requests):
+            return True
+    return False
 
 
 def may_run_on(stratum: list[Rule]) -> bool:

@@ -1,12 +1,12 @@
 """The one form into which every kind of rule is compiled."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from okm.rdf.terms import Term, Triple, text_of
-from okm.rdf.vocabulary import OKM, RDF
+from okm.rdf.vocabulary import RDF
 
 # A triple in which a string that starts with "?" is a variable.
 Pattern = tuple[Term, str, Term]
@@ -43,10 +43,6 @@ class Rule:
     reads: frozenset[str]
     monotone: bool = True
     """False if a further fact could stop the rule from firing."""
-
-    def is_made_by(self, triples: Collection[Triple]) -> bool:
-        """A SPARQL rule keeps its IRI when its text is edited."""
-        return self.source in triples or any(s == self.source[0] and p == OKM.construct for s, p, _ in triples)
 
     @cached_property
     def computes(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 import random
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import cycle, islice, product
 
 from okm.knowledge.reader import Reader
@@ -41,6 +41,10 @@ def _texts(query: str) -> list[str]:
     return [token.strip("\"'") for token in _TOKENS.findall(query) if token[0] not in "<#"]
 
 
+def numbers_in(query: str) -> list[float]:
+    return [float(text) for text in _texts(query) if _NUMBER.fullmatch(text)]
+
+
 class Sampler:
     """The same store gives the same contexts. With `unknown`, they also name individuals that only a rule does."""
 
@@ -60,14 +64,15 @@ class Sampler:
         for (_, key), values in self._own.items():
             self._pools[key] = list(dict.fromkeys([*self._pools[key], *values]))
 
-    def contexts(self, count: int, about: Collection[Triple] | None = None) -> list[Context]:
+    def contexts(
+        self, count: int, changed: Collection[Rule] | None = None, facts: Iterable[Triple] = ()
+    ) -> list[Context]:
         """Up to `count` different ones. Each aims at one rule in turn, and leaves the rest to chance.
 
-        With `about`, they aim only at the rules that those triples make, or feed with stored facts.
+        With `changed`, they aim only at those rules, and at the rules that read the `facts`.
         """
-        keys = {key_of(p, o) for _, p, o in about or ()}
-        fed = downstream(self._program.rules, keys)
-        aims = [rule for rule in self._rules if about is None or rule.is_made_by(about) or rule in fed]
+        fed = downstream(self._program.rules, {key_of(p, o) for _, p, o in facts})
+        aims = [rule for rule in self._rules if changed is None or rule in changed or rule in fed]
         found: dict[Context, None] = {}
         for context in islice(self._drawn(aims), 5 * count):
             found[context] = None
@@ -89,7 +94,7 @@ class Sampler:
         """Around the numbers that stand in one test with this dimension's value."""
         names = {o for _, p, o in rule.premises if p == key and is_variable(o)}
         tests = [test for test in re.split(r"(?i)FILTER|&&", rule.query) if names & set(re.findall(r"\?\w+", test))]
-        marks = [float(text) for test in tests for text in _texts(test) if _NUMBER.fullmatch(text)]
+        marks = [number for test in tests for number in numbers_in(test)]
         return self._numbers(key, marks) if self._range(key) in NUMBERS else []
 
     def _drawn(self, aims: list[Rule]) -> Iterator[Context]:

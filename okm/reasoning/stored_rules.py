@@ -19,7 +19,7 @@ def compiled(knowledge: Knowledge, ontology: Facts, classified: Iterable[Triple]
     """The subclasses and subproperties that only HermiT finds run as the stated ones do."""
     found = [(s, p, o) for s, p, o in classified if p in _HIERARCHIES and o not in ontology.with_superclasses([s])]
     ontology = Facts([*ontology.triples, *found]) if found else ontology
-    return Program(ontology, lambda text: knowledge.cache.remember(f"rule 1 {text}", lambda: analyse(text)))
+    return Program(ontology, lambda text: knowledge.cache.remember(f"rule 2 {text}", lambda: analyse(text)))
 
 
 def stored_program(knowledge: Knowledge) -> Program:

@@ -9,11 +9,13 @@ from okm.knowledge.fields import Fields, Values
 from okm.knowledge.people import People
 from okm.rdf.layout import INFERRED, STATED
 from okm.rdf.terms import Term, Triple, text_of
-from okm.rdf.vocabulary import OKM, RDF, RDFS, short
+from okm.rdf.vocabulary import OKM, OWL, RDF, RDFS, short
 from okm.reasoning.fixpoint import Inferences, Memory
+from okm.reasoning.named_conditions import condition_in_words
 from okm.reasoning.rule import Rule
 from okm.reasoning.situation_reasoner import NOW
 from okm.reasoning.stored_rules import stored_program
+from okm.reasoning.swrl import SWRL
 from okm.recommend.request import Request
 
 # Rules may build on one another without limit, and each fact may rest on several.
@@ -94,13 +96,21 @@ class Provenance:
         return Memory(sorted((quad[:3] for quad in stated), key=str)).run(program.standing)
 
     def _meaning(self, rule: Rule) -> str | None:
-        """Its comment, or the comment that its query opens with."""
+        """Its comment, or the comment that its query opens with. The thresholds are read from their definitions."""
         ontology, (node, property, _) = self._knowledge.ontology, rule.source
         if property != RDF.type:
             return None
         lines = (ontology.text(node, OKM.construct) or "").strip().splitlines()
         opening = " ".join(line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines))
-        return ontology.text(node, RDFS.comment) or opening or None
+        meaning = ontology.text(node, RDFS.comment) or opening or None
+        tests = []
+        for atom in ontology.items(ontology.one(node, SWRL + "body")):
+            definition = ontology.one(ontology.one(atom, SWRL + "classPredicate") or "", OWL.iri + "equivalentClass")
+            if condition := condition_in_words(ontology, definition or ""):
+                tests.append(
+                    f"{ontology.text(condition[0], RDFS.label) or short(text_of(condition[0]))} is {condition[1]}"
+                )
+        return f"{meaning.removesuffix('.')} ({'; '.join(tests)})." if meaning and tests else meaning
 
     def _words(self, fact: Triple) -> tuple[str, str]:
         subject, property, value = fact

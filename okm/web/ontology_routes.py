@@ -50,7 +50,7 @@ def export(asked: Export) -> Response:
 
 @route("POST /ontology/diff", upload=True)
 def diff(asked: Diff) -> dict[str, Any]:
-    """What the body, in any syntax that Protégé saves, would change, and for whom. It writes nothing."""
+    """What the body, an OWL or RDF file, would change, and for whom. It writes nothing."""
     with uploaded("owl") as path:
         return engine().diff_ontology(path, **asked.given()).to_json()
 

@@ -37,5 +37,8 @@ def require_essentials(shipped: Facts, ontology: Facts) -> None:
             faults[s] = f"it must have {fact} and no other"
         elif p == OKM.settingKey and not ontology.objects(s, OKM.defaultValue):
             faults[s] = "it must have an okm:defaultValue"
+    for datatype in ontology.of_type(RDFS.iri + "Datatype"):
+        if shipped.about(datatype) and len(ontology.objects(datatype, OWL.iri + "equivalentClass")) > 1:
+            faults[datatype] = "it must have one definition; replace the old one, in an export or in its file"
     if faults:
         raise ValidationError([f"okm itself needs {short(term)}, so {cause}" for term, cause in faults.items()])

@@ -15,7 +15,7 @@ from okm.rdf.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED,
 from okm.rdf.terms import Fact, Quad, Triple, text_of
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import OKM, RDF
-from okm.reasoning.program import Program, may_run_on
+from okm.reasoning.program import Program, bears_on_classification, may_run_on
 from okm.reasoning.rule import Rule
 from okm.reasoning.runs import closure, try_alone, try_on
 from okm.reasoning.sample_contexts import Sampler
@@ -146,13 +146,14 @@ def recorded(reasoner: SituationReasoner, given: Iterable[Fact]) -> list[Fact]:
 def _classified(knowledge: Knowledge, change: Change, delta: Delta) -> tuple[set[Triple], list[Quad], list[Quad]]:
     """What HermiT last concluded of this ontology, with the quads that recorded it and those that will.
 
-    The rules take it as given, and publish it as inferred. It outlasts added axioms, but not removed ones.
+    The rules take it as given, and publish it as inferred. It outlasts added axioms, but not removed ones
+    that it could rest on.
     """
     stored = list(knowledge.reader.about([_CLASSIFIED], [SYSTEM]))
     current = kept = {triple for _, _, text, _ in stored for triple in unpacked(text_of(text))}
     if change.classified is not None:
         current = set(change.classified)
-    elif kept and delta.ontology_edit[0]:
+    elif kept and bears_on_classification(knowledge[stored_program], delta.ontology_edit[0]):
         logging.getLogger("okm").warning("axioms were removed, so HermiT's conclusions go; run `okm reason` again")
         current = set()
     return current, stored, stored if current == kept else [(_CLASSIFIED, LOG + "triples", packed(current), SYSTEM)]

@@ -6,6 +6,7 @@ file does not undo what was changed in other ways.
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, lru_cache
 from hashlib import blake2b
 from pathlib import Path
@@ -15,20 +16,22 @@ from okm.assets import Assets, read_text
 from okm.errors import ValidationError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
-from okm.owl.axiom_values import axioms, is_anonymous, normalise, skolemise
+from okm.owl.axiom_values import normalise, skolemise
 from okm.owl.ontology_reader import Document, read_document
 from okm.rdf.layout import ONTOLOGY_STATED, SYSTEM
-from okm.rdf.terms import Literal, Quad, Triple, is_blank, text_of
+from okm.rdf.terms import Literal, Quad, Term, Triple, is_blank, text_of
 from okm.rdf.triple_set import Facts
-from okm.rdf.vocabulary import OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS, short
-from okm.reasoning.swrl import IMP, SWRL
+from okm.rdf.vocabulary import OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS
 from okm.writing.change import Change
 from okm.writing.column_declarations import completed
 from okm.writing.essentials import require_essentials
+from okm.writing.merging import merged_around_edits
 from okm.writing.placement import graph_of_kind
 from okm.writing.versions import packed, unpacked
 
 _SOURCES, _DIGEST, _TRIPLES = LOG + "sources", LOG + "digest", LOG + "triples"
+# An exported file says in annotations like these what it was exported from. They are never stored.
+VERSION_INFO, EXPORT_MARK = OWL.iri + "versionInfo", "okm export: "
 # Editors add these imports by themselves. They declare only annotations and built-ins, so nothing is lost without them.
 _OF_EDITORS = (
     "http://protege.stanford.edu/plugins/owl/protege",
@@ -53,7 +56,11 @@ def source_change(knowledge: Knowledge) -> Change | None:
     _require_complete(paths, new)
     was, now, stored = _placed(old), _placed(new), knowledge.ontology.triples
     old_ontology, new_ontology = ({quad[:3] for quad in quads if quad[3] == ONTOLOGY_STATED} for quads in (was, now))
-    merged = _merged(old_ontology, new_ontology, stored)
+    merged, held_back = merged_around_edits(old_ontology, new_ontology, stored)
+    for name in held_back:
+        logging.getLogger("okm").warning(
+            "%s has changed in its file, but was edited in the store too; the stored edit stands", name
+        )
     change.edit_ontology(stored - merged, merged - stored)
     change.retracted.update(quad for quad in was - now if quad[3] != ONTOLOGY_STATED)
     change.asserted.update(quad for quad in now - was if quad[3] != ONTOLOGY_STATED)
@@ -69,9 +76,16 @@ def stored_digest(knowledge: Knowledge) -> str | None:
     return next((text_of(found) for _, found in knowledge.reader.values_of([_SOURCES], _DIGEST, [SYSTEM])), None)
 
 
-def read_knowledge(path: Path) -> Document:
-    """A file that may import okm's ontology, or the vocabulary of the editor that saved it."""
-    return read_document(path, provided=[ONTOLOGY, *_OF_EDITORS])
+def read_knowledge(path: Path, *, keep_marks: bool = False) -> Document:
+    """Read a file that may import okm's ontology, or the vocabulary of the editor that saved it."""
+    document = read_document(path, provided=[ONTOLOGY, *_OF_EDITORS])
+    if keep_marks:
+        return document
+    return replace(document, quads=[quad for quad in document.quads if not is_export_mark(quad[1], quad[2])])
+
+
+def is_export_mark(property: str, value: Term) -> bool:
+    return property == VERSION_INFO and text_of(value).startswith(EXPORT_MARK)
 
 
 @cache
@@ -111,33 +125,6 @@ def _placed(triples: Iterable[Triple]) -> set[Quad]:
     facts = Facts(triples)
     homes = {s: graph_of_kind(facts.with_superclasses(facts.objects(s, RDF.type))) for s in facts.by_subject}
     return {(s, p, o, homes[s] or ONTOLOGY_STATED) for s, p, o in facts.triples}
-
-
-def _merged(old: set[Triple], new: set[Triple], stored: frozenset[Triple]) -> set[Triple]:
-    """The stored ontology with the files' changes. A value or a rule that was edited on both sides stays as stored."""
-    edited = {slot for axiom in axioms(old - stored) for slot in _slots(axiom)}
-    merged = set(stored - (old - new))
-    for axiom in axioms(new - old - stored):
-        if clashes := edited & _slots(axiom):
-            logging.getLogger("okm").warning(
-                "%s has changed in its file, but was edited in the store too; the stored edit stands", min(clashes)
-            )
-        else:
-            merged |= axiom
-    # Rules share their variables, so one is declared for as long as any rule uses it.
-    used = {o for _, _, o in merged}
-    variables = {triple for triple in new | stored if triple[1:] == (RDF.type, SWRL + "Variable")}
-    return merged - variables | {triple for triple in variables if triple[0] in used}
-
-
-def _slots(axiom: frozenset[Triple]) -> set[str]:
-    """What the axiom gives the one value of: a rule of some name, or a term's data property."""
-    rules = {s for s, p, o in axiom if (p, o) == (RDF.type, IMP)}
-    return {
-        f"rule {o.text}" if s in rules else f"the {short(p)} of {short(s)}" + (f" ({o.language})" if o.language else "")
-        for s, p, o in axiom
-        if isinstance(o, Literal) and (p == RDFS.label if s in rules else not is_anonymous(s))
-    }
 
 
 @lru_cache(4)

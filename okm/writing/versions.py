@@ -35,6 +35,14 @@ def versions(knowledge: Knowledge) -> list[Version]:
     return found
 
 
+def triples_at(current: Iterable[Triple], history: list[Version], number: int) -> set[Triple]:
+    """The ontology as it was at a version, found by undoing the later ones."""
+    triples = set(current)
+    for version in reversed(history[number:]):
+        triples = triples - version.added | version.removed
+    return triples
+
+
 def version_quads(sequence: int, removed: Iterable[Triple], added: Iterable[Triple]) -> set[Quad]:
     node = f"{BASE}system/ontology/{sequence}"
     facts = {VERSION_OF_COMMIT: integer(sequence), REMOVED: packed(removed), ADDED: packed(added)}

@@ -1,6 +1,13 @@
+import re
+
 import pytest
 
 from tests import owlapi
+
+
+def unmarked(export):
+    """An export that does not say which version it is of, and so replaces the whole ontology."""
+    return re.sub(rb', "okm export: [^"]*"', b"", export)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from okm.editing.agreement import Comparison
 from okm.errors import ReasoningError
 from okm.rdf.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED
 from tests.conftest import ids, rows
+from tests.editing.conftest import unmarked
 from tests.reasoning.swrl import rule
 
 pytestmark = pytest.mark.usefixtures("java")
@@ -27,7 +28,7 @@ def test_a_restriction_applied_twice_and_removed_leaves_one_copy_then_none(store
             patterns = ("?r owl:onProperty okm:fee", "?s a <http://example.org/Free>")
             return [len(rows(engine, f"SELECT * {{ {pattern} }}")) for pattern in patterns]
 
-        (tmp_path / "before.ttl").write_bytes(engine.export_ontology())
+        (tmp_path / "before.ttl").write_bytes(unmarked(engine.export_ontology()))
         path = write("free.ttl", RESTRICTION)
         assert engine.apply_ontology(path, add=True).version == 2
         assert not engine.apply_ontology(path, add=True).changes

@@ -100,6 +100,7 @@ def test_a_diff_points_out_rules_that_are_idle_mistyped_private_or_slow(engine, 
         ("", {"okm:blocks": "okm:forbids"}, "okm itself needs okm:blocks"),
         ("", {'okm:contextKey "hour"': 'okm:contextKey "h"'}, "context:hour, so it must keep"),
         ("context:hour rdfs:range xsd:string .", {}, "and no other"),
+        ("rule:HighKbps owl:equivalentClass xsd:integer .", {}, "one definition"),
         ("", {'"morning"': '"early"'}, "--allow-removals"),
         ("okm:fee a owl:AnnotationProperty .", {}, "#fee> is declared as a data property and as an annotation"),
         ("context:_2024 a owl:DatatypeProperty .", {}, "_2024"),
@@ -117,7 +118,54 @@ def test_a_faulty_file_is_refused_and_changes_nothing(engine, edited, more, repl
 
 def test_a_fragment_is_pointed_to_add(engine, write):
     path = write("more.ttl", ":Mine a owl:Class .")
-    assert engine.diff_ontology(path).refusal.endswith("if it holds additions, use --add")
+    review = engine.diff_ontology(path)
+    assert review.refusal.endswith("if it holds additions, use --add")
+    assert review.removed == []
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        *((text, "holds no ontology") for text in ("", "# a note", "{}", "[]", '{"user": "ada"}')),
+        ("<http://example.org/new> a <http://www.w3.org/2002/07/owl#Ontology> .", "holds no ontology"),
+        ("format-version: 1.2\n[Term]\nid: okm:Service", "does not read OBO"),
+    ],
+)
+def test_a_file_with_no_ontology_is_called_that(engine, tmp_path, text, fault):
+    (tmp_path / "file").write_text(text)
+    for add in (False, True):
+        with pytest.raises(InputError, match=fault):
+            engine.diff_ontology(tmp_path / "file", add=add)
+
+
+def test_a_diff_looks_into_each_service(engine, load, edited):
+    load("items", "id,service\n" + "".join(f"song{number},S{number}\n" for number in range(8)) + "zebra,Z")
+    load("events", "user,item\n" + "".join(f"{user},song{n}\n" for user in ("ada", "ben") for n in range(8)))
+    load("items", "id,service\n" + "".join(f"more{number},S0\n" for number in range(12)) + "zulu,Z")
+    load("events", "user,item\n" + "".join(f"cy,more{n}\ncy,song{n % 8}\n" for n in range(12)))
+    review = engine.diff_ontology(edited(rule("no-zulu", NO_TV.replace("service:TV", "item:zulu"))))
+    assert [shift.user for shift in review.impact.shifts] == ["ada", "ben", "cy"]
+    assert review.impact.compared.startswith("This is a sample")
+
+
+FAST_IS_LOW = (
+    "context:bandwidth_kbps(?s, ?k) ^ swrlb:lessThan(900, ?k) -> context:bandwidth_level(?s, bandwidth_level:low)"
+)
+BOTH = "overlap: where bandwidth_kbps is {}, there is more than one bandwidth_level: High and Low"
+
+
+@pytest.mark.parametrize(
+    ("more", "replace", "notes"),
+    [
+        ("", {"minExclusive 50.0": "minExclusive 500.0"}, []),
+        ("", {"maxExclusive 4.0": "maxExclusive 64.0"}, [BOTH.format("above 50 and below 64")]),
+        (rule("odd", FAST_IS_LOW), {}, [BOTH.format("above 900")]),
+        ("", {"someValuesFrom rule:FromNight": "hasValue 22"}, ["leave a gap: where hour is 23, there is no daypart"]),
+    ],
+)
+def test_a_diff_points_out_thresholds_that_leave_a_gap_or_overlap(engine, edited, more, replace, notes):
+    review = engine.diff_ontology(edited(more, replace))
+    assert [note.removeprefix("the thresholds ") for note in review.notes if "thresholds" in note] == notes
 
 
 def test_an_individual_that_is_given_with_its_id_is_given_in_full(engine, write):

@@ -3,12 +3,16 @@
 import json
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
+
+import pytest
 
 from okm import demo
 from okm.rdf.layout import individual_iri, property_iri, value_iri
 from okm.rdf.vocabulary import BASE, PREFIXES
 from okm.reasoning import builtins
+from okm.reasoning.swrl import IMP
 from tests import owlapi
 from tests.conftest import ids
 
@@ -30,6 +34,29 @@ def functional(label, rule):
 
     body, head = (" ".join(atoms(side)) for side in rule.split("->"))
     return f'DLSafeRule(Annotation(rdfs:label "{label}") Body({body}) Head({head}))'
+
+
+@pytest.mark.slow
+def test_each_rule_renders_and_parses_back_in_both_of_proteges_editors(engine, tmp_path):
+    (tmp_path / "okm.ttl").write_bytes(engine.export_ontology())
+    documented = [text.strip() for page in (PROTEGE, RULES) for text in blocks(page, "swrl")]
+    typed = [("view" if text.startswith("Rule: ") else "tab", text) for text in documented]
+    outcomes = owlapi.try_rules(tmp_path / "okm.ttl", typed)
+    for editor, text in typed:
+        if "lessThan" in text:  # it parses, and then stops HermiT, as the docs say
+            assert "built-in atoms are not supported" in outcomes.pop((f"typed in {editor}", text))
+    assert {step: outcome for step, outcome in outcomes.items() if outcome != "ok"} == {}
+    assert Counter(step for step, _ in outcomes) == {
+        **dict.fromkeys(("view", "tab"), len(engine.workspace.knowledge.ontology.of_type(IMP))),
+        **dict.fromkeys(("hermit", "typed in view", "typed in tab"), 1),
+    }
+
+
+def test_the_turtle_example_passes_a_diff(engine, load, tmp_path):
+    load("items", "id,service\nalien,TV")
+    (tmp_path / "metered.ttl").write_text(*blocks(PROTEGE, "turtle"))
+    review = engine.diff_ontology(tmp_path / "metered.ttl", add=True)
+    assert (review.refusal, review.notes, review.not_run) == (None, [], [])
 
 
 def test_a_service_class_a_context_class_and_a_rule_change_the_recommendation(engine, load, tmp_path):
@@ -71,7 +98,7 @@ def test_the_worked_example(cli, tmp_path):
     run(start)
     additions = "ClassAssertion(okm:Network network:cellular) "
     additions += 'DataPropertyAssertion(okm:isMetered network:cellular "true"^^xsd:boolean) '
-    additions += functional("no-video-when-metered", *blocks(PROTEGE, "swrl"))
+    additions += functional("no-video-when-metered", blocks(PROTEGE, "swrl")[0])
     owlapi.edit(tmp_path / "okm.ttl", tmp_path / "okm.ttl", additions, "turtle", PREFIXES)
     diff, applied, answer = run(finish)
     assert diff.startswith(*blocks(PROTEGE, "text"))

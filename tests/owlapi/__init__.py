@@ -1,13 +1,13 @@
-"""Drives the OWL API, the library that Protégé reads and saves with.
+"""Drives the OWL API, which Protégé reads and saves with, and Protégé's two rule editors.
 
-Maven fetches it on first use. Without Java or Maven a test is skipped, or fails where CI is set.
+Maven fetches them on first use. Without Java or Maven a test is skipped, or fails where CI is set.
 """
 
 import hashlib
 import os
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ from filelock import FileLock
 SYNTAXES = ("rdfxml", "turtle", "owlxml", "functional", "manchester")
 
 HERE = Path(__file__).parent
-POM, PROGRAM = HERE / "pom.xml", HERE / "Protege.java"
+POM, PROGRAMS = HERE / "pom.xml", sorted(HERE.glob("*.java"))
 COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
 PREFIXES = {
     "okm": "https://w3id.org/okm/ontology#",
@@ -54,6 +54,18 @@ def edit(source: Path, target: Path, axioms: str, syntax: str, prefixes: Mapping
         _protege("edit", source, additions, syntax, target)
 
 
+def try_rules(path: Path, typed: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """The outcome of each step of RuleEditors.java, by the step and the rule. `typed` holds editors and rules."""
+    with TemporaryDirectory() as home:  # for Protégé's preferences
+        options = ["-Djava.awt.headless=true", f"-Duser.home={home}", f"-Djava.util.prefs.userRoot={home}"]
+        words = [word for pair in typed for word in pair]
+        output = _run(
+            require("java"), "-XX:TieredStopAtLevel=1", *options, "-cp", _classpath(), "RuleEditors", path, *words
+        )
+    lines = [line.split("\t") for line in output.splitlines()]
+    return {(line[0], line[1]): line[2] for line in lines if len(line) == 3}
+
+
 def require(program: str) -> str:
     """The program's path. Without it the test is skipped, or fails in CI."""
     if found := shutil.which(program):
@@ -69,7 +81,7 @@ def _protege(*arguments: str | Path) -> str:
 
 @cache
 def _classpath() -> str:
-    version = hashlib.sha256(POM.read_bytes() + PROGRAM.read_bytes()).hexdigest()[:16]
+    version = hashlib.sha256(b"".join(path.read_bytes() for path in (POM, *PROGRAMS))).hexdigest()[:16]
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "okm-tests", f"owlapi-{version}")
     home.mkdir(parents=True, exist_ok=True)
     classpath = f"{home}{os.pathsep}{home / '*'}"
@@ -78,7 +90,7 @@ def _classpath() -> str:
             maven, compiler = require("mvn"), require("javac")
             pom = shutil.copy(POM, home)
             _run(maven, "--batch-mode", "--quiet", "--file", pom, COPY_JARS, f"-DoutputDirectory={home}")
-            _run(compiler, "-encoding", "UTF-8", "-proc:none", "-cp", classpath, "-d", home, PROGRAM)
+            _run(compiler, "-encoding", "UTF-8", "-proc:none", "-cp", classpath, "-d", home, *PROGRAMS)
             (home / "ready").touch()
     return classpath
 

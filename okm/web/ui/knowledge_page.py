@@ -29,11 +29,12 @@ def export() -> Response:
 @blueprint.post("/knowledge")
 def upload() -> Response:
     add, applies, allow_removals = bool(text("add")), text("step") == "apply", bool(text("allow_removals"))
+    checked = text("checked") or None
     path, held = received()
 
     def task(_: Progress) -> str:
         if applies:
-            review = engine().apply_ontology(path, add=add, allow_removals=allow_removals)
+            review = engine().apply_ontology(path, add=add, allow_removals=allow_removals, checked=checked)
         else:
             review = engine().diff_ontology(path, add=add)
         refusal = review.refusal and review.refusal.replace(f"{path.parent}/", "")
