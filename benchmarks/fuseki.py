@@ -7,6 +7,7 @@ import argparse
 import os
 import statistics
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -95,15 +96,22 @@ def outage(events: int | None) -> None:
 def writes(count: int | None) -> None:
     count = count or 10_000
     with _running() as (fuseki, _), okm.open(fuseki.workspace, store=fuseki.url) as engine:
-        times, sizes = [], []
+        times: list[float] = []
+        peaks, done = [0.0] * 5, threading.Event()
+
+        def watch_disk() -> None:
+            """In a thread, since the peak comes during a compaction, while the writer waits."""
+            while not done.wait(0.2):
+                fifth = min(5 * len(times) // count, 4)
+                peaks[fifth] = max(peaks[fifth], disk_use(fuseki.folder / "database") / 1e6)
+
+        threading.Thread(target=watch_disk, daemon=True).start()
         for number in range(count):
             event = {"user": f"u{number % 100}", "item": f"i{number * number % 211}", "service": "TV"}
             times += latencies(engine.record, [[event]])
-            if number % 10 == 0:
-                sizes.append(disk_use(fuseki.folder / "database") / 1e6)
+        done.set()
         show("writes: one event at a time", summary(times))
-        fifths = (max(sizes[len(sizes) * n // 5 : len(sizes) * (n + 1) // 5]) for n in range(5))
-        show("writes: the database's peak in each fifth", ", ".join(f"{size:,.0f}" for size in fifths) + " MB")
+        show("writes: the database's peak in each fifth", ", ".join(f"{peak:,.0f}" for peak in peaks) + " MB")
         show("writes: compactions", str(max(int(path.name[5:9]) for path in fuseki.folder.glob("database/Data-*")) - 1))
 
 

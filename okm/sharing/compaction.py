@@ -8,16 +8,18 @@ so the query comes either after it or a whole compaction before it.
 import json
 import re
 import time
+from contextlib import suppress
 from typing import Literal
 from urllib.parse import urlsplit
 
-from okm.errors import WorkspaceError
+from okm.errors import StoreAwayError, WorkspaceError
+from okm.rdf.terms import text_of
 from okm.sharing import patches
 from okm.sharing.state import PREFIX, UPKEEP, State, shared
 from okm.stores.sparql_server import ServerStore
 
-# Writes wait during a compaction. For each second that the last took, at least this many commits pass before the next.
-_COMMITS_A_SECOND = 100
+# A small commit leaves about 1 MB of waste, which is the room that this many quads take in a compacted database.
+_QUADS_A_COMMIT = 2_400
 _PAUSE_SECONDS = 0.2
 # Longer than the other okms take to see an announcement.
 _NOTICE_SECONDS = 0.5
@@ -27,9 +29,15 @@ _LONGEST_SECONDS = 86_400
 
 
 def is_due(state: State, after_commits: float) -> bool:
-    since = abs(state.position.sequence - int(state.upkeep.get("compactedAt", 0)))
-    earned = _COMMITS_A_SECOND * float(state.upkeep.get("compactionSeconds", 0))
-    return "compactionDue" in state.upkeep or since >= max(after_commits, earned)
+    """Whether the waste has used up its room. All sizes are counted in commits' worth of waste.
+
+    The disk must hold the waste and two copies of the data, the old and the compacted one. `after_commits` is the room
+    for all three, so the peak stays level while the data grows. Writes wait during a compaction, which takes longer
+    the more data there is, so the waste may always grow as large as the two copies.
+    """
+    waste = abs(state.position.sequence - int(state.upkeep.get("compactedAt", 0)))
+    copies = 2 * int(state.upkeep.get("compactedQuads", 0)) / _QUADS_A_COMMIT
+    return "compactionDue" in state.upkeep or waste >= max(after_commits - copies, copies)
 
 
 def compact(store: ServerStore, state: State) -> bool:
@@ -37,9 +45,9 @@ def compact(store: ServerStore, state: State) -> bool:
     patches.prune(store, state.position)
     store.endpoint.update(f"{PREFIX} INSERT DATA {{ {shared(f'<{UPKEEP}> :compactionDue true')} }}")
     time.sleep(_NOTICE_SECONDS)
-    started = time.monotonic()
     outcome = _run(store)
-    facts = f"<{UPKEEP}> :compactedAt {state.position.sequence} ; :compactionSeconds {time.monotonic() - started:.2f}"
+    quads = _count_quads(store, state) if outcome == "done" else 0
+    facts = f"<{UPKEEP}> :compactedAt {state.position.sequence} ; :compactedQuads {quads}"
     old = shared(f"<{UPKEEP}> ?p ?o")
     store.endpoint.update(f"{PREFIX} DELETE {{ {old} }} INSERT {{ {shared(facts)} }} WHERE {{ OPTIONAL {{ {old} }} }}")
     if outcome == "stuck":
@@ -48,6 +56,13 @@ def compact(store: ServerStore, state: State) -> bool:
             "stop Fuseki, delete the dataset's Data- folders but the highest, and start it again"
         )
     return outcome == "done"
+
+
+def _count_quads(store: ServerStore, state: State) -> int:
+    with suppress(StoreAwayError):
+        return int(text_of(store.select("SELECT (COUNT(*) AS ?quads) WHERE { GRAPH ?g { ?s ?p ?o } }")[0][0]))
+    # The count took too long.
+    return int(state.upkeep.get("compactedQuads", 0))
 
 
 def _run(store: ServerStore) -> Literal["done", "stuck", "not offered"]:

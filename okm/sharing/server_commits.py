@@ -87,7 +87,7 @@ class Parcel:
         if self._quads >= PART_QUADS or not self.has_patch:
             return self._send_staged(start, provided)
         part = merged(self._spooled())
-        record = [*self._record(start, 1), *patches.part_record(self._commit, 0, part.packed(), small=True)]
+        record = self._record(start, 1, part.packed())
         removed, added = blocks(part.removed), blocks({**part.added, **turtle_by_graph(record)})
         if self._overwritten:
             rows = " ".join(f"(<{graph}> <{s}> <{p}>)" for graph, s, p in self._overwritten)
@@ -103,12 +103,17 @@ class Parcel:
         self._spool.seek(0)
         return map(Part.unpacked, self._spool)
 
-    def _record(self, start: Position, parts: int) -> list[Quad]:
-        numbers = {"quads": self._quads, "receipt": self._receipt, "after": start.sequence}
-        record: list[Quad] = [(self._commit, LOG + name, integer(number), SHARING) for name, number in numbers.items()]
+    def _record(self, start: Position, parts: int, inline: str | None = None) -> list[Quad]:
+        """What the sharing graph is to say of this commit."""
+        record: list[Quad] = [
+            (self._commit, LOG + "after", integer(start.sequence), SHARING),
+            (self._commit, LOG + "receipt", integer(self._receipt), SHARING),
+        ]
+        if self.has_patch:
+            record.append(patches.patch_quad(patches.Patch(start, self._commit, self._quads, parts, inline)))
         if self.erases or self._quads >= _WASTEFUL_QUADS:
             record.append((UPKEEP, LOG + "compactionDue", boolean(True), SHARING))
-        return record + patches.record(self._commit, start, parts) if self.has_patch else record
+        return record
 
     def _send_staged(self, start: Position, provided: str) -> State:
         """Each graph has a staging graph for what is to go from it, and one for what is to come to it."""
@@ -118,7 +123,7 @@ class Parcel:
         try:
             self._update(f"INSERT DATA {{ {_listed([whole])} }}")
             for number, part in enumerate(self._spooled()):
-                record = patches.part_record(self._commit, number, part.packed(), small=False) if self.has_patch else []
+                record = patches.part_quads(self._commit, number, part) if self.has_patch else []
                 self._upload(Part(part.removed, {**part.added, **turtle_by_graph(record)}), staged)
             self._upload(Part({}, turtle_by_graph(self._record(start, self._parts))), staged)
             for chunk in chunks(self._overwritten, PART_QUADS):

@@ -63,7 +63,7 @@ def pinned() -> str:
     TDB2 remembers the terms that it did not find, and can go on doing so if a query asks for one just as an update
     makes it. For that reason too a receipt is a number, which TDB2 does not look up.
     """
-    names = "head place beat staging receipt after learned stamp quads parts smallPart packed ownGraph"
+    names = "head place beat staging receipt after learned stamp patch packed ownGraph"
     terms = [*(LOG + name for name in names.split()), WORKSPACE, UPKEEP, SYSTEM, *PUBLISHED]
     return shared(f"<{SHARING}> :uses <{'>, <'.join(terms)}>")
 

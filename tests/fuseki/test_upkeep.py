@@ -7,7 +7,8 @@ import pytest
 import okm
 from okm import InputError, WorkspaceError
 from okm.operations.backups import restore
-from okm.sharing.state import look
+from okm.sharing.compaction import is_due
+from okm.sharing.state import PREFIX, Position, State, look
 from okm.sparql import with_prefixes
 from tests.fuseki.conftest import events, facts, require_alike
 from tests.fuseki.servers import disk_use, eventually
@@ -59,7 +60,7 @@ def test_an_erasure_reaches_fusekis_files_and_every_replica(join, server, fuseki
     require_alike(one, other)
     other.close()
     assert places_with(fuseki.folder / "database", "zebedee") == places_with(tmp_path, "zebedee") == []
-    assert not server.select("SELECT * { GRAPH ?g { ?s <https://w3id.org/okm/system#packed> ?o } }")
+    assert not server.select(PREFIX + "SELECT * { GRAPH ?g { ?s :patch|:packed ?o } }")
 
 
 def test_single_writes_are_compacted_away(join, server, fuseki):
@@ -72,3 +73,10 @@ def test_single_writes_are_compacted_away(join, server, fuseki):
     eventually(lambda: look(server).upkeep.get("compactedAt") == "13")
     assert disk_use(fuseki.folder / "database") < before / 2
     assert events(engine) == 12
+
+
+@pytest.mark.parametrize(("quads", "commits"), [(0, 500), (120_000, 400), (1_200_000, 1_000)])
+def test_compactions_are_spaced_by_the_size_of_the_data(quads, commits):
+    upkeep = {"compactedAt": "1000", "compactedQuads": str(quads), "compactionSeconds": "60"}
+    states = (State(Position(1_000 + since), [], [], upkeep, False) for since in (commits - 1, commits))
+    assert [is_due(state, 500) for state in states] == [False, True]
