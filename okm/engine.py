@@ -616,8 +616,7 @@ class Engine:
         return tokens.revoke(self.workspace, id)
 
     def authenticate(self, secret: str) -> Token | None:
-        with self.workspace.turn() as knowledge:
-            return knowledge[tokens.Tokens].by_digest.get(tokens.digest(secret))
+        return tokens.authenticate(self.workspace, secret)
 
     # Privacy and backups
 

@@ -48,6 +48,15 @@ class Tokens:
         return UNCHANGED if set(change.old["user"]) <= set(change.new["user"]) else REBUILD
 
 
+def authenticate(workspace: Workspace, secret: str) -> Token | None:
+    """Every HTTP request comes here, so a known token is found without waiting for a turn."""
+    known = workspace.peek(Tokens)
+    if known and (token := known.by_digest.get(digest(secret))):
+        return token
+    with workspace.turn() as knowledge:
+        return knowledge[Tokens].by_digest.get(digest(secret))
+
+
 def create(workspace: Workspace, role: str, user: str | None, name: str | None) -> tuple[str, Token]:
     if role not in list(Role):
         raise InputError(f"{role!r} is not a role; {nearest(str(role), map(str, Role))}")

@@ -10,7 +10,7 @@ from okm.owl.syntaxes import parse
 from okm.querying.graph_edit import Edit
 from okm.rdf.terms import Literal, Term, is_blank
 from okm.workspace import Workspace
-from okm.writing.turns import yielding
+from okm.workspace.locking import background_work
 
 
 def write_graph(
@@ -22,7 +22,7 @@ def write_graph(
         edit.create(graph)
     if replace:
         edit.clear(graph)
-    with yielding():
+    with background_work():
         for number, document in enumerate(documents):
             try:
                 parsed = parse(document)

@@ -24,7 +24,7 @@ def read_in_parts(workspace: Workspace, batch: Batch, read: Callable[[Batch], No
         read(batch)
         return False
     # It loads no view of the catalogue, which would be fetched again after every part.
-    parts = knowledge.heir()
+    parts = knowledge.fork()
     gate = _Unlearning(parts)
 
     def set_down() -> None:

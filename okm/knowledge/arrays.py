@@ -20,7 +20,7 @@ Texts = pl.Series | list[str | None]
 NONE = -1
 NO_CODES: Codes = np.zeros(0, np.int64)
 
-# A polars expression costs as much to start as Python takes over this many rows.
+# Up to this many rows, a Python loop is quicker than starting a polars expression.
 FEW_ROWS = 100
 _SHORT_COLUMN = 5_000
 # Counting codes beats sorting them while they span at most this many times their number.
@@ -73,7 +73,7 @@ class Index(Generic[Key]):
 
 
 def _by_distinct(keys: Iterable[Any], coded: Callable[[list[Any]], Codes]) -> Codes:
-    """Of a long column, only the distinct keys become Python's strings."""
+    """Call `coded` on the distinct keys only, because making Python strings of a long column is slow."""
     if not isinstance(keys, pl.Series):
         return coded(list(keys))
     if len(keys) <= _SHORT_COLUMN:
@@ -81,10 +81,10 @@ def _by_distinct(keys: Iterable[Any], coded: Callable[[list[Any]], Codes]) -> Co
     if not keys.count():
         return np.full(len(keys), NONE)
     if (head := keys.head(_SHORT_COLUMN)).is_sorted() and head[0] != head[-1]:
-        # As a view's key is. Equal keys then come in runs, and need no hashing.
+        # A view's key column is sorted. Equal keys then come in runs, and need no hashing.
         found = keys.rle_id()
     else:
-        # Categories of their own are freed with the column. They count from 0, and a null becomes the last.
+        # Unlike polars' global categories, these count from 0 and are freed with the column.
         found = keys.cast(pl.Categorical(pl.Categories.random())).to_physical()
     places = found.cast(pl.Int64).fill_null(NONE).to_numpy()
     last = np.full(places.max() + 2, NONE)
@@ -156,7 +156,7 @@ def runs(ordered: Codes) -> dict[int, slice]:
 
 
 def joined(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Arrays of one record type, end to end. As plain bytes: NumPy would check and copy them field by field."""
+    """Concatenate record arrays as plain bytes. `np.concatenate` would check and copy them field by field."""
     plain = np.dtype((np.void, arrays[0].itemsize))
     return np.concatenate([array.view(plain) for array in arrays]).view(arrays[0].dtype)
 
@@ -193,8 +193,8 @@ def _epoch_seconds(text: str) -> float:
 
 
 def in_order(groups: Codes, order: Codes) -> Codes:
-    """These positions by their groups, which are not negative, and within each in the order given."""
-    # A plain sort is many times faster than a stable one that tells positions.
+    """Stably sort the positions in `order` by their groups, which must not be negative."""
+    # Sorting group and position as one number is many times faster than a stable argsort.
     found: Codes = order[np.sort((groups[order] << 32) + np.arange(len(order))) & 0xFFFFFFFF]
     return found
 

@@ -25,8 +25,8 @@ T = TypeVar("T")
 
 EVENTS = "events"
 
-# `save` writes a view that is this many commits, or rows, behind. One that is far behind is written unasked,
-# which bounds what the next process must catch up on if this one is killed.
+# `save` writes a view whose file lags by this many commits, or rows. A view that lags far behind is written without
+# a call to `save`, which limits what the next process must catch up on if this one is killed.
 _BEHIND, _FAR_BEHIND = (100, 1_000), (400, 5_000)
 # A saved view that is not in use is caught up after this many commits, while the log still reaches back to it.
 _IDLE_COMMITS = 1_000
@@ -134,22 +134,22 @@ class Knowledge:
         self.log.forget()
         self._ontology = None
 
-    def heir(self) -> "Knowledge":
-        """One for another thread. It shares only the views' rows as they are now, and rows never change.
+    def fork(self) -> "Knowledge":
+        """A Knowledge for another thread, with caches of its own. It starts from the views' rows as they are now.
 
-        Its store may never become the workspace's, so it saves nothing until `save` is called.
+        It may be given a copy of the store that is later thrown away, so it writes no files until `save` is called.
         """
-        heir = Knowledge(self.reader.store, self.assets, self.cache, self.pseudonym)
-        heir.reader.text, heir._ontology, heir._saves = self.reader.text, self._ontology, False
+        fork = Knowledge(self.reader.store, self.assets, self.cache, self.pseudonym)
+        fork.reader.text, fork._ontology, fork._saves = self.reader.text, self._ontology, False
         at = self.head.sequence, self.head.stamp
-        heir._inherited = self._inherited | {
+        fork._inherited = self._inherited | {
             name: (view.rows.copy(), *at, view.unsaved) for name, view in self.views.items()
         }
-        heir._saved_at = dict(self._saved_at)
-        return heir
+        fork._saved_at = dict(self._saved_at)
+        return fork
 
     def builders(self) -> list[Callable[["Knowledge"], Any]]:
-        """What has been built, and is still good."""
+        """The classes and functions whose caches are in memory."""
         return self._caches.builders()
 
     def save(self) -> None:
@@ -182,7 +182,7 @@ class Knowledge:
         self._idle_checked = self.head.sequence
         for name, (sequence, stamp) in self.cache.saved_views().items():
             if name not in self.views and self.head.sequence - sequence >= _IDLE_COMMITS:
-                # Its query may be gone or at fault, which is for whoever needs the view to hear.
+                # Its query may have been deleted or broken. That is reported when the view is needed.
                 with suppress(OkmError):
                     kind = key_of(name, self.reader.text(f"views/{name}")) or "term"
                     if kind not in self._since(sequence, stamp, self.head).whole:
@@ -214,5 +214,5 @@ class Knowledge:
 
 
 def _precedence(view: View) -> tuple[int, bool]:
-    """An event arrives after the item and the situation that it names, and an item before what is said of it."""
+    """The order in which views are updated: items before their descriptors, and both before the events on them."""
     return KINDS.index(view.key or "term"), view.name != "items"

@@ -98,7 +98,7 @@ class Cache:
         return None
 
     def save_rows(self, view: str, query: str, rows: Rows, head: Head) -> None:
-        """Only their patch, if the settled rows are here already."""
+        """Write a view's rows. If the settled rows are in the folder already, only the patch is written."""
         if not self._folder:
             return
         if rows.file and (self._folder / rows.file).exists():
@@ -106,7 +106,7 @@ class Cache:
             file = _File(view, digest(rows.file), head.sequence, head.stamp)
             frame = pl.concat([rows.patch, keys], how="diagonal", rechunk=True)
         else:
-            # That also leaves out the keys of whatever was erased when the folder was cleared.
+            # Settling also drops the patched keys, which could name a user who has been erased.
             rows.settle()
             file, frame = _File(view, digest(query), head.sequence, head.stamp), rows.settled
             rows.file = file.name
@@ -116,7 +116,7 @@ class Cache:
                 (self._folder / other.name).unlink(missing_ok=True)
 
     def _files(self, view: str) -> list["_File"]:
-        """The latest last."""
+        """A view's files, oldest first."""
         names = [path.name for path in self._folder.glob(f"{view}.*.parquet")] if self._folder else []
         found = filter(None, map(_FILE.fullmatch, names))
         return sorted(

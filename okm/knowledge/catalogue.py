@@ -44,7 +44,7 @@ _NO_ENTRIES: _Entries = (NO_CODES, NO_CODES, NO_CODES, np.zeros(0))
 
 
 class Services:
-    """Arrays over services have one more entry, the last, which NONE reaches: contents with no service."""
+    """An array over services has one extra entry at the end, so index NONE (-1) stands for having no service."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         rows = knowledge.view("services").sort("id").rows()
@@ -97,7 +97,7 @@ class Catalogue:
         self._order = NO_CODES
         self._by_service: dict[int, Codes] | None = None
         self.codes = self._enter(_one_each(knowledge.follow_view("items", self._on_items)))
-        """The items that exist; a code outlives its item."""
+        """The items that exist. A deleted item's code is not here, but keeps its place in the arrays."""
         self.has_windows = self._any_window(slice(None))
 
     def _on_items(self, change: RowChange) -> ItemChange:
@@ -193,8 +193,10 @@ class Catalogue:
             fresh = np.array(sorted(range(size, self.size), key=id_of))
             places = np.array([bisect(self._order, id, key=id_of) for id in self._ids(fresh)])
             self._order = np.insert(self._order, places, fresh)
-            shifts = np.repeat(np.arange(len(fresh) + 1), np.diff(places, prepend=0, append=size))
-            self._rank = np.concatenate([rank + shifts[rank], fresh])
+            # Each old item moves down by the number of new ones before it.
+            shifts = rank >= places[0] if len(fresh) == 1 else np.bincount(places, minlength=size + 1).cumsum()[rank]
+            self._rank = np.empty(self.size, np.int64)
+            np.add(rank, shifts, out=self._rank[:size])
             self._rank[fresh] = places + np.arange(len(fresh))
 
 
@@ -203,7 +205,7 @@ def _amended(codes: Codes, gone: Codes, come: Codes) -> Codes:
 
 
 def _one_each(rows: pl.DataFrame) -> pl.DataFrame:
-    """Rules may add a second value to a stated one, and the strictest holds."""
+    """One row for each item. Where a rule has added a second value to a stated one, the stricter is kept."""
     if len(rows) < 2 or rows["item"].n_unique() == len(rows):
         return rows
     times = {name: pl.Series(instants(rows[name]), nan_to_null=True) for name in _WINDOW}
@@ -241,12 +243,12 @@ class Descriptions:
         self.fields: list[str] = sorted(rows["field"].unique())
         """The property of each field code."""
         self._strays: set[str] = set()
-        """What is described, and is no item."""
+        """The IRIs that have descriptors but are not items."""
         direct, inherited = self._entries(rows)
         size = self._catalogue.size
         self.direct = Described(Ragged(direct[0], size), *direct)
         self.inherited = self.direct if inherited is direct else Described(Ragged(inherited[0], size), *inherited)
-        """With each descriptor, those above it too: a liking for a genre reaches its subgenres."""
+        """Each descriptor with its broader ones too, so that a liking for a genre covers its subgenres."""
         self.size = len(self._codes)
 
     def _on_items(self, change: ItemChange) -> Codes | Outcome:
@@ -281,7 +283,7 @@ class Descriptions:
         self.inherited = self.direct if same else spliced(self.inherited, inherited)
 
     def _entries(self, rows: pl.DataFrame) -> tuple[_Entries, _Entries]:
-        """The direct ones, and with them the inherited. An item's are in the order of their IRIs."""
+        """The direct entries, and the entries with the inherited ones. An item's are in the order of their IRIs."""
         item, descriptor = self._items.get_all(rows["item"]), self._codes.add_all(rows["descriptor"])
         fields: Index[str] = Index()
         fields.add_all(self.fields)

@@ -1,4 +1,4 @@
-"""The named graphs that clients have made. They are kept beside okm's own, and steer nothing."""
+"""The named graphs that clients have made. They are stored beside okm's own, and affect no answer."""
 
 from collections.abc import Collection
 
@@ -16,7 +16,7 @@ def own_graphs(knowledge: Knowledge) -> list[str]:
 
 
 def registration(graph: str) -> Quad:
-    """A store need not remember an empty graph, and may hold graphs that are none of okm's business."""
+    """The quad that lists a client's graph. A store may forget an empty graph, and may hold other programs' graphs."""
     return graph, _IS_OWN, boolean(True), SYSTEM
 
 

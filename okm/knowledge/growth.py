@@ -18,7 +18,7 @@ class _Room(bytearray):
 
 
 def extended(array: A, more: NDArray[Any]) -> A:
-    """Both, end to end. The result may share the memory of the first."""
+    """`array` followed by `more`. If `array` has spare room after it, the result uses that and nothing is copied."""
     if not len(more):
         return array
     room, size = cast(object, array.base), len(array) + len(more)
@@ -37,7 +37,7 @@ def padded(array: A, size: int, fill: float = 0) -> A:
 
 
 class Splice:
-    """Gives some of a Ragged's rows other entries. `rows` then cuts up the flat arrays that `of` makes."""
+    """Replaces some rows of a Ragged. `of` makes each new flat array, and `rows` is the Ragged for those."""
 
     def __init__(self, rows: Ragged, changed: Codes, owners: Codes, size: int) -> None:
         """`changed` are rows, and `owners` gives each new entry's row; both are in order."""

@@ -60,7 +60,10 @@ NO_EVENTS: Events = np.zeros(0, EVENT)
 
 
 class PastSituations:
-    """A cell is one value of one dimension that can be learned from: (property, value or bin)."""
+    """The situations in which events happened, each as a set of cells.
+
+    A cell is one value of a dimension that is learned from, as (property, value or bin).
+    """
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._codes, self._fields = knowledge.situations, knowledge[Fields]
@@ -99,7 +102,7 @@ class PastSituations:
         self._rows = Ragged(self._owner + 1, len(self._codes) + 1)
         fresh = self.dimensions.add_all([property for property, _ in self.cells.keys[len(self.dimension_of) :]])
         self.dimension_of = np.concatenate([self.dimension_of, fresh])
-        # One code for situations that differ only in the clock. The last entry, for NONE, stays 0.
+        # Situations that differ only in hour and weekday get the same `setting`. The last entry, for NONE, stays 0.
         self.setting = np.pad(self.setting, (0, len(self._codes) + 1 - len(self.setting)))
         for code, facts in given.items():
             self.setting[code] = self._settings.add(frozenset(facts))

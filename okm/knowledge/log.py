@@ -17,9 +17,9 @@ WORKSPACE = LOG + "workspace"
 # A view's key is one of these. A part belongs to a user, as a presence or a schedule's entry does.
 # "term" stands for all else: services, values, fields, settings.
 KINDS = ("term", "user", "part", "item", "situation", "commit")
-# Touched as a whole when a fact changes that situations are inferred against.
+# Markers that caches can depend on. This one is touched when a fact changes that the rules for situations read.
 BACKGROUND = "background"
-# Touched as a whole when another process has written to a shared store, and when it has made or revoked a token.
+# Touched when another process has written to a shared store, and when that write made or revoked a token.
 ELSEWHERE, TOKENS = "elsewhere", "tokens"
 # A record names at most this many keys of a kind. Past it, it says that all may have changed.
 _NAMED = 5_000
@@ -33,6 +33,8 @@ VERSION_OF_COMMIT = LOG + "ontologyVersionOf"
 
 @dataclass
 class Touched:
+    """What commits may have changed: some `keys` of each kind, and the kinds and markers that changed as a `whole`."""
+
     keys: dict[str, set[Term]] = field(default_factory=dict)
     whole: set[str] = field(default_factory=set)
 
@@ -58,7 +60,7 @@ class Head:
 
     sequence: int = 0
     stamp: str = ""
-    """Random, so that a cache of a copy that has since gone its own way is not taken for this store's."""
+    """Random. Two copies of a store can reach the same sequence number by different commits."""
     last_ordinal: int = 0
     learned: bool = True
     """False between a write and the commit of what was learned from it."""
@@ -126,7 +128,7 @@ class Log:
         return touched
 
     def expired(self, sequence: int) -> list[Quad]:
-        """What a commit prunes. Of an import or a change to the ontology, the time and the message stay."""
+        """The old records that a commit deletes. Imports and ontology changes keep their time and message."""
         last = sequence - _FOLLOWED - 1
         if last <= 0 or last % _PRUNED:
             return []

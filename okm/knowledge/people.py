@@ -31,7 +31,7 @@ class Person:
         return zone_named(self.timezone) if self.timezone else None
 
     def lowest_age(self, year: int) -> int | None:
-        """A birth year leaves the age open by one, and for an age limit the younger is the safe reading."""
+        """A birth year allows two ages. This is the younger, which is the safe one for an age limit."""
         if self.birth_year is not None:
             # Asking about a later year must not lift a child's age limit today.
             return max(min(year, date.today().year) - self.birth_year - 1, 0)

@@ -17,18 +17,18 @@ class Pseudonyms:
     key: bytes | None = field(default=None, repr=False)
 
     def __call__(self, id: str) -> str:
-        """A pseudonym stands for itself, so that an id which okm has shown can be given back to it."""
+        """The id as it is stored. A pseudonym is returned unchanged, so callers may send back an id that okm showed."""
         if self.key is None or not isinstance(id, str) or not id or _PSEUDONYM.fullmatch(id):
             return id
         return _PREFIX + hmac.digest(self.key, id.encode(errors="surrogatepass"), "sha256")[:16].hex()
 
     @property
     def fingerprint(self) -> str | None:
-        """It tells one key from another. No id holds a NUL, so it is nobody's pseudonym."""
+        """Identifies the key without revealing it. No id contains a NUL, so this is no user's pseudonym."""
         return None if self.key is None else self("\0").removeprefix(_PREFIX)
 
     def directory(self) -> MutableMapping[str, T]:
-        """A mapping that holds stored ids, and is asked by the callers' own."""
+        """An empty mapping whose keys are stored as pseudonyms, and can be looked up by the real ids."""
         return {} if self.key is None else _Directory(self)
 
 

@@ -15,7 +15,10 @@ _SHORT_PATCH, _PATCH_SHARE = 2_000, 1 / 8
 
 
 class Rows:
-    """The `settled` rows are in the order of their keys. Those of the `patched` keys are in the `patch` instead."""
+    """A large sorted frame (`settled`), and a small one of recent changes (`patch`).
+
+    For a key in `patched`, the rows in the patch count and the settled ones do not. `settle` merges the two.
+    """
 
     def __init__(self, key: str | None, frame: pl.DataFrame) -> None:
         self._key = key
@@ -39,7 +42,7 @@ class Rows:
         return found.vstack(self.patch.filter(self._has(self.patch, patched))) if patched else found
 
     def replace(self, keys: Iterable[str], new: pl.DataFrame) -> pl.DataFrame:
-        """It tells the rows that these keys had."""
+        """Give these keys new rows, and return those that they had."""
         keys = set(keys)
         old, kept = self.of(keys), self.patch
         if again := keys & self.patched:
@@ -55,7 +58,7 @@ class Rows:
         return old
 
     def restore(self, patched: Iterable[str], patch: pl.DataFrame) -> None:
-        """Take up a saved patch."""
+        """Use a patch that was read from a file."""
         self.patched, self.patch = set(patched), patch
         self._frame = None if self.patched else self.settled
 
@@ -85,7 +88,7 @@ class Rows:
         if self._key and not frame[self._key].is_sorted():
             frame = frame.sort(self._key)
         if len(frame) > _SHORT_PATCH:
-            # A null that was read takes 16 bytes, and one that is made so takes none.
+            # A column of nulls takes 16 bytes a row as read from CSV, and nothing when made by `clear`.
             frame = frame.with_columns(column.clear(len(frame)) for column in frame if not column.count())
         self.settled = self._frame = frame
         self.patch, self.patched = frame.clear(), set()

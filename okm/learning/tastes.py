@@ -18,7 +18,7 @@ class Taste:
     """In order."""
     rewards: Floats
     size: float
-    """Of all rewards, whatever their signs."""
+    """The sum of the absolute values of all the user's rewards."""
     uses: Floats
     """The events on items that have the descriptor."""
     events: float
@@ -40,7 +40,7 @@ class Tastes(PerUser[Taste]):
         self._descriptions = knowledge.follow(Descriptions, self.forget)
 
     def within(self, whole: Taste, cells: tuple[int, ...]) -> Taste:
-        """Learned from those of its events whose situation has one of these cells."""
+        """The taste that is learned from only those events whose situation has one of these cells."""
         if cells not in whole.within:
             owners, found = self.situations.cells_of(whole.source["situation"])
             whole.within[cells] = self.build(whole.source[np.unique(owners[np.isin(found, cells)])])

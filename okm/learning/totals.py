@@ -67,6 +67,8 @@ class EntryChange(NamedTuple):
 
 
 class Ledger:
+    """One entry for each user and item that they have events on, and each item's sums over all users."""
+
     def __init__(self, knowledge: Knowledge) -> None:
         self._history = knowledge.follow(History, self._on_events)
         self._items, self._services = knowledge.items, knowledge.services
@@ -76,7 +78,7 @@ class Ledger:
         self.service_rewards = np.zeros(0)
         """By service code, of the events that name no item; in _UNITs."""
         self.strongest = 0.0
-        """No item's likings are larger in size."""
+        """An upper bound on the absolute values in `likings`."""
         entries = self._enter(self._history.everyone())
         self._by_user = {user: entries[run] for user, run in runs(entries["user"]).items()}
 
@@ -90,14 +92,14 @@ class Ledger:
         return self.likings[items] * _UNIT
 
     def cover(self) -> None:
-        """Lengthen the sums to every code."""
+        """Lengthen the arrays of sums, so that every item and service has a place in them."""
         size = len(self._items)
         self.likings, self.rewards = padded(self.likings, size), padded(self.rewards, size)
         self.plays, self.users = padded(self.plays, size), padded(self.users, size)
         self.service_rewards = padded(self.service_rewards, len(self._services))
 
     def _on_events(self, added: AddedEvents) -> EntryChange:
-        """Only the entries of the users and items that the new events name."""
+        """Compute the entries again for the pairs of user and item that the new events name."""
         bearing = []
         for user, new in added.users.items():
             events = self._history.of(user)
@@ -141,7 +143,7 @@ def _in_units(values: Floats) -> Floats:
 
 
 def _uses(entries: Entries) -> tuple[Floats, Floats, Floats]:
-    """Rewards, plays, and the plays that were first ones."""
+    """Each entry's reward, its plays, and 1 for the first of those plays."""
     return _in_units(entries["reward"]), entries["plays"], np.ones(len(entries))
 
 
@@ -173,7 +175,7 @@ class Population:
 
     @property
     def popularity(self) -> Floats:
-        """Of every item. It is worked out again after each event, so ask `popularity_of` about a few."""
+        """For every item. It is computed again after each event, so use `popularity_of` if you need only a few."""
         if self._popularity is None:
             self._popularity = self.popularity_of(slice(self._catalogue.size))
         return self._popularity
@@ -184,7 +186,7 @@ class Population:
 
     @property
     def most_popularity(self) -> float:
-        """No item's is larger in size."""
+        """An upper bound on the absolute value of any item's popularity."""
         return self._ledger.strongest * self._per_user
 
     @property

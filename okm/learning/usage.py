@@ -71,7 +71,7 @@ class UsageTables(PerUser[Usage]):
         )
 
     def weights(self, users: Sequence[int]) -> list[dict[str, float]]:
-        """Of many users at once, which is several times quicker than one by one."""
+        """Each user's weights. Computing them together is several times quicker than one by one."""
         if len(self._services) < 2:
             # A dimension's weight is what it tells about the choice of a service.
             return [{} for _ in users]
@@ -98,7 +98,7 @@ class UsageTables(PerUser[Usage]):
         return rows // cells, rows % cells, counts.reshape(-1, width).astype(np.float64)
 
     def _tally(self, events: Events, services: Codes, cells: Codes) -> "_Tally":
-        """Its tables have room for these services and cells too."""
+        """Place the events in tables that also have columns for these services and rows for these cells."""
         used = services_of(events, self._catalogue.service)
         counted = np.flatnonzero(used != NONE)
         owners, cell = self.situations.cells_of(events["situation"][counted])

@@ -21,7 +21,7 @@ from okm.recommend.blend.fitting import fitted, prepare
 from okm.recommend.blend.learned import SMALL
 from okm.recommend.blend.stored import BLEND, Fit, stored_fit, stored_quads
 from okm.workspace import Workspace
-from okm.writing.turns import yielding
+from okm.workspace.locking import background_work
 
 log = logging.getLogger("okm")
 
@@ -78,7 +78,7 @@ class _Refit:
         self.basis = book.basis(self._world)
         self._repeats = book.repeats(knowledge[Population].repeats)
 
-    @yielding()
+    @background_work()
     def compute(self) -> Fit:
         if not len(self._world.log):
             return Fit()

@@ -26,7 +26,7 @@ _CALENDAR = ("monday", "tuesday", "wednesday", "thursday", "friday", *_WEEKEND, 
 _MOST_SERVICES, _MOST_VALUES, _MOST_DIMENSIONS = 10, 24, 12
 _INTERESTS, _NEIGHBOURS, _EDGES_EACH = 14, 6, 3
 _LATEST, _FEW_ITEMS = 120, 20_000
-_CATALOGUE_VIEWS = ("concepts", "makings", "summaries")
+_CATALOGUE_VIEWS = ("concepts", "capture-contexts", "summaries")
 _EVENT = {OKM.content: "item", OKM.service: "service", OKM.time: "time", OKM.action: "action", OKM.rating: "rating"}
 
 

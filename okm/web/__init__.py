@@ -1,7 +1,9 @@
 """The HTTP API: parse, call the engine, render. A file here adds its routes by defining `blueprint`."""
 
+from collections.abc import Callable
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 from flask import Flask, Response
 
@@ -10,15 +12,21 @@ from okm.engine import Engine
 from okm.web.access import admit
 from okm.web.monitoring import Monitor
 from okm.web.problems import problem_of
-from okm.web.request_limits import BoundedRequest, CrossOrigin, RateLimit, Strangers
+from okm.web.request_limits import BoundedRequest, CrossOrigin, RateLimit, UnauthenticatedLimit
 from okm.web.server_settings import ServerSettings
 from okm.web.ui import mount
+
+
+class _Application(Flask):
+    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        """No view or hook here is a coroutine. Flask would inspect each of them on every request to find that out."""
+        return func
 
 
 def create_app(engine: Engine, *, admin_token: str | None = None, settings: ServerSettings | None = None) -> Flask:
     """A WSGI application over an open workspace. `admin_token` counts beside the stored tokens."""
     settings = settings or ServerSettings.of(engine.folder)
-    app = Flask(__name__, static_folder=None)
+    app = _Application(__name__, static_folder=None)
     app.config.update(
         ENGINE=engine,
         ADMIN_DIGEST=digest(admin_token) if admin_token else None,
@@ -43,7 +51,7 @@ def create_app(engine: Engine, *, admin_token: str | None = None, settings: Serv
             app.register_blueprint(module.blueprint)
         app.config["OPENAPI"] |= getattr(module, "OPENAPI", {})
     mount(app)
-    app.wsgi_app = Strangers(app.wsgi_app, settings)  # type: ignore[method-assign]
+    app.wsgi_app = UnauthenticatedLimit(app.wsgi_app, settings)  # type: ignore[method-assign]
     return app
 
 

@@ -29,13 +29,13 @@ _EARLY_BYTES = 64_000
 _CHUNK_BYTES = 256_000
 # The thread for recommendations keeps its turn for this long while more are waiting. Events gather meanwhile, and then
 # share one commit. If it took a turn for each request, requests and single events would alternate.
-_TURN_SECONDS = 0.008
+_TURN_SECONDS = 0.02
 
 Turn = Callable[[], AbstractContextManager[object]]
 
 
-class BoundedHeads(HttpToolsProtocol):
-    """uvicorn itself would read a request's head for ever, and keep all of it."""
+class HeaderLimits(HttpToolsProtocol):
+    """Limits the size of a request's headers and the time that they may take. uvicorn limits neither."""
 
     _head_bytes: int | None = 0
     _deadline: asyncio.TimerHandle | None = None
@@ -162,7 +162,7 @@ class _Call:
         self._chunks: Iterator[bytes]
 
     def next(self) -> Message:
-        """As much as can be sent now. An answer that does not say its length is a stream, and is not held back."""
+        """The next part of the body. A response with no Content-Length is a stream, and is sent chunk by chunk."""
         if self._answer is None:
             self._answer = self._app(self._environ, self._started)  # type: ignore[arg-type]
             self._chunks = iter(self._answer)
@@ -224,7 +224,7 @@ class Bridge:
 
 
 def _environ(scope: Message) -> Message:
-    """PEP 3333."""
+    """The WSGI environment for a request, as PEP 3333 defines it."""
     environ = {
         "REQUEST_METHOD": scope["method"],
         "SCRIPT_NAME": "",

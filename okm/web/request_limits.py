@@ -18,7 +18,7 @@ from okm.web.access import GUESSING, Role
 from okm.web.problems import problem_of
 from okm.web.server_settings import ServerSettings
 
-# Those that were used longest ago are forgotten.
+# Past this many buckets, the one that was used longest ago is dropped.
 _MOST_BUCKETS = 100_000
 _SENT_HEADERS = "Authorization, Content-Type, Accept, Downlink, ECT, Save-Data"
 
@@ -32,7 +32,7 @@ class _Whole(LimitedStream):
 
 
 class BoundedRequest(Request):
-    """Werkzeug cuts a chunked body off at the limit without a word, and a part of a write is another write."""
+    """Refuses a chunked body that is over the limit. Werkzeug would silently cut it off, and okm store a part."""
 
     @cached_property
     def stream(self) -> IO[bytes]:
@@ -64,7 +64,7 @@ class _Buckets:
 
 
 class RateLimit:
-    """For each token."""
+    """Limits the requests that each token may make in a minute."""
 
     def __init__(self, settings: ServerSettings, clock: Callable[[], float] = time.monotonic) -> None:
         self._settings, self._buckets = settings, _Buckets(clock)
@@ -82,11 +82,11 @@ class RateLimit:
             )
 
 
-class Strangers:
+class UnauthenticatedLimit:
     """Limits each address's requests with no valid token.
 
-    Stored tokens cannot be guessed, and work throughout, so that one stranger behind a proxy shuts nobody out.
-    A person may have chosen OKM_TOKEN, so that is not looked at while an address is over its limit.
+    Stored tokens cannot be guessed, so they keep working, and one bad client behind a proxy shuts nobody out.
+    OKM_TOKEN may be guessable, so it is not accepted from an address that is over its limit.
     """
 
     def __init__(self, app: WSGIApplication, settings: ServerSettings) -> None:

@@ -82,7 +82,7 @@ class Routes:
 
 
 def _plain(value: Any) -> Any:
-    """NumPy's numbers, and mappings that are not dicts."""
+    """Convert what the JSON encoder does not know: NumPy's numbers, and mappings that are not dicts."""
     return dict(value) if isinstance(value, Mapping) else value.tolist()
 
 
@@ -126,7 +126,7 @@ def _parameters(operation: Operation) -> Parameters:
 
 
 def _in_body(known: Mapping[str, type]) -> dict[str, Any]:
-    """The URL's spellings hold here too, and an id may be a whole number, as it may in an event."""
+    """The parameters in a JSON body. Keys such as `context.place` work as in a URL, and an id may be a number."""
 
     def as_id(value: Any) -> Any:
         return str(value) if type(value) is int else value

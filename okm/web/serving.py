@@ -15,7 +15,7 @@ from okm.engine import Engine
 from okm.errors import InputError, OkmError
 from okm.model import Role
 from okm.web import create_app
-from okm.web.bridge import BoundedHeads, Bridge
+from okm.web.bridge import Bridge, HeaderLimits
 from okm.web.monitoring import JsonLines
 from okm.web.server_settings import ServerSettings
 
@@ -53,7 +53,7 @@ class Server:
         app = create_app(engine, admin_token=token, settings=self.settings)
         self._config = uvicorn.Config(
             Bridge(app, self.settings.threads, engine.workspace.turn),
-            http=BoundedHeads,
+            http=HeaderLimits,
             ws="none",
             lifespan="off",
             interface="asgi3",

@@ -16,12 +16,12 @@ from okm.querying import sandbox
 from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore, first_generation, make_copy
+from okm.workspace.core import WorkspaceCore
 from okm.workspace.folders import COPIES, OWN_FILES
-from okm.workspace.holding import Holding
-from okm.writing.turns import yielding
+from okm.workspace.locking import background_work
 
 
-class Workspace(Holding):
+class Workspace(WorkspaceCore):
     """One process holds a workspace at a time. Its threads share it in three ways.
 
     `turn` is for what is quick, `snapshot` for long reading and `staged` for long writing.
@@ -38,7 +38,7 @@ class Workspace(Holding):
             if self._disk is None or self._stage.knowledge:
                 yield knowledge
                 return
-        with yielding(), ExitStack() as held:
+        with background_work(), ExitStack() as held:
             try:
                 path = held.enter_context(self._temporary()) / "store"
                 knowledge = self._copy(path)
@@ -47,7 +47,7 @@ class Workspace(Holding):
                 # With no room for a copy the store itself is read, and writers wait.
                 with self.turn() as live:
                     held.enter_context(self._turns.copying())
-                    knowledge = live.heir()
+                    knowledge = live.fork()
             yield knowledge
 
     @contextmanager
@@ -59,7 +59,7 @@ class Workspace(Holding):
     @contextmanager
     def scratch(self) -> Iterator["Workspace"]:
         """A copy to try things on, which is deleted afterwards."""
-        with self._temporary() as folder, yielding():
+        with self._temporary() as folder, background_work():
             with on_disk(folder):
                 for own in OWN_FILES:
                     if self.folder and (source := self.folder / own).exists():
@@ -89,10 +89,10 @@ class Workspace(Holding):
         with ExitStack() as paused:
             with self.turn() as knowledge:
                 paused.enter_context(self._turns.copying())
-                heir, store = knowledge.heir(), knowledge.reader.store
+                fork, store = knowledge.fork(), knowledge.reader.store
                 if not (isinstance(store, EmbeddedStore) and store.is_on_disk):
                     make_copy(store, (*PUBLISHED, SYSTEM, *own_graphs(knowledge)), path)
-                    return heir
+                    return fork
                 store.make_writable()
             store.copy_to(path)
-        return heir
+        return fork

@@ -28,8 +28,8 @@ from okm.stores.sparql_server import ServerStore
 from okm.workspace.comparison_schedule import ComparisonSchedule
 from okm.workspace.copies import Workspace
 from okm.workspace.folders import COPIES, empty_idle_replicas, replica_folder, require_restored
+from okm.workspace.locking import WriterLock
 from okm.writing.direct_edits import take_up_locally
-from okm.writing.turns import Pen
 
 log = logging.getLogger("okm")
 
@@ -47,7 +47,7 @@ class Replica(Workspace):
         self._address, self._following = address, False
         super().__init__(folder)
         self.store = ServerStore(Endpoint(address, self.settings.store_timeout_seconds))
-        self.pen = Pen(self._turns)
+        self.pen = WriterLock(self._turns)
         self._comparisons = ComparisonSchedule(self._home / "compared", self.settings.refresh_seconds)
         self._has_downloaded = False
         self.fault: WorkspaceError | None = None

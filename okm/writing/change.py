@@ -47,9 +47,9 @@ class Change:
     asserted: set[Quad] = field(default_factory=set)
     retracted: set[Quad] = field(default_factory=set)
     deleted: set[str] = field(default_factory=set)
-    """Subjects of which nothing is to stay stated."""
+    """Subjects whose stated facts are all to be removed."""
     purged: set[str] = field(default_factory=set)
-    """Events that nothing points at, and that go unread, with what was inferred and learned of them."""
+    """Events to remove without reading them first, with what was inferred and learned. Nothing may refer to them."""
     classified: Collection[Triple] | None = None
     """HermiT's conclusions. Those stored are dropped when the ontology changes and none are given."""
     system_remove: set[Quad] = field(default_factory=set)

@@ -75,8 +75,8 @@ class Delta:
     def staying(self, stored: Iterable[Quad]) -> set[Quad]:
         return {quad for quad in stored if quad[0] not in self.purged} - self.remove
 
-    def spell_out_events(self) -> None:
-        """Move `events` into `add` and `after`, for whoever must treat them one by one."""
+    def expand_events(self) -> None:
+        """Turn the columns of `events` into quads in `add` and `after`. That is needed when a rule reads events."""
         events, self.events = self.events, Cohort(PERSONAL_STATED, [], {})
         self.add += events.quads()
         self.after.update((iri, events.facts(row)) for row, iri in enumerate(events.subjects))
@@ -93,7 +93,7 @@ class Delta:
 
     @cached_property
     def ontology(self) -> Facts:
-        """As it will be."""
+        """The ontology as it will be after the change."""
         gone, come = self.ontology_edit
         stored = self._knowledge.ontology
         return Facts(stored.triples - gone | come) if gone or come else stored
@@ -148,7 +148,7 @@ class Delta:
         return replace(events, columns={**events.columns, **stamps})
 
     def _stamp(self, said: Description, held: Held) -> None:
-        """An event gets its ordinal and commit from the gate, once."""
+        """Give a new event its ordinal and its commit's number. A stored event keeps those that it has."""
         if any(p == OKM.ordinal for p, _ in held):
             said.facts.pop(OKM.ordinal, None)
             said.facts.pop(OKM.recordedIn, None)

@@ -1,4 +1,4 @@
-"""Takes changes into the store, whole or not at all."""
+"""The write gate: it validates a change, runs the rules, and commits the result whole or not at all."""
 
 import logging
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -19,7 +19,7 @@ from okm.writing.change import Change
 from okm.writing.checks import validate
 from okm.writing.delta import Delta, RecentlyRead
 from okm.writing.event_rows import new_event_rows
-from okm.writing.inference import Inferred, infer, is_sweeping
+from okm.writing.inference import Inferred, changes_everything, infer
 from okm.writing.versions import version_quads
 
 # Up to this many events are stored in one transaction with what is learned from them.
@@ -72,7 +72,7 @@ class Gate:
         knowledge, change, delta, inferred = self._knowledge, plan.change, plan.delta, plan.inferred
         head = knowledge.head
         scope: LearningScope | None
-        if is_sweeping(change, delta):
+        if changes_everything(change, delta):
             touched, scope, learns = Touched.everything(), None, True
         else:
             touched, scope, learns = affected_by(delta, inferred, head.last_ordinal)

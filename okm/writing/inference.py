@@ -47,14 +47,14 @@ class Inferred:
         self.add |= found - stored
 
 
-def is_sweeping(change: Change, delta: Delta) -> bool:
+def changes_everything(change: Change, delta: Delta) -> bool:
     """Whether all that is inferred, cached and learned is to be worked out again."""
     return bool(delta.changes_ontology or change.infer_again or change.purged or change.classified is not None)
 
 
 def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
     """When a fact goes, what was inferred from it goes: the closure is worked out afresh and compared."""
-    afresh = is_sweeping(change, delta)
+    afresh = changes_everything(change, delta)
     reader = knowledge.reader
     if delta.changes_ontology:
         require_essentials(shipped_ontology(), delta.ontology)
@@ -72,7 +72,7 @@ def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
     program = inferred.program
     watched = program.standing_reads | program.standing_writes | program.background
     if OKM.Event in watched or not watched.isdisjoint(delta.events.columns):
-        delta.spell_out_events()
+        delta.expand_events()
     added = _keyed(delta.add, watched)
 
     if afresh or _disturbs_closure(knowledge, program, added, delta.remove):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 from okm.sparql import with_prefixes
-from okm.workspace.holding import STALE
+from okm.workspace.core import STALE
 from tests.fuseki.servers import direct, eventually
 from tests.web.processes import Served
 

@@ -7,7 +7,7 @@ import pytest
 
 import okm
 from okm import StoreAwayError
-from okm.workspace.holding import STALE
+from okm.workspace.core import STALE
 from tests.conftest import ids
 from tests.fuseki.conftest import events, require_alike
 from tests.fuseki.outage import through_an_outage

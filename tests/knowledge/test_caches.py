@@ -141,7 +141,7 @@ READINGS = {
     "Choices": read_choices,
     "CatalogueMap": all_edges,
     "GenericMap": all_edges,
-    "Makings": lambda made, _: (
+    "CaptureContexts": lambda made, _: (
         made.times,
         made.clock,
         made.any,

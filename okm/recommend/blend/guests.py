@@ -17,7 +17,7 @@ from okm.recommend.blend.learned import Asked
 from okm.recommend.blend.present import counts
 from okm.recommend.blend.scorecard import PLACES
 from okm.recommend.blend.world import Step
-from okm.recommend.methods.mmedia2u.capture_contexts import Makings
+from okm.recommend.methods.mmedia2u.capture_contexts import CaptureContexts
 from okm.recommend.methods.registry import method_named
 from okm.recommend.ranking import deeper
 from okm.recommend.request import Request
@@ -31,7 +31,7 @@ _NOMINATED, _NEWCOMER_EVENTS, _LATEST_EVENTS = 30, 3, 1000
 def _gives_coordinates(asked: Asked) -> bool:
     request, texts = asked.request, asked.request.situation.texts
     given = _COORDINATES[0] in texts and all(name in texts and counts(request, name) for name in _COORDINATES)
-    return given and request.knowledge[Makings].any
+    return given and request.knowledge[CaptureContexts].any
 
 
 def _is_newcomer(asked: Asked) -> bool:

@@ -68,7 +68,7 @@ def test_groups_that_have_absorbed_edits_find_what_a_fresh_pass_over_all_does(la
         large.put("items", [{"id": f"{method}{round}", "service": "Service 0", **edits[0], **place}])
         large.feedback("u17", item=f"i{chance.randrange(1_500)}")
         large.delete_item(f"{method}{round - 3}")
-        fresh = knowledge.heir()
+        fresh = knowledge.fork()
         for user, service in (("u17", None), ("u0", "Service 0")):
             asked = {"method": method, "service": service, "time": ASKED["time"], "context": place}
             whole = recommend_contents(resolved(fresh, Ask(user, limit=2_000, **asked), zone)).results

@@ -19,7 +19,7 @@ from okm.recommend.methods.concept_map.lexicon import Lexicon
 from okm.recommend.methods.mmedia2u.capture_contexts import relatives
 
 # The views that tell which concepts a content has.
-OF_CONTENTS = ("items", "descriptors", "makings", "summaries")
+OF_CONTENTS = ("items", "descriptors", "capture-contexts", "summaries")
 
 # Rows, concepts and weights.
 _Entries = tuple[Codes, Codes, Floats]
@@ -57,7 +57,7 @@ class Concepts:
         self._companions: dict[int, set[int]] = {}
         self._of_descriptor = NO_CODES
         items = np.arange(self._catalogue.size)
-        self._given = self._given_to(items, knowledge.follow_view("makings", self._on_rows))
+        self._given = self._given_to(items, knowledge.follow_view("capture-contexts", self._on_rows))
         self.vectors = self._with_named(items, self._given, knowledge.follow_view("summaries", self._on_rows))
         self._has_doubts = bool(self._companions)
         """Whether some content's words have several meanings, so that other contents bear on its concepts."""
@@ -72,7 +72,7 @@ class Concepts:
         none = self.vectors.of(NO_CODES)
         for vectors in (self._given, self.vectors):
             vectors.replace(NO_CODES, none, size)
-        given = self._given_to(items, knowledge.rows_of("makings", iris))
+        given = self._given_to(items, knowledge.rows_of("capture-contexts", iris))
         if not _same(given, self._given.of(items)):
             if self._has_doubts:
                 return REBUILD
@@ -103,14 +103,14 @@ class Concepts:
     def of_text(self, text: str) -> list[int]:
         return sorted({mention.concept for mention in self.read(text)} - {NONE})
 
-    def _given_to(self, items: Codes, makings: pl.DataFrame) -> Vectors:
+    def _given_to(self, items: Codes, captures: pl.DataFrame) -> Vectors:
         """The descriptors and activities of these items, which are in order: a row for each."""
         knowledge, lexicon, described = self._knowledge, self.lexicon, self._descriptions.direct
         fresh = knowledge.descriptors.keys[len(self._of_descriptor) : self._descriptions.size]
         self._of_descriptor = extended(self._of_descriptor, lexicon.codes(fresh))
         owners, at = described.rows.gather(items)
         entries = [(owners, self._of_descriptor[described.descriptor[at]], importances(knowledge, described.field[at]))]
-        during = makings.drop_nulls("activity")
+        during = captures.drop_nulls("activity")
         activities: Index[str] = Index()
         activity = activities.add_all(during["activity"])
         rows, found = positions(items, knowledge.items.get_all(during["item"]))

@@ -50,7 +50,7 @@ class Lexicon:
         self._declared = set(knowledge.view("concepts")["term"])
         knowledge.follow(Descriptions)
         knowledge.follow_view("descriptors", partial(self._on_uses, "descriptor"))
-        knowledge.follow_view("makings", partial(self._on_uses, "activity"))
+        knowledge.follow_view("capture-contexts", partial(self._on_uses, "activity"))
         labels = _labels(knowledge)
         phrases = {iri: [phrase for phrase in map(_phrase, found) if phrase] for iri, found in labels.items()}
         stands_for = self._merged(phrases)
@@ -139,7 +139,7 @@ def _labels(knowledge: Knowledge) -> dict[str, list[str]]:
         ranked.setdefault(term, set()).update((rank, word) for rank, word in enumerate(words) if word)
     edges, described = knowledge.view("concept-edges"), knowledge[Descriptions].inherited
     used = [knowledge.descriptors.keys[code] for code in np.flatnonzero(np.bincount(described.descriptor)).tolist()]
-    for column in (knowledge.view("makings")["activity"], edges["from"], edges["to"]):
+    for column in (knowledge.view("capture-contexts")["activity"], edges["from"], edges["to"]):
         used += column.drop_nulls().unique().to_list()
     return {
         iri: list(dict.fromkeys(word for _, word in sorted(ranked.get(iri, ())))) or [local_name(iri)]

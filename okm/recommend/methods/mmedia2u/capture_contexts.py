@@ -14,7 +14,7 @@ _CLOCK = [length + 1 for length in CYCLES.values()]
 _NO_CLOCK = int(np.prod(_CLOCK)) - 1
 
 
-class Makings:
+class CaptureContexts:
     """Arrays over item codes. Hours, weekdays and months count from 0, and the cycle's length stands for unknown."""
 
     def __init__(self, knowledge: Knowledge) -> None:
@@ -27,11 +27,25 @@ class Makings:
         self.activity_sets.add("")
         self.activities = NO_CODES
         self._rows = 0
-        self._enter(knowledge.follow_view("makings", self._on_rows))
+        self._any_place = self._has_place(slice(None))
+        self._enter(knowledge.follow_view("capture-contexts", self._on_rows))
+
+    @property
+    def any(self) -> bool:
+        """Whether any content has a place, a time or an activity."""
+        return bool(self._rows) or self._any_place
+
+    def _has_place(self, items: Codes | slice) -> bool:
+        return not np.isnan(self._catalogue.latitude[items] + self._catalogue.longitude[items]).all()
 
     def _on_items(self, change: ItemChange) -> Codes:
         """Like `_on_rows`, it tells followers the items whose context may have changed."""
         self._grow()
+        # Only an item that existed before can have lost its place.
+        may_have_lost = self._any_place and change.reshaped and (change.items < change.former_size).any()
+        self._any_place = (
+            self._has_place(slice(None)) if may_have_lost else self._any_place or self._has_place(change.items)
+        )
         return change.items if change.reshaped else NO_CODES
 
     def _on_rows(self, change: RowChange) -> Codes:
@@ -53,7 +67,6 @@ class Makings:
             padded(self.clock, catalogue.size, _NO_CLOCK),
             padded(self.activities, catalogue.size),
         )
-        self.any = bool(self._rows) or not np.isnan(catalogue.latitude + catalogue.longitude).all()
 
     def _enter(self, rows: pl.DataFrame) -> Codes:
         rows = self._known(rows)

@@ -17,7 +17,7 @@ from okm.rdf.layout import local_name
 from okm.rdf.vocabulary import CONTEXT, Namespace
 from okm.recommend.best_content import by_contents
 from okm.recommend.group_pruning import Grouped, Groups
-from okm.recommend.methods.mmedia2u.capture_contexts import CYCLES, Makings, centres, relatives
+from okm.recommend.methods.mmedia2u.capture_contexts import CYCLES, CaptureContexts, centres, relatives
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores
 
@@ -84,7 +84,7 @@ class _Asker:
 
     @cached_property
     def clocks(self) -> Floats:
-        """What each value of Makings.clock scores."""
+        """What each value of CaptureContexts.clock scores."""
         times = self.at.times
         hours, days, months = (
             self.shares[name] * cyclic(times[name], length) if name in times else np.zeros(length + 1)
@@ -131,7 +131,7 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._made = knowledge.follow(Makings, self.loosen)
+        self._made = knowledge.follow(CaptureContexts, self.loosen)
         self._weights, self._relatives = knowledge[weights], knowledge[relatives]
         self._half_distance = knowledge[Parameters]["mmedia2u.half_distance_metres"]
 

@@ -1,4 +1,4 @@
-"""Holds a workspace's store, and lets threads take turns at the caches and the gate over it."""
+"""Opens and closes a workspace's store, and gives threads access to its caches and its write gate."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from okm.assets import Assets
 from okm.errors import WorkspaceError
@@ -22,16 +22,18 @@ from okm.stores import Store
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
 from okm.workspace.folders import COPIES, RESTORING, locked, require_restored
+from okm.workspace.locking import Turns
 from okm.writing.change import Change
 from okm.writing.gate import Gate
 from okm.writing.ontology_files import source_change
 from okm.writing.opening import bring_into_step
-from okm.writing.turns import Turns
 
 if TYPE_CHECKING:
     import rdflib
 
 WarmUp = Callable[[Knowledge, Iterable[Callable[[Knowledge], object]], tzinfo], None]
+
+T = TypeVar("T")
 
 STALE = "stale: the store is unreachable, so this answer is from the cache and may lack recent writes"
 
@@ -40,7 +42,7 @@ class _Stage(threading.local):
     knowledge: Knowledge | None = None
 
 
-class Holding:
+class WorkspaceCore:
     """The part of a workspace that opens, writes and closes."""
 
     _live: Knowledge
@@ -55,7 +57,7 @@ class Holding:
         *,
         loads_files: bool = True,
     ) -> None:
-        """Unless it `loads_files`, the stored ontology stays as it is, though its files have changed."""
+        """If `loads_files` is false, changes to the ontology and rule files are not loaded into the store."""
         self._loads_files = loads_files
         self.folder = None if folder is None else Path(folder).expanduser().absolute()
         if self.folder and self.folder.exists() and not self.folder.is_dir():
@@ -74,7 +76,7 @@ class Holding:
         self.before_close: list[Callable[[], None]] = []
         """Work in the background registers here, to finish before the store is let go."""
         self.after_erasure: list[Callable[[str | None], None]] = []
-        """Whoever keeps a copy registers here, to let it go. It is told the erased user's stored id, if any."""
+        """Called after an erasure, with the user's stored id if any, so that copies of the data can be dropped."""
         # Until the first write makes the store, an empty one in memory stands in for it.
         self._provisional = dataset is None and self.folder is not None
         self._open()
@@ -114,13 +116,17 @@ class Holding:
         """Why the server store cannot be followed just now."""
         return None
 
+    def peek(self, build: Callable[[Knowledge], T]) -> T | None:
+        """A cache if it has been built, without a turn. Use it only for a look-up that is one atomic step."""
+        return self.knowledge.peek(build) if hasattr(self, "_live") and not self._closed else None
+
     def noted(self, answer: Answer) -> Answer:
         """The answer, which says so if it may be out of date."""
         return replace(answer, notes=[*answer.notes, STALE]) if self.stale else answer
 
     @contextmanager
     def turn(self, *, writes: bool = False) -> Iterator[Knowledge]:
-        """Sole use of the knowledge. One that `writes` waits for a staged write, and is on disk once it is left."""
+        """Exclusive use of the caches. With `writes`, it first waits for a staged write, and syncs on leaving."""
         if staged := self._stage.knowledge:
             yield staged
             return
@@ -168,14 +174,14 @@ class Holding:
             pass
 
     def prepare_erasure(self) -> None:
-        """See that the knowledge holds all that the store does."""
+        """Before an erasure, read in any edits that were made straight in a server store."""
 
     def complete_erasure(self) -> list[str]:
-        """After a scrubbed write. It tells what is left for the operator to do."""
+        """Call it after a scrubbed write. It returns what is left for the operator to do."""
         return []
 
     def close(self) -> None:
-        """It waits for the writes that are under way."""
+        """Wait for the writes that are under way, save the views, and release the store."""
         while self.before_close:
             self.before_close.pop()()
         with self._turns.take(writes=True):
@@ -189,13 +195,13 @@ class Holding:
     def _generation(
         self, *, scrubbed: bool = False, empty: bool = False, publish: Callable[[], None] | None = None
     ) -> Iterator[tuple[Knowledge, EmbeddedStore]]:
-        """The store's next one, with caches of its own. `publish` is the last step that can call it off."""
+        """A writable copy of the store, with caches of its own. If `publish` raises, the copy is thrown away."""
         store, cleared = self._disk, scrubbed or empty
         assert store
         with self._turns.staging(), ExitStack() as held:
             with self.turn() as live:
                 store.make_writable()
-                staged, builders, head = live.heir(), live.builders(), live.head
+                staged, builders, head = live.fork(), live.builders(), live.head
             held.callback(self._catch_up)
             successor = held.enter_context(store.successor(empty=empty))
             staged.reader.store, taken = successor, self._turns.taken

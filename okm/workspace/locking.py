@@ -53,19 +53,19 @@ class _FairLock:
                 self._held = False
 
 
-class _Mine(threading.local):
+class _ThreadState(threading.local):
     depth = 0
     wrote = False
 
 
 class Turns:
-    """The caches are used by one thread at a time, in short turns. Whatever takes long happens between turns.
+    """The lock on the caches. A turn is the short time for which one thread holds it; slow work is done outside.
 
     Writers wait, and readers do not, while a large write is staged or the store is being copied.
     """
 
     def __init__(self, sync: Callable[[], None]) -> None:
-        self._sync, self._lock, self._mine = sync, _FairLock(), _Mine()
+        self._sync, self._lock, self._mine = sync, _FairLock(), _ThreadState()
         self._changed = threading.Condition()
         self._stager: int | None = None
         self._copiers = 0
@@ -77,7 +77,7 @@ class Turns:
 
     @contextmanager
     def take(self, *, writes: bool = False) -> Iterator[None]:
-        """Turns nest. What was written is synced after the outermost, while others have theirs."""
+        """Hold the lock. Turns nest. Writes are synced to disk after the outermost, once the lock is released."""
         mine = self._mine
         if not mine.depth:
             self._lock.acquire()
@@ -99,7 +99,7 @@ class Turns:
 
     @contextmanager
     def aside(self, *, writes: bool = False) -> Iterator[None]:
-        """If this thread has the turn, others have theirs while it waits for something else."""
+        """Release the lock for the duration of the block, if this thread holds it, as while waiting for a server."""
         mine = self._mine
         depth, wrote = mine.depth, mine.wrote
         if not depth:
@@ -117,6 +117,7 @@ class Turns:
 
     @contextmanager
     def committing(self) -> Iterator[None]:
+        """A turn for a commit that has been planned already, and so cannot wait for a staged write."""
         with self.take():
             if self._another_stages():
                 # Its plan would be out of date after waiting.
@@ -126,11 +127,12 @@ class Turns:
 
     @contextmanager
     def staging(self) -> Iterator[None]:
+        """Make other writers wait while this thread writes to a copy of the store."""
         with self.take(writes=True):
             self._stager = threading.get_ident()
             self._mine.wrote = False
         try:
-            with yielding():
+            with background_work():
                 yield
         finally:
             with self._changed:
@@ -139,6 +141,7 @@ class Turns:
 
     @contextmanager
     def copying(self) -> Iterator[None]:
+        """Make writers wait while the store is copied."""
         with self.take(), self._changed:
             self._copiers += 1
         try:
@@ -161,8 +164,8 @@ class Turns:
                 self._lock.acquire()
 
 
-class Pen:
-    """For one thread at a time, and for longer than a turn: it is held while a server is waited for."""
+class WriterLock:
+    """Lets one thread at a time write to a server store. Unlike a turn, it is held while waiting for the server."""
 
     def __init__(self, turns: Turns) -> None:
         self._turns, self._lock = turns, _FairLock()
@@ -170,7 +173,7 @@ class Pen:
 
     @contextmanager
     def held(self) -> Iterator[bool]:
-        """It nests, and tells whether this is the outermost."""
+        """It nests, and yields whether this is the outermost block."""
         if self._holder == threading.get_ident():
             yield False
             return
@@ -200,10 +203,10 @@ _long_work_guard = threading.Lock()
 
 
 @contextmanager
-def yielding() -> Iterator[None]:
-    """Long work in Python, beside which requests are to stay quick.
+def background_work() -> Iterator[None]:
+    """Tune the interpreter so that requests stay quick during long work in Python.
 
-    It makes millions of objects, and a full garbage collection stops every thread while it scans them. So those wait.
+    Threads switch more often. Full garbage collections, which would stop every thread for long, are put off.
     """
     with _long_work_guard:
         _long_work.append((sys.getswitchinterval(), gc.get_threshold()))
