@@ -49,7 +49,7 @@ class Batch:
         """The stored individuals that it names and does not describe, such as events that are known already."""
         self._fields = {family: dict(fields) for family, fields in knowledge[Fields].by_key.items()}
         self._named: dict[tuple[str, str], str] = {}
-        self._values: dict[tuple[str, str, bool], str] = {}
+        self._values: dict[tuple[str, str, bool | None], str] = {}
         self._counted: dict[str, str] = {}
         self._sets: dict[tuple[str, frozenset[Fact]], str] = {}
 
@@ -141,20 +141,21 @@ class Batch:
             self._fields[family][key] = field
         return self._fields[family][key]
 
-    def value(self, field: Field, text: str, *, public: bool = False) -> str:
-        """The context value or descriptor that a cell names."""
+    def value(self, field: Field, text: str, *, public: bool | None = None) -> str:
+        """The context value or descriptor that a cell names. By default a new descriptor is public, and a new context
+        value is not."""
         if iri := self._values.get((field.property, text, public)):
             return iri
         iri = self._values[field.property, text, public] = self.values.iri(field, text)
         if not self.values.is_a(iri, field.range):
             described = iri in self.values.names or iri in self.change.descriptions
-            personal = field.family == "context" and not public
+            personal = field.family == "context" if public is None else not public
             self.describe(
                 iri,
                 PERSONAL_STATED if personal else CATALOGUE_STATED,
                 {RDF.type: [field.range], OKM.id: [] if described else [Literal(text)]},
             )
-            self.count(iri, "context values" if personal else "descriptors")
+            self.count(iri, "context values" if personal and field.family == "context" else "descriptors")
         return iri
 
     def context_set(self, kind: str, facts: Iterable[Fact]) -> str | None:

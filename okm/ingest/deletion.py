@@ -22,6 +22,7 @@ from okm.recommend.methods.concept_map import stored_maps
 from okm.recommend.methods.concept_map.lexicon import MAP
 from okm.recommend.methods.mmedia2u import least_squares
 from okm.workspace import Workspace
+from okm.workspace.backup_drafts import remove_abandoned_drafts
 from okm.writing.change import Change
 from okm.writing.versions import ADDED, REMOVED, packed, unpacked
 
@@ -131,7 +132,11 @@ def forgetting(workspace: Workspace, stored_id: str | None, notes: list[str] | N
         _fit_again(workspace, knowledge)
     for let_go in workspace.after_erasure:
         let_go(stored_id)
-    for note in workspace.complete_erasure():
+    left = [
+        f"a backup that was killed left a hidden .okm-* folder in {folder}, which okm may not delete; delete it"
+        for folder in remove_abandoned_drafts(workspace.folder)
+    ]
+    for note in [*left, *workspace.complete_erasure()]:
         (logging.getLogger("okm").warning if notes is None else notes.append)(note)
 
 

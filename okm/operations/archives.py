@@ -13,9 +13,10 @@ from okm.media.roots import roots_in_use
 from okm.operations.overview import overview
 from okm.rdf.layout import FORMAT_VERSION, PUBLISHED, SYSTEM
 from okm.workspace import Workspace
+from okm.workspace.backup_drafts import GRAPHS
 from okm.workspace.folders import OWN_FILES
 
-MANIFEST, GRAPHS = "manifest.json", "graphs.nq"
+MANIFEST = "manifest.json"
 KIND = "okm backup"
 _MAX_FILES, _MAX_MANIFEST_BYTES, _MAX_OWN_BYTES = 10_000, 100_000, 500_000_000
 _PART = re.compile(r"(?!\.)[^/\\\x00]+")

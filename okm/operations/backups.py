@@ -18,7 +18,6 @@ from okm.auth import tokens
 from okm.errors import InputError, OkmError, QueryError
 from okm.knowledge.reader import Reader
 from okm.operations.archives import (
-    GRAPHS,
     KIND,
     MANIFEST,
     check_members,
@@ -38,6 +37,7 @@ from okm.stores.address import Address, address_of, store_named
 from okm.stores.disk import fsync, on_disk, put_in_place, require_room
 from okm.stores.embedded import EmbeddedStore, dump
 from okm.workspace import Workspace
+from okm.workspace.backup_drafts import GRAPHS, ZIP, draft_folder
 from okm.workspace.folders import COPIES, OWN_FILES, RESTORING, empty_idle_replicas, locked
 
 _REPLACED = ("store", "cache", *OWN_FILES)
@@ -62,8 +62,8 @@ def backup(workspace: Workspace, file: Path) -> dict[str, Any]:
             raise InputError(f"{folder} holds nothing yet; name the workspace with --data")
     if workspace.stale:
         logging.getLogger("okm").warning("the backup is of this okm's replica, and may lack the latest writes")
-    with on_disk(file), tempfile.TemporaryDirectory(prefix=".okm-", dir=file.parent) as name:
-        graphs, draft = Path(name, GRAPHS), Path(name, "backup.zip")
+    with on_disk(file), draft_folder(file.parent, folder) as scratch:
+        graphs, draft = scratch / GRAPHS, scratch / ZIP
         with workspace.snapshot() as knowledge:
             dump(knowledge.reader.store, graphs_of(knowledge), graphs)
             manifest = manifest_of(knowledge)

@@ -3,14 +3,21 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from okm.errors import nearest
-from okm.knowledge.fields import Values
+from okm.knowledge.fields import Fields, Values
+from okm.knowledge.history import PastSituations
+from okm.knowledge.people import Preferences
+from okm.knowledge.private_values import PrivateValues
 from okm.model import SourceChange
 from okm.playlists.mixer import Mixer
 from okm.playlists.selection import Tuning
-from okm.rdf.vocabulary import OKM
 from okm.recommend.kinds import Kinds
+from okm.recommend.request import Request
+from okm.recommend.shaping.groups import members
 from okm.recommend.shaping.wanted_mix import MOOD
+from okm.situation.hidden_values import name_for_caller
 
 _SHORTAGES_NAMED = 3
 
@@ -25,14 +32,38 @@ _ORIGINS = {
 }
 
 
+def _unknown_moods(request: Request) -> Iterator[str]:
+    """The note rests on the ontology's moods and the listeners' own, because other users' moods are private."""
+    knowledge = request.knowledge
+    values, private = knowledge[Values], knowledge[PrivateValues].terms
+    asked = [mood for mood in request.situation.texts.get(MOOD, ()) if mood in private or mood not in values.names]
+    if not asked:
+        return
+    field = knowledge[Fields].by_property[MOOD]
+    known = {values.iri(field, name) for name in values.names_of(field.range)} - private
+    known.update(mood for member in members(request) for mood in _own_moods(member))
+    for mood in asked:
+        if mood not in known:
+            name, names = name_for_caller(knowledge, mood), [name_for_caller(knowledge, other) for other in known]
+            yield f"nothing is stated or recorded for the mood {name!r}; {nearest(name, names)}"
+
+
+def _own_moods(request: Request) -> Iterator[str]:
+    """The moods in a user's events, and in their own and their groups' preferences."""
+    past, person = request.knowledge[PastSituations], request.person
+    for cell in np.unique(past.cells_of(request.events["situation"])[1]).tolist():
+        dimension, value = past.cells.keys[cell]
+        if dimension == MOOD:
+            yield value
+    for holder in (person.iri, *person.groups) if person else ():
+        for preference in request.knowledge[Preferences].of(holder):
+            yield from preference.condition.get(MOOD, ())
+
+
 def remarks(tuning: Tuning, mixer: Mixer, changes: Sequence[SourceChange], passed_over: Counter[str]) -> Iterator[str]:
     kinds, mix = tuning.request.knowledge[Kinds], tuning.mix
     yield from tuning.request.notes
-    values = tuning.request.knowledge[Values]
-    for mood in tuning.request.situation.texts.get(MOOD, ()):
-        if mood not in values.names:
-            name, known = values.name(mood), values.names_of(OKM.iri + "Mood")
-            yield f"nothing is stated or recorded for the mood {name!r}; {nearest(name, known)}"
+    yield from _unknown_moods(tuning.request)
     if not mix.shares:
         yield "cold start: no mix is stated or learned, so the source's own is passed on"
     elif mix.origin in _ORIGINS:

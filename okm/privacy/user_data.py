@@ -18,6 +18,7 @@ from okm.rdf.layout import INFERRED, LEARNED, PERSONAL_INFERRED, PERSONAL_STATED
 from okm.rdf.terms import Literal, Quad, text_of
 from okm.rdf.vocabulary import OKM, PREFIXES, RDF, short
 from okm.records import stored_rows
+from okm.situation.hidden_values import is_hidden, name_for_caller
 from okm.situation.sensing import check_ids
 from okm.workspace import OWN_FILES, Workspace
 
@@ -107,6 +108,10 @@ def _known(knowledge: Knowledge, person: Person) -> list[Quad]:
         latest = [quad for quad in latest if quad[2] == person.iri or quad[2] not in people.by_iri]
         quads += latest
     quads += mentions(knowledge, own)
+    quads = [
+        (s, p, Literal(name_for_caller(knowledge, s)) if p == OKM.id and is_hidden(knowledge, s) else o, graph)
+        for s, p, o, graph in quads
+    ]
     return sorted(quads, key=lambda quad: (*quad[:2], text_of(quad[2])))
 
 

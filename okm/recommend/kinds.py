@@ -1,5 +1,6 @@
 """Descriptors as kinds of content: which items are of a kind, and which kinds a field has."""
 
+from collections.abc import Callable
 from functools import cached_property, lru_cache
 from heapq import nsmallest
 
@@ -12,6 +13,7 @@ from okm.knowledge.catalogue import Catalogue, Descriptions
 from okm.knowledge.dependencies import REBUILD, UNCHANGED
 from okm.knowledge.fields import Field, Fields, Values
 from okm.knowledge.term_vectors import Vectors
+from okm.situation.hidden_values import TOKEN_USER
 
 # A mix that is worked out from counts keeps this many kinds, the largest.
 _KINDS_KEPT = 100
@@ -89,16 +91,19 @@ class Kinds:
         return next((field for field in fields if values.iri(field, values.name(kind)) == kind), None)
 
     def text(self, kind: str) -> str:
-        field = self.field_of(kind)
-        return f"{field.key} {self._values.name(kind)}" if field else self._values.name(kind)
+        field, name = self.field_of(kind), self._values.name(kind)
+        if TOKEN_USER.get() and not len(self.items(kind)):
+            name = name.casefold()  # it may be spelled as in another user's preference
+        return f"{field.key} {name}" if field else name
 
     def named(self, field: Field, name: str) -> str:
         """The kind that a cell names, whether or not it exists."""
         return self._names(field).get(name.casefold()) or self._values.iri(field, name)
 
-    def known(self, field: Field, name: str, option: str) -> str:
+    def known(self, field: Field, name: str, option: str, is_secret: Callable[[str], bool]) -> str:
+        """Like `named`, but it refuses a kind that does not exist, and in the same words one that `is_secret`."""
         kind = self.named(field, name)
-        if self.code(kind) == NONE and kind not in self._values.names:
+        if is_secret(kind) or (self.code(kind) == NONE and kind not in self._values.names):
             names = map(self._values.name, self._names(field).values())
             raise InputError(f"{option}: there is no {field.key} {name!r}; {nearest(name, names)}")
         return kind

@@ -13,6 +13,7 @@ from okm.knowledge.stated_facts import Stated, stated
 from okm.rdf.layout import STATED
 from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import OKM, RDF
+from okm.situation.hidden_values import name_for_caller
 from okm.situation.sensing import check_ids
 
 Row = dict[str, Any]
@@ -103,8 +104,13 @@ def rows_of(knowledge: Knowledge, individuals: Stated, columns: Mapping[str, str
     }
     ids = dict(knowledge.reader.values_of(named - values.names.keys(), OKM.id, STATED))
 
+    def name(term: Term) -> object:
+        if isinstance(term, str) and term not in ids:
+            return name_for_caller(knowledge, term) if term in values.names else values.shown(term)
+        return values.shown(ids[term] if isinstance(term, str) else term)
+
     def cell(column: str, terms: list[Term]) -> object:
-        shown = sorted((values.shown(ids.get(o, o) if isinstance(o, str) else o) for o in terms), key=str)
+        shown = sorted(map(name, terms), key=str)
         return shown if len(shown) > 1 or column in _ALWAYS_LISTS else shown[0]
 
     return [

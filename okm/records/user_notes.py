@@ -11,6 +11,7 @@ from okm.rdf.vocabulary import RDF
 from okm.recommend.methods.concept_map.concepts import Concepts
 from okm.recommend.methods.concept_map.lexicon import MAP
 from okm.recommend.methods.concept_map.stored_maps import Concept, build, concept_of
+from okm.situation.hidden_values import is_others_preference
 from okm.workspace import Workspace
 
 
@@ -23,7 +24,8 @@ def add_notes(workspace: Workspace, user: str, texts: Iterable[str]) -> list[Con
     def read(batch: Batch) -> None:
         concepts, holder = batch.knowledge[Concepts], batch.individual("user", user)
         for text in texts:
-            if named := [concept_of(concepts.lexicon, code) for code in concepts.of_text(text)]:
+            mentioned = [concept_of(concepts.lexicon, code) for code in concepts.of_text(text)]
+            if named := [one for one in mentioned if not is_others_preference(batch.knowledge, one.iri, user)]:
                 facts = {RDF.type: [MAP.Note], MAP.inMapOf: [holder], MAP.mentions: [one.iri for one in named]}
                 batch.describe(digest_iri("note", holder, text), PERSONAL_STATED, facts, replaces=[MAP.mentions])
                 found.update(named)

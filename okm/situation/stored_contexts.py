@@ -17,6 +17,7 @@ from okm.rdf.terms import Fact
 from okm.situation import context_import
 from okm.situation.audience import CLOCK_SKEW_SECONDS
 from okm.situation.company import apart
+from okm.situation.hidden_values import context_for_caller
 from okm.situation.inferred import Situations
 from okm.situation.presence import SENSED, Presence, Presences
 from okm.situation.sensing import check_ids, named_company, outdated_by
@@ -141,7 +142,8 @@ def stored(workspace: Workspace, user: str, time: Time | None) -> StoredContext 
             return None
         company = sorted(people[iri].id for iri in found.company if iri in people)
         since, until = (datetime.fromtimestamp(seconds, zone) for seconds in (found.since, found.expires))
-        return StoredContext(knowledge[Situations].shown(found.facts), company, since, until)
+        context = context_for_caller(knowledge, knowledge[Situations].shown(found.facts))
+        return StoredContext(context, company, since, until)
 
 
 def clear(workspace: Workspace, user: str) -> bool:

@@ -10,6 +10,7 @@ from werkzeug.exceptions import Forbidden, Unauthorized
 from okm.auth.tokens import digest
 from okm.model import Role, Token
 from okm.situation.company import BY_PLACE
+from okm.situation.hidden_values import TOKEN_USER
 
 if TYPE_CHECKING:
     from okm.engine import Engine
@@ -72,6 +73,7 @@ def admit() -> None:
     if token.role not in roles:
         raise Forbidden(f"a token of the role '{token.role}' cannot do this; it takes: {', '.join(roles)}")
     if token.role == Role.USER:
+        TOKEN_USER.set(token.user)
         BY_PLACE.set(current_app.config["SETTINGS"].user_tokens_sense_company)
 
 

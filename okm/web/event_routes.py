@@ -49,10 +49,10 @@ class NewContext(schemas.Circumstances, kw_only=True):
 
 
 class ContextChanges(NewContext, kw_only=True):
-    context: Annotated[  # type: ignore[assignment]
+    context: Annotated[
         dict[str, str | int | float | bool | list[str] | None] | None,
         Meta(description="The keys to change, such as context.mood=calm. In a JSON body, null removes a key."),
-    ] = None
+    ] = None  # type: ignore[assignment]
 
 
 @route("POST /events", *_RECORDERS)

@@ -71,10 +71,10 @@ def stream(asked: Played) -> Response:
     """The same as server-sent events: an `item` as each is chosen, then `end` with the notes."""
     playlist = _playlist(asked)
     results: Iterator[Result] = map(linker(), islice(playlist.filter(asked.source), asked.limit))
-    # Other threads send the rest, and must hold the caller to the same terms.
-    results = iter(partial(copy_context().run, next, results), None)
     # The first is chosen now, while a refusal can still have its own status.
-    sent = _events(playlist, chain([*islice(results, 1)], results))
+    events = _events(playlist, chain([*islice(results, 1)], results))
+    # Other threads send the events. They run in this request's context, which says what the caller may see.
+    sent = iter(partial(copy_context().run, next, events), None)
     return Response(sent, mimetype=EVENT_STREAM, headers={"X-Accel-Buffering": "no"})
 
 

@@ -1,6 +1,10 @@
-"""Keeps a user's own token to that user's data. It is in the hands of a stranger, so it also adds no names."""
+"""Confines a user's own token to that user's data.
 
-from collections.abc import Iterable, Sequence
+Such a token is handed to the user's device, so it is not trusted. It also cannot add items, services or columns, which
+everyone shares.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -8,10 +12,12 @@ from typing import Any
 from werkzeug.exceptions import Forbidden, NotFound
 
 from okm.errors import InputError, nearest
+from okm.importers.report import Report
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields
 from okm.knowledge.people import People
-from okm.model import Answer, Result
+from okm.model import Answer, Reason, Result
+from okm.situation.hidden_values import context_for_caller, respellings
 from okm.web.access import Role, caller, engine
 from okm.web.media_routes import linker
 from okm.web.routes import Parameters
@@ -84,21 +90,49 @@ def _require_few(what: str, count: int) -> None:
         raise Forbidden(f"a user's own token may have {_MOST_ROWS} {what} a request, not {count:,}; make several")
 
 
-def shown(result: Result) -> Result:
-    """In a small group, a count of what the others did tells what one of them did."""
-    result = linker()(result) if result.delivery else result
+def shown_context(context: Mapping[str, Any]) -> dict[str, Any]:
+    """A situation as the caller may see it."""
     if not is_confined():
-        return result
-    return result._replace(
-        reasons=[reason._replace(text=_GROUP_TEXT) if reason.signal == "group" else reason for reason in result.reasons]
-    )
+        return dict(context)
+    with engine().workspace.turn() as knowledge:
+        return context_for_caller(knowledge, context)
+
+
+def presenter(situation: Mapping[str, Any]) -> Callable[[Result], Result]:
+    """A function that makes a result ready for the caller: it links the media, and hides what is private."""
+    link = linker()
+    if not is_confined():
+        return link
+    with engine().workspace.turn() as knowledge:
+        names = respellings(knowledge, situation)
+
+    def text_of(reason: Reason) -> str:
+        # In a small group, a count of what the others did tells what one of them did.
+        text = _GROUP_TEXT if reason.signal == "group" else reason.text
+        for (_, stored), name in names.items():
+            text = text.replace(stored, name)
+        return text
+
+    def present(result: Result) -> Result:
+        return link(result)._replace(reasons=[reason._replace(text=text_of(reason)) for reason in result.reasons])
+
+    return present
 
 
 def shown_answer(answer: Answer) -> Answer:
     if not is_confined() and not any(result.delivery for result in answer.results):
         return answer
-    services = answer.services and [*map(shown, answer.services)]
-    return replace(answer, results=[*map(shown, answer.results)], services=services)
+    present = presenter(answer.situation)
+    services = answer.services and [*map(present, answer.services)]
+    results = [*map(present, answer.results)]
+    return replace(answer, situation=shown_context(answer.situation), results=results, services=services)
+
+
+def shown_report(report: Report) -> dict[str, Any]:
+    """Whether a value was new or known already would tell a user's token whether somebody else has used it."""
+    for counts in (report.created, report.updated, report.known) if is_confined() else ():
+        del counts["context values"], counts["descriptors"]
+    return report.to_json()
 
 
 def require_known_keys(place: str, keys: Iterable[str], columns: Sequence[str], family: str = "context") -> None:

@@ -11,7 +11,7 @@ from okm.model import Answer, Ask, Step
 from okm.web import schemas
 from okm.web.access import Role, engine
 from okm.web.hints import HINTS, with_hints
-from okm.web.privacy import is_confined, permitted, shown, shown_answer, whose
+from okm.web.privacy import is_confined, permitted, presenter, shown_answer, shown_context, whose
 from okm.web.routes import JSON, Parameters, Routes, accepted, json_response
 
 blueprint = Blueprint("recommendations", __name__)
@@ -93,7 +93,7 @@ def as_query(asked: OneStep) -> Response:
 @route("GET|POST /situation", *ASKERS)
 def situation(asked: schemas.Circumstances) -> dict[str, Any]:
     """The context dimensions: given, sensed and inferred."""
-    return engine().situation(whose(asked.user), **with_hints(permitted(asked)))
+    return shown_context(engine().situation(whose(asked.user), **with_hints(permitted(asked))))
 
 
 @route("GET|POST /situation/explanation", Role.APPLICATION)
@@ -107,7 +107,9 @@ def situation_explained(asked: schemas.Circumstances) -> dict[str, Any]:
 def explanation(asked: Explained) -> dict[str, Any]:
     """Why a request shows a content or a service, or why it does not."""
     found = engine().explain(whose(asked.user), asked.item, **with_hints(permitted(asked, "item")))
-    found = replace(found, result=found.result and shown(found.result), outranked_by=[*map(shown, found.outranked_by)])
+    present = presenter(found.situation)
+    result, ahead = found.result and present(found.result), [*map(present, found.outranked_by)]
+    found = replace(found, situation=shown_context(found.situation), result=result, outranked_by=ahead)
     if is_confined():
         # The facts behind a rule name who else is there, and how old they are.
         found = replace(found, barred=[cause._replace(because=()) for cause in found.barred], boosted=())

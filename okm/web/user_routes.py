@@ -15,6 +15,7 @@ from okm.web.privacy import (
     require_age_kept,
     require_catalogued,
     require_known_keys,
+    shown_report,
     whose,
 )
 from okm.web.recommend_routes import ANSWERS, SYNTAXES
@@ -107,7 +108,7 @@ def put_preferences(body: Preference | list[Preference]) -> dict[str, Any]:
             require_catalogued(f"preferences[{at}]", field, row.get("value"))
         else:
             require_known_keys(f"preferences[{at}]", [field], (), "descriptor")
-    return engine().put("preferences", rows).to_json()
+    return shown_report(engine().put("preferences", rows))
 
 
 @route("DELETE /preference", Role.APPLICATION, Role.USER)

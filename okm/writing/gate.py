@@ -20,6 +20,7 @@ from okm.writing.checks import validate
 from okm.writing.delta import Delta, RecentlyRead
 from okm.writing.event_rows import new_event_rows
 from okm.writing.inference import Inferred, changes_everything, infer
+from okm.writing.private_descriptors import publish_when_used
 from okm.writing.versions import version_quads
 
 # Up to this many events are stored in one transaction with what is learned from them.
@@ -56,6 +57,7 @@ class Gate:
         self._is_live = committing is not None
 
     def plan(self, change: Change) -> Plan:
+        publish_when_used(self._knowledge, change)
         delta = Delta(self._knowledge, change)
         validate(self._knowledge, change, delta)
         return Plan(change, delta, infer(self._knowledge, change, delta))

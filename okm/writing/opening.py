@@ -13,6 +13,7 @@ from okm.rdf.terms import Literal
 from okm.writing.change import Change
 from okm.writing.gate import Gate
 from okm.writing.ontology_files import source_change, stored_digest
+from okm.writing.private_descriptors import MIGRATED, is_migrated, migration
 
 log = logging.getLogger("okm")
 
@@ -22,8 +23,15 @@ _PSEUDONYMS = LOG + "pseudonyms"
 def bring_into_step(knowledge: Knowledge, loads_files: bool) -> None:
     gate = Gate(knowledge)
     keying = _key_change(knowledge)
+    if knowledge.head.sequence and not is_migrated(knowledge):
+        try:
+            gate.write(migration(knowledge))
+        except OkmError as error:
+            log.warning("preferences' texts are still in the public catalogue, until the next open: %s", error)
     try:
         if loads_files and (change := source_change(knowledge)):
+            if not knowledge.head.sequence:
+                change.system_add.add(MIGRATED)
             for skipped in gate.write(change).skipped_rules():
                 log.warning("%s", skipped)
     except OkmError as error:
@@ -51,7 +59,7 @@ class Joining:
         knowledge = self._knowledge
         if _key_change(knowledge, shared=True) or (alone and not knowledge.head.learned):
             return False
-        return not self._loads_files()
+        return is_migrated(knowledge) and not self._loads_files()
 
     def bring_into_step(self) -> None:
         _key_change(self._knowledge, shared=True)

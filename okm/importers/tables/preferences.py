@@ -6,6 +6,7 @@ from okm.importers import Importer, similar_names
 from okm.importers.batch import Batch
 from okm.importers.tables import prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
+from okm.knowledge.private_values import PrivateValues
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
 from okm.rdf.vocabulary import OKM, RDF
 from okm.tables import SUFFIXES, Table
@@ -40,9 +41,12 @@ def add(batch: Batch, table: Table) -> None:
             if not batch.find_field("descriptor", key):
                 batch.report.note(f"{table.place(row)}: no item has a field {key!r} yet")
             field = batch.field("descriptor", key, fields[row])
-            targets = [batch.value(field, text) for text in lists[row] or [values[row]]]
+            # The text is the user's own. It joins the public catalogue only once an item has it too.
+            targets = [batch.value(field, text, public=False) for text in lists[row] or [values[row]]]
         condition = batch.context_set(OKM.Condition, table_columns.row_facts(conditions, row))
-        if any(OKM.id in said.facts for said in map(batch.change.descriptions.get, targets) if said):
+        is_new = any(OKM.id in said.facts for said in map(batch.change.descriptions.get, targets) if said)
+        # One that only preferences name is reported alike, so that the note says nothing about other users.
+        if is_new or not batch.knowledge[PrivateValues].descriptors.isdisjoint(targets):
             unknown.setdefault(f"{key} {values[row]!r}", row)
         for target in targets:
             iri = digest_iri("preference", holder, target, condition or "")

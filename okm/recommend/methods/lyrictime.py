@@ -5,7 +5,6 @@ import numpy as np
 from okm.knowledge.arrays import NONE, Codes, Floats
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
-from okm.knowledge.fields import Values
 from okm.model import Reason
 from okm.recommend.kinds import Kinds
 from okm.recommend.methods.okm.service_usage import ServiceUsage
@@ -13,6 +12,7 @@ from okm.recommend.pruning import popular
 from okm.recommend.request import Request
 from okm.recommend.shaping.wanted_mix import MOOD, Mix, wanted_mix
 from okm.recommend.signal import Method, Scores
+from okm.situation.hidden_values import name_for_caller
 
 _WHOSE = {
     "stated": "the stated mix",
@@ -47,8 +47,8 @@ class WantedMatch:
 
 def mix_reasons(request: Request, mix: Mix, own: list[str]) -> list[Reason]:
     """What each of an item's kinds counts for."""
-    kinds, values = request.knowledge[Kinds], request.knowledge[Values]
-    moods = " or ".join(map(values.name, request.situation.texts.get(MOOD, ())))
+    kinds = request.knowledge[Kinds]
+    moods = " or ".join(name_for_caller(request.knowledge, mood) for mood in request.situation.texts.get(MOOD, ()))
     whose = _WHOSE[mix.origin] + (f" when {moods}" if moods else "")
     return [
         Reason("lyrictime", share, f"{kinds.text(kind)} is {share:.0%} of {whose}")

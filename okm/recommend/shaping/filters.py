@@ -18,6 +18,7 @@ from okm.rdf.terms import Literal, Term, text_of
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import Request
 from okm.recommend.subsets import Subset
+from okm.situation.hidden_values import TOKEN_USER, is_others_preference
 from okm.sparql import bind, parameters, with_prefixes
 from okm.stores import Solutions
 
@@ -46,12 +47,16 @@ def named_kinds(request: Request, option: str, wanted: Descriptors | None) -> It
     """A name that is not known is refused: a mistyped `without` would let through what it was to keep out."""
     if wanted is not None and not isinstance(wanted, Mapping):
         raise InputError(f"{option} takes fields with their values, such as {{'genre': 'comedy'}}, not {wanted!r}")
+
+    def is_secret(kind: str) -> bool:
+        return TOKEN_USER.get() is not None and is_others_preference(request.knowledge, kind, request.ask.user)
+
     for key, given in (wanted or {}).items():
         kinds = request.knowledge[Kinds]
         field = kinds.field(key, option)
         if not (names := cell_names(given)):
             raise InputError(f"{option}: {field.key} has no value; name one, as in genre=comedy")
-        yield field, frozenset(kinds.known(field, name, option) for name in names)
+        yield field, frozenset(kinds.known(field, name, option, is_secret) for name in names)
 
 
 def cell_names(cell: object) -> list[str]:

@@ -1,11 +1,13 @@
 """What the user has said that they like, as every signal explains it."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from okm.knowledge.arrays import NONE, Index
-from okm.knowledge.fields import Fields, Values
+from okm.knowledge.fields import Fields
 from okm.knowledge.people import Preference
 from okm.recommend.request import Request
+from okm.situation.hidden_values import name_for_caller
 
 
 def stated_about(request: Request, index: Index[str]) -> dict[int, list[Preference]]:
@@ -22,9 +24,9 @@ def total(preferences: Iterable[Preference]) -> float:
 
 
 def stated_text(request: Request, what: str, preference: Preference) -> str:
-    fields, values = request.knowledge[Fields].by_property, request.knowledge[Values]
+    fields, name = request.knowledge[Fields].by_property, partial(name_for_caller, request.knowledge)
     conditions = [
-        f"{fields[property].key} is {' or '.join(sorted(map(values.name, wanted)))}"
+        f"{fields[property].key} is {' or '.join(sorted(map(name, wanted)))}"
         for property, wanted in sorted(preference.condition.items())
     ]
     when = " when " + " and ".join(conditions) if conditions else ""
