@@ -41,9 +41,11 @@ def packed(workspace: Workspace) -> "Parcel":
         assert copy.folder
         knowledge.save()
         dump(knowledge.reader.store, (), Path(name, _GRAPHS))
-        if (variants := knowledge[Variants]).shelf:
+        if (variants := knowledge[Variants]).present_files:
             with Path(name, _GRAPHS).open("a", encoding="utf-8") as graphs:
-                graphs.write(nquads(variants.shelf.survey(variant.url for variant in variants.local.values())))
+                graphs.write(
+                    nquads(variants.present_files.as_facts(variant.url for variant in variants.local.values()))
+                )
         archive.write(Path(name, _GRAPHS), _GRAPHS)
         for part in (*OWN_FILES, "cache"):
             for path in (copy.folder / part, *(copy.folder / part).rglob("*")):

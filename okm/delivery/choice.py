@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from okm.delivery.ladder import AUDIO, HLS, IMAGE, VIDEO, Adaptation, Ladder, adaptable
-from okm.delivery.present_files import Shelf
-from okm.delivery.transcode_job import framed
+from okm.delivery.present_files import PresentFiles
+from okm.delivery.transcode_job import fitted_size
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Values
 from okm.media.roots import LOCAL, is_local
@@ -120,7 +120,7 @@ class Variants:
                 )
             self.by_item.setdefault(variant.item, []).append(variant)
         self.ladder = knowledge[Ladder] if self.local else None
-        self.shelf = Shelf(knowledge) if self.local else None
+        self.present_files = PresentFiles(knowledge) if self.local else None
 
     def can_deliver(self, item: int, situation: Situation) -> bool:
         """Also true of an item with no known form."""
@@ -156,7 +156,9 @@ class Variants:
         form, moves = source.form, rung.modality == VIDEO
         seen = rung.modality in (VIDEO, IMAGE) and form.width and form.height
         width, height = (
-            framed(form.width or 0, form.height or 0, rung.width, rung.height, even=moves) if seen else (None, None)
+            fitted_size(form.width or 0, form.height or 0, rung.width, rung.height, even=moves)
+            if seen
+            else (None, None)
         )
         fps = min(filter(None, (form.fps, rung.fps)), default=None) if moves else None
         url = f"{SERVED}{source.key}/{rung.name}"
@@ -164,11 +166,15 @@ class Variants:
 
     def is_gone(self, variant: Variant) -> bool:
         """Whether it is a local file that is no longer there."""
-        return self.shelf is not None and is_local(variant.url) and not self.shelf.holds(variant.url)
+        return self.present_files is not None and is_local(variant.url) and not self.present_files.exists(variant.url)
 
     def _at_hand(self, item: int) -> list[Variant] | None:
         variants = self.by_item.get(item)
-        return [variant for variant in variants if not self.is_gone(variant)] if variants and self.shelf else variants
+        return (
+            [variant for variant in variants if not self.is_gone(variant)]
+            if variants and self.present_files
+            else variants
+        )
 
     def _makeable(
         self, variants: list[Variant], limits: _Limits

@@ -1,4 +1,4 @@
-"""The made forms on disk, a folder each. Past its size, those fetched longest ago go. Any may be deleted by hand."""
+"""The disk cache of transcoded forms, with a folder for each. When it is full, the least recently used are evicted."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ _DONE = "done"
 
 
 def bytes_in(folder: Path) -> int:
-    """A worker may be renaming a file in it."""
+    """The size of a folder's files, which a worker may be renaming meanwhile."""
     total = 0
     with suppress(OSError):
         for file in os.scandir(folder):
@@ -21,12 +21,12 @@ def bytes_in(folder: Path) -> int:
 
 
 class MediaCache:
-    """Its owner keeps threads apart."""
+    """It is not thread-safe: the transcoder locks it. The operator may delete any of its folders at any time."""
 
     def __init__(self, folder: Path, most_bytes: int) -> None:
         self.folder, self.most_bytes = folder, most_bytes
         self.sizes: dict[str, int] = {}
-        """Of the finished ones, in the order of their last use."""
+        """The size of each finished form, least recently used first."""
         entries = [*folder.iterdir()] if folder.is_dir() else []
         done = {entry: (entry / _DONE).stat().st_mtime_ns for entry in entries if (entry / _DONE).exists()}
         for entry in set(entries) - done.keys():
@@ -36,7 +36,7 @@ class MediaCache:
         self.make_room(0)
 
     def use(self, key: str, name: str) -> bool:
-        """Whether it is finished, and has this file still."""
+        """Whether a form is finished and still has this file. If so, it becomes the most recently used."""
         size = self.sizes.pop(key, None)
         if size is None or not (self.folder / key / name).exists():
             return False
@@ -51,7 +51,7 @@ class MediaCache:
         return self.folder / key
 
     def finish(self, key: str) -> int:
-        # After a power cut, the mark must not stand over files that never reached the disk.
+        # Sync first, so that after a power cut no incomplete form is marked as done.
         for file in (self.folder / key).iterdir():
             fsync(file)
         (self.folder / key / _DONE).touch()
@@ -62,7 +62,7 @@ class MediaCache:
         shutil.rmtree(self.folder / key, ignore_errors=True)
 
     def make_room(self, unfinished_bytes: int) -> list[str]:
-        """It tells which went."""
+        """Evict forms until the cache is within its size, and return their keys."""
         gone, over = [], sum(self.sizes.values()) + unfinished_bytes - self.most_bytes
         while over > 0 and self.sizes:
             gone.append(oldest := next(iter(self.sizes)))

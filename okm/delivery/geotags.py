@@ -1,4 +1,4 @@
-"""Where a phone has written its position into an MP4 or QuickTime file (ISO/IEC 14496-12), and a copy without it."""
+"""Finds and removes the position that a phone has written into an MP4 or QuickTime file (ISO/IEC 14496-12)."""
 
 import mmap
 import shutil
@@ -7,28 +7,28 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-BOXED = ("video/mp4", "video/quicktime", "video/3gpp", "audio/mp4")
+MP4_FORMATS = ("video/mp4", "video/quicktime", "video/3gpp", "audio/mp4")
 
 # Android's and FFmpeg's, 3GPP's, Apple's, and XMP's.
 _MARKS = (b"\xa9xyz", b"loci", b"quicktime.location", b"GPSLatitude")
 _PARENTS, _TAGS = (b"moov", b"trak"), (b"udta", b"meta", b"uuid")
-_MOST_BOXES, _CHUNK = 100_000, 1 << 20
+_MAX_BOXES, _CHUNK = 100_000, 1 << 20
 
 
 def geotags(file: Path) -> list[tuple[int, int, int]]:
-    """Of each box of tags that holds a position: where its type, its content and its end are."""
+    """For each metadata box that holds a position, the offsets of its type, its content and its end."""
     if not file.stat().st_size:
         return []
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as content:
         return [
             (named, start, end)
-            for named, start, end in islice(_boxes(content, 0, len(content), len(_PARENTS)), _MOST_BOXES)
+            for named, start, end in islice(_boxes(content, 0, len(content), len(_PARENTS)), _MAX_BOXES)
             if content[named : named + 4] in _TAGS and any(content.find(mark, start, end) >= 0 for mark in _MARKS)
         ]
 
 
 def copy_without_geotags(file: Path, output: Path) -> None:
-    """They become free space, so that every offset holds and no stream is touched."""
+    """Copy a file, and turn those boxes into free space. Offsets stay valid, and no stream is touched."""
     shutil.copyfile(file, output)
     with output.open("r+b") as copy:
         for named, start, end in geotags(output):

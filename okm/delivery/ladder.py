@@ -1,4 +1,4 @@
-"""The forms that can be made. They are individuals of okm:Adaptation in ontology/delivery.ttl."""
+"""The encoding ladder: the forms that can be made. Each is an okm:Adaptation in ontology/delivery.ttl."""
 
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ def adaptable() -> frozenset[str]:
 
 
 class Adaptation(NamedTuple):
-    """Its measures are ceilings: nothing is scaled up."""
+    """One rung of the ladder. Its measures are upper limits: nothing is scaled up."""
 
     iri: str
     name: str

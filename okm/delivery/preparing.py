@@ -1,4 +1,4 @@
-"""The operator's side of media: making forms ahead of time, and looking after the roots and the cache."""
+"""The operator's media commands: making forms ahead of time, and managing the roots and the cache."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -25,12 +25,12 @@ from okm.writing.change import Change
 def prepare(
     workspace: Workspace, items: Sequence[str], service: str | None, forms: Sequence[str], progress: Progress | None
 ) -> dict[str, Any]:
-    """A form that fails is named in the report, and the others are made."""
+    """Make the chosen forms. One that fails is named in the report, and the others are still made."""
     wanted, notes = _wanted(workspace, items, service, forms)
     delivering = deliverer(workspace)
     report: dict[str, Any] = {"made": 0, "known": 0, "failed": [], "notes": notes}
     waiting: deque[tuple[str, str, Future[None]]] = deque()
-    held = set(delivering.adapter.cache.sizes)
+    held = set(delivering.transcoder.cache.sizes)
 
     def fail(item: str, address: str, error: OkmError) -> None:
         report["failed"].append({"item": item, "form": address.rpartition("/")[2], "cause": str(error)})
@@ -51,14 +51,14 @@ def prepare(
         # Half the workers stay free for whoever asks meanwhile.
         settle(LONG_WORKERS // 2 - 1)
         try:
-            if making := delivering.start(delivering.order(address)):
+            if making := delivering.start(delivering.request_for(address)):
                 waiting.append((item, address, making))
             else:
                 report["known"] += 1
         except OkmError as error:
             fail(item, address, error)
     settle(0)
-    if (gone := len(held) + report["made"] - len(delivering.adapter.cache.sizes)) > 0:
+    if (gone := len(held) + report["made"] - len(delivering.transcoder.cache.sizes)) > 0:
         notes.append(f"the cache is full, and {gone:,} forms have left it; raise media_cache_mb in okm.toml")
     _drop_stale_records(workspace)
     return report
@@ -108,20 +108,20 @@ def _is_step_down(rung: Adaptation, source: Variant) -> bool:
 
 
 def _drop_stale_records(workspace: Workspace) -> None:
-    """The cache may have been deleted, or left behind by a restore."""
+    """Remove the records of forms that are not in the cache, as after it was deleted or after a restore."""
     delivering = deliverer(workspace)
     delivering.settle()
     with workspace.turn() as knowledge:
         found = knowledge.reader.subjects_with(RDF.type, [DELIVERY.MadeVariant], [CATALOGUE_LEARNED])
         recorded = {subject.removeprefix(MADE) for subject, _ in found}
-    if stale := recorded - set(delivering.adapter.cache.sizes):
+    if stale := recorded - set(delivering.transcoder.cache.sizes):
         delivering.forget(stale)
 
 
 def status(workspace: Workspace) -> dict[str, Any]:
     with workspace.turn() as knowledge:
         sources, rungs = len(knowledge[Variants].local), knowledge[Ladder].rungs
-    sizes = list(deliverer(workspace).adapter.cache.sizes.values()) if sources else []
+    sizes = list(deliverer(workspace).transcoder.cache.sizes.values()) if sources else []
     return {
         "local_variants": sources,
         "made_variants": len(sizes),

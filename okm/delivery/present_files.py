@@ -1,4 +1,4 @@
-"""Which local variants' files are there, so that a folder that was moved or unmounted gives no dead links."""
+"""Tracks which local variants' files exist, so that a moved or unmounted folder gives no dead links."""
 
 import logging
 import time
@@ -20,27 +20,27 @@ _SURVEY, _LACKS = BASE + "system/media-survey", LOG + "lacksFile"
 
 
 class _Folder:
-    """What is known of its files holds until its own time changes, which one call tells for all of them."""
+    """Which of a folder's files exist. That is valid until the folder's modification time changes."""
 
     def __init__(self) -> None:
         self.path: Path | None = None
         self.changed: int | None = None
-        self.looked = -FRESH_SECONDS
+        self.checked_at = -FRESH_SECONDS
         self.files: dict[str, bool] = {}
 
 
-class Shelf:
+class PresentFiles:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge, self._head = knowledge, knowledge.head
         self._roots = Roots(knowledge)
         self._folders: dict[str, _Folder] = {}
         self._warned = False
-        lacking = {text_of(o) for _, _, o, _ in knowledge.reader.about([_SURVEY], [SYSTEM])}
-        self._surveyed = lacking or None
+        missing = {text_of(o) for _, _, o, _ in knowledge.reader.about([_SURVEY], [SYSTEM])}
+        self._known_missing = missing or None
 
-    def holds(self, url: str) -> bool:
-        if self._surveyed:
-            return url not in self._surveyed
+    def exists(self, url: str) -> bool:
+        if self._known_missing:
+            return url not in self._known_missing
         if self._knowledge.head != self._head:
             self._head, known = self._knowledge.head, self._roots.paths
             self._roots = Roots(self._knowledge)
@@ -48,16 +48,16 @@ class Shelf:
                 self._folders.clear()
         within = url.rpartition("/")[0]
         folder = self._folders.get(within) or self._folders.setdefault(within, _Folder())
-        if (now := time.monotonic()) - folder.looked >= FRESH_SECONDS:
-            changed = _changed(folder.path)
+        if (now := time.monotonic()) - folder.checked_at >= FRESH_SECONDS:
+            changed = _modified_at(folder.path)
             if changed is None or changed != folder.changed:
                 folder.files.clear()
-            folder.looked, folder.changed = now, changed
+            folder.checked_at, folder.changed = now, changed
         if url not in folder.files:
-            folder.files[url] = self._finds(url, folder)
+            folder.files[url] = self._look_up(url, folder)
         return folder.files[url]
 
-    def _finds(self, url: str, folder: _Folder) -> bool:
+    def _look_up(self, url: str, folder: _Folder) -> bool:
         try:
             folder.path = self._roots.file(url).parent
         except NotServedError:
@@ -65,16 +65,16 @@ class Shelf:
                 self._warned = True
                 log.warning("some local media are not offered, since their files are gone; import their folder again")
             return False
-        folder.changed = folder.changed or _changed(folder.path)
+        folder.changed = folder.changed or _modified_at(folder.path)
         return True
 
-    def survey(self, urls: Iterable[str]) -> set[Quad]:
-        """For a copy that goes to another machine, where these facts answer in the place of its disk."""
-        lacking = [url for url in urls if not self.holds(url)]
-        return {(_SURVEY, _LACKS, Literal(url), SYSTEM) for url in ("", *lacking)}
+    def as_facts(self, urls: Iterable[str]) -> set[Quad]:
+        """The missing files as facts, for a copy of the workspace on another machine, which cannot see this disk."""
+        missing = [url for url in urls if not self.exists(url)]
+        return {(_SURVEY, _LACKS, Literal(url), SYSTEM) for url in ("", *missing)}
 
 
-def _changed(folder: Path | None) -> int | None:
+def _modified_at(folder: Path | None) -> int | None:
     try:
         return folder.stat().st_mtime_ns if folder else None
     except OSError:

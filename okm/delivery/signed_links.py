@@ -1,4 +1,4 @@
-"""Signed links. One names a form and its last moment, and says nothing of a user or a path."""
+"""Signed links to forms. A link holds a form's address and its expiry time, and no user or path."""
 
 import hmac
 import math
@@ -17,7 +17,7 @@ def signed(key: str, form: str, seconds: float) -> str:
 
 
 def verified(key: str | None, link: str) -> tuple[str, int]:
-    """The form, and for how many more seconds the link holds."""
+    """Check a link. Return the form's address, and the seconds for which the link is still valid."""
     claim, _, signature = link.rpartition("~")
     if not (key and hmac.compare_digest(signature.encode(errors="replace"), _signature(key, claim).encode())):
         raise LinkError("this link is not one that okm signed; take `delivery.url` from an answer as it is")

@@ -1,6 +1,6 @@
-"""A process that makes forms. A decoder that hangs or crashes on a damaged file takes only this with it.
+"""The transcoding process. A decoder that hangs or crashes on a damaged file ends only this process.
 
-It reads a job a line, and answers each with a line: null, or the cause of its failure.
+It reads one job a line as JSON, and answers each with a line: null, or the cause of the failure.
 """
 
 import json
@@ -13,40 +13,40 @@ from pathlib import Path
 from queue import SimpleQueue
 
 from okm.delivery.geotags import copy_without_geotags
-from okm.delivery.transcode_job import Job, framed
+from okm.delivery.transcode_job import Job, fitted_size
 from okm.media import pictures
 from okm.media.probe import WAIT_SECONDS, cause_of
 
-# Requests come first.
+# Transcoding runs at a lower priority than requests.
 _NICENESS = 5
 
 
 def make(job: Job) -> None:
-    """In the current folder."""
+    """Write the job's output to the current folder."""
     source, output, kbps = Path(job.source), Path(job.name), job.kbps or 0
     box, most_bytes = (job.width, job.height), int(kbps * 1_000 / 8 * WAIT_SECONDS)
-    if job.way == "card":
+    if job.operation == "card":
         output.write_bytes(_cut(job.text, most_bytes))
-    elif job.way == "untag":
+    elif job.operation == "untag":
         output.write_bytes(pictures.untagged(source, job.format))
-    elif job.way == "unlocate":
+    elif job.operation == "unlocate":
         copy_without_geotags(source, output)
-    elif job.way == "shrink":
-        size = framed(*pictures.upright_size(source), *box)
+    elif job.operation == "shrink":
+        size = fitted_size(*pictures.upright_size(source), *box)
         output.write_bytes(pictures.as_jpeg(pictures.upright(source, max(size)), size, most_bytes))
     else:
         from okm.media import moving
 
-        if job.way == "still":
+        if job.operation == "still":
             image = moving.still(source)
-            output.write_bytes(pictures.as_jpeg(image, framed(*image.size, *box), most_bytes))
-        elif job.way == "sound":
+            output.write_bytes(pictures.as_jpeg(image, fitted_size(*image.size, *box), most_bytes))
+        elif job.operation == "sound":
             moving.sound(source, output, kbps)
-        elif job.way == "repack":
+        elif job.operation == "repack":
             moving.repack(source, output)
         else:
             found = moving.measured(source)
-            size = framed(found.width or 1, found.height or 1, *box, even=True)
+            size = fitted_size(found.width or 1, found.height or 1, *box, even=True)
             moving.transcode(source, output, kbps, size, min(filter(None, (job.fps, found.fps)), default=25))
 
 
@@ -63,11 +63,11 @@ def main() -> None:
     def listen() -> None:
         for line in sys.stdin:
             lines.put(line)
-        # Whoever wanted the work has gone, however it ended.
+        # Standard input has closed, so the parent process has ended.
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
-    # Ahead of the first job. One that needs what cannot be imported will say so.
+    # Import the codecs before the first job. If they are missing, a job that needs them reports it.
     with suppress(ImportError):
         pictures.readable_formats()
         import_module("okm.media.moving")

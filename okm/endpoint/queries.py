@@ -60,7 +60,7 @@ def confined(
     sandbox: Sandbox, text: str, asked: Dataset | None, *, public: bool
 ) -> Iterator[Callable[[], QueryResult]]:
     """A place in the sandbox's pool, and the job that answers the query from every write so far."""
-    with sandbox.pool.place(), sandbox.copy() as (copy, head):
+    with sandbox.pool.slot(), sandbox.copy() as (copy, head):
         with sandbox.workspace.turn() as knowledge:
             scope = scope_of(knowledge, public=public)
             search = sandbox.withheld.search(knowledge, copy, head, sandbox.pool) if public else frozenset[Quad]

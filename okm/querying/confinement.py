@@ -1,4 +1,4 @@
-"""Runs what a workspace's own rules, shapes and stored queries ask for in a process that can be stopped."""
+"""Runs a workspace's own rules, shapes and stored queries in a worker process, within time and memory limits."""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def own_pool(workspace: Path | None) -> Pool:
-    """For jobs that leave a copy of the store open, so that their processes can be ended with it."""
+    """A new pool, for jobs that keep a copy of the store open. Its workers can be ended when that copy goes."""
     return _pool.__wrapped__(*_limits(workspace))
 
 
@@ -32,7 +32,7 @@ def _pool(seconds: float, memory_mb: int) -> Pool:
 
 
 def confined(pool: Pool, what: str, job: Callable[[], T]) -> T:
-    """`what` names the job to its author."""
+    """Run a job in the pool. `what` names it in the error if it passes a limit."""
     try:
         return pool.run(job)
     except LimitError as error:

@@ -1,4 +1,4 @@
-"""What an update comes to: graphs emptied, then facts removed, then facts added."""
+"""The net effect of a SPARQL update: graphs to clear, then facts to remove, then facts to add."""
 
 from dataclasses import dataclass, field
 
@@ -22,9 +22,9 @@ class Edit:
     removed: set[LooseQuad] = field(default_factory=set)
     added: set[LooseQuad] = field(default_factory=set)
     exists: dict[str, bool] = field(default_factory=dict)
-    """The client's own graphs that it makes or drops."""
+    """The client's own graphs that the update creates (True) or drops (False)."""
     reads: bool = False
-    """It was worked out from what the store held, so it holds only until the next commit."""
+    """True if the edit depends on what the store held, so that it is valid only until the next commit."""
 
     def add(self, fact: LooseQuad) -> None:
         if fact[3] is not None and not self.exists.get(fact[3]):

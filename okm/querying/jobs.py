@@ -1,4 +1,4 @@
-"""What workers are asked to do with a copy of the store."""
+"""The jobs that workers run on a copy of the store."""
 
 import re
 from collections.abc import Collection
@@ -27,7 +27,7 @@ def result(
 
 
 def personal_facts(copy: Path, people: Collection[str], query: str) -> frozenset[Quad]:
-    """What the public graphs hold that names one of these people, and what the query finds there."""
+    """The facts in the public graphs that name one of these people, and those that the query finds."""
     with explained(query):
         store = opened(copy)
         places = store.query(query, default_graph=[*_GRAPHS], named_graphs=[*_GRAPHS])
@@ -44,7 +44,7 @@ def personal_facts(copy: Path, people: Collection[str], query: str) -> frozenset
 
 
 def _names(rule: str, people: Collection[str]) -> bool:
-    """A rule's text may name a person in full, under a prefix, or by their id."""
+    """Whether a rule's text names one of the people: by full IRI, by prefixed name, or by id."""
     prefixes = PREFIXES | dict(re.findall(r"(?i)PREFIX\s+([\w.-]*):\s*<([^>]*)>", rule))
     iris = {prefixes.get(prefix, "") + name for prefix, name in re.findall(r"([\w-]*):([\w%-]+(?:\.[\w%-]+)*)", rule)}
     iris.update(re.findall(r"<([^<>\s]*)>", rule))

@@ -1,4 +1,4 @@
-"""What a server allows a query, and how it refuses."""
+"""A server's limits on a query, and the errors for passing them."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ class Limits:
 
     seconds: float
     signal_seconds: float
-    """For a filter or a signal, during which other requests wait."""
+    """The time limit of a filter or a signal. It is short, because other requests wait for those."""
     memory_mb: int
     result_mb: int
     workers: int
@@ -23,11 +23,13 @@ class Limits:
         return self.result_mb * MEGABYTE
 
 
-def passed(what: str, remedy: str, setting: str) -> LimitError:
+def limit_error(what: str, remedy: str, setting: str) -> LimitError:
     return LimitError(
         f"{what}, so none of it is given; {remedy}, or raise sparql_{setting} in okm.toml's [server] table"
     )
 
 
 def too_large(most_bytes: int) -> LimitError:
-    return passed(f"the result is over {most_bytes / MEGABYTE:g} MB", "ask for it in parts with LIMIT", "result_mb")
+    return limit_error(
+        f"the result is over {most_bytes / MEGABYTE:g} MB", "ask for it in parts with LIMIT", "result_mb"
+    )

@@ -31,13 +31,13 @@ class Dataset(NamedTuple):
 
 @dataclass(frozen=True)
 class Scope:
-    """What a caller may read. A query that names no dataset gets this one."""
+    """The graphs that a caller may read, which are also the dataset of a query that names none."""
 
     default: Sequence[str] = PUBLISHED
     named: Sequence[str] = PUBLISHED
 
     def dataset(self, asked: Dataset | None) -> Dataset:
-        """A name that the store does not hold is an empty graph, and is never fetched."""
+        """The dataset to query. A graph that the store lacks counts as empty, and is never fetched."""
         if asked is None:
             return Dataset(self.default, self.named)
         for graph in (*asked.default, *asked.named):
@@ -50,12 +50,12 @@ class Scope:
 
 class Outline(NamedTuple):
     variables: frozenset[str]
-    """Those that a SELECT gives."""
+    """The variables that a SELECT returns."""
     names_dataset: bool
 
 
 def checked(text: str) -> Dataset | None:
-    """Refuse what is no query, or would fetch. It gives the graphs that the query's FROM clauses name."""
+    """Refuse an update, or a query that would fetch something. Return the graphs that its FROM clauses name."""
     if len(text) > MAX_QUERY_CHARACTERS:
         raise QueryError(f"the query is longer than {MAX_QUERY_CHARACTERS:,} characters")
     outer = [token.text for token in tokens(text) if not token.depth]
@@ -81,7 +81,7 @@ def outline(text: str) -> Outline:
 
 
 def evaluate(store: ox.Store, text: str, scope: Scope, asked: Dataset | None, most_bytes: int) -> QueryResult:
-    """The dataset that is `asked` for goes before the query's own, as the protocol has it."""
+    """Run a query. By the SPARQL protocol, a dataset that is `asked` for overrides the query's FROM clauses."""
     own = checked(text)
     default, named = ([*map(ox.NamedNode, graphs)] for graphs in scope.dataset(asked or own))
     with explained(text):

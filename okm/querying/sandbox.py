@@ -1,8 +1,8 @@
-"""The one way in which outsiders' SPARQL runs.
+"""Decides where SPARQL that okm did not write is run.
 
-While a server holds a workspace, that is in worker processes, on a copy of the store, within the server's limits.
-Otherwise a stored query, which runs unattended, goes to a worker with wider limits. One that is typed runs in the
-caller's own process, and whoever wrote it can interrupt it.
+In a server, it runs in worker processes, on a copy of the store, within the server's limits. Without a server, a stored
+query runs in a worker with wider limits, and a query that the user types runs in their own process, where they can
+interrupt it.
 """
 
 import sys
@@ -23,7 +23,7 @@ from okm.querying.pool import Pool
 from okm.querying.public import Withheld
 from okm.querying.query_limits import Limits
 from okm.querying.query_runner import Outline, Scope, checked, outline
-from okm.querying.store_copies import Copies, Holder
+from okm.querying.store_copies import Copies, SandboxedWorkspace
 from okm.rdf.sparql_vetting import explained
 from okm.sparql import vetted
 from okm.stores import QueryResult
@@ -31,23 +31,22 @@ from okm.stores.embedded import EmbeddedStore
 
 T = TypeVar("T")
 
-# Recommendations come first.
+# Queries run at a lower priority than recommendations.
 _NICENESS = 5
-# For this long, a filter or a signal that has run away is refused without being tried.
-_BARRED_SECONDS = 60
+_REFUSED_SECONDS = 60
 # Oxigraph recurses on each operator of a chain, by up to 1.3 kB a character. Only the part that is used takes memory.
 # Python on Windows refuses a stack of 256 MB.
 _STACK_BYTES = (255 if sys.platform == "win32" else 320) << 20
 
-_open: list["Sandbox"] = []
-_watched: WeakKeyDictionary[Holder, "_Unserved | None"] = WeakKeyDictionary()
+_sandboxes: list["Sandbox"] = []
+_runners: WeakKeyDictionary[SandboxedWorkspace, "_StoredQueryRunner | None"] = WeakKeyDictionary()
 _setting_stack = threading.Lock()
 
 
 class Sandbox(Copies):
-    """From its making until the workspace closes, that workspace's queries and updates run here."""
+    """A server's workers and store copies. The workspace's queries and updates run here until it closes."""
 
-    def __init__(self, workspace: Holder, limits: Limits) -> None:
+    def __init__(self, workspace: SandboxedWorkspace, limits: Limits) -> None:
         super().__init__(workspace)
         self.limits = limits
         self.pool = Pool(limits.workers, limits.seconds, "seconds", limits.memory_mb, _NICENESS)
@@ -55,81 +54,87 @@ class Sandbox(Copies):
         self._stored = Pool(2, limits.signal_seconds, "signal_seconds", limits.memory_mb, 0)
         self.updater = Pool(1, limits.seconds, "seconds", limits.memory_mb, 0)
         self.updating = threading.Lock()
-        """Updates go one at a time. So those that wait for an import take no worker from the queries."""
+        """Held during an update, so that updates which wait for an import take no workers from queries."""
         self.withheld = Withheld()
-        self._barred: dict[str, tuple[float, str]] = {}
+        self._refused: dict[str, tuple[float, str]] = {}
         with workspace.turn():
-            _open.insert(0, self)
+            _sandboxes.insert(0, self)
         workspace.before_close.append(self._close)
-        workspace.after_erasure.append(self._let_go)
+        workspace.after_erasure.append(self._drop_workers_and_copies)
 
-    def in_turn(self, text: str, job: Callable[[], T]) -> T:
-        """Run a job that all other requests wait for. `text` is the stored query that it is about."""
-        until, cause = self._barred.get(text, (0.0, ""))
+    def run_stored_query(self, text: str, job: Callable[[], T]) -> T:
+        """Run a job for the stored query `text`, while the caller holds the workspace's lock.
+
+        Other requests wait meanwhile, so a query that passes a limit is refused for the next minute without being run.
+        """
+        until, cause = self._refused.get(text, (0.0, ""))
         if time.monotonic() < until:
             raise LimitError(cause)
         try:
-            with self._stored.place():
+            with self._stored.slot():
                 return self._stored.run(job)
         except LimitError as error:
-            self._barred[text] = time.monotonic() + _BARRED_SECONDS, str(error)
+            self._refused[text] = time.monotonic() + _REFUSED_SECONDS, str(error)
             raise
 
-    def _let_go(self, _: str | None = None) -> None:
+    def _drop_workers_and_copies(self, _: str | None = None) -> None:
         for pool in (self.pool, self._stored, self.updater):
-            pool.dismiss()
+            pool.terminate_workers()
         self.drop()
         self.withheld = Withheld()
 
     def _close(self) -> None:
-        _open.remove(self)
-        self._let_go()
+        _sandboxes.remove(self)
+        self._drop_workers_and_copies()
 
 
-class _Unserved(Copies):
-    """Where a workspace's stored queries run while no server holds it."""
+class _StoredQueryRunner(Copies):
+    """The worker and the store copies for stored queries when there is no server."""
 
-    def __init__(self, workspace: Holder) -> None:
+    def __init__(self, workspace: SandboxedWorkspace) -> None:
         super().__init__(workspace)
         self.pool = own_pool(workspace.knowledge.assets.workspace)
         workspace.before_close.append(self._close)
-        workspace.after_erasure.append(self._let_go)
+        workspace.after_erasure.append(self._drop_workers_and_copies)
 
-    def _let_go(self, _: str | None = None) -> None:
-        self.pool.dismiss()
+    def _drop_workers_and_copies(self, _: str | None = None) -> None:
+        self.pool.terminate_workers()
         self.drop()
 
     def _close(self) -> None:
-        del _watched[self.workspace]
-        self._let_go()
+        del _runners[self.workspace]
+        self._drop_workers_and_copies()
 
 
-def watch(workspace: Holder) -> None:
-    """Have its stored queries run within limits. Nothing is started until one does."""
-    _watched[workspace] = None
+def watch(workspace: SandboxedWorkspace) -> None:
+    """Make a workspace's stored queries run within limits. No process starts until one is run."""
+    _runners[workspace] = None
 
 
-def sandbox_of(workspace: Holder) -> Sandbox | None:
-    return next((sandbox for sandbox in _open if sandbox.workspace is workspace), None)
+def sandbox_of(workspace: SandboxedWorkspace) -> Sandbox | None:
+    return next((sandbox for sandbox in _sandboxes if sandbox.workspace is workspace), None)
 
 
 def stored_outline(knowledge: Knowledge, text: str) -> Outline:
-    """What a filter's or a signal's query gives. It is refused if it is faulty."""
+    """The variables and the dataset of a filter's or a signal's query. It raises if the query is faulty."""
     return knowledge[_outlines](text)
 
 
 def stored_result(knowledge: Knowledge, text: str, bound: str) -> QueryResult:
-    """Within a turn, run a filter's or a signal's `text`, which is `bound` to a request's values."""
-    if sandbox := _serving(knowledge):
+    """Run a filter's or a signal's query, within a turn. `bound` is its `text` with a request's values filled in."""
+    if sandbox := _sandbox_for(knowledge):
         with sandbox.copy() as (path, _):
-            return sandbox.in_turn(text, partial(result, path, bound, Scope(), None, sandbox.limits.result_bytes))
-    if unserved := _unserved(knowledge):
-        with unserved.copy() as (path, _):
-            return confined(unserved.pool, "the query", partial(result, path, bound, Scope(), None, sys.maxsize))
+            return sandbox.run_stored_query(
+                text, partial(result, path, bound, Scope(), None, sandbox.limits.result_bytes)
+            )
+    if runner := _runner_for(knowledge):
+        with runner.copy() as (path, _):
+            return confined(runner.pool, "the query", partial(result, path, bound, Scope(), None, sys.maxsize))
     return unconfined(knowledge, bound, Scope())
 
 
 def unconfined(knowledge: Knowledge, text: str, scope: Scope) -> QueryResult:
+    """Run a query in this process, with no limits."""
     store = knowledge.reader.store
     if not isinstance(store, EmbeddedStore):
         dataset = scope.dataset(on_deep_stack(partial(checked, text)))
@@ -145,7 +150,7 @@ def unconfined(knowledge: Knowledge, text: str, scope: Scope) -> QueryResult:
 
 
 def on_deep_stack(job: Callable[[], T]) -> T:
-    """On a thread whose stack the longest query allowed does not overflow. Meanwhile this one can be interrupted."""
+    """Run a job on a thread whose stack is deep enough for the longest query. The caller can be interrupted."""
     done: Future[T] = Future()
 
     def work() -> None:
@@ -168,16 +173,16 @@ def on_deep_stack(job: Callable[[], T]) -> T:
     return done.result()
 
 
-def _serving(knowledge: Knowledge) -> Sandbox | None:
-    return next((sandbox for sandbox in _open if sandbox.workspace.knowledge is knowledge), None)
+def _sandbox_for(knowledge: Knowledge) -> Sandbox | None:
+    return next((sandbox for sandbox in _sandboxes if sandbox.workspace.knowledge is knowledge), None)
 
 
-def _unserved(knowledge: Knowledge) -> _Unserved | None:
-    for held in _watched.keyrefs():
+def _runner_for(knowledge: Knowledge) -> _StoredQueryRunner | None:
+    for held in _runners.keyrefs():
         # One that has had no turn yet has no knowledge.
         if (workspace := held()) and getattr(workspace, "knowledge", None) is knowledge:
-            _watched[workspace] = _watched.get(workspace) or _Unserved(workspace)
-            return _watched[workspace]
+            _runners[workspace] = _runners.get(workspace) or _StoredQueryRunner(workspace)
+            return _runners[workspace]
     return None
 
 
@@ -185,10 +190,10 @@ def _outlines(knowledge: Knowledge) -> Callable[[str], Outline]:
     @lru_cache(256)
     def outlined(text: str) -> Outline:
         # Even on an empty store, a query can run for ever.
-        sandbox, job = _serving(knowledge), partial(outline, text)
+        sandbox, job = _sandbox_for(knowledge), partial(outline, text)
         if sandbox:
-            return sandbox.in_turn(text, job)
-        unserved = _unserved(knowledge)
-        return confined(unserved.pool, "the query", job) if unserved else on_deep_stack(job)
+            return sandbox.run_stored_query(text, job)
+        runner = _runner_for(knowledge)
+        return confined(runner.pool, "the query", job) if runner else on_deep_stack(job)
 
     return outlined

@@ -1,4 +1,4 @@
-"""A scan of SPARQL that finds its outer structure. Nothing that guards depends on it: Oxigraph parses what runs."""
+"""Finds the outer structure of SPARQL. No safety check relies on it, since Oxigraph parses what runs."""
 
 import re
 from collections.abc import Iterator

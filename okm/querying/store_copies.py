@@ -10,7 +10,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Head
 
 
-class Holder(Protocol):
+class SandboxedWorkspace(Protocol):
     """What a sandbox needs of a workspace."""
 
     before_close: list[Callable[[], None]]
@@ -25,27 +25,27 @@ class Holder(Protocol):
 
 
 class _Copy:
-    def __init__(self, workspace: Holder) -> None:
+    def __init__(self, workspace: SandboxedWorkspace) -> None:
         self.held = ExitStack()
         self.path, self.head = self.held.enter_context(workspace.checkpoint())
         self.readers = 0
 
 
 class Copies:
-    def __init__(self, workspace: Holder) -> None:
+    def __init__(self, workspace: SandboxedWorkspace) -> None:
         self.workspace = workspace
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self._copies: list[_Copy] = []
         self._erasures = 0
 
     @contextmanager
     def copy(self) -> Iterator[tuple[Path, Head]]:
-        """One that holds every write so far. Queries share it until the next."""
+        """The path and the last commit of an up-to-date copy. Queries share one copy until the next write."""
         copy = self._current()
         try:
             yield copy.path, copy.head
         finally:
-            with self._guard:
+            with self._lock:
                 copy.readers -= 1
                 unused = [old for old in self._copies[:-1] if not old.readers]
                 self._copies = [kept for kept in self._copies if kept not in unused]
@@ -53,8 +53,8 @@ class Copies:
                 old.held.close()
 
     def drop(self) -> None:
-        """Also those that are being read."""
-        with self._guard:
+        """Delete every copy, including those that are being read."""
+        with self._lock:
             copies, self._copies = self._copies, []
             self._erasures += 1
         for copy in copies:
@@ -62,13 +62,13 @@ class Copies:
 
     def _current(self) -> _Copy:
         while True:
-            with self.workspace.turn() as knowledge, self._guard:
+            with self.workspace.turn() as knowledge, self._lock:
                 if self._copies and self._copies[-1].head == knowledge.head:
                     self._copies[-1].readers += 1
                     return self._copies[-1]
                 erasures = self._erasures
             copy = _Copy(self.workspace)
-            with self._guard:
+            with self._lock:
                 if erasures == self._erasures:
                     copy.readers += 1
                     self._copies.append(copy)

@@ -1,7 +1,7 @@
-"""Works out the edit that a SPARQL update comes to, on a copy of the store that is its own.
+"""Computes the effect of a SPARQL update, on a private copy of the store.
 
-Oxigraph's own update would not tell what it changed, and knows no union as its default graph. So the operations are
-told apart here, and Oxigraph parses and evaluates their templates and patterns.
+Oxigraph's own update does not report what it changed, and cannot use a union as its default graph. So this module
+splits the update into operations, and Oxigraph parses and evaluates their templates and patterns.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -225,7 +225,7 @@ class _Update:
         self._draft.change([(*fact[:3], None) if fact[3] in DERIVED else fact for fact in gone], come)
 
     def _template(self, block: str, line: int, *, deletes: bool, variables: bool = True) -> list[LooseQuad]:
-        """Oxigraph reads it as data, with an IRI in place of each variable."""
+        """Parse a template into quads. Oxigraph parses it as data, with an IRI in place of each variable."""
         # Its parser recurses on these, and data has no limit on its length.
         if "<<" in block and any(block.startswith("<<", token.start) for token in tokens(block)):
             raise QueryError(f"line {line}: triple terms (RDF 1.2) cannot be stored; name the statement with an IRI")

@@ -76,15 +76,15 @@ class DatasetStore:
             raise QueryError(f"the query is not valid SPARQL: {error}") from error
         # The caller has chosen the graphs; rdflib would fetch those that FROM names.
         query.algebra["datasetClause"] = None
-        window = _Window(self._dataset.store, graphs, named)
-        result = rdflib.Dataset(window, default_union=True).query(query)
+        view = _GraphView(self._dataset.store, graphs, named)
+        result = rdflib.Dataset(view, default_union=True).query(query)
         # GROUP BY over no solutions gives no groups, and rdflib gives one empty row.
         if result.type == "SELECT" and any(node.name == "Group" and node.expr for node in nodes(query.algebra)):
             result.bindings = [] if result.bindings == [{}] else result.bindings
         return result
 
 
-class _Window(rdflib.store.Store):
+class _GraphView(rdflib.store.Store):
     """A read-only view of some graphs of a store, without copying them."""
 
     context_aware = graph_aware = True

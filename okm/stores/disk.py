@@ -1,4 +1,4 @@
-"""Getting bytes safely onto a disk that may be full."""
+"""Durable writes, on a disk that may be full."""
 
 import errno
 import os
@@ -21,6 +21,7 @@ _CLOCK_TICK_NS = 2_000_000_000
 
 @contextmanager
 def on_disk(place: Path | None) -> Iterator[None]:
+    """Turn an error of the file system or of RocksDB into a WorkspaceError that names the place."""
     try:
         yield
     except (OSError, RuntimeError) as error:
@@ -60,17 +61,17 @@ def _fsync_descriptor(descriptor: int) -> None:
 
 
 def put_in_place(draft: Path, path: Path) -> None:
-    """Whatever happens, `path` is then either all that it was or all of the draft."""
+    """Replace `path` with `draft` atomically, and sync both."""
     fsync(draft)
     draft.replace(path)
     fsync(path.parent)
 
 
 class WriteAheadLog:
-    """RocksDB hands each commit to the operating system in a numbered .log file, and does not sync it.
+    """Syncs RocksDB's write-ahead log, the numbered .log files that it writes each commit to without syncing.
 
-    Oxigraph offers only a flush, which writes a table for each of its indexes, and so sets off compactions.
-    Syncing the file is all that RocksDB's own `sync` option does. It drops a file only once its tables are synced.
+    Oxigraph offers only a flush, which writes a table for each index and sets off compactions. Syncing the log is what
+    RocksDB's own `sync` option does. RocksDB deletes a log only after the tables that replace it are synced.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -78,7 +79,7 @@ class WriteAheadLog:
         self._listed_at: int | None = None
 
     def sync(self) -> bool:
-        """False if there is no such file."""
+        """Sync the log files. Return False if there are none."""
         names, changed = [self._latest], self._folder.stat().st_mtime_ns
         listed_at = self._listed_at
         if changed != listed_at:

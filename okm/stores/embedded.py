@@ -17,7 +17,7 @@ from okm.stores import QueryResult, Solutions, Store
 from okm.stores.allocator import release_free_memory
 from okm.stores.checkpoints import checkpoint
 from okm.stores.disk import WriteAheadLog, on_disk, require_room
-from okm.stores.generations import current, drop_old_diagnostics, following, point, rebuilt
+from okm.stores.generations import current, drop_old_diagnostics, next_generation, rebuilt, set_current
 from okm.stores.quads import bulk_load, chunks, data_block, data_blocks, nquads
 
 # From this many quads, copying the store and bulk loading beats a transaction (four times at 400,000).
@@ -26,29 +26,29 @@ BULK_QUADS = 20_000
 _FLUSH_QUADS = 100_000
 # What a quad takes in that log, over all the indexes, with room to spare.
 _QUAD_BYTES = 1_000
-# So many quads are rewritten in the time that it takes to look up and delete those of one event.
+# Rewriting this many quads takes as long as looking up and deleting one event.
 _REWRITTEN_QUADS = 25
-_OKMS = frozenset([*PUBLISHED, SYSTEM])
+_OKM_GRAPHS = frozenset([*PUBLISHED, SYSTEM])
 
 
 class EmbeddedStore:
-    """The caller holds the workspace's lock, and lets one thread write.
+    """An Oxigraph store. The caller holds the workspace's lock, and lets only one thread write at a time.
 
-    Oxigraph's bulk loader is not atomic. So a large write is staged in the next generation, which starts as
-    hard links to this one, and takes effect when that is made current. A killed import leaves only a stray
-    generation, which the next open deletes.
+    Oxigraph's bulk loader is not atomic. So a large write goes to the next generation, which is a checkpoint of the
+    store in a new folder, and takes effect when that is made current. A killed import leaves only an unused generation,
+    which the next open deletes.
     """
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
         self.witness: Callable[[Collection[Quad], Collection[Quad]], None] | None = None
-        """It is told of each commit before anything changes, and can refuse it. A successor starts with none."""
+        """Called with the quads to remove and to add. It can refuse by raising. A successor starts without one."""
         self._flushing, self._syncing = threading.Lock(), threading.Lock()
         self._written = self._synced = self._flushed = 0
-        """Counts of quads."""
+        """How many quads have been written, synced to the write-ahead log, and flushed to tables."""
         self._staged = self._failed = False
-        self._only_okms = True
-        """Whether no other graph can be in use. Asking the store walks over every write since the last flush."""
+        self._only_okm_graphs = True
+        """True if the store has no graphs but okm's. Asking Oxigraph would scan every write since the last flush."""
         if folder is None:
             self._store = ox.Store()
             return
@@ -57,7 +57,7 @@ class EmbeddedStore:
             if not (folder / "current").exists():
                 if any(path.is_dir() for path in folder.iterdir()):
                     raise WorkspaceError(f"{folder}/current is missing; write the number of the folder beside it there")
-                point(folder, 1)
+                set_current(folder, 1)
             self._path = current(folder)
             self.drop_other_generations()
             self._open()
@@ -65,11 +65,11 @@ class EmbeddedStore:
 
     @classmethod
     def reading(cls, path: Path) -> "EmbeddedStore":
-        """Over a copy that `copy_to` has made."""
+        """Open, read-only, a copy that `copy_to` has made."""
         store = cls()
         with on_disk(path):
             store._store = ox.Store.read_only(str(path))
-            store._look_at_graphs()
+            store._check_graphs()
         return store
 
     @property
@@ -93,7 +93,7 @@ class EmbeddedStore:
     def table(self, text: str) -> bytes:
         with _querying():
             # One seek for each pattern, where a list of graphs costs one for each graph.
-            if self._only_okms:
+            if self._only_okm_graphs:
                 result = self._store.query(text, use_default_graph_as_union=True)
             else:
                 graphs: list[Any] = [ox.NamedNode(graph) for graph in PUBLISHED]
@@ -107,12 +107,12 @@ class EmbeddedStore:
         self.make_writable()
         if self.witness:
             self.witness(remove, add)
-        self._only_okms &= _OKMS.issuperset(Quads(add).graphs)
+        self._only_okm_graphs &= _OKM_GRAPHS.issuperset(Quads(add).graphs)
         if self._folder and size >= BULK_QUADS and not self._staged:
             with self.successor() as staged:
                 staged.commit(remove, add)
                 staged.make_current()
-                self.take_over(staged)
+                self.switch_to(staged)
             return
         if self._staged and size >= BULK_QUADS:
             with self._writing(0):
@@ -126,13 +126,13 @@ class EmbeddedStore:
                 self._written += size
         except WorkspaceError as error:
             if self._failed and not self._staged and error.__cause__:
-                # At once, so that the caller reads what a later open would: whether the commit was taken.
+                # Reopen now, so that the caller can read whether the commit was stored.
                 with on_disk(self._folder):
                     self._open()
             raise
 
     def make_writable(self) -> None:
-        """After a failed write RocksDB refuses all others, until it is opened again. Nobody may query meanwhile."""
+        """Reopen the store if a write has failed, since RocksDB then refuses all others. Nobody may query meanwhile."""
         if self._failed and self._folder and not self._staged:
             with on_disk(self._folder):
                 require_room(self._folder, 0)
@@ -171,7 +171,7 @@ class EmbeddedStore:
                     del self._store
 
     def copy_to(self, path: Path) -> None:
-        """Make a RocksDB folder that holds the same, of hard links where it can. This store is on disk."""
+        """Copy this on-disk store to a new RocksDB folder, with hard links where the file system has them."""
         with self._writing(0):
             checkpoint(self._store, self._path, path)
 
@@ -185,34 +185,37 @@ class EmbeddedStore:
         assert self._staged
         with self._writing(0):
             self._store.bulk_load(path=file, format=ox.RdfFormat.N_QUADS)
-            self._look_at_graphs()
+            self._check_graphs()
 
     @contextmanager
     def successor(self, *, empty: bool = False) -> Iterator["EmbeddedStore"]:
-        """The next generation, which is deleted on leaving unless it has been made current."""
+        """Create the next generation to write to. It is deleted on exit unless it has been made current."""
         staged = EmbeddedStore()
-        staged._folder, staged._staged, staged._path = self._folder, True, following(self._path)
+        staged._folder, staged._staged, staged._path = self._folder, True, next_generation(self._path)
         try:
             with self._writing(0):
                 if not empty:
                     checkpoint(self._store, self._path, staged._path)
-                staged._store, staged._only_okms = ox.Store(staged._path), self._only_okms
+                staged._store, staged._only_okm_graphs = ox.Store(staged._path), self._only_okm_graphs
             yield staged
         finally:
             if hasattr(staged, "_store") and self._folder and current(self._folder) == staged._path:
                 # An interrupt may have come between making it current and taking it over.
-                self.take_over(staged)
+                self.switch_to(staged)
             staged.close()
             self.drop_other_generations()
 
     def rewrite(self, without: Collection[str] = ()) -> None:
-        """Build a staged generation anew. Oxigraph never deletes a string, and RocksDB deletes a fact only lazily."""
+        """Rebuild a staged generation, so that nothing deleted stays on disk. Oxigraph itself never deletes strings."""
         assert self._staged
         with self._writing(0):
-            self._store, self._path = rebuilt(self._store, self._path, without), following(self._path)
+            self._store, self._path = rebuilt(self._store, self._path, without), next_generation(self._path)
 
     def purge(self, subjects: Collection[str], quads: Iterable[Quad]) -> bool:
-        """Remove the `quads`, which are all that is published of the subjects, if a rewrite is the quicker way."""
+        """Remove some subjects by rewriting the store, if that is quicker than deleting them. Return whether it did.
+
+        `quads` are all the published facts about those subjects.
+        """
         if not self._staged or len(subjects) * _REWRITTEN_QUADS < len(self._store):
             return False
         if self.witness:
@@ -222,14 +225,14 @@ class EmbeddedStore:
         return True
 
     def make_current(self) -> None:
-        """From here on, this staged generation is the one that opens."""
+        """Make this staged generation the one that the next open uses."""
         with self._writing(0):
             self._store.flush()
-            point(self._path.parent, int(self._path.name))
+            set_current(self._path.parent, int(self._path.name))
 
-    def take_over(self, staged: "EmbeddedStore") -> None:
+    def switch_to(self, staged: "EmbeddedStore") -> None:
         with self._flushing, self._syncing:
-            self._only_okms = staged._only_okms
+            self._only_okm_graphs = staged._only_okm_graphs
             self._store, self._path, self._log = staged._store, staged._path, WriteAheadLog(staged._path)
             self._synced = self._flushed = self._written
             del staged._store
@@ -254,7 +257,7 @@ class EmbeddedStore:
                 raise
 
     def _open(self, *, must_write: bool = False) -> None:
-        """If it cannot be written, as on a full disk, it can still be read."""
+        """Open the store, or open it read-only if it cannot be written, as on a full disk."""
         with self._flushing, self._syncing:
             if hasattr(self, "_store"):
                 self._log.sync()
@@ -269,13 +272,13 @@ class EmbeddedStore:
                     raise error from None
                 if must_write:
                     raise
-            self._look_at_graphs()
+            self._check_graphs()
 
-    def _look_at_graphs(self) -> None:
-        self._only_okms = _OKMS.issuperset(graph.value for graph in self._store.named_graphs())
+    def _check_graphs(self) -> None:
+        self._only_okm_graphs = _OKM_GRAPHS.issuperset(graph.value for graph in self._store.named_graphs())
 
     def _flush_after(self, quads: int) -> None:
-        """The commits are safe already, so others' syncs need not wait. The next will tell if the disk has failed."""
+        """Flush if this many quads are waiting. A failure is ignored, because they are in the write-ahead log."""
         if self._written - self._flushed >= quads:
             with suppress(OSError, RuntimeError):
                 self._flush()
@@ -288,7 +291,7 @@ class EmbeddedStore:
 
 
 def make_copy(store: Store, graphs: Sequence[str], path: Path) -> None:
-    """What `copy_to` makes, of a store that is not on disk."""
+    """Write the graphs of a store that is not on disk to a RocksDB folder, as `copy_to` does for one that is."""
     # Only its last reference closes a store, and rdflib's parser keeps the frames that call it alive.
     quads = list(_everything(store, graphs))
     with on_disk(path):
@@ -307,9 +310,9 @@ def dump(store: Store, graphs: Sequence[str], file: Path) -> None:
 
 
 def first_generation(folder: Path) -> Path:
-    """Start a store's folder, and tell where `copy_to` is to put its first generation."""
+    """Create a store's folder, and return the path of its first generation, for `copy_to` to fill."""
     folder.mkdir()
-    point(folder, 1)
+    set_current(folder, 1)
     return current(folder)
 
 

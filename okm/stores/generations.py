@@ -15,37 +15,37 @@ def current(folder: Path) -> Path:
     return folder / str(int((folder / "current").read_text()))
 
 
-def following(generation: Path) -> Path:
+def next_generation(generation: Path) -> Path:
     return generation.with_name(str(int(generation.name) + 1))
 
 
-def point(folder: Path, generation: int) -> None:
+def set_current(folder: Path, generation: int) -> None:
     draft = folder / "current.new"
     draft.write_text(f"{generation}\n")
     put_in_place(draft, folder / "current")
 
 
 def drop_old_diagnostics(generation: Path) -> None:
-    """RocksDB writes 140 kB of them each time that it opens, and would keep the last thousand files."""
+    """Delete RocksDB's old LOG files. It writes 140 kB each time that it opens, and would keep a thousand."""
     for path in sorted(generation.glob("LOG.old.*"))[:-1]:
         with suppress(OSError):
             path.unlink()
 
 
 def rebuilt(store: ox.Store, path: Path, without: Collection[str]) -> ox.Store:
-    """The generation that follows the one at `path`, less what okm's graphs say of some subjects."""
+    """Copy a store's facts into the generation after `path`, leaving out the published facts about some subjects."""
     published, rows = set(map(ox.NamedNode, PUBLISHED)), path / "all.tsv"
     # MINUS compares terms as they are stored. Spelling them out is nearly all that a dump costs.
     minus = f"MINUS {{ VALUES ?s {{ {' '.join([f'<{subject}>' for subject in without])} }} }}" if without else ""
     graphs = set(store.named_graphs())
-    anew = ox.Store(following(path))
+    new_store = ox.Store(next_generation(path))
     for named, less in ((graphs & published, minus), (graphs - published, "")):
         found = store.query(f"SELECT ?g ?s ?p ?o {{ GRAPH ?g {{ ?s ?p ?o }} {less} }}", named_graphs=list(named))
         assert isinstance(found, ox.QuerySolutions)
         found.serialize(rows, ox.QueryResultsFormat.TSV)
-        load_blocks(anew, _as_trig(rows))
+        load_blocks(new_store, _as_trig(rows))
     rows.unlink()
-    return anew
+    return new_store
 
 
 def _as_trig(rows: Path) -> Iterator[bytes]:

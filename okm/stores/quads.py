@@ -1,4 +1,4 @@
-"""Quads as the text that a store takes."""
+"""Serialises quads as TriG, N-Quads or SPARQL data blocks, and bulk loads them."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -24,7 +24,7 @@ def bulk_load(store: ox.Store, quads: Iterable[Quad]) -> None:
 
 
 def load_blocks(store: ox.Store, pieces: Iterable[bytes]) -> None:
-    """Each piece is TriG. The next are written while the last are loaded."""
+    """Bulk load pieces of TriG. Later pieces are serialised while earlier ones load."""
     with ThreadPoolExecutor(_LOADERS, "okm load") as loaders:
         loading: deque[Future[None]] = deque()
         for text in map(b"\n".join, chunks(pieces, _CHUNK // PIECE)):

@@ -1,4 +1,4 @@
-"""Client Hints, as context for a request that says nothing of its connection."""
+"""Reads a request's bandwidth from its Client Hints, unless its context gives one."""
 
 import math
 from typing import Any
@@ -9,7 +9,7 @@ from okm.tables.column_names import column_name
 
 HINTS = "Downlink, ECT, Save-Data"
 
-_SPOKEN_FOR = frozenset({"bandwidth_kbps", "bandwidth_level", "network"})
+_BANDWIDTH_KEYS = frozenset({"bandwidth_kbps", "bandwidth_level", "network"})
 # The Network Information API's ceiling for each effective connection type. 4g has none.
 _ECT_KBPS = {"slow-2g": 50, "2g": 70, "3g": 700, "4g": math.inf}
 # Browsers report no more than this, whatever the connection has.
@@ -18,14 +18,14 @@ _DOWNLINK_CAP = 10
 
 def with_hints(options: dict[str, Any]) -> dict[str, Any]:
     context, kbps = options.get("context") or {}, _hinted_kbps()
-    if kbps is None or any(column_name(key, _SPOKEN_FOR) in _SPOKEN_FOR for key in context):
+    if kbps is None or any(column_name(key, _BANDWIDTH_KEYS) in _BANDWIDTH_KEYS for key in context):
         return options
     hinted = {"bandwidth_level": "High"} if kbps == math.inf else {"bandwidth_kbps": kbps}
     return {**options, "context": {**context, **hinted}}
 
 
 def _hinted_kbps() -> float | None:
-    """Infinite where the hints give no upper bound. A hint that cannot be read is passed over (RFC 8941 §4.2)."""
+    """The hinted bandwidth, or infinity if the hints set no limit. An unreadable hint is ignored (RFC 8941 §4.2)."""
     sent = request.environ
     kbps = _ECT_KBPS.get(sent.get("HTTP_ECT", "").strip('" ').lower())
     whole, _, fraction = sent.get("HTTP_DOWNLINK", "").strip().partition(".")

@@ -22,7 +22,7 @@ blueprint = Blueprint("media", __name__)
 route = Routes(blueprint)
 blueprint.record_once(lambda state: state.app.config["ENGINE"].deliverer.warm_up())
 
-PATIENCE_SECONDS, _RETRY_SECONDS = 20, 2
+WAIT_SECONDS, _RETRY_SECONDS = 20, 2
 
 
 class Fetch(Parameters, kw_only=True):
@@ -37,7 +37,7 @@ class Prepare(Parameters, kw_only=True):
 
 
 def linker() -> Callable[[Result], Result]:
-    """Gives a result's local form its link. It outlasts the request, as a stream does."""
+    """A function that replaces a result's local address with a signed link. It works after the request has ended."""
     opened = engine()
     base = (opened.configuration.media_url or request.url_root).rstrip("/")
 
@@ -65,7 +65,7 @@ def media(asked: Fetch) -> Response:
     delivering = engine().deliverer
     try:
         address, seconds_left = delivering.address_of(asked.link)
-        file = delivering.fetch(address, asked.part, PATIENCE_SECONDS)
+        file = delivering.fetch(address, asked.part, WAIT_SECONDS)
         response = _playlist(file, asked.link) if file.format == HLS else _download(file, seconds_left)
     except LinkError as error:
         raise Forbidden(str(error)) from None

@@ -33,7 +33,7 @@ class Workspace(WorkspaceCore):
 
     @contextmanager
     def snapshot(self) -> Iterator[Knowledge]:
-        """The knowledge as it is now, to be read at leisure. If the store is not on disk, this is one long turn."""
+        """The knowledge at this moment, for a long read that holds up nobody. An in-memory store is locked instead."""
         with self.turn() as knowledge:
             if self._disk is None or self._stage.knowledge:
                 yield knowledge
@@ -85,7 +85,7 @@ class Workspace(WorkspaceCore):
             yield Path(name)
 
     def _copy(self, path: Path) -> Knowledge:
-        """Copy the store between two writes. The knowledge that it gives is of that moment, and lacks a store."""
+        """Copy the store between two writes. Return the knowledge of that moment; the caller must give it a store."""
         with ExitStack() as paused:
             with self.turn() as knowledge:
                 paused.enter_context(self._turns.copying())

@@ -226,7 +226,7 @@ class WorkspaceCore:
             if not cleared:
                 staged.save()
             with self._turns.take(writes=True):
-                store.take_over(successor)
+                store.switch_to(successor)
                 staged.reader.store, self._live = store, staged
                 if cleared:
                     staged.cache = Cache(self._home and self._home / "cache")

@@ -1,4 +1,4 @@
-"""What lies in a workspace's folder, and the locks on it."""
+"""The layout of a workspace's folder, and its locks."""
 
 import logging
 import shutil
@@ -15,7 +15,7 @@ from okm.stores.disk import on_disk
 log = logging.getLogger("okm")
 
 OWN_FILES = ("okm.toml", "ontology", "rules", "queries")
-# Copies of the store lie here, where hard links can reach and a killed process's leavings are found.
+# Copies of the store go here: on its file system, for hard links, and where the next open can clean them up.
 COPIES = "copies"
 RESTORING = "restoring"
 # With a server store: a numbered folder for each process that has the workspace open.
@@ -47,7 +47,7 @@ def require_restored(folder: Path) -> None:
 
 @contextmanager
 def replica_folder(folder: Path) -> Iterator[Path]:
-    """The first that no process holds. It is laid out as a workspace is."""
+    """Lock the first replica folder that no process holds. It has the same layout as a workspace."""
     for number in count(1):
         home = folder / REPLICAS / str(number)
         lock = FileLock(home / "lock", thread_local=False)
@@ -66,7 +66,7 @@ def replica_folder(folder: Path) -> Iterator[Path]:
 
 
 def empty_idle_replicas(folder: Path) -> None:
-    """They may hold what has been erased."""
+    """Empty the replicas that no process holds, since they may have data that has been erased."""
     for home in (folder / REPLICAS).glob("[0-9]*"):
         with on_disk(home), suppress(Timeout), FileLock(home / "lock", timeout=0):
             for path in home.iterdir():

@@ -99,7 +99,7 @@ def test_a_damaged_source_fails_alone_and_once(site, library):
     for _ in range(2):
         detail = site.fetch(forms["film"]["url"], 422).json["detail"]
     assert "cannot be made" in detail and str(library) not in detail
-    assert deliverer(site.engine.workspace).adapter.started == 1
+    assert deliverer(site.engine.workspace).transcoder.started == 1
     assert play(site.get, forms["silent"]["url"]).size == (256, 144)
     (library / "film.mp4").write_bytes(whole)
     assert play(site.get, forms["film"]["url"]).has_sound

@@ -69,7 +69,7 @@ def test_an_import_admits_no_way_out_of_the_folder(engine, library, secret):
 @pytest.fixture
 def offers_all(monkeypatch):
     """A form that may not be served is not even offered. This gives its link, which must fail by itself."""
-    monkeypatch.setattr("okm.delivery.present_files.Shelf.holds", lambda self, url: True)
+    monkeypatch.setattr("okm.delivery.present_files.PresentFiles.exists", lambda self, url: True)
 
 
 def test_whatever_the_graph_says_only_the_roots_are_served(site, library, secret, load, offers_all):

@@ -39,6 +39,6 @@ def test_the_target_duration_is_the_same_from_the_first_segment_on(container, en
     assert 10 == round(longest) <= at_the_end <= 13
 
     # As FFmpeg had written it after one segment.
-    [playlist] = deliverer(engine.workspace).adapter.cache.folder.glob("*/index.m3u8")
+    [playlist] = deliverer(engine.workspace).transcoder.cache.folder.glob("*/index.m3u8")
     playlist.write_text("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXT-X-PLAYLIST-TYPE:EVENT\n#EXTINF:2.000000,\n00000.ts\n")
     assert target_duration() == at_the_end

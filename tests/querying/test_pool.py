@@ -30,7 +30,7 @@ def workers(monkeypatch):
         monkeypatch.delattr(signal, name)
     started = pool.Pool(1, 0.5, "seconds", 300, 0)
     yield started
-    started.dismiss()
+    started.terminate_workers()
 
 
 def test_a_worker_answers_and_is_stopped_at_its_limit(workers):
