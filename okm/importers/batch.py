@@ -40,8 +40,14 @@ class Batch:
         self.values = knowledge[Values]
         self.item_services: dict[str, str] = {}
         """The service that this import gives each item."""
-        self.set_down: Callable[[], None] = lambda: None
-        """Stores what has been described so far, where the import stays all or nothing by that."""
+        self.new_zones: dict[str, ZoneInfo] = {}
+        """The time zone that this import gives each user, by IRI."""
+        self.latest = knowledge
+        """The knowledge with the parts that are stored so far. `knowledge` stays as it was before the import."""
+        self.part_writer: Callable[[], None] | None = None
+        """It is set where an import can be stored in parts, and still be all or nothing."""
+        self.expired = 0
+        """The number of events that were left out as too old."""
         self.folder: Path | None = None
         """The folder that was named, of the file being read. None for a file that was named itself."""
         self._kept: dict[object, Any] = {}
@@ -63,13 +69,38 @@ class Batch:
         if self.options.progress:
             self.options.progress(doing, share)
 
-    def start_anew(self) -> None:
-        """Forget a part that has been stored. Its items are not to be named again."""
-        self.change = Change(self.change.message)
+    @property
+    def can_store_parts(self) -> bool:
+        return self.part_writer is not None
+
+    def store_part(self) -> None:
+        """Store what has been described so far and free its memory, if the import can be stored in parts."""
+        if self.part_writer:
+            self.part_writer()
+            self.change = Change(self.change.message)
+            self._counted.clear()
+
+    def forget_items(self) -> None:
+        """Free the memory for the items of the stored parts. The import must not name them again."""
         self._named = {key: iri for key, iri in self._named.items() if key[0] != "item"}
         self._values.clear()
-        self._counted.clear()
         self.item_services.clear()
+
+    def leave_out(self, iris: Collection[str]) -> None:
+        """Take individuals out of the change. A later part that names one of them describes it again."""
+        for iri in iris:
+            del self.change.descriptions[iri]
+            self._counted.pop(iri, None)
+        self._named = {key: iri for key, iri in self._named.items() if iri not in iris}
+        self._values = {key: iri for key, iri in self._values.items() if iri not in iris}
+        self._sets = {key: iri for key, iri in self._sets.items() if iri not in iris}
+
+    def zone_of(self, user: str) -> ZoneInfo | None:
+        """The user's own time zone, as this import leaves it."""
+        if self.new_zones and (zone := self.new_zones.get(self._named.get(("user", user), ""))):
+            return zone
+        person = self.knowledge[People].by_id.get(user)
+        return person.zone if person else None
 
     def describe(
         self,

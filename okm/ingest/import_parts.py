@@ -4,43 +4,82 @@ from collections.abc import Callable
 
 from okm.importers.batch import Batch
 from okm.ingest import journal
+from okm.ingest.retention import leave_out_expired
 from okm.learning.learned_graphs import LearningScope
+from okm.rdf.vocabulary import OKM
 from okm.workspace import Workspace
-from okm.writing.gate import Gate
-
-
-class _Unlearning(Gate):
-    def learn(self, scope: LearningScope | None = None) -> None:
-        """Learning reads the whole catalogue, so it waits for the last part. The head says that it is due."""
+from okm.writing.affected import affected_by
+from okm.writing.gate import Gate, Plan
+from okm.writing.inference import changes_everything
 
 
 def read_in_parts(workspace: Workspace, batch: Batch, read: Callable[[Batch], None]) -> bool:
-    """Run an importer, and tell whether it has stored anything by calling `batch.set_down`.
+    """Run an importer, and tell whether it has stored anything by calling `batch.store_part`.
 
     Meanwhile `batch.knowledge` holds the views as they were before the import, and its reader sees the parts.
     """
-    knowledge, before = batch.knowledge, batch.knowledge.head
     if batch.options.dry_run or not workspace.is_staged:
         read(batch)
         return False
-    # It loads no view of the catalogue, which would be fetched again after every part.
-    parts = knowledge.fork()
-    gate = _Unlearning(parts)
-
-    def set_down() -> None:
-        plan = gate.plan(batch.change)
-        batch.tally(plan.delta)
-        if plan:
-            journal.keep(batch, plan.delta, parts)
-        gate.commit(plan)
-        batch.start_anew()
-
-    batch.set_down = set_down
+    writer = _PartWriter(workspace, batch)
+    batch.part_writer = writer.write
     read(batch)
-    if parts.head == before:
+    if not writer.has_stored:
         return False
-    set_down()
-    knowledge.advance(parts.head, knowledge.log.since(before.sequence, before.stamp, parts.head))
-    if not parts.head.learned:
-        workspace.gate.learn()
+    batch.store_part()
+    writer.finish()
     return True
+
+
+class _GateWithoutLearning(Gate):
+    def learn(self, scope: LearningScope | None = None) -> None:
+        """Learning reads all the events, so it waits for the last part. The head says that it is due."""
+
+
+class _PartWriter:
+    """The parts go through caches of their own, so that the workspace's are brought up to date only once."""
+
+    def __init__(self, workspace: Workspace, batch: Batch) -> None:
+        self._workspace, self._batch, self._start = workspace, batch, batch.knowledge.head
+        self._learns_everything = not self._start.learned
+        self._users: set[str] = set()
+        self._moved_items: set[str] = set()
+
+    @property
+    def has_stored(self) -> bool:
+        return self._batch.latest.head != self._start
+
+    def write(self) -> None:
+        batch = self._batch
+        leave_out_expired(batch, self._workspace.settings)
+        if batch.latest is batch.knowledge:
+            batch.latest = batch.knowledge.fork()
+        plan = Gate(batch.latest).plan(batch.change)
+        batch.tally(plan.delta)
+        if not (plan or self.has_stored):
+            return
+        journal.keep(batch, plan.delta)
+        self._widen_scope(plan)
+        if any(OKM.recordedIn in facts for facts in plan.delta.before.values()):
+            # A loaded view of events would query a corrected event's whole commit again, after every part.
+            batch.latest = batch.latest.fork()
+        _GateWithoutLearning(batch.latest).commit(plan)
+
+    def finish(self) -> None:
+        """Bring the workspace's caches up to the last part, and learn from all the parts."""
+        batch, knowledge = self._batch, self._batch.knowledge
+        head = batch.latest.head
+        knowledge.advance(head, knowledge.log.since(self._start.sequence, self._start.stamp, head))
+        batch.latest = knowledge
+        if not knowledge.head.learned:
+            scope = LearningScope(self._start.last_ordinal, self._users, self._moved_items)
+            self._workspace.gate.learn(None if self._learns_everything else scope)
+
+    def _widen_scope(self, plan: Plan) -> None:
+        everything = changes_everything(plan.change, plan.delta)
+        scope = None if everything else affected_by(plan.delta, plan.inferred, self._start.last_ordinal)[1]
+        if scope:
+            self._users.update(scope.users)
+            self._moved_items.update(scope.moved_items)
+        else:
+            self._learns_everything = True

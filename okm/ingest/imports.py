@@ -9,6 +9,7 @@ from typing import Any
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.sources import Sources
+from okm.importers.tables.event_times import apply_new_zones
 from okm.ingest import journal
 from okm.ingest.import_parts import read_in_parts
 from okm.ingest.retention import leave_out_expired
@@ -30,10 +31,15 @@ def run(
     workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[Batch], None], *, bulk: bool = True
 ) -> Report:
     """A `bulk` write is staged, together with the fit that follows from it."""
+
+    def read_all(batch: Batch) -> None:
+        read(batch)
+        apply_new_zones(batch)
+
     writing = workspace.staged() if bulk else workspace.turn(writes=True)
     with workspace.snapshot() if options.dry_run else writing as knowledge:
         batch = Batch(knowledge, workspace.settings, kind, options)
-        parted = read_in_parts(workspace, batch, read)
+        parted = read_in_parts(workspace, batch, read_all)
         leave_out_expired(batch, workspace.settings)
         batch.advance("checking and inferring", 0.3)
         plan = Gate(knowledge).plan(batch.change)

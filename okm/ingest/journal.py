@@ -78,9 +78,9 @@ class Journal:
         self._change.system_add |= new - old
 
 
-def keep(batch: Batch, delta: Delta, parts: Knowledge | None = None) -> None:
-    """Add the record to a commit that is planned and not yet made. A long import has several, made through `parts`."""
-    knowledge, report = parts or batch.knowledge, batch.report
+def keep(batch: Batch, delta: Delta) -> None:
+    """Add the record to a commit that is planned and not yet made. A long import has several commits."""
+    knowledge, report = batch.latest, batch.report
     journal, commit = Journal(knowledge, batch.change), knowledge.head.sequence + 1
     report.id = report.id or max(journal.summaries, default=0) + 1
     names = [urlsplit(file).hostname or "" if "://" in file else PurePath(file).name for file in report.files]

@@ -50,12 +50,16 @@ def leave_out_expired(batch: Batch, settings: Settings) -> None:
         return
     report = batch.report
     report.created -= Counter(events=count)
-    report.note(f"events left out, as older than retention_days ({settings.retention_days:g}): {count:,}")
+    batch.expired += count
+    # A long import comes here once for each part, and gets one note for them all.
+    cause = f"events left out, as older than retention_days ({settings.retention_days:g})"
+    report.notes[:] = [*(note for note in report.notes if not note.startswith(cause)), f"{cause}: {batch.expired:,}"]
     named_by_events = {
         term for new in events for property in new.cohort.columns for term in new.cohort.values(property)
     }
     while going or named:
-        named |= {o for iri in going for values in described.pop(iri).facts.values() for o in values}
+        named |= {o for iri in going for values in described[iri].facts.values() for o in values}
+        batch.leave_out(going)
         named -= {o for said in described.values() for values in said.facts.values() for o in values}
         going = {
             iri

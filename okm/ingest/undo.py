@@ -130,7 +130,8 @@ class _Undoing:
             # What a later import deleted would come back with its undoing.
             alive = (iri for iri in created if self._now[iri] or (iri, RDF.type) in self._restated)
             kept = {iri: created[iri] for iri in alive if iri not in self._going}
-            marks = {iri: fingerprint(self._wanted[iri]) if iri in self._spared else mark for iri, mark in kept.items()}
+            # An event has no fingerprint. It goes when nothing needs it, whatever later imports have corrected in it.
+            marks = kept | {iri: fingerprint(self._wanted[iri]) for iri in kept.keys() & self._spared if kept[iri]}
             self._journal.put_trace(commit, Trace(marks) if marks else None)
         return change
 

@@ -56,31 +56,33 @@ class Playlist:
         _checked(source)
         return self._player.hold(source)
 
-    def feedback(self, item: str | Result, reaction: str) -> Report:
+    def feedback(self, item: str | Result, reaction: str, *, id: str | None = None) -> Report:
         """Record bad, poor, okay, good or great, or an action such as skip or replay, in the playlist's mood.
 
         A result that came from a row of a source joins the catalogue, since an event needs its item.
+        With an `id`, the event counts once however often it is sent.
         """
         session, (lowest, highest) = self._session, DEFAULT_SCALE
         if reaction not in (*MARKS, *_ACTIONS):
             raise InputError(f"{reaction!r} is no feedback; {nearest(str(reaction), [*MARKS, *_ACTIONS])}")
         if session.user is None:
             raise InputError("feedback is stored for a user; give the playlist one, under any id")
-        id, by_id = item if isinstance(item, str) else item.id, self._player.tuning().catalogue.by_id
-        if id not in by_id:
+        item_id = item if isinstance(item, str) else item.id
+        if item_id not in self._player.tuning().catalogue.by_id:
             row = None if isinstance(item, str) else (item.outputs or {}).get("record")
             if row is None:
-                raise InputError(f"{id!r} is not in the catalogue, so its kinds are not known; import it first")
+                raise InputError(f"{item_id!r} is not in the catalogue, so its kinds are not known; import it first")
             imports.run(self._player.workspace, "items", ImportOptions(), lambda batch: add_to_catalogue(batch, row))
         rating = lowest + (highest - lowest) * MARKS.index(reaction) / (len(MARKS) - 1) if reaction in MARKS else None
         return recording.record_feedback(
             self._player.workspace,
             session.user,
-            item=id,
+            item=item_id,
             action=reaction if rating is None else None,
             rating=rating,
             time=session.options.get("time"),
             context=self._player.context,
+            id=id,
         )
 
     @property

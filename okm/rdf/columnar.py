@@ -3,7 +3,7 @@
 A million events are nine million quads, which as Python tuples would take gigabytes and minutes.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -20,7 +20,7 @@ class Cohort:
 
     graph: str
     subjects: list[str]
-    columns: Mapping[str, Column]
+    columns: dict[str, Column]
 
     @classmethod
     def joined(cls, graph: str, cohorts: Sequence["Cohort"]) -> "Cohort":

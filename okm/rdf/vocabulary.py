@@ -118,6 +118,7 @@ class OKM(Namespace, prefix="okm"):
     profileKey: str
     rating: str
     recordedIn: str
+    hourAssumed: str
     reward: str
     service: str
     settingKey: str

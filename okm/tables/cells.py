@@ -40,6 +40,8 @@ class Wanted(NamedTuple):
     sheet: str | None = None
     columns: Sequence[str] = ()
     """The names for a table that has no header."""
+    kind: str = ""
+    """What the rows are, such as events. Among a JSON object's lists, the one of that name is meant."""
 
 
 def cell_of(value: object) -> Cell:

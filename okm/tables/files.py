@@ -37,9 +37,10 @@ def read_table(
     sheet: str | None = None,
     columns: Sequence[str] = (),
     separator: str | None = None,
+    kind: str = "",
 ) -> Table:
     """Read a table. `known`, the columns that the caller understands, helps to find its header."""
-    name, grid = read_grid(path.name, content_of(path), Wanted(frozenset(known), sheet, columns))
+    name, grid = read_grid(path.name, content_of(path), Wanted(frozenset(known), sheet, columns, kind))
     return Table(name, grid, known=known, missing=missing, day_first=day_first, separator=separator)
 
 

@@ -103,4 +103,5 @@ def _wrapped(name: str, value: dict[str, Any], wanted: Wanted) -> str | None:
     own = recognised(value.keys() - lists.keys(), wanted.known)
     if wanted.sheet is None and (not lists or (own and own >= max(scores.values()))):
         return None
-    return chosen_part(name, "list", list(lists), wanted.sheet, [key for key in lists if scores[key] > 1])
+    likely = [wanted.kind] if wanted.kind in lists else [key for key in lists if scores[key] > 1]
+    return chosen_part(name, "list", list(lists), wanted.sheet, likely)

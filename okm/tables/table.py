@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from okm.errors import InputError, nearest
 from okm.tables.cells import Cell, Grid, shown, text_of
@@ -60,6 +60,9 @@ class Table:
         self._day_first = day_first
         self._separator = separator
         self._from_file = from_file
+        self._whole: Table | None = None
+        """Of a part: the table that it is cut from."""
+        self._findings: dict[tuple[object, str], Any] = {}
 
     @classmethod
     def from_records(cls, name: str, records: Sequence[Mapping[str, object]], *, known: Collection[str]) -> Self:
@@ -74,7 +77,7 @@ class Table:
         """Where a row is: ``events.csv:14`` in a file, ``events[3]`` among records."""
         if not self._grid.indexed:
             return f"{self.name}:{self._grid.lines[row]}"
-        return f"{self.name}[{self._grid.lines[row]}]" if self._from_file or len(self) > 1 else self.name
+        return f"{self.name}[{self._grid.lines[row]}]" if self._from_file or len(self._whole or self) > 1 else self.name
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -117,6 +120,18 @@ class Table:
         cells: dict[str, Sequence[Cell]] = {name: [own[row] for row in rows] for name, own in self._grid.cells.items()}
         return self._with(replace(self._grid, cells=cells, lines=[self._grid.lines[row] for row in rows]))
 
+    def parts(self, rows: int) -> Iterator[Self]:
+        """The table in parts of at most `rows` rows. Each reads its cells as the whole table would."""
+        if len(self) <= rows:
+            yield self
+            return
+        for start in range(0, len(self), rows):
+            cut = slice(start, start + rows)
+            cells = {name: own[cut] for name, own in self._grid.cells.items()}
+            part = self._with(replace(self._grid, cells=cells, lines=self._grid.lines[cut]))
+            part._whole = self
+            yield part
+
     def respelled(self, column: str, spelling: Callable[[str], Cell]) -> Self:
         """The table with each of a column's texts rewritten."""
         if column not in self.headers:
@@ -150,7 +165,7 @@ class Table:
 
     def lists(self, column: str, *, ids: bool = False) -> list[tuple[str, ...]]:
         """The distinct values that ``|`` joins in each cell. Unless they are `ids`, an é is one letter."""
-        separator = self._separator or (self._separator_of(column) if self._from_file else None)
+        separator = self._separator or (self._finding(Table._separator_of, column) if self._from_file else None)
 
         def values_of(cell: Cell) -> tuple[str, ...]:
             parts = _parts(cell, separator)
@@ -168,7 +183,6 @@ class Table:
 
     def numbers(self, column: str) -> list[float | None]:
         """Finite numbers. Other cells settle what 1,234 means, or it is refused."""
-        settled: list[str | None] = []
 
         def number_of(cell: Cell) -> float | None:
             if isinstance(cell, float):
@@ -181,14 +195,12 @@ class Table:
                 raise InputError(f"{shown(text)} is not a number; write one such as 4.5, or {unknown}")
             if len(set(values.values())) == 1:
                 return values.popitem()[1]
-            if not settled:
-                settled.append(self._decimal_mark(column))
-            if settled[0] is None:
+            if (mark := self._finding(Table._decimal_mark, column)) is None:
                 small, large = sorted(values.values(), key=abs)
                 raise InputError(
                     f"{shown(text)} could be {large:.0f} or {small}; write it as {large:.0f} or {small:.4f}"
                 )
-            return values[settled[0]]
+            return values[mark]
 
         return self._read(column, number_of)
 
@@ -196,7 +208,7 @@ class Table:
         """Dates and times. The column's other dates settle what 01/02/2024 means, or it is refused."""
         if column not in self.headers:
             return [None] * len(self)
-        proofs = {} if self._day_first is not None else self._order_proofs(column)
+        proofs = {} if self._day_first is not None else self._finding(Table._order_proofs, column)
         day_first = next(iter(proofs)) if len(proofs) == 1 else self._day_first
 
         def time_of(cell: Cell) -> WrittenTime | None:
@@ -221,7 +233,16 @@ class Table:
         """The notes stay shared."""
         table = copy.copy(self)
         table._grid, table.headers, table.columns = grid, grid.headers, list(grid.headers)
+        table._whole, table._findings = None, {}
         return table
+
+    def _finding(self, find: Callable[["Table", str], Value], column: str) -> Value:
+        """Something that only a whole column can tell, such as its decimal mark. It is worked out once."""
+        whole = self._whole or self
+        if (find, column) not in whole._findings:
+            whole._findings[find, column] = find(whole, column)
+        found: Value = whole._findings[find, column]
+        return found
 
     def _read(self, column: str, value_of: Callable[[Cell], Value]) -> list[Value]:
         cells = self._grid.cells.get(column)

@@ -57,11 +57,12 @@ class ContextChanges(NewContext, kw_only=True):
 
 @route("POST /events", *_RECORDERS)
 def record(asked: Company, body: Event | list[Event]) -> Recorded:
-    """Record one event or a list, all or nothing. They are on disk when this answers; an `id` counts once."""
+    """Record one event or a list, all or nothing. They are on disk when this answers.
+
+    An event that is sent again counts once if it has an `id`, or a time of day.
+    """
     rows = own_rows("events", [*map(_flat, schemas.listed(body))], UNDERSTOOD)
-    if user := caller().user:
-        # Ids are shared by all users, so one could otherwise take another's, or learn that it is taken.
-        rows = [row if row.get("id") in (None, "") else {**row, "id": f"{user}/{row['id']}"} for row in rows]
+    rows = [{**row, "id": event_id(row["id"])} if "id" in row else row for row in rows]
     try:
         report = engine().record(rows, **permitted(asked))
     except InputError as error:
@@ -73,6 +74,15 @@ def record(asked: Company, body: Event | list[Event]) -> Recorded:
     monitor().events.labels("accepted").inc(recorded.accepted)
     monitor().events.labels("duplicate").inc(recorded.duplicates)
     return recorded
+
+
+def event_id(id: Any) -> Any:
+    """The id as it is stored. All users share the ids, so those from a user's token start with the user's own.
+
+    Otherwise one user could take another's id, or learn that it is taken.
+    """
+    user = caller().user
+    return f"{user}/{id}" if user and id not in (None, "") else id
 
 
 def _flat(event: Row) -> Row:

@@ -15,6 +15,7 @@ from okm.model import Result
 from okm.playlists.playlist import Playlist
 from okm.web import schemas
 from okm.web.access import engine
+from okm.web.event_routes import event_id
 from okm.web.hints import with_hints
 from okm.web.media_routes import linker
 from okm.web.privacy import named_user, permitted, require_known_keys
@@ -49,6 +50,7 @@ class Played(Sourced, kw_only=True):
 class Reaction(Tuned, kw_only=True):
     item: str
     reaction: Annotated[str, Meta(description="bad, poor, okay, good, great, or an action such as skip or replay.")]
+    id: Annotated[str | None, Meta(description="With an id, the event counts once however often it is sent.")] = None
 
 
 class Session(OfUser, kw_only=True):
@@ -56,7 +58,7 @@ class Session(OfUser, kw_only=True):
 
 
 def _playlist(asked: Tuned) -> Playlist:
-    options = permitted(asked, "session", "source", "limit", "item", "reaction")
+    options = permitted(asked, "session", "source", "limit", "item", "reaction", "id")
     return engine().playlist(named_user(asked), asked.session, **with_hints(options))
 
 
@@ -107,7 +109,7 @@ def hold(asked: Sourced) -> dict[str, Any]:
 def feedback(asked: Reaction) -> None:
     """Record what the user made of an item, in the playlist's mood."""
     require_known_keys("context", asked.context or (), ())
-    _playlist(asked).feedback(asked.item, asked.reaction)
+    _playlist(asked).feedback(asked.item, asked.reaction, id=event_id(asked.id))
 
 
 @route("GET /playlists", *ASKERS)

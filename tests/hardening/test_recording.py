@@ -46,13 +46,3 @@ def test_a_calendars_exception_rule_is_not_passed_over(engine, write):
     calendar = write("work.ics", f"BEGIN:VCALENDAR\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR")
     with pytest.raises(InputError, match="EXRULE"):
         engine.import_files("ical", calendar, user="ann")
-
-
-def test_a_time_zone_that_comes_after_the_events_is_pointed_out_and_can_be_applied(engine, load):
-    events, users = "user,item,time\nann,a,2027-01-04T23:00Z", "id,timezone\nann,Asia/Seoul\nbob,Asia/Seoul"
-    load("events", events)
-    assert "first time zone: 1. Their stored events" in load("users", users).notes[0]
-    engine.undo_import(min(done["id"] for done in engine.imports()))
-    load("events", events)
-    assert rows(engine, "SELECT ?hour { [] okm:situation/context:hour ?hour }") == [("8",)]
-    assert load("users", users).notes == []

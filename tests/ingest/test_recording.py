@@ -9,7 +9,7 @@ from okm.stores.embedded import EmbeddedStore
 
 pytestmark = pytest.mark.on_disk
 
-EVENT = {"user": "u", "service": "TV", "time": "2026-01-01T10:00Z", "weather": "rain"}
+EVENT = {"user": "u", "service": "TV", "time": "2026-01-01", "weather": "rain"}
 WEATHER = "?s a okm:Situation ; <https://w3id.org/okm/context/weather> ?w"
 
 

@@ -70,23 +70,24 @@ class Guide:
         batch, listings = self.batch, self.listings
         broadcasts = ListedBroadcasts(batch, listings)
         for _ in broadcasts.replace_stored():
-            self._set_down_if_full()
+            self._store_part_if_full()
         done = 0
         for item, programme, places in listings.programmes():
             self._add(item, complete(programme), broadcasts)
             done += places
-            if self._set_down_if_full():
+            if self._store_part_if_full():
                 batch.advance("storing", 0.3 + 0.6 * done / listings.count)
         listings.close()
         for what, count in self._problems.items():
             batch.report.note(f"{what}: {count:,}, such as {', '.join(self._examples[what])}")
 
-    def _set_down_if_full(self) -> bool:
+    def _store_part_if_full(self) -> bool:
         change = self.batch.change
         if len(change.descriptions) + len(change.deleted) < PART:
             return False
-        self.batch.set_down()
+        self.batch.store_part()
         if self.batch.change is not change:
+            self.batch.forget_items()
             self._descriptors.clear()
         return self.batch.change is not change
 

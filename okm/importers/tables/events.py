@@ -1,26 +1,30 @@
 """The events table: who did what, when, and in which context."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+import secrets
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
 from okm.importers.batch import Batch
-from okm.importers.tables import event_identity, prefixed_columns, table_columns
+from okm.importers.tables import event_times, identifiers, prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES
+from okm.importers.tables.event_merging import Merger, Rows, without_one
 from okm.importers.tables.items import put_in_service
-from okm.knowledge.context_facts import Moment, merged, moment_of
+from okm.knowledge.context_facts import Moment, merged
 from okm.knowledge.history import ACTION, DEFAULT_SCALE
-from okm.knowledge.people import People
 from okm.rdf.columnar import Cohort, Column
-from okm.rdf.layout import PERSONAL_STATED
-from okm.rdf.terms import Fact, Term, decimal, text_of
+from okm.rdf.layout import PERSONAL_STATED, digest_iri
+from okm.rdf.terms import Fact, Term, boolean, decimal, text_of
 from okm.rdf.vocabulary import OKM, RDF
 from okm.tables import SUFFIXES, Table
 from okm.times import WrittenTime
+from okm.writing.change import NewEvents
 
 UNDERSTOOD = ("id", "user", "item", "service", "time", "action", "rating", "count", "played_seconds")
 ALIASES = {
@@ -40,63 +44,163 @@ _IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 200, 0.9
 Sense = Callable[[str, Moment, list[Fact]], list[Fact]]
 
 
+# A long table is read and stored in parts of this many rows, which bounds the memory that its events take.
+PART_ROWS = 50_000
+
+
+class _Roles(NamedTuple):
+    """A table's other columns."""
+
+    dimensions: list[str]
+    details: list[str]
+    """These are kept on the event, and not learned from."""
+
+
 def read(batch: Batch, path: Path) -> None:
     options = batch.options
     table = _played(_in_seconds(table_columns.open_table(batch, path, (*UNDERSTOOD, "played_ms"), ALIASES, "context")))
+    table = identifiers.dropped(batch, table, (*UNDERSTOOD, "title"))
     if options.match:
         from okm.importers.tables import title_matching
 
-        users = table_columns.required_ids(table, "user", options.user)
-        table = title_matching.with_items(
-            batch, table, _moments(batch, table_columns.times(table, "time"), users, live=False)
-        )
+        table = title_matching.with_items(batch, table, _moments(batch, table))
     table = prefixed_columns.take_items(batch, _with_item(batch, table), "" if options.match else options.prefix)
     add(batch, prefixed_columns.take_users(batch, table, options.user))
 
 
 def table_of(batch: Batch, name: str, records: Sequence[Mapping[str, object]]) -> Table:
     """Events that a caller gives as Python values."""
-    return Table.from_records(name, records, known=[*UNDERSTOOD, *batch.keys("context")])
+    table = Table.from_records(name, records, known=[*UNDERSTOOD, *batch.keys("context")])
+    return identifiers.dropped(batch, table_columns.reported(batch, table), UNDERSTOOD)
 
 
 def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
-    """With `live`, the rows are reports of the present: a missing time is now, and each one is a new event."""
-    options = batch.options
-    if not options.service:
+    """With `live`, the rows are reports of the present: a missing time is now, and no known event is corrected."""
+    if not batch.options.service:
         table_columns.require(table, "item", "service")
     elif not live and "item" not in table.columns and table_columns.others(table, UNDERSTOOD):
         remedy = "if a column names the item, use --map, --set or --match"
         batch.report.note(f"{table.name}: it has no item column, so its rows are choices of a service; {remedy}")
+    if len(table) > PART_ROWS:
+        _check(batch, table)
+    waiting = len(batch.change.descriptions) + sum(len(new.cohort) for new in batch.change.events)
+    if waiting and waiting + len(table) > PART_ROWS:
+        _store_part(batch, live)
+    roles, merger, done = _roles(batch, table), Merger(batch, len(table), live=live is not None), 0
+    for part in table.parts(PART_ROWS):
+        if done:
+            batch.advance(f"storing {table.name}", 0.1 + 0.2 * done / len(table))
+            _store_part(batch, live)
+        rows = _rows(batch, part, roles, live is not None)
+        _add_new(batch, rows, merger.new_rows(rows), live)
+        done += len(part)
+    merger.finish(table)
+    if batch.report.files:
+        _note_missing_times(table)
+    if live and batch.brings_names:
+        similar_names.note(batch, users=False)
+
+
+def _check(batch: Batch, table: Table) -> None:
+    """Find the usual faults of a long table in seconds, before minutes are spent on storing its first parts."""
+    batch.advance(f"checking {table.name}", 0.09)
+    for part in table.parts(PART_ROWS):
+        table_columns.required_ids(part, "user", batch.options.user)
+        table_columns.times(part, "time")
+        _actions(batch, part)
+        _numbers(batch, part)
+
+
+def _store_part(batch: Batch, live: Sense | None) -> None:
+    if batch.can_store_parts:
+        similar_names.note(batch, users=not live)
+        batch.store_part()
+
+
+def _rows(batch: Batch, table: Table, roles: _Roles, live: bool) -> Rows:
+    options = batch.options
     # An item that was found by its title has its whole id, and its service, already.
     prefix, default_service = ("", None) if options.match else (options.prefix, options.service)
     users = table_columns.required_ids(table, "user", options.user)
-    ids = table_columns.optional_ids(table, "id")
+    ids = [id and options.prefix + id for id in table_columns.optional_ids(table, "id")]
     items, services = (
         table_columns.optional_ids(table, "item"),
         table_columns.optional_ids(table, "service", default_service),
     )
-    times = table.times("time") if live else table_columns.times(table, "time")
+    written = times = table.times("time") if live else table_columns.times(table, "time")
     if live:
-        times = [time or WrittenTime(datetime.now(UTC), own_offset=False) for time in times]
-    moments = _moments(batch, times, users, live is not None)
+        times = [time or WrittenTime(datetime.now(UTC), own_offset=False) for time in written]
+    moments = event_times.moments(batch, times, users, live)
     _note_span(batch, times, moments)
-    context, details = _context(batch, table, items)
-    own = {OKM.action: _actions(batch, table), **_numbers(batch, table), **details}
-    own |= _parties(batch, table, users, items, services, prefix)
-    batch.advance(f"reading {table.name}", 0.2)
-    ids = [id and options.prefix + id for id in ids]
-    iris = event_identity.named_anew(ids) if live else event_identity.named(own | context, moments, ids)
-    facts: dict[str, Column] = {
-        RDF.type: [(OKM.Event,)] * len(table),
-        **own,
+    context = table_columns.field_columns(batch, table, roles.dimensions, "context", "context dimension")
+    role = "kept, but not learned from: its values hardly recur"
+    own = {
+        **table_columns.field_columns(batch, table, roles.details, "detail", role),
+        OKM.action: _actions(batch, table),
+        **_numbers(batch, table),
+        **_parties(batch, table, users, items, services, prefix),
         OKM.id: table_columns.texts(ids),
+    }
+    filled = {property: cells for property, cells in own.items() if any(cells)}
+    return Rows(table, users, written, moments, Cohort(PERSONAL_STATED, [""] * len(table), filled), context)
+
+
+def _add_new(batch: Batch, rows: Rows, new: Sequence[int], live: Sense | None) -> None:
+    """Add the rows at the positions `new` to the change."""
+    if not new:
+        return
+    own = rows.own if len(new) == len(rows.own) else rows.own.only(new)
+    moments, users = [rows.moments[at] for at in new], [rows.users[at] for at in new]
+    context = {property: [cells[at] for at in new] for property, cells in rows.context.items()}
+    assumed: tuple[Term, ...] = (boolean(True),)
+    facts: dict[str, Column] = {
+        RDF.type: [(OKM.Event,)] * len(new),
+        **own.columns,
+        OKM.count: list(map(without_one, own.columns.get(OKM.count, ()))),
         OKM.time: [(moment.literal,) if moment else () for moment in moments],
+        OKM.hourAssumed: [
+            assumed if moment and event_times.is_hour_assumed(batch, rows.times[at], user) else ()
+            for at, moment, user in zip(new, moments, users, strict=True)
+        ],
         OKM.situation: _situations(batch, context, moments, users, live),
     }
-    events = Cohort(PERSONAL_STATED, iris, {property: cells for property, cells in facts.items() if any(cells)})
-    event_identity.keep_new(batch, table, events, live=live is not None)
-    if live and batch.brings_names:
-        similar_names.note(batch, users=False)
+    filled = {property: cells for property, cells in facts.items() if any(cells)}
+    cohort = Cohort(PERSONAL_STATED, list(_iris(batch, rows, new, live is not None)), filled)
+    batch.change.events.append(NewEvents(cohort, rows.table.place, new))
+    batch.report.created["events"] += len(new)
+
+
+def _iris(batch: Batch, rows: Rows, new: Sequence[int], live: bool) -> Iterator[str]:
+    """IRIs that no stored event has, since each includes the number of events so far.
+
+    Two calls that report the same event at once give it the same IRI, which is how their common commit finds them out.
+    """
+    so_far = batch.latest.head.last_ordinal + sum(len(added.cohort) for added in batch.change.events)
+    own, occurrences = rows.own, Counter[str]()
+    ids, users, actions, items, services = map(own.column, (OKM.id, OKM.user, OKM.action, OKM.content, OKM.service))
+    for at in new:
+        moment = rows.moments[at]
+        if ids[at]:
+            yield digest_iri("event", text_of(ids[at][0]))
+        elif live and not rows.times[at]:
+            yield digest_iri("event", secrets.token_hex())
+        else:
+            deed = f"{users[at][0]} {actions[at][0]} {(items[at] or services[at])[0]}"
+            identity = f"{deed} {moment and moment.local.timestamp() // 1}"
+            occurrences[identity] += 1
+            yield digest_iri("event", identity, so_far, occurrences[identity])
+
+
+def _note_missing_times(table: Table) -> None:
+    if "time" in table.columns and any(table.texts("time")):
+        return
+    if "count" in table.columns:
+        table.note(f"{table.name}: it has no times, so each count is a total, which replaces an earlier import's")
+    elif "id" not in table.columns and len(table):
+        table.note(
+            f"{table.name}: it has no times, so a row that is like a stored event is taken to be that event; "
+            "to tell repeated uses apart, give each row a time or an id"
+        )
 
 
 def _parties(
@@ -188,13 +292,10 @@ def _played(table: Table) -> Table:
     return table.with_column("count", table.headers["count"], [count or "" for count in counts]).only(rows)
 
 
-def _moments(batch: Batch, times: Sequence[WrittenTime | None], users: list[str], live: bool) -> list[Moment | None]:
-    people = batch.knowledge[People].by_id
-    zones = {user: (people[user].zone if user in people else None) or batch.workspace_zone for user in set(users)}
-    return [
-        time and moment_of(time, zones[user] if live else batch.source_zone, zones[user])
-        for time, user in zip(times, users, strict=True)
-    ]
+def _moments(batch: Batch, table: Table) -> Iterator[Moment | None]:
+    for part in table.parts(PART_ROWS):
+        users = table_columns.required_ids(part, "user", batch.options.user)
+        yield from event_times.moments(batch, table_columns.times(part, "time"), users, live=False)
 
 
 def _note_span(batch: Batch, times: Sequence[WrittenTime | None], moments: list[Moment | None]) -> None:
@@ -226,8 +327,7 @@ def _numbers(batch: Batch, table: Table) -> dict[str, Column]:
             raise table.refuse(row, f"rating {rating:g} is not from {lowest:g} to {highest:g}; {remedy}")
     ratings = table_columns.numerals(table, "rating")
     found = {OKM.rating: ratings, OKM.playedSeconds: table_columns.numerals(table, "played_seconds")}
-    counts = table_columns.numerals(table, "count", whole=True)
-    found[OKM.count] = [() if cell and text_of(cell[0]) == "1" else cell for cell in counts]
+    found[OKM.count] = table_columns.numerals(table, "count", whole=True)
     if scale != DEFAULT_SCALE:
         for property, end in (
             (OKM.lowestRating, (decimal(lowest),)),
@@ -237,30 +337,24 @@ def _numbers(batch: Batch, table: Table) -> dict[str, Column]:
     return {property: cells for property, cells in found.items() if any(cells)}
 
 
-def _context(batch: Batch, table: Table, items: list[str | None]) -> tuple[dict[str, Column], dict[str, Column]]:
-    """The context dimensions, and the columns that are only kept."""
-    dimensions: list[str] = []
-    details: list[str] = []
+def _roles(batch: Batch, table: Table) -> _Roles:
+    roles = _Roles([], [])
     for column in table_columns.others(table, UNDERSTOOD):
         if batch.find_field("context", column):
-            dimensions.append(column)
+            roles.dimensions.append(column)
             continue
-        cells = table.texts(column)
+        cells, items = table.texts(column), table.ids("item")
         filled, distinct = len(cells) - cells.count(None), len(set(cells) - {None})
         is_identifier = filled >= _IDENTIFIER_ROWS and distinct > _IDENTIFIER_SHARE * filled
-        (details if is_identifier or batch.find_field("detail", column) else dimensions).append(column)
-        named = len(set(items))
-        if distinct > 1 and len(items) >= 2 * named + 10 and len(set(zip(items, cells, strict=True))) == named:
+        (roles.details if is_identifier or batch.find_field("detail", column) else roles.dimensions).append(column)
+        of_item = dict(zip(items, cells, strict=True))
+        recurring = distinct > 1 and len(items) >= 2 * len(of_item) + 10
+        if recurring and all(of_item[item] == cell for item, cell in zip(items, cells, strict=True)):
             batch.report.note(
                 f"the item alone determines {table.headers[column]!r}, so it is no context: "
                 f"say so with --map '{table.headers[column]}=item.{column}', or drop it with =-"
             )
-    return (
-        table_columns.field_columns(batch, table, dimensions, "context", "context dimension"),
-        table_columns.field_columns(
-            batch, table, details, "detail", "kept, but not learned from: its values hardly recur"
-        ),
-    )
+    return roles
 
 
 IMPORTER = Importer(read, SUFFIXES, similar_names.note)

@@ -39,6 +39,7 @@ def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: M
         sheet=options.sheet,
         columns=options.columns,
         separator=options.separator,
+        kind=report.kind,
     )
     # To rename msPlayed does not make seconds of it.
     in_ms = [name for name in options.map if aliases.get(read := column_name(name, known), read) == "played_ms"]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from okm.errors import InputError
@@ -30,7 +30,7 @@ _SEASON = re.compile(r"(?:: | - )(?:(?:season|series|staffel|saison|temporada|pa
 _PARTS = re.compile(r": | - ")
 
 
-def with_items(batch: Batch, table: Table, moments: Sequence[Moment | None]) -> Table:
+def with_items(batch: Batch, table: Table, moments: Iterable[Moment | None]) -> Table:
     """The rows that match, each with the id of its item."""
     column = next((name for name in ("title", "item.title", "item") if name in table.columns), "title")
     table_columns.require(table, column)

@@ -1,16 +1,18 @@
 """The users table: one profile a row."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from okm.errors import InputError
 from okm.importers import Importer, similar_names
 from okm.importers.batch import Batch
 from okm.importers.tables import table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
-from okm.knowledge.people import People
 from okm.rdf.columnar import Column
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.vocabulary import OKM
+from okm.settings import zone_named
 from okm.tables import SUFFIXES, Table
 
 UNDERSTOOD = ("id", "name", "birth_year", "timezone", "group", "knows")
@@ -21,21 +23,7 @@ ALIASES = {
 
 
 def read(batch: Batch, path: Path) -> None:
-    table = table_columns.open_table(batch, path, UNDERSTOOD, ALIASES, "profile")
-    if "timezone" in table.columns and batch.knowledge.head.last_ordinal:
-        _note_late_zones(batch, table)
-    add(batch, table)
-
-
-def _note_late_zones(batch: Batch, table: Table) -> None:
-    """An event keeps no trace of whether its offset was its own, so its hour cannot be put right."""
-    people, usual = batch.knowledge[People].by_id, batch.workspace_zone.key
-    given = zip(table_columns.required_ids(table, "id"), table.texts("timezone"), strict=True)
-    if count := sum(id in people and not people[id].zone and zone not in (None, usual) for id, zone in given):
-        table.note(
-            f"{table.name}: known users who get their first time zone: {count:,}. Their stored events with Z or epoch "
-            f"times keep the hours of {usual}; to correct those, undo the events' import and repeat it"
-        )
+    add(batch, table_columns.open_table(batch, path, UNDERSTOOD, ALIASES, "profile"))
 
 
 def add(batch: Batch, table: Table) -> None:
@@ -61,6 +49,11 @@ def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
     for row, iri in enumerate(iris):
         facts = {property: column[row] for property, column in cells.items()}
         batch.describe(iri, PERSONAL_STATED, facts, table.place, row, replaced)
+    for iri, zone in zip(iris, table.texts("timezone"), strict=True):
+        if zone:
+            # Validation refuses an unknown zone, and names its row.
+            with suppress(InputError):
+                batch.new_zones[iri] = zone_named(zone)
 
 
 IMPORTER = Importer(read, SUFFIXES, similar_names.note)

@@ -55,7 +55,7 @@ def test_depaulmovie(engine, shared):
         engine.import_files("events", ratings)
     report = engine.import_files("events", ratings, map={"Time": "weekpart"}, service="Movies", dry_run=True)
     assert [report.created[what] for what in ("events", "items", "users")] == [5_043, 79, 97]
-    assert report.notes == []
+    assert [note.split(",")[0] for note in report.notes] == ["ratings.txt: it has no times"]
 
 
 def test_incarmusic(engine, shared):

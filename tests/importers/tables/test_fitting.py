@@ -106,7 +106,7 @@ def test_slips_of_the_pen_are_pointed_out(engine, load):
     notes = " ".join(engine.feedback("Heat", item="heat", context={"plce": "x", "place": "homes"}).notes)
     assert "from 'place'" in notes
     assert "from 'home'" in notes
-    assert load("events", "user,item,service,place\nv,other,Music,work").notes == []
+    assert load("events", "id,user,item,service,place\n1,v,other,Music,work").notes == []
 
 
 def test_matching_titles(engine, load):

@@ -1,0 +1,90 @@
+"""The local hour of an event: where it comes from, and how it is corrected once the user's zone is known."""
+
+from collections.abc import Iterator, Sequence
+from zoneinfo import ZoneInfo
+
+from okm.importers.batch import Batch
+from okm.importers.tables.event_pairing import Event, Facts
+from okm.importers.tables.known_events import KnownEvents
+from okm.knowledge.context_facts import Moment, moment_of
+from okm.knowledge.people import People
+from okm.rdf.layout import PERSONAL_STATED
+from okm.rdf.terms import Term
+from okm.rdf.vocabulary import OKM
+from okm.stores.quads import chunks
+from okm.times import WrittenTime
+
+_EVENTS_AT_ONCE = 20_000
+
+
+def moments(batch: Batch, times: Sequence[WrittenTime | None], users: Sequence[str], live: bool) -> list[Moment | None]:
+    """A live report's time without a zone is in its user's zone, and a file's is in the file's."""
+    zones = {user: batch.zone_of(user) or batch.workspace_zone for user in set(users)}
+    return [
+        time and moment_of(time, zones[user] if live else batch.source_zone, zones[user])
+        for time, user in zip(times, users, strict=True)
+    ]
+
+
+def is_hour_assumed(batch: Batch, time: WrittenTime | None, user: str) -> bool:
+    """Whether the workspace's zone stands in for the user's. That is so for Z, epoch numbers and now (None)."""
+    instant_only = time is None or (not time.own_offset and getattr(time.value, "tzinfo", None) is not None)
+    return instant_only and not batch.zone_of(user)
+
+
+def situation_at(batch: Batch, event: Event, moment: Moment | None, given: Facts) -> tuple[Term, ...]:
+    """A known event's situation with the `given` context in it, and with the hour and weekday of a new `moment`."""
+    context = dict(event.context)
+    if moment:
+        old = dict(Moment(event.time, event.has_hour).facts) if event.time else {}
+        for property, value in old.items():
+            # An hour or a weekday that differs from the time's own was given in a column, and stays.
+            if context.get(property) == (value,):
+                del context[property]
+        context = {property: (value,) for property, value in moment.facts} | context
+    facts = [(property, value) for property, values in (context | given).items() for value in values]
+    situation = batch.context_set(OKM.Situation, facts)
+    return (situation,) if situation else ()
+
+
+def apply_new_zones(batch: Batch) -> None:
+    """Correct the assumed hours of the users who get their first zone. One who moves keeps the hours of the past."""
+    if not batch.new_zones or not batch.latest.head.last_ordinal:
+        return
+    people = batch.knowledge[People].by_iri
+    zones: dict[Term, ZoneInfo] = {
+        iri: zone
+        for iri, zone in batch.new_zones.items()
+        if iri in people and zone != batch.workspace_zone
+        if not people[iri].zone
+    }
+    corrected = left = 0
+    for iris in chunks(_events_of(batch, list(zones)), _EVENTS_AT_ONCE):
+        known = KnownEvents(batch, in_bulk=False)
+        for event in known.at(iris):
+            if event.time is None or not event.has_hour:
+                continue
+            moment = moment_of(WrittenTime(event.time, own_offset=False), batch.workspace_zone, zones[event.deed[0]])
+            if moment.local.utcoffset() == event.time.utcoffset():
+                continue
+            if event.facts.get(OKM.hourAssumed):
+                situation = situation_at(batch, event, moment, {})
+                known.correct(event, {OKM.time: (moment.literal,), OKM.situation: situation, OKM.hourAssumed: ()})
+                batch.report.updated["events"] += 1
+                corrected += 1
+            elif event.time.utcoffset() == event.time.astimezone(batch.workspace_zone).utcoffset():
+                left += 1
+        if len(batch.change.descriptions) >= _EVENTS_AT_ONCE:
+            batch.store_part()
+    if corrected:
+        batch.report.note(f"stored events whose hour was corrected to their user's zone: {corrected:,}")
+    if left:
+        batch.report.note(
+            f"stored events that keep the hours of {batch.workspace_zone.key}, as they are not known to have come in "
+            f"UTC: {left:,}; if their file has Z or epoch times, import it again to correct them"
+        )
+
+
+def _events_of(batch: Batch, users: list[Term]) -> Iterator[str]:
+    for some in chunks(users, 100):
+        yield from [iri for iri, _ in batch.knowledge.reader.subjects_with(OKM.user, some, [PERSONAL_STATED])]
