@@ -1,11 +1,12 @@
-"""A real `okm serve`, from outside: python -m benchmarks.server [load|kills|fuzz]...
+"""A real `okm serve`, from outside: python -m benchmarks.server [load|movies|kills|fuzz]...
 
-`load` needs wrk, which shares the machine with the server. `fuzz` needs the `dev` extra.
+`load` and `movies` need wrk, which shares the machine with the server. `fuzz` needs the `dev` extra.
 """
 
 import argparse
 import csv
 import json
+import random
 import shutil
 import signal
 import subprocess
@@ -143,6 +144,27 @@ def load(folder: Path, seconds: int) -> None:
         Load(server, seconds).run("contents, during an import of the events again", contents, during=import_again)
 
 
+def movies(folder: Path, seconds: int) -> None:
+    """Requests alone, and then events and requests in turn: each user acts, and then asks."""
+    data = SHARED / "bench" / "movies"
+    with okm.open(folder / "data") as engine:
+        engine.import_files("items", data / "items.csv")
+        engine.import_files("events", data / "events.csv")
+    with (data / "events.csv").open(encoding="utf-8") as file:
+        past = list(csv.DictReader(file))
+    users, chance = sorted({row["user"] for row in past}), random.Random(0)
+    path, in_turn = "/api/v1/recommendations/contents?user=", []
+    for user in chance.choices(users, k=50_000):
+        event = {"user": user, "item": chance.choice(past)["item"]}
+        in_turn += [f"/api/v1/events {json.dumps(event)}", path + user]
+    with Served(folder / "data") as server:
+        load, asks = Load(server, seconds), [path + user for user in users]
+        load.warm(asks)
+        load.run("movies: requests alone", asks)
+        load.run("movies: events and requests in turn", in_turn)
+        load.run("movies: single events alone", in_turn[::2])
+
+
 def kills(folder: Path, _: int) -> None:
     with okm.open(folder / "data") as engine:
         demo.move_in(engine)
@@ -178,7 +200,7 @@ def fuzz(folder: Path, seconds: int) -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (load, kills, fuzz)}
+    sections = {section.__name__: section for section in (load, movies, kills, fuzz)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*", default=list(sections))
     parser.add_argument("--seconds", type=int, default=10, help="of each load; five times as many examples a route")

@@ -41,11 +41,16 @@ class Splice:
 
     def __init__(self, rows: Ragged, changed: Codes, owners: Codes, size: int) -> None:
         """`changed` are rows, and `owners` gives each new entry's row; both are in order."""
-        self._old = starts = padded(rows.starts, size + 1, rows.starts[-1])
         self._changed, self._bounds = changed, np.append(owners.searchsorted(changed), len(owners))
-        self._appends = not len(changed) or starts[changed[0]] == starts[-1]
-        self.rows = copy(rows)
-        first = int(changed[0]) if len(changed) else size
+        self.rows, old_size = copy(rows), len(rows.starts) - 1
+        if not len(changed) or changed[0] >= old_size:
+            # Only new rows get entries, so nothing is copied.
+            ends = np.bincount(owners - old_size, minlength=max(size - old_size, 0)).cumsum() + rows.starts[-1]
+            self.rows.starts, self._appends = extended(rows.starts, ends), True
+            return
+        self._old = starts = padded(rows.starts, size + 1, rows.starts[-1])
+        self._appends = starts[changed[0]] == starts[-1]
+        first = int(changed[0])
         gains = np.zeros(size - first, np.int64)
         gains[changed - first] = np.diff(self._bounds) - (starts[changed + 1] - starts[changed])
         if gains.any():

@@ -25,7 +25,7 @@ from okm.knowledge.arrays import (
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.fields import Fields, Parameters
-from okm.knowledge.growth import extended, padded
+from okm.knowledge.growth import Splice, extended, padded
 from okm.knowledge.views import Columns, RowChange
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.vocabulary import CONTEXT, PREFIXES
@@ -71,7 +71,9 @@ class PastSituations:
         self.dimensions: Index[str] = Index()
         self._settings: Index[frozenset[tuple[str, str]]] = Index()
         self._settings.add(frozenset())
-        self._owner = self._cell = self.dimension_of = self.setting = np.zeros(0, np.int64)
+        self._cell = self.dimension_of = self.setting = np.zeros(0, np.int64)
+        # Row 0 stays empty, for NONE.
+        self._rows = Ragged(self._cell, 1)
         self._add(knowledge.follow_view("situations", self._on_rows))
 
     def _on_rows(self, change: RowChange) -> Codes | Outcome:
@@ -96,14 +98,12 @@ class PastSituations:
             if field and graph == PERSONAL_STATED and property not in (CONTEXT.hour, CONTEXT.weekday):
                 given.setdefault(code, set()).add((property, value))
         owners, cells = np.array(sorted(entries), np.int64).reshape(-1, 2).T
-        owners, cells = np.concatenate([self._owner, owners]), np.concatenate([self._cell, cells])
-        order = np.argsort(owners, kind="stable")
-        self._owner, self._cell = owners[order], cells[order]
-        self._rows = Ragged(self._owner + 1, len(self._codes) + 1)
+        splice = Splice(self._rows, np.unique(owners) + 1, owners + 1, len(self._codes) + 1)
+        self._rows, self._cell = splice.rows, splice.of(self._cell, cells)
         fresh = self.dimensions.add_all([property for property, _ in self.cells.keys[len(self.dimension_of) :]])
-        self.dimension_of = np.concatenate([self.dimension_of, fresh])
+        self.dimension_of = extended(self.dimension_of, fresh)
         # Situations that differ only in hour and weekday get the same `setting`. The last entry, for NONE, stays 0.
-        self.setting = np.pad(self.setting, (0, len(self._codes) + 1 - len(self.setting)))
+        self.setting = padded(self.setting, len(self._codes) + 1)
         for code, facts in given.items():
             self.setting[code] = self._settings.add(frozenset(facts))
 

@@ -26,7 +26,8 @@ from okm.knowledge.dependencies import UNCHANGED
 from okm.knowledge.history import History
 from okm.knowledge.per_user import PerUser, PerUserRows
 from okm.learning.learned_graphs import relearned
-from okm.rdf.vocabulary import OKM, PREFIXES
+from okm.rdf.layout import LEARNED, STATED
+from okm.rdf.vocabulary import OKM, PREFIXES, RDF
 from okm.recommend.methods.concept_map.lexicon import Lexicon
 from tests.recommend import households
 
@@ -117,13 +118,32 @@ def read_choices(choices, knowledge):
     ]
 
 
+def outdated_facts(remembered, knowledge):
+    stored = {}
+    for subject, property, value, graph in knowledge.reader.about({*remembered.types, *remembered.situations}, STATED):
+        stored.setdefault(subject, {})[property, value] = graph
+    types = {
+        iri: {value for property, value in stored.get(iri, ()) if property == RDF.type} for iri in remembered.types
+    }
+    return [iri for iri, kinds in remembered.types.items() if set(kinds) != types[iri]] + [
+        iri for iri, facts in remembered.situations.items() if facts != stored.get(iri)
+    ]
+
+
+def outdated_learning(remembered, knowledge):
+    quads = set(remembered.repeats or ()).union(*remembered.weights.values())
+    return quads.difference(knowledge.reader.about({quad[0] for quad in quads}, LEARNED))
+
+
 def all_edges(concept_map, knowledge):
     return concept_map.leaving(np.arange(knowledge[Lexicon].size))
 
 
 # By the name of the cache. None marks one that only remembers what it was asked, and is checked through the answers.
 READINGS = {
-    **dict.fromkeys(["StoredLearning", "RecentlyRead", "Circumstances", "_Last", "Learned"]),
+    **dict.fromkeys(["Circumstances", "_Last", "Learned"]),
+    "RecentlyRead": outdated_facts,
+    "StoredLearning": outdated_learning,
     "Catalogue": read_catalogue,
     "PastSituations": read_past_situations,
     "History": lambda history, _: {
