@@ -35,7 +35,7 @@ from okm.recommend.methods.concept_map.documents import documents
 from okm.recommend.methods.mmedia2u import least_squares
 from okm.recommend.methods.okm.plain_query import plain_query
 from okm.recommend.methods.registry import DEFAULT_METHOD, method_names
-from okm.recommend.provenance import Ground, Provenance
+from okm.recommend.provenance import Provenance, TracedFact
 from okm.recommend.request import resolved
 from okm.recommend.warming import warm_up
 from okm.records import changes, devices, stored_rows
@@ -176,7 +176,7 @@ class Engine:
 
     def explain_situation(
         self, user: str | None = None, **options: Unpack[Options]
-    ) -> tuple[dict[str, Any], list[Ground], list[str]]:
+    ) -> tuple[dict[str, Any], list[TracedFact], list[str]]:
         """The situation, each of its facts with its origin or its rule, and notes."""
         with self.workspace.turn() as knowledge:
             request = resolved(knowledge, Ask(user, **options), self.workspace.zone)

@@ -13,7 +13,7 @@ from okm.model import Options
 
 if TYPE_CHECKING:
     from okm.recommend.explanation import Explanation
-    from okm.recommend.provenance import Ground
+    from okm.recommend.provenance import TracedFact
 
 _PAIRED = ("context", "only", "without")
 
@@ -72,7 +72,7 @@ def _say_explanation(found: "Explanation") -> None:
     warn(found.notes)
 
 
-def _say_grounds(grounds: Iterable["Ground"], indent: str = "  ") -> None:
+def _say_grounds(grounds: Iterable["TracedFact"], indent: str = "  ") -> None:
     for ground in grounds:
         meaning = f": {ground.meaning}" if ground.meaning else ""
         say(indent + ground.fact + (f", by rule {ground.rule}{meaning}" if ground.rule else f" ({ground.origin})"))

@@ -84,12 +84,12 @@ def apply(
 @ontology.command()
 def versions(json: Json = False, data: Data = None) -> None:
     """List the versions of the ontology. The last is the current one."""
-    from okm.editing.axiom_text import described
+    from okm.editing.axiom_text import axioms_among
 
     with opened(data) as engine:
         found = engine.ontology_versions()
     header = ("version", "time", "added", "removed", "by")
-    rows = [(v.number, v.time, len(described(v.added)), len(described(v.removed)), v.message) for v in found]
+    rows = [(v.number, v.time, len(axioms_among(v.added)), len(axioms_among(v.removed)), v.message) for v in found]
     if json:
         say_json([dict(zip(header, row, strict=True)) for row in rows])
     else:

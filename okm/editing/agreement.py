@@ -20,7 +20,7 @@ from okm.reasoning.situation_reasoner import NOW, SituationReasoner
 from okm.reasoning.stored_rules import compiled, stored_program
 from okm.writing.placement import split
 
-# A run costs Java's start, and then more than in proportion to its contexts.
+# Contexts for each run of HermiT. Every run starts Java, but its time grows faster than the number of contexts.
 BATCH = 35
 MOST_FACTS = 300
 
@@ -34,7 +34,7 @@ class Agreement:
 
 
 class Comparison:
-    """Both sides get the same: the rules that HermiT can run, and a bounded part of the facts that they read."""
+    """Gives both reasoners the same input: the rules that HermiT can run, and some of the facts that they read."""
 
     def __init__(self, knowledge: Knowledge, timeout: float) -> None:
         self._reader, self._timeout = knowledge.reader, timeout
@@ -42,7 +42,7 @@ class Comparison:
         refused = {triple for axiom, _ in select(stored.triples).left_out for triple in axiom}
         refused.update((rule, RDF.type, OKM.SparqlRule) for rule in stored.of_type(OKM.SparqlRule))
         schema, individuals = split(stored.triples - refused, stored.triples)
-        # HermiT's time grows with the square of the individuals, so those that no situation can turn on stay out.
+        # HermiT's time grows with the square of the individuals, so those that no situation depends on stay out.
         feeding = upstream([rule for stratum in whole.standing for rule in stratum], whole.background)
         keys = whole.background | {key for rule in feeding for key in rule.reads if not whole.is_sensed(key)}
         read = [triple for triple in individuals if key_of(*triple[1:]) in keys]

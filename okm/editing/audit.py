@@ -1,4 +1,4 @@
-"""Has HermiT check and classify the stored ontology, and second-guess the compiled rules."""
+"""`okm reason`: HermiT checks and classifies the stored ontology, and its results are compared with okm's own."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -16,7 +16,7 @@ from okm.writing.ontology_files import shipped_ontology
 
 @dataclass(frozen=True)
 class Audit:
-    """Of an ontology that is consistent."""
+    """The report on a consistent ontology. An inconsistent one raises an error instead."""
 
     conclusions: int
     unsatisfiable: list[str]

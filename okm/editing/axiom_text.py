@@ -1,4 +1,4 @@
-"""Axioms in words."""
+"""Writes axioms as lines of text, for diffs and messages."""
 
 from collections.abc import Iterable
 
@@ -9,8 +9,8 @@ from okm.rdf.vocabulary import RDF, short
 from okm.reasoning.swrl import SWRL
 
 
-def described(triples: Iterable[Triple]) -> list[frozenset[Triple]]:
-    """The axioms among the triples, in a fixed order. A rule's variables come and go with it, and are none."""
+def axioms_among(triples: Iterable[Triple]) -> list[frozenset[Triple]]:
+    """The axioms among the triples, in a fixed order. The declarations of rules' variables are left out."""
     found = axioms(triple for triple in triples if triple[1:] != (RDF.type, SWRL + "Variable"))
     return sorted(found, key=lambda axiom: min(map(str, axiom)))
 
@@ -20,4 +20,4 @@ def line(axiom: frozenset[Triple]) -> str:
 
 
 def lines(triples: Iterable[Triple]) -> list[str]:
-    return sorted(map(line, described(triples)))
+    return sorted(map(line, axioms_among(triples)))

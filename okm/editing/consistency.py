@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from okm.editing.axiom_text import described, line, lines
+from okm.editing.axiom_text import axioms_among, line, lines
 from okm.editing.imported_columns import DATA, imported_columns
 from okm.errors import ReasoningError, listed
 from okm.knowledge.base import Knowledge
@@ -32,7 +32,7 @@ def classified(
     *,
     allow_empty: bool = False,
 ) -> Classification:
-    """It refuses an inconsistency, and a class that the suspects or the new `data` leave without possible members."""
+    """Raises if the ontology is inconsistent, or if `suspects` (the new axioms) or `data` make a class empty."""
     columns = [quad[:3] for quad in imported_columns(knowledge) if not ontology.objects(quad[0], RDF.type)]
     schema, changed = [*ontology.triples, *columns], Facts(data)
     taken = set(sorted(changed.by_subject)[:MOST_INDIVIDUALS])
@@ -66,7 +66,7 @@ def _one_of_each_kind(knowledge: Knowledge, ontology: Facts, changed: Collection
 
 
 def _refuse(verdict: Verdict, schema: list[Triple], suspects: list[Triple], timeout: float) -> None:
-    found = culprits(set(schema).difference(suspects), described(suspects), timeout=timeout) if suspects else []
+    found = culprits(set(schema).difference(suspects), axioms_among(suspects), timeout=timeout) if suspects else []
     if verdict.consistent and not found:
         return
     empty = ", ".join(short(text_of(kind)) for kind in verdict.unsatisfiable)

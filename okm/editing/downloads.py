@@ -45,6 +45,7 @@ class Download:
         header = next((mark for mark in marks.values() if mark[:1] == ["version"] and mark[2:3] == [own]), None)
         self._file = f"{LOG}file-{_hash(str(path.resolve()), *header, size=16)}" if header else None
         self.version = next((one.number for one in self._history if header and _version_hash(one) == header[-1]), None)
+        self.is_outdated = self.version not in (None, len(self._history))
         self.ontology = self._exported_ontology()
         self.individuals: dict[str, Hashes] = {
             subject: {word.partition(".")[0]: word.partition(".")[2] for word in mark[1:]}
@@ -81,7 +82,7 @@ class IndividualEdits:
 
         columns = imported_columns(knowledge)
         schema = download.ontology | knowledge.ontology.triples | {quad[:3] for quad in columns}
-        facts = []
+        facts: list[Triple] = []
         for triple in by_value(triples) if download.individuals else triples:
             is_fact = triple[0] in download.individuals and triple not in schema and not is_blank(triple[2])
             (facts if is_fact else self.triples).append(triple)

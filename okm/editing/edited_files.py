@@ -14,7 +14,7 @@ from okm.knowledge.people import People
 from okm.owl.axiom_values import axioms, normalise, with_rule_annotations
 from okm.owl.ontology_reader import Document
 from okm.rdf.layout import INFERRED, LEARNED
-from okm.rdf.terms import Triple
+from okm.rdf.terms import Triple, text_of
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import OKM, PREFIXES, RDF, RDFS, short
 from okm.workspace import Workspace
@@ -54,7 +54,7 @@ def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool
     ]
     schema, rest = split([triple for triple in triples if triple[1] != OKM.value], stored | download.ontology)
     individuals = IndividualEdits(knowledge, download, [*rest, *(each for each in triples if each[1] == OKM.value)])
-    schema, data = _parted(knowledge, download.ontology, schema, individuals.triples)
+    schema, data = _schema_and_data(knowledge, download.ontology, schema, individuals.triples)
     if document.syntax == "manchester":
         schema = with_rule_annotations(normalise(schema), download.ontology)
     columns = {quad[:3] for quad in imported_columns(knowledge)} if add else set()
@@ -65,8 +65,14 @@ def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool
         raise IncompleteFileError("the file lacks most of okm's own terms; if it holds additions, use --add")
     _refuse_conflicts(path, [*conflicts(download.ontology, edited, stored), *individuals.conflicts])
     wanted = merged(download.ontology, edited, stored)
-    mentioned = {o for _, _, o in [*data, *(wanted - stored)]}
-    _refuse_conflicts(path, [f"{short(iri)}, which was deleted" for iri in sorted(individuals.deleted & mentioned)])
+    deleted = individuals.deleted & {o for _, _, o in [*data, *(wanted - stored)]}
+    if download.is_outdated:
+        # An erasure also takes the axioms that name the user out of the earlier versions, so they look like additions.
+        users = {
+            term for triple in wanted - stored for term in map(text_of, triple) if term.startswith(PREFIXES["user"])
+        }
+        deleted |= users - knowledge[People].by_iri.keys() - {s for s, p, _ in data if p == OKM.id}
+    _refuse_conflicts(path, [f"{short(iri)}, which was deleted" for iri in sorted(deleted)])
 
     batch = Batch(knowledge, workspace.settings, "rdf", ImportOptions())
     change = batch.change
@@ -95,7 +101,7 @@ def _refuse_conflicts(path: Path, names: list[str]) -> None:
 
 
 def from_version(workspace: Workspace, number: int | None) -> Edit:
-    """Without a number, the version before the current one."""
+    """The change that returns to a version, by default the one before the current one."""
     knowledge = workspace.knowledge
     history = versions(knowledge)
     if number is None and len(history) == 1:
@@ -113,7 +119,7 @@ def from_version(workspace: Workspace, number: int | None) -> Edit:
     return Edit(change, notes + replace_ontology(knowledge, change, wanted))
 
 
-def _parted(
+def _schema_and_data(
     knowledge: Knowledge, exported: frozenset[Triple], schema: list[Triple], individuals: list[Triple]
 ) -> tuple[list[Triple], list[Triple]]:
     """Add to the schema those individuals that belong in the ontology, such as context values. The rest is data."""
@@ -121,7 +127,7 @@ def _parted(
     everything = Facts([*stored.triples, *schema, *individuals])
     schema, rest = [*schema], [triple for triple in individuals if triple[1] != OKM.value]
     held = {quad[:3] for quad in knowledge.reader.about({s for s, _, _ in rest}, DATA)}
-    at_home = {s for s, p, _ in held if p == RDF.type}
+    stored_as_data = {s for s, p, _ in held if p == RDF.type}
     columns = [s for marker in MARKERS.values() for s, _ in everything.pairs(marker)]
     columns += [s for s in everything.by_subject if s.startswith(PREFIXES["context"])]
     kinds = _VOCABULARY.union(*(everything.objects(column, RDFS.iri + "range") for column in columns))
@@ -134,7 +140,11 @@ def _parted(
             return False
         if stored.about(subject):
             return True
-        return subject not in at_home and _LOCATION not in classes(subject) and not kinds.isdisjoint(classes(subject))
+        return (
+            subject not in stored_as_data
+            and _LOCATION not in classes(subject)
+            and not kinds.isdisjoint(classes(subject))
+        )
 
     people = {*knowledge[People].by_iri, *(s for s in everything.by_subject if OKM.User in classes(s))}
     terms = set(filter(is_term, {s for s, _, _ in rest}))

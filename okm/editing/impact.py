@@ -29,8 +29,8 @@ RESULTS = 10
 
 
 @dataclass(frozen=True)
-class Shift:
-    """The first answer of a user's that differs."""
+class ChangedAnswer:
+    """The first list that was found to differ for one user."""
 
     user: str | None
     context: dict[str, Any]
@@ -44,14 +44,14 @@ class Impact:
     users: int
     asked: int
     """Fewer than `users` where they were sampled."""
-    shifts: list[Shift]
+    shifts: list[ChangedAnswer]
     """The users for whom a change was found. Others may see one in a context or a list that was not compared."""
     compared: str
     """What was compared, as a sentence."""
 
 
 def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[Context], most_users: int) -> Impact:
-    """Each user is asked for in their last situation, and in variations from which the edit infers otherwise."""
+    """Compare each user's answers in their last context, and in contexts where the edit changes what is inferred."""
     knowledge, now = edited.knowledge, datetime.now(UTC)
     ids = sorted(knowledge[People].by_id)
     asked = [ids[place * len(ids) // most_users] for place in range(most_users)] if len(ids) > most_users else ids
@@ -62,7 +62,7 @@ def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[Context],
         last = _last_situation(knowledge, user)
         for facts in [(), *variations]:
             ask = replace(_ask(knowledge, merged([*facts], last)), user=user, time=now, limit=RESULTS)
-            if shift := _shift(workspace, edited, ask):
+            if shift := _changed_answer(workspace, edited, ask):
                 shifts.append(shift)
                 break
     services = (
@@ -111,7 +111,7 @@ def _ask(knowledge: Knowledge, facts: Iterable[Fact]) -> Ask:
     return Ask(context={key: "|".join(values) for key, values in context.items()}, with_=others)
 
 
-def _shift(workspace: Workspace, edited: Workspace, ask: Ask) -> Shift | None:
+def _changed_answer(workspace: Workspace, edited: Workspace, ask: Ask) -> ChangedAnswer | None:
     try:
         before = _lists(workspace, ask)
     except InputError:
@@ -123,7 +123,7 @@ def _shift(workspace: Workspace, edited: Workspace, ask: Ask) -> Shift | None:
     except Exception as error:  # whatever the cause, the edit must not reach the running system
         raise ReasoningError(f"with this ontology, a request in the context {ask.context} fails: {error}") from error
     differing = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
-    return Shift(ask.user, dict(ask.context or {}), ask.with_, *differing[0]) if differing else None
+    return ChangedAnswer(ask.user, dict(ask.context or {}), ask.with_, *differing[0]) if differing else None
 
 
 def _lists(workspace: Workspace, ask: Ask) -> list[list[str]]:

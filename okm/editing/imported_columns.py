@@ -18,7 +18,7 @@ def imported_columns(knowledge: Knowledge) -> set[Quad]:
 
 
 def replace_ontology(knowledge: Knowledge, change: Change, wanted: set[Triple]) -> list[str]:
-    """Make the change lead to this ontology, without cutting stored values off from their column. Gives notes."""
+    """Make `change` produce this ontology, but keep each column that has stored values. Returns notes."""
     stored, after, imported = knowledge.ontology, Facts(wanted), imported_columns(knowledge)
     # An imported column stays where it is until its declaration is edited. Then the ontology takes it over.
     edited = {s for s, p, o, _ in imported if after.objects(s, RDF.type) and (s, p, o) not in wanted}

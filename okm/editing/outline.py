@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from okm.editing.axiom_text import described, line
+from okm.editing.axiom_text import axioms_among, line
 from okm.knowledge.base import Knowledge
 from okm.owl.axiom_values import is_anonymous
 from okm.owl.namespaces import EQUIVALENT_CLASS, RULE, SWRL, VARIABLE
@@ -27,7 +27,7 @@ _COMPARISONS = {
 # How a property's label joins a sentence: "plays format", "within", "blocks".
 _VERB, _PREPOSITION = re.compile(r"\w*[^sui\W]s\b|is\b"), re.compile(r"(within|in|at|on|with|about)\b")
 _POLICY = re.compile(r"\b(blocks|boosts|allows)$")
-# Classes with several parents appear under each, which a lattice would multiply without end.
+# A class with several parents appears under each of them, so the tree can grow exponentially and needs bounds.
 _MOST_BRANCHES, _DEEPEST = 3_000, 12
 
 
@@ -110,7 +110,7 @@ class Outline:
 
     def _swrl_rules(self) -> Iterator[RuleText]:
         ontology = self._ontology
-        for axiom in described(ontology.triples):
+        for axiom in axioms_among(ontology.triples):
             for rule in (s for s, p, o in axiom if (p, o) == (RDF.type, RULE)):
                 sides = [ontology.items(ontology.one(rule, SWRL + side)) for side in ("body", "head")]
                 situations = {
@@ -135,7 +135,7 @@ class Outline:
         )
 
     def _clause(self, atom: Term, situations: set[Term | None]) -> Clause:
-        """What is said of the situation leaves it unnamed."""
+        """An atom in words. The situation's own variable is left out, as in "hour is 5"."""
         part = {p.removeprefix(SWRL): values[0] for p, values in self._ontology.about(atom).items()}
         first, second = (self._label(part.get(name, "")) for name in ("argument1", "argument2"))
         if property := part.get("propertyPredicate"):

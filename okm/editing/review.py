@@ -11,7 +11,7 @@ from okm.editing.axiom_text import lines
 from okm.editing.consistency import classified
 from okm.editing.edited_files import Edit, IncompleteFileError, from_file, from_version
 from okm.editing.impact import Impact, impact
-from okm.editing.rule_checks import SAMPLES, Rehearsal, not_run
+from okm.editing.rule_checks import SAMPLES, RuleChecks, not_run
 from okm.editing.threshold_gaps import gaps_and_overlaps
 from okm.errors import InputError, OkmError, ReasoningError, ValidationError, WorkspaceError, listed
 from okm.rdf.layout import ONTOLOGY_STATED
@@ -71,7 +71,7 @@ def diff(workspace: Workspace, path: str | os.PathLike[str], *, add: bool, users
         try:
             if trial.review.changes:
                 trial.validate()
-                trial.rehearse(users)
+                trial.try_requests(users)
         except OkmError as error:
             trial.review.refusal = str(error)
         return trial.review
@@ -101,7 +101,7 @@ def apply(
             remedy = "pass --allow-removals" + ("" if add else " if that is meant, or --add to only add")
             raise InputError(f"{path} would remove or replace these; {remedy}:\n{listed(['  ' + r for r in removed])}")
         trial.classify(timeout)
-        trial.rehearse(users)
+        trial.try_requests(users)
     return trial.commit()
 
 
@@ -116,7 +116,7 @@ def rollback(workspace: Workspace, version: int | None, *, users: int, timeout: 
         except ReasoningError as error:
             # The way back must stay open without Java, and to a version that HermiT never saw.
             trial.review.notes.append(f"the ontology was not classified: {error}")
-        trial.rehearse(users)
+        trial.try_requests(users)
     return trial.commit()
 
 
@@ -135,10 +135,10 @@ class _Trial:
         self._base = copy.knowledge.ontology.triples
         self._change, notes = editor(copy)
         self._delta = Delta(copy.knowledge, self._change)
-        self._gone, self._come = _net(self._delta)
+        self._removed, self._added = _net_change(self._delta)
         if self._delta.ontology_edit[0]:
             self._change.classified = ()  # until HermiT is asked again
-        self.review = Review(lines(self._come), lines(self._gone), notes=notes)
+        self.review = Review(lines(self._added), lines(self._removed), notes=notes)
 
     def validate(self) -> None:
         if faults := declaration_faults(self._copy.knowledge, self._delta):
@@ -154,21 +154,24 @@ class _Trial:
         self._change.classified, self.review.left_out = found.conclusions, found.left_out
         self.review.notes += [f"nothing can be a {kind}, as before this edit" for kind in found.unsatisfiable]
 
-    def rehearse(self, users: int) -> None:
+    def try_requests(self, users: int) -> None:
         knowledge, review = self._copy.knowledge, self.review
         before = knowledge[stored_reasoner]
         sampler = Sampler(before, knowledge.reader, unknown=False)
-        review.not_run = not_run(self._copy.gate.write(self._change).inferred.program, self._come)
+        review.not_run = not_run(self._copy.gate.write(self._change).inferred.program, self._added)
         after = knowledge[stored_reasoner]
-        earlier = sampler.contexts(SAMPLES, changed_rules(before.program, after.program), self._gone)
-        rehearsal = Rehearsal(knowledge, changed_rules(after.program, before.program), self._come)
-        review.notes += dict.fromkeys([*rehearsal.warnings(), *gaps_and_overlaps(knowledge, before, after)])
-        review.impact = impact(self._workspace, self._copy, [*rehearsal.contexts, *earlier], users)
+        earlier = sampler.contexts(SAMPLES, changed_rules(before.program, after.program), self._removed)
+        checks = RuleChecks(knowledge, changed_rules(after.program, before.program), self._added)
+        review.notes += dict.fromkeys([*checks.warnings(), *gaps_and_overlaps(knowledge, before, after)])
+        review.impact = impact(self._workspace, self._copy, [*checks.contexts, *earlier], users)
 
     def commit(self) -> Review:
         with self._workspace.staged() as knowledge:
             change = self._editor(self._workspace).change
-            if knowledge.ontology.triples != self._base or not _net(Delta(knowledge, change))[0] <= self._gone:
+            if (
+                knowledge.ontology.triples != self._base
+                or not _net_change(Delta(knowledge, change))[0] <= self._removed
+            ):
                 raise WorkspaceError("what the edit touches was changed while it was being checked; run it again")
             change.classified = self._change.classified
             self._workspace.gate.write(change)
@@ -177,7 +180,7 @@ class _Trial:
         return self.review
 
 
-def _net(delta: Delta) -> tuple[set[Triple], set[Triple]]:
-    """What goes and what comes, but for triples that only move to another graph."""
+def _net_change(delta: Delta) -> tuple[set[Triple], set[Triple]]:
+    """The removed and the added triples, not counting those that only move to another graph."""
     gone, come = {quad[:3] for quad in delta.remove}, {quad[:3] for quad in delta.add}
     return gone - come, come - gone

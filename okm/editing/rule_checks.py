@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import chain
 
-from okm.editing.axiom_text import described, line
+from okm.editing.axiom_text import axioms_among, line
 from okm.errors import nearest
 from okm.knowledge.base import Knowledge
 from okm.knowledge.people import People
@@ -21,15 +21,15 @@ from okm.reasoning.stored_rules import stored_reasoner
 from okm.reasoning.swrl import IMP, SWRL
 
 SAMPLES, COMBINATIONS = 300, 3_000
-# From about here, working the closure out again takes longer than the write that causes it.
+# With about this many facts to read, running the standing rules again takes longer than the write that causes it.
 LARGE_CLOSURE = 10_000
 _TESTS = ("classPredicate", "dataRange")
 _OF_EVENTS = {OKM.Event, OKM.user, OKM.content, OKM.action, OKM.time, OKM.ordinal, OKM.rating}
 
 
 def not_run(program: Program, among: Collection[Triple]) -> list[str]:
-    """Every rule that the request path cannot run; and each such axiom `among` some triples."""
-    whole = {triple: axiom for axiom in described(program.ontology.triples) for triple in axiom}
+    """Describe every rule that requests cannot run, and each such axiom that is `among` the given triples."""
+    whole = {triple: axiom for axiom in axioms_among(program.ontology.triples) for triple in axiom}
     return sorted(
         {
             f"rule {found.name}: {found.cause}" if found.name else f"{line(whole[found.source])}: {found.cause}"
@@ -39,8 +39,8 @@ def not_run(program: Program, among: Collection[Triple]) -> list[str]:
     )
 
 
-class Rehearsal:
-    """Making one raises if the rules fail on any of the contexts."""
+class RuleChecks:
+    """Runs the rules on past and sample contexts as it is constructed, and raises if they fail on any."""
 
     def __init__(self, knowledge: Knowledge, changed: Collection[Rule], added: Collection[Triple]) -> None:
         self._changed, self._added = changed, added
@@ -66,7 +66,7 @@ class Rehearsal:
             is_rule = rule.source[2] in (IMP, OKM.SparqlRule)
             title = f"rule {rule.name}" if is_rule else rule.name
             if is_rule and not self._fires(rule):
-                yield f"{title} {self._idle(rule)}"
+                yield f"{title} {self._why_unused(rule)}"
             faults = (*self._names(rule), *self._cost(rule), *self._unnamed_conditions(rule))
             yield from (f"{title} {fault}" for fault in faults)
 
@@ -78,7 +78,7 @@ class Rehearsal:
             yield "has a range or a class expression in it, which the SWRLTab cannot show; name it as a defined class"
 
     def _fires(self, rule: Rule) -> bool:
-        """Another rule may always be first to the same conclusion, so one that added nothing is asked itself."""
+        """A rule may add nothing because another drew its conclusion first, so this also tests its body alone."""
         if rule in self._fired:
             return True
         memory = Memory(quad[:3] for quad in self._knowledge.reader.rule_facts(rule.reads, (*STATED, *INFERRED)))
@@ -98,13 +98,13 @@ class Rehearsal:
         return False
 
     def _may_fire(self, rule: Rule) -> bool:
-        """False only where no context can set it off: it reads none, or needs what is neither stored nor concluded."""
+        """False if no context can make it fire: it reads none, or needs a fact that nothing stores or concludes."""
         program = self._program
         held = {key_of(p, o) for _, p, o in self._reasoner.background}.union(*(other.writes for other in program.rules))
         is_situational = any(rule in stratum for stratum in program.situational)
         return is_situational and all(key in held or program.is_sensed(key) for key in rule.needs)
 
-    def _idle(self, rule: Rule) -> str:
+    def _why_unused(self, rule: Rule) -> str:
         if not self._may_fire(rule):
             return "fires on nothing: the stored facts do not meet its conditions"
         return (

@@ -52,7 +52,7 @@ def canonical_form(molecule: Sequence[Triple]) -> tuple[str, list[str]]:
 
 
 def _peel(marks: dict[str, list[str]], links: Links) -> tuple[list[str], Links]:
-    """Folds each leaf into its neighbour's marks. Gives the nodes left, and what hung from each node."""
+    """Merge each leaf into its neighbour's labels. Returns the remaining nodes, and each node's merged children."""
     degree = {node: len(others) for node, others in links.items()}
     branches: Links = {}
     leaves = [node for node, count in degree.items() if count == 1]

@@ -1,4 +1,4 @@
-"""What kind of thing each IRI is declared to be, and the declarations that go without saying."""
+"""What kind of entity each IRI is declared to be, and the declarations that are implied by its use."""
 
 from collections.abc import Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""What HermiT is given: the axioms with a logical meaning, less those that it would refuse."""
+"""Selects HermiT's input: the axioms with a logical meaning, except those that it would refuse."""
 
 import math
 from collections.abc import Iterable

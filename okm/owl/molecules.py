@@ -1,4 +1,4 @@
-"""Molecules, the triples that hang together through blank nodes, and the IRIs that stand in for those."""
+"""RDF molecules, which are sets of triples linked by blank nodes, and Skolem IRIs for those blank nodes."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""One form for each axiom, so that what a tool changes in saving a file is not taken for an edit."""
+"""A normal form for axioms, so that what a tool changes in saving a file is not taken for an edit."""
 
 from collections.abc import Iterable
 

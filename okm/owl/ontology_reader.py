@@ -26,7 +26,6 @@ class Document:
     quads: list[LooseQuad]
     # rdfxml, turtle, owlxml, functional, manchester, ntriples, nquads, trig or jsonld
     syntax: str
-    imported: list[Path]
     notes: list[str]
 
     @cached_property
@@ -56,7 +55,7 @@ def read_document(path: Path, *, provided: Collection[str] = ()) -> Document:
         notes += [f"{current}: {note}" for note in parsed.notes]
         if relative := next((t for q in own for t in q if isinstance(t, str) and t.startswith(BASE)), None):
             notes.append(f"{current}: it sets no base, so relative IRIs were read like <{relative}>")
-    return Document(list(dict.fromkeys(quads)), library.parsed(path).syntax, paths[1:], notes)
+    return Document(list(dict.fromkeys(quads)), library.parsed(path).syntax, notes)
 
 
 def _plain(iri: str) -> str:

@@ -62,13 +62,13 @@ def render(axiom: frozenset[Triple], short: Callable[[str], str]) -> str:
         folded = fold(deskolemise(axiom))
     except InputError as fault:
         return f"{len(axiom):,} triples in which {fault}"
-    voice = _Voice(short)
+    renderer = _Renderer(short)
     annotated = {annotated_statement(held) for held in folded if isinstance(held, Expression)}
-    lines = [voice.axiom(held) for held in folded if held not in annotated]
+    lines = [renderer.axiom(held) for held in folded if held not in annotated]
     return "; ".join(sorted(lines, key=lambda line: (line.startswith("[]"), line)))
 
 
-class _Voice:
+class _Renderer:
     def __init__(self, short: Callable[[str], str]) -> None:
         self.short = short
 

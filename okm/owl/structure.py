@@ -16,7 +16,7 @@ TOO_DEEP = f"nested more than {DEEPEST} deep"
 
 
 class Malformed(Exception):
-    """A fault in a text. Whoever knows the file's name makes an InputError of it."""
+    """A syntax error. The caller, which knows the file's name, turns it into an InputError."""
 
     def __init__(self, line: int | None, cause: str) -> None:
         super().__init__(cause)

@@ -1,4 +1,4 @@
-"""The words of the functional and Manchester syntaxes, which share IRIs, prefixed names and literals."""
+"""A tokenizer for the functional and Manchester syntaxes, which share IRIs, prefixed names and literals."""
 
 import re
 from typing import NamedTuple

@@ -24,7 +24,7 @@ _X, _Y = "?x", "?y"
 
 
 def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
-    """The rules that an axiom's main triple stands for. It yields what it can before it raises."""
+    """Compile an axiom, given its main triple. If a part cannot run, it yields the other rules and then raises."""
     subject, predicate, value = axiom
     kind = text_of(value) if predicate == RDF.type else predicate
     rules = _Rules(ontology, axiom, kind)
@@ -36,7 +36,7 @@ def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
         case "subClassOf":
             yield from rules.subclass(subject, value, whole=True)
         case "equivalentClass" if not is_data_range(ontology, subject):
-            # What a definition says beyond the facts that it names needs no report: it is there to be recognised.
+            # A definition is there to recognise members, so it is no fault if its other direction cannot run in full.
             named, definition = (subject, value) if is_named(subject) else (value, subject)
             yield from rules.subclass(named, definition, whole=False)
             yield from rules.subclass(definition, named, whole=True)
@@ -55,7 +55,7 @@ def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
         case "domain" | "range" if _ANNOTATION in ontology.objects(subject, RDF.type):
             pass
         case "domain" | "range" if not is_data_range(ontology, value):
-            if _guarded(ontology, subject):
+            if _is_typed_when_written(ontology, subject):
                 raise UnsupportedError("values of columns and shipped properties are typed when written, not inferred")
             yield from rules.typing(subject, _X if predicate.endswith("domain") else _Y, value)
         case "sameAs":
@@ -64,7 +64,7 @@ def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
             raise UnsupportedError("it would add a fact about every individual")
 
 
-def _guarded(ontology: Facts, property: str) -> bool:
+def _is_typed_when_written(ontology: Facts, property: str) -> bool:
     """Whether the types that a property's domain and range give are already stated, as the shapes demand."""
     about = ontology.about(property)
     # Protégé puts a user's new terms in okm's namespace too. The shipped ones all have a definition.

@@ -39,7 +39,8 @@ def comparisons(query: str, property: str) -> Comparisons | None:
     if wanted in uses.otherwise_used:
         return None
 
-    constants, properties = set(), set()
+    constants: set[str] = set()
+    properties: set[str] = set()
     for holder in holders:
         if isinstance(holder, rdflib.Literal):
             constants.add(str(holder))

@@ -18,7 +18,7 @@ _TOKENS = re.compile(rf"{OPAQUE}|(?<![\w:?$])(?i:CONSTRUCT)(?![\w:])|[{{}}]", re
 
 
 class Analysis(TypedDict):
-    """What a parse tells, in a form that JSON holds, since loading the parser costs more than a request."""
+    """What parsing a rule finds. It is saved as JSON, because importing the parser is slow."""
 
     head: list[Any]
     premises: list[Any]
@@ -98,7 +98,7 @@ def _pattern(slots: list[Any]) -> Triple:
 
 
 def _as_select(text: str) -> str:
-    """The same query with its solutions in place of its template, so that a fact can name its premises."""
+    """Turn the CONSTRUCT into a SELECT, whose solutions also tell which facts a conclusion rests on."""
     tokens = list(_TOKENS.finditer(text))
     start = next(token for token in tokens if token[0].upper() == "CONSTRUCT")
     end = next(token for token in tokens if token[0] == "}")

@@ -68,7 +68,7 @@ class Body:
         return f"?_{next(self._numbers)}"
 
     def value(self, slot: Term, *, as_text: bool = False) -> str:
-        """A slot as data. An imported column holds named values, and the one named 1995 counts as that number."""
+        """A variable or a constant as an expression. A column's value that is named 1995 counts as that number."""
         if slot not in self._cells:
             return sparql(slot)
         return f"<{FUNCTION}{'name' if as_text else 'value'}>({sparql(slot)})"

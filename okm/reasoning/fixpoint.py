@@ -9,7 +9,7 @@ import pyoxigraph as ox
 from okm.errors import ReasoningError
 from okm.rdf.terms import Term, Triple, from_oxigraph, quad_to_oxigraph, text_of
 from okm.reasoning.functions import FUNCTION, FUNCTIONS
-from okm.reasoning.program import Strata, may_run_on
+from okm.reasoning.program import Strata, may_never_end
 from okm.reasoning.rule import Derivation, Rule, filled, key_of
 
 MAX_ROUNDS = 50
@@ -20,6 +20,8 @@ Inferences = dict[Triple, Derivation]
 
 
 class Memory:
+    """The rule engine's working memory: facts in an in-memory store, which the rules' queries run on."""
+
     def __init__(self, triples: Iterable[Triple] = ()) -> None:
         self._store = ox.Store()
         self._quads: dict[Triple, ox.Quad] = {}
@@ -39,7 +41,7 @@ class Memory:
         self.keys.update(keys)
 
     def keep_first(self, size: int) -> None:
-        """Forget all that was added since the memory had this size."""
+        """Remove the facts that were added since the memory had this size."""
         while len(self._quads) > size:
             (_, p, o), quad = self._quads.popitem()
             self._store.remove(quad)
@@ -54,14 +56,14 @@ class Memory:
         changed: set[str] | None = None,
         admits: Callable[[Rule, Triple], bool] | None = None,
     ) -> Inferences:
-        """Add all that follows. With `changed`, the rules are known to hold but for facts of those keys."""
+        """Add all that the rules conclude. With `changed`, start only from the rules that read those keys."""
         inferred: Inferences = {}
         for stratum in strata:
             due = [rule for rule in stratum if changed is None or not rule.reads.isdisjoint(changed)]
             firings = 0
             while due:
                 firings += 1
-                if firings > MAX_ROUNDS * len(stratum) and may_run_on(stratum):
+                if firings > MAX_ROUNDS * len(stratum) and may_never_end(stratum):
                     raise ReasoningError(
                         f"rules still adding facts after {MAX_ROUNDS} rounds (last: {due[0].name}); "
                         "bound the value that it computes, or conclude another property than it reads"

@@ -47,7 +47,7 @@ def _numeric(function: Callable[..., float]) -> Callable[..., Literal]:
 
 
 def _name(value: ox.NamedNode | ox.Literal) -> ox.Literal:
-    """What a cell said. A request's value need not be stored, so its IRI tells, not its okm:id."""
+    """A value's name, read from its IRI. A request's value need not be stored, so it may have no okm:id."""
     return value if isinstance(value, ox.Literal) else ox.Literal(local_name(value.value))
 
 

@@ -52,7 +52,7 @@ class Program:
                     self.rules += [rule] if rule.head else []
             except UnsupportedError as cause:
                 self.skipped.append(Skipped(source, str(cause), name, isinstance(cause, MalformedError)))
-        self.rules += _reaching_members(ontology, self.rules)
+        self.rules += _rules_for_members(ontology, self.rules)
         sensed = {key for rule in self.rules for key in rule.reads if self.is_sensed(key)}
         standing = [rule for rule in self.rules if not rule.needs & sensed]
         situational = downstream(self.rules, sensed)
@@ -70,8 +70,8 @@ class Program:
         return key in _OF_SITUATIONS or self.is_dimension(key)
 
 
-def _reaching_members(ontology: Facts, rules: list[Rule]) -> list[Rule]:
-    """To block or boost a class is to do so to its members."""
+def _rules_for_members(ontology: Facts, rules: list[Rule]) -> list[Rule]:
+    """For each class that a rule blocks or boosts, a rule that does the same to the members of that class."""
     found: dict[tuple[str, Term], Rule] = {}
     for rule in rules:
         for _, p, kind in rule.head:
@@ -108,8 +108,8 @@ def bears_on_classification(program: Program, triples: Iterable[Triple]) -> bool
     return False
 
 
-def may_run_on(stratum: list[Rule]) -> bool:
-    """Whether the rules feed computed values back to themselves. All others end, since they only join facts."""
+def may_never_end(stratum: list[Rule]) -> bool:
+    """Whether the rules feed computed values back to themselves. Rules that only join facts always end."""
     reads = frozenset().union(*(rule.reads for rule in stratum))
     return any(rule.computes and rule.writes & reads for rule in stratum)
 
@@ -144,7 +144,7 @@ def upstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
 
 
 def downstream(rules: list[Rule], keys: Iterable[str]) -> list[Rule]:
-    """The rules that facts of these keys can set off, directly or not."""
+    """The rules that facts of these keys can cause to fire, directly or not."""
     return _chained([(rule, rule.reads, rule.writes) for rule in rules], keys)
 
 
@@ -165,7 +165,7 @@ def _stratified(rules: list[Rule]) -> Strata:
             writers.setdefault(key, []).append(number)
     before = [{number for key in rule.reads for number in writers.get(key, ())} for rule in rules]
     above = [_reachable(before, number) for number in range(len(rules))]
-    # Rules that reach each other share a stratum, which goes by the first of them.
+    # Rules that depend on each other share a stratum, which is identified by the first of them.
     leader = [min(other for other in above[own] if own in above[other]) for own in range(len(rules))]
     members: dict[int, list[int]] = {}
     for number, first in enumerate(leader):

@@ -1,4 +1,4 @@
-"""The one form into which every kind of rule is compiled."""
+"""The compiled form of SWRL rules, SPARQL rules and OWL axioms: a query, and the facts that it concludes."""
 
 import re
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ class UnsupportedError(Exception):
 
 
 class MalformedError(UnsupportedError):
-    """A rule that is no rule at all, and so is refused rather than reported."""
+    """A rule that does not parse. A write that holds one is refused, where an unsupported rule is only reported."""
 
 
 def is_variable(slot: Term) -> bool:

@@ -1,4 +1,4 @@
-"""Whole runs of a program's rules. A worker process may be asked for them, so this imports nothing heavy."""
+"""Jobs that run all of a program's rules. They may run in a worker process, so this imports nothing heavy."""
 
 from collections.abc import Collection, Iterable
 
@@ -11,12 +11,12 @@ from okm.reasoning.situation_reasoner import SituationReasoner
 
 
 def closure(program: Program, stated: Collection[Quad], classified: Collection[Triple]) -> set[Quad]:
-    """Each conclusion, in the graph of the most private area that it draws on."""
+    """All that the standing rules conclude. A conclusion is as private as the most private of its premises."""
     found: dict[Triple, str] = {}
     for size in range(len(STATED), 0, -1):
         memory = Memory([*classified, *(quad[:3] for quad in stated if quad[3] in STATED[:size])])
         conclusions = [*classified, *memory.run(program.standing)]
-        # A rule with negation may conclude from a part what the whole does not bear out.
+        # A rule with negation may conclude something from the public facts alone that is false given all facts.
         found.update({fact: INFERRED[size - 1] for fact in conclusions if size == len(STATED) or fact in found})
     return {(*fact, graph) for fact, graph in found.items()}
 

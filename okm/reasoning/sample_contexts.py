@@ -37,7 +37,7 @@ _NUMBER = re.compile(r"-?\d{1,14}(\.\d+)?")
 
 
 def _texts(query: str) -> list[str]:
-    """Its strings and numbers."""
+    """The strings and numbers that are written in a query."""
     return [token.strip("\"'") for token in _TOKENS.findall(query) if token[0] not in "<#"]
 
 
@@ -46,7 +46,7 @@ def numbers_in(query: str) -> list[float]:
 
 
 class Sampler:
-    """The same store gives the same contexts. With `unknown`, they also name individuals that only a rule does."""
+    """Draws contexts with a fixed seed. With `unknown`, they may hold values that a rule names but none stores."""
 
     def __init__(self, reasoner: SituationReasoner, reader: Reader, *, unknown: bool = True) -> None:
         self._program, self._reader, self._unknown = reasoner.program, reader, unknown
@@ -60,54 +60,56 @@ class Sampler:
             for rule in self._rules
             for key in sorted(rule.reads & sensed - {OKM.Situation})
         }
-        self._pools: dict[str, list[Term]] = {key: self._members(key) for key in sorted(sensed - {OKM.Situation})}
+        self._candidates: dict[str, list[Term]] = {key: self._members(key) for key in sorted(sensed - {OKM.Situation})}
         for (_, key), values in self._own.items():
-            self._pools[key] = list(dict.fromkeys([*self._pools[key], *values]))
+            self._candidates[key] = list(dict.fromkeys([*self._candidates[key], *values]))
 
     def contexts(
         self, count: int, changed: Collection[Rule] | None = None, facts: Iterable[Triple] = ()
     ) -> list[Context]:
-        """Up to `count` different ones. Each aims at one rule in turn, and leaves the rest to chance.
+        """Up to `count` different ones. Each is chosen to make one rule fire, and is otherwise random.
 
-        With `changed`, they aim only at those rules, and at the rules that read the `facts`.
+        With `changed`, only those rules are targeted, and the rules that read the `facts`.
         """
         fed = downstream(self._program.rules, {key_of(p, o) for _, p, o in facts})
-        aims = [rule for rule in self._rules if changed is None or rule in changed or rule in fed]
+        targets = [rule for rule in self._rules if changed is None or rule in changed or rule in fed]
         found: dict[Context, None] = {}
-        for context in islice(self._drawn(aims), 5 * count):
+        for context in islice(self._drawn(targets), 5 * count):
             found[context] = None
             if len(found) == count:
                 break
         return list(found)
 
     def combinations(self, rule: Rule, most: int) -> Iterator[Context]:
-        """Of the values that a rule suggests for its dimensions: all of them, or `most` at random."""
-        keys = [key for key, pool in self._pools.items() if key in rule.reads and pool]
-        values = {key: self._tested(rule, key) or self._own[rule, key] or self._pools[key] for key in keys}
+        """Every combination of the values that a rule suggests for its dimensions, or `most` of them at random."""
+        keys = [key for key, candidates in self._candidates.items() if key in rule.reads and candidates]
+        values = {key: self._tested(rule, key) or self._own[rule, key] or self._candidates[key] for key in keys}
         choices = [[(key, value) for value in dict.fromkeys(values[key])] for key in keys]
         if math.prod(map(len, choices)) <= most:
             return map(frozenset, product(*choices))
-        chance = random.Random(0)
-        return (frozenset(map(chance.choice, choices)) for _ in range(most))
+        rng = random.Random(0)
+        return (frozenset(map(rng.choice, choices)) for _ in range(most))
 
     def _tested(self, rule: Rule, key: str) -> list[Term]:
-        """Around the numbers that stand in one test with this dimension's value."""
+        """Values just below, at and just above each number that the rule tests this dimension against."""
         names = {o for _, p, o in rule.premises if p == key and is_variable(o)}
         tests = [test for test in re.split(r"(?i)FILTER|&&", rule.query) if names & set(re.findall(r"\?\w+", test))]
-        marks = [number for test in tests for number in numbers_in(test)]
-        return self._numbers(key, marks) if self._range(key) in NUMBERS else []
+        thresholds = [number for test in tests for number in numbers_in(test)]
+        return self._numbers(key, thresholds) if self._range(key) in NUMBERS else []
 
-    def _drawn(self, aims: list[Rule]) -> Iterator[Context]:
-        chance = random.Random(0)
+    def _drawn(self, targets: list[Rule]) -> Iterator[Context]:
+        rng = random.Random(0)
         # A class of situations is reached through the rules that conclude it.
-        families = [[rule, *upstream(self._rules, rule.reads - self._pools.keys() - {OKM.Situation})] for rule in aims]
+        families = [
+            [rule, *upstream(self._rules, rule.reads - self._candidates.keys() - {OKM.Situation})] for rule in targets
+        ]
         for family in cycle(families):
             facts = []
-            for key, pool in self._pools.items():
+            for key, candidates in self._candidates.items():
                 readers = [rule for rule in family if key in rule.reads]
-                if key in family[0].reads or chance.random() < (0.8 if readers else 0.3):
-                    aimed = self._own[chance.choice(readers), key] if readers and chance.random() < 0.8 else None
-                    facts += [(key, chance.choice(aimed or pool))] if pool else []
+                if key in family[0].reads or rng.random() < (0.8 if readers else 0.3):
+                    suggested = self._own[rng.choice(readers), key] if readers and rng.random() < 0.8 else None
+                    facts += [(key, rng.choice(suggested or candidates))] if candidates else []
             yield frozenset(facts)
 
     def _range(self, key: str) -> str:
@@ -126,7 +128,7 @@ class Sampler:
         return [*sorted({*stored, *self._program.ontology.of_type(kind)})[:_MOST_VALUES]]
 
     def _suggested(self, rule: Rule, key: str) -> list[Term]:
-        """The values of a dimension that are likely to set a rule off, or to fall just short."""
+        """The values of a dimension that are likely to make a rule fire, or only just not to."""
         facts = [fact for other in sorted(rule.reads) for fact in self._background.get(other, ())[:_MOST_VALUES]]
         texts = _texts(rule.query)
         if self._is_data(key):
@@ -146,13 +148,16 @@ class Sampler:
         joined = [key_of(p, o) for s, p, o in rule.premises if is_variable(s) and s in slots]
         return [*named, *(s for other in joined for s, _ in self._background.get(other, ())[:_MOST_VALUES])]
 
-    def _numbers(self, key: str, marks: list[float]) -> list[Term]:
+    def _numbers(self, key: str, thresholds: list[float]) -> list[Term]:
         ontology, whole = self._program.ontology, self._range(key) in INTEGERS
         lowest, highest = (
             float(ontology.text(key, OKM.iri + name) or default)
             for name, default in (("minimum", "-inf"), ("maximum", "inf"))
         )
         step = 1 if whole else 0.001
-        edges = {round(mark + offset, 9) for mark in marks for offset in (-step, 0, step)} | {lowest, highest}
+        edges = {round(threshold + offset, 9) for threshold in thresholds for offset in (-step, 0, step)} | {
+            lowest,
+            highest,
+        }
         legal = sorted(edge for edge in edges if lowest <= edge <= highest and abs(edge) < 1e15)
-        return [integer(int(edge)) if whole else decimal(edge) for edge in legal] if marks else []
+        return [integer(int(edge)) if whole else decimal(edge) for edge in legal] if thresholds else []

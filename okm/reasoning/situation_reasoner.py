@@ -13,7 +13,7 @@ from okm.reasoning.thresholds import Remember, Thresholds
 # The subject of the facts about the situation at hand.
 NOW = BASE + "data/situation/now"
 
-_REMEMBERED = 20_000
+_CACHED = 20_000
 
 
 class SituationReasoner:
@@ -25,20 +25,20 @@ class SituationReasoner:
         self._reset()
         self._rules = [rule for stratum in program.situational for rule in stratum]
         self._background_keys = frozenset(self._memory.keys)
-        self._relevant = lru_cache(_REMEMBERED)(self._relevant_keys)
-        self._remembered = lru_cache(_REMEMBERED)(self.infer_afresh)
+        self._relevant = lru_cache(_CACHED)(self._relevant_keys)
+        self._cached_run = lru_cache(_CACHED)(self.infer_afresh)
         sensed = {key for rule in self._rules for key in rule.reads if program.is_sensed(key)}
         self.thresholds = Thresholds(self._able_to_fire(sensed), self.background, program.is_sensed, remember)
 
     def infer(self, given: Iterable[Fact]) -> Inferences:
         """What the rules add, and how. The result is cached by the given facts that the rules can read."""
-        return self._remembered(self.relevant(given))
+        return self._cached_run(self.relevant(given))
 
     def conclusions(self, given: Iterable[Fact]) -> Collection[Triple]:
         """What the rules add. Unlike `infer`, this does not run them again for a number that they only compare."""
         facts = self.relevant(given)
         stand_ins = self.thresholds.stand_ins(facts)
-        return self._remembered(frozenset([stand_ins.get(fact, fact) for fact in facts])).keys()
+        return self._cached_run(frozenset([stand_ins.get(fact, fact) for fact in facts])).keys()
 
     def relevant(self, given: Iterable[Fact]) -> frozenset[Fact]:
         """The given facts that can change what the rules add."""

@@ -16,7 +16,7 @@ _HIERARCHIES = (RDFS.subClassOf, RDFS.iri + "subPropertyOf")
 
 
 def compiled(knowledge: Knowledge, ontology: Facts, classified: Iterable[Triple] = ()) -> Program:
-    """The subclasses and subproperties that only HermiT finds run as the stated ones do."""
+    """Compile an ontology, along with the subclasses and subproperties that HermiT found in it."""
     found = [(s, p, o) for s, p, o in classified if p in _HIERARCHIES and o not in ontology.with_superclasses([s])]
     ontology = Facts([*ontology.triples, *found]) if found else ontology
     return Program(ontology, lambda text: knowledge.cache.remember(f"rule 2 {text}", lambda: analyse(text)))

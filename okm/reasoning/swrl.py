@@ -37,7 +37,7 @@ def compile_swrl(ontology: Facts, node: str, name: str) -> Rule:
         else:
             tests.append(atom)
     while tests:
-        waiting = [atom for atom in tests if not _placed(body, atom)]
+        waiting = [atom for atom in tests if not _add_test(body, atom)]
         if len(waiting) == len(tests):
             unbound = min(text_of(slot) for atom in waiting for slot in _unbound(body, atom))
             raise UnsupportedError(f"no class or property atom gives {unbound} a value")
@@ -80,7 +80,7 @@ def _unbound(body: Body, atom: _Atom) -> list[Term]:
     return [slot for slot in atom.arguments if is_variable(slot) and slot not in body.bound]
 
 
-def _placed(body: Body, atom: _Atom) -> bool:
+def _add_test(body: Body, atom: _Atom) -> bool:
     """Add a test or a computation to the body, if the variables that it needs have values by now."""
     unbound, slots = _unbound(body, atom), [sparql(slot) for slot in atom.arguments]
     if atom.kind == "BuiltinAtom":

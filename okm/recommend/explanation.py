@@ -15,7 +15,7 @@ from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import CONTEXT, OKM
 from okm.recommend.methods.registry import method_named
 from okm.recommend.policy import Bar, Policy, content_policy, matching
-from okm.recommend.provenance import Ground, Provenance
+from okm.recommend.provenance import Provenance, TracedFact
 from okm.recommend.ranking import RIVALS
 from okm.recommend.request import MAX_LIMIT, Request
 from okm.recommend.shaping.groups import members
@@ -30,7 +30,7 @@ class Cause(NamedTuple):
 
     name: str
     text: str
-    because: Sequence[Ground] = ()
+    because: Sequence[TracedFact] = ()
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, "text": self.text, "because": [ground.to_json() for ground in self.because]}
@@ -50,7 +50,7 @@ class Explanation:
     result: Result | None = None
     """Its score, reasons and form, if it has a rank."""
     barred: Sequence[Cause] = ()
-    boosted: Sequence[Ground] = ()
+    boosted: Sequence[TracedFact] = ()
     outranked_by: Sequence[Result] = ()
     """The first of those that are ahead of it."""
     notes: Sequence[str] = ()
@@ -180,27 +180,27 @@ def _cause(asked: Request, bar: Bar, code: Codes) -> Cause:
     elif bar.name == "age":
         rating = request.knowledge[Catalogue].minimum_age[code[0]]
         lowest = min(situation.facts[OKM.ageLimit], key=lambda limit: float(text_of(limit)))
-        because = [Ground("its minimum age is", f"{rating:g}", "catalogue"), trace.of(OKM.ageLimit, lowest)]
+        because = [TracedFact("its minimum age is", f"{rating:g}", "catalogue"), trace.of(OKM.ageLimit, lowest)]
     elif bar.name == "form":
         because = [*_forms(request, trace, int(code[0]))]
     return Cause(bar.name, bar.cause, because)
 
 
-def _naming(request: Request, trace: Provenance, property: str, code: Codes) -> list[Ground]:
+def _naming(request: Request, trace: Provenance, property: str, code: Codes) -> list[TracedFact]:
     """The blocks or boosts that reach an item."""
     named: Sequence[Term] = request.situation.facts.get(property, ())
     return [trace.of(property, value) for value in named if matching(request, [text_of(value)])(code)[0]]
 
 
-def _forms(request: Request, trace: Provenance, item: int) -> Iterator[Ground]:
+def _forms(request: Request, trace: Provenance, item: int) -> Iterator[TracedFact]:
     """What rules out each of an item's forms."""
     texts = request.situation.texts
     variants = request.knowledge[Variants]
     for variant in variants.by_item[item]:
         modality, form = variant.modality, variant.form
-        yield Ground("it comes as", form.modality + (f" at {form.kbps:g} kbit/s" if form.kbps else ""), "catalogue")
+        yield TracedFact("it comes as", form.modality + (f" at {form.kbps:g} kbit/s" if form.kbps else ""), "catalogue")
         if variants.is_gone(variant):
-            yield Ground("its file is", "missing, or outside the media folders", "this machine's disk")
+            yield TracedFact("its file is", "missing, or outside the media folders", "this machine's disk")
             continue
         if modality in texts.get(OKM.allows, ()):
             for limit in LIMITS:

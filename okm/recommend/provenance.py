@@ -18,13 +18,13 @@ from okm.reasoning.stored_rules import stored_program
 from okm.reasoning.swrl import SWRL
 from okm.recommend.request import Request
 
-# Rules may build on one another without limit, and each fact may rest on several.
-_MAX_GROUNDS = 200
+# A bound on one explanation. Rules may build on one another without limit, and a fact may have several premises.
+_MAX_FACTS = 200
 # Rules need these to bind their variables, and they tell a reader nothing.
-_TRUISMS = {(RDF.type, OKM.Situation), (RDF.type, OKM.iri + "Modality")}
+_TRIVIAL = {(RDF.type, OKM.Situation), (RDF.type, OKM.iri + "Modality")}
 
 
-class Ground(NamedTuple):
+class TracedFact(NamedTuple):
     """A fact in words, with where it came from: an origin, or else a rule and the facts that fired it."""
 
     name: str
@@ -33,7 +33,7 @@ class Ground(NamedTuple):
     rule: str | None = None
     meaning: str | None = None
     """What the rule's author says of it."""
-    because: "tuple[Ground, ...]" = ()
+    because: "tuple[TracedFact, ...]" = ()
 
     @property
     def fact(self) -> str:
@@ -42,7 +42,7 @@ class Ground(NamedTuple):
     def to_json(self) -> dict[str, Any]:
         if self.rule is None:
             return {"fact": self.fact, "origin": self.origin}
-        because = [ground.to_json() for ground in self.because]
+        because = [premise.to_json() for premise in self.because]
         return {"fact": self.fact, "rule": self.rule, "meaning": self.meaning, "because": because}
 
 
@@ -50,47 +50,47 @@ class Provenance:
     def __init__(self, request: Request) -> None:
         self._knowledge, self._situation, self._origins = request.knowledge, request.situation, request.origins
         self._fields, self._values = self._knowledge[Fields], self._knowledge[Values]
-        self._left = _MAX_GROUNDS
+        self._left = _MAX_FACTS
 
     @cached_property
     def _inferences(self) -> Inferences:
         return self._situation.inferences
 
-    def of(self, property: str, value: Term) -> Ground:
+    def of(self, property: str, value: Term) -> TracedFact:
         """Why the situation has this value."""
         return self.trace((NOW, property, value))
 
-    def all_of(self, property: str) -> list[Ground]:
+    def all_of(self, property: str) -> list[TracedFact]:
         return [self.of(property, value) for value in self._situation.facts.get(property, ())]
 
-    def everything(self) -> Iterator[Ground]:
+    def everything(self) -> Iterator[TracedFact]:
         """What was given or sensed, then what was inferred."""
         yield from (self.of(*fact) for fact in self._origins if fact[0] != OKM.viewer)
         yield from map(self.trace, self._inferences)
 
-    def trace(self, fact: Triple) -> Ground:
-        self._left = _MAX_GROUNDS
-        return self._ground(fact)
+    def trace(self, fact: Triple) -> TracedFact:
+        self._left = _MAX_FACTS
+        return self._traced(fact)
 
-    def _ground(self, fact: Triple) -> Ground:
+    def _traced(self, fact: Triple) -> TracedFact:
         self._left -= 1
         subject, property, value = fact
         derived = self._inferences.get(fact)
         if derived is None and subject == NOW:
-            return Ground(*self._words(fact), self._origins.get((property, value), "request"))
+            return TracedFact(*self._words(fact), self._origins.get((property, value), "request"))
         if derived is None and any(quad[:3] == fact for quad in self._knowledge.reader.about([subject], INFERRED)):
             derived = self._standing.get(fact)
             if derived is None:
-                return Ground(*self._words(fact), "classified by the reasoner")
+                return TracedFact(*self._words(fact), "classified by the reasoner")
         if derived is None:
-            return Ground(*self._words(fact), "stated")
-        premises = [premise for premise in dict.fromkeys(derived.premises) if premise[1:] not in _TRUISMS]
-        because = tuple(self._ground(premise) for premise in premises if self._left > 0)
-        return Ground(*self._words(fact), None, derived.rule.name, self._meaning(derived.rule), because)
+            return TracedFact(*self._words(fact), "stated")
+        premises = [premise for premise in dict.fromkeys(derived.premises) if premise[1:] not in _TRIVIAL]
+        because = tuple(self._traced(premise) for premise in premises if self._left > 0)
+        return TracedFact(*self._words(fact), None, derived.rule.name, self._meaning(derived.rule), because)
 
     @cached_property
     def _standing(self) -> Inferences:
-        """The store keeps what was inferred and not how, so it is worked out again."""
+        """The store does not record how a fact was inferred, so the standing rules are run again to find out."""
         program = self._knowledge[stored_program]
         stated = self._knowledge.reader.rule_facts(program.standing_reads, STATED)
         return Memory(sorted((quad[:3] for quad in stated), key=str)).run(program.standing)

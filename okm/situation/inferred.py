@@ -59,7 +59,7 @@ class Situations:
         self._numeric = {key: found for key, found in self._fields.context.items() if found.range in NUMBERS}
 
     def of(self, context: Iterable[Fact], people: Iterable[Fact] = ()) -> Situation:
-        """`people` tells who is there. It is left out where no rule could use it, so that users share situations."""
+        """`people` says who is present. Facts that no rule could use are dropped, so that users share situations."""
         given = frozenset(context)
         return self._recent(given | self.reasoner.relevant([*given, *people]))
 

@@ -14,7 +14,7 @@ _CHARACTERISTICS = (OWL.iri + "TransitiveProperty", OWL.iri + "SymmetricProperty
 
 
 def essential(shipped: Facts) -> list[Triple]:
-    """What makes each built-in term what it is. Labels, definitions, defaults and rules are free to change."""
+    """The triples that an edit must keep. Labels, definitions, defaults and rules are free to change."""
     return [
         (s, p, o)
         for s, about in shipped.by_subject.items()

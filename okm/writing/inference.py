@@ -15,7 +15,7 @@ from okm.rdf.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED,
 from okm.rdf.terms import Fact, Quad, Triple, text_of
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import OKM, RDF
-from okm.reasoning.program import Program, bears_on_classification, may_run_on
+from okm.reasoning.program import Program, bears_on_classification, may_never_end
 from okm.reasoning.rule import Rule
 from okm.reasoning.runs import closure, try_alone, try_on
 from okm.reasoning.sample_contexts import Sampler
@@ -94,7 +94,7 @@ def infer(knowledge: Knowledge, change: Change, delta: Delta) -> Inferred:
         background = delta.staying(stored_background(knowledge, program)).difference(gone).union(come)
         reasoner = SituationReasoner(program, [quad[:3] for quad in background])
         own = _own(chain(*program.situational), program.ontology)
-        if own or any(map(may_run_on, program.situational)):
+        if own or any(map(may_never_end, program.situational)):
             # Requests run the rules in this process. So whatever could make them slow is tried here first.
             contexts = Sampler(reasoner, reader).contexts(_REHEARSED)
             _bounded(knowledge, own, partial(try_on, program, reasoner.background, contexts))

@@ -44,7 +44,7 @@ _OF_EDITORS = (
 
 
 def source_change(knowledge: Knowledge) -> Change | None:
-    """None if the files are as the store remembers them."""
+    """The change that loads the ontology and rule files, or None if they have not changed since they were loaded."""
     paths = tuple(knowledge.assets.knowledge())
     digest = _digest(paths)
     if digest == stored_digest(knowledge):
@@ -72,7 +72,7 @@ def source_change(knowledge: Knowledge) -> Change | None:
 
 
 def stored_digest(knowledge: Knowledge) -> str | None:
-    """Of the files that were last loaded."""
+    """The digest of the files that were last loaded."""
     return next((text_of(found) for _, found in knowledge.reader.values_of([_SOURCES], _DIGEST, [SYSTEM])), None)
 
 
@@ -106,7 +106,7 @@ def as_stored(triples: Iterable[Triple], known: frozenset[Triple] = frozenset())
 
 
 def _require_complete(paths: Iterable[Path], triples: frozenset[Triple]) -> None:
-    """A workspace's file may have a shipped file's name by chance."""
+    """Refuse a workspace's file that replaces a shipped one, perhaps by accident, and drops terms that okm needs."""
     shipped = {path.name: path for path in Assets().knowledge()}
     if replacing := [str(path) for path in paths if shipped.get(path.name, path) != path]:
         try:

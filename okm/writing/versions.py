@@ -1,4 +1,4 @@
-"""Every change to the ontology is kept in the system graph, as the triples that went and came."""
+"""Every change to the ontology is kept in the system graph, as the triples that it removed and added."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Version(NamedTuple):
 
 
 def versions(knowledge: Knowledge) -> list[Version]:
-    """From the first, which is number 1, to the current one."""
+    """All versions, from the first, which is number 1, to the current one."""
     reader, found = knowledge.reader, []
     nodes = sorted(reader.rule_facts([VERSION_OF_COMMIT], [SYSTEM]), key=lambda quad: int(text_of(quad[2])))
     for number, (node, _, sequence, _) in enumerate(nodes, 1):

@@ -18,7 +18,7 @@ def blocking(name, label=None):
 
 @pytest.fixture(autouse=True)
 def without_the_slow_checks():
-    with patch("okm.editing.review._Trial.classify"), patch("okm.editing.review._Trial.rehearse"):
+    with patch("okm.editing.review._Trial.classify"), patch("okm.editing.review._Trial.try_requests"):
         yield
 
 
@@ -92,6 +92,15 @@ def test_an_old_export_neither_overwrites_newer_data_nor_brings_back_an_erased_u
     ]:
         with pytest.raises(InputError, match=fault):
             apply(export, "other.ttl", more, replace)
+
+
+def test_an_old_export_does_not_bring_back_a_rule_about_an_erased_user(engine, load, apply):
+    load("users", "id\ncy")
+    load("rdf", rule("for-cy", "okm:viewer(?s, user:cy) -> okm:blocks(?s, modality:video)"))
+    export = engine.export_ontology()
+    engine.erase_user("cy")
+    with pytest.raises(InputError, match="user:cy, which was deleted"):
+        apply(export, "okm.ttl")
 
 
 def test_an_editor_removes_a_fact_of_an_individual(engine, load, apply):

@@ -59,6 +59,7 @@ def test_the_turtle_example_passes_a_diff(engine, load, tmp_path):
     assert (review.refusal, review.notes, review.not_run) == (None, [], [])
 
 
+@pytest.mark.slow
 def test_a_service_class_a_context_class_and_a_rule_change_the_recommendation(engine, load, tmp_path):
     load("events", "user,service,place,weather\nada,TV,train,rain\nada,TV,home,sun\nben,Talk,home,sun")
     path, asked = tmp_path / "okm.owl", {"place": "train", "weather": "rain"}
@@ -80,6 +81,7 @@ def test_a_service_class_a_context_class_and_a_rule_change_the_recommendation(en
     assert ids(engine.recommend_services("ada", context={**asked, "weather": "sun"}))[0] == "TV"
 
 
+@pytest.mark.slow
 def test_saving_in_any_syntax_is_no_edit(engine, tmp_path):
     engine.record([{"user": "é b", "item": "AC/DC", "service": "TV", "rating": 4, "2024": "x", "time": "2027-01-01"}])
     (tmp_path / "okm.ttl").write_bytes(engine.export_ontology(events=True))
@@ -90,6 +92,7 @@ def test_saving_in_any_syntax_is_no_edit(engine, tmp_path):
         assert (syntax, review.added, review.removed) == (syntax, [], [])
 
 
+@pytest.mark.slow
 def test_the_worked_example(cli, tmp_path):
     def run(block):
         return [cli(*shlex.split(command)[1:]).stdout for command in block.splitlines()]

@@ -178,12 +178,11 @@ def test_manchester_as_people_write_it(write):
 
 def test_imports_are_followed_through_the_catalog_and_round_a_cycle(write):
     first = write(ontology("a", "http://example.org/b"), "a.ttl")
-    second = write(ontology("b", "http://example.org/a", "http://example.org/c/"), "my lib/b.ttl")
-    third = write(ontology("c"), "my lib/anything.owl")
+    write(ontology("b", "http://example.org/a", "http://example.org/c/"), "my lib/b.ttl")
+    write(ontology("c"), "my lib/anything.owl")
     entry = '<group xml:base="my%20lib/"><uri name="http://example.org/b" uri="b.ttl"/></group>'
     write(catalog(entry), "catalog-v001.xml")
     document = read_document(first)
-    assert document.imported == [second, third]
     assert len({s for s, p, _ in document.triples if p == LABEL}) == 3
     assert IMPORTS not in {p for _, p, _ in document.triples}
 
@@ -206,8 +205,9 @@ def test_two_files_with_the_imported_name_need_a_choice(write):
 
 
 def test_an_import_by_file_name_stays_in_the_folder(write):
-    beside, outside = write(ontology("b"), "in/b.ttl"), write(ontology("c"), "c.ttl")
-    assert read_document(write(ontology("a", "b.ttl"), "in/a.ttl")).imported == [beside]
+    write(ontology("b"), "in/b.ttl")
+    outside = write(ontology("c"), "c.ttl")
+    assert sum(p == LABEL for _, p, _ in read_document(write(ontology("a", "b.ttl"), "in/a.ttl")).triples) == 2
     for address in (outside.as_uri(), "%2E%2E%2Fc.ttl"):
         with pytest.raises(InputError, match="fetches nothing"):
             read_document(write(ontology("a", address), "in/a.ttl"))
@@ -216,7 +216,7 @@ def test_an_import_by_file_name_stays_in_the_folder(write):
 def test_every_real_file_reads(shared):
     paths = [path for path in shared.glob("data/owl*/*") if not path.name.startswith("catalog")]
     documents = {path.name: read_document(path, provided=ELSEWHERE) for path in paths}
-    assert len(documents["SOMA-HOME.owl"].imported) == 12
+    assert sum(o == "http://www.w3.org/2002/07/owl#Ontology" for _, _, o in documents["SOMA-HOME.owl"].triples) == 13
     assert sum(o == RULE for _, _, o in documents["Pizza-with-data.ttl"].triples) == 3
     pizza = stored(documents["protege-pizza.owl"].triples)
     assert len(pizza) == 1889

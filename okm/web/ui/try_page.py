@@ -9,7 +9,7 @@ from okm.errors import InputError, OkmError
 from okm.geography import Spot
 from okm.model import Options, Result
 from okm.recommend.explanation import Explanation
-from okm.recommend.provenance import Ground
+from okm.recommend.provenance import TracedFact
 from okm.web.access import engine
 from okm.web.ui.pages import allow_sources, done, required, text, whole
 from okm.web.ui.playback import origin_of
@@ -81,8 +81,8 @@ def _answered(shown: Scene, tiles: str | None) -> dict[str, Any]:
     }
 
 
-def _facts(situation: Mapping[str, Any], grounds: Sequence[Ground]) -> list[Fact]:
-    by_name: dict[str, list[Ground]] = {}
+def _facts(situation: Mapping[str, Any], grounds: Sequence[TracedFact]) -> list[Fact]:
+    by_name: dict[str, list[TracedFact]] = {}
     for ground in grounds:
         by_name.setdefault(ground.name, []).append(ground)
     values = dict(situation) | {name: [one.value for one in by_name[name]] for name in _POLICIES if name in by_name}
@@ -90,7 +90,7 @@ def _facts(situation: Mapping[str, Any], grounds: Sequence[Ground]) -> list[Fact
         values["okm:ageLimit"] = min(ages, key=float)
     facts = []
     for name, value in values.items():
-        first = by_name.get(name, [Ground(name, "")])[0]
+        first = by_name.get(name, [TracedFact(name, "")])[0]
         facts.append(Fact(_POLICIES.get(name, name.replace("_", " ")), value, first.origin, first.rule, first.meaning))
     return facts
 
