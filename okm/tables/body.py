@@ -1,6 +1,7 @@
 """The rows under a header, in a text file or a sheet."""
 
 import re
+from array import array
 from collections.abc import Iterator, Sequence
 
 from okm.errors import InputError
@@ -9,7 +10,7 @@ from okm.tables.column_names import column_name
 from okm.tables.delimited_rows import Row
 from okm.tables.header import Header
 from okm.tables.numerals import is_sum, readings
-from okm.tables.table_limits import MAX_CELLS, check_size
+from okm.tables.table_limits import MAX_CELLS, MAX_ROWS, check_size
 
 _QUOTING = 'put a cell in quotes if it holds {delimiter!r}, and double any quote inside it ("12"" single")'
 _UNIT = re.compile(r"-*|\(\D{1,12}\)|\[\D{1,12}\]")
@@ -22,7 +23,7 @@ class Body:
     """Each row is made as wide as the header."""
 
     def __init__(self, name: str, header: Header, known: frozenset[str]) -> None:
-        self._lines: list[int] = []
+        self._lines = array("L")
         self._name = name
         self._header = header
         self._known = known
@@ -41,6 +42,7 @@ class Body:
         self._read(rows)
         self._drop_footnote()
         self._drop_total()
+        check_size(self._name, rows=len(self._lines))
         headers, cells = self._columns()
         grouping = self._header.delimiter == ";"
         return Grid(headers, cells, self._lines, (*notes, *self._notes()), dot_may_group=grouping)
@@ -71,7 +73,8 @@ class Body:
                 cells = self._fitted(line, cells)
             self._cells += map(texts.setdefault, cells, cells)
             self._lines.append(line)
-            if len(self._cells) > MAX_CELLS:
+            # The last two may be a total and a footnote.
+            if len(self._cells) > MAX_CELLS or len(self._lines) > MAX_ROWS + 2:
                 check_size(self._name, rows=len(self._lines), columns=self._width)
         # An exporter ends every row with a delimiter. A few such rows are cells pushed along by a stray one.
         if self._overlong_lines and 2 * len(self._overlong_lines) <= len(self._lines):

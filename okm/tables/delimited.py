@@ -4,12 +4,10 @@ from okm.errors import InputError
 from okm.tables.body import Body
 from okm.tables.cells import Grid, Wanted
 from okm.tables.delimited_rows import QuoteError, split_rows
-from okm.tables.header import SEARCHED_LINES, find_header, given_header
-from okm.tables.table_limits import check_size
+from okm.tables.header import find_header, given_header
 
 
 def read_delimited(name: str, text: str, wanted: Wanted) -> Grid:
-    check_size(name, rows=text.count("\n") - text.count("\n\n") - SEARCHED_LINES)
     usual = "\t" if {"tsv", "tab"} & set(name.lower().split(".")[1:]) else ","
     header = given_header(text, wanted.columns) if wanted.columns else find_header(text, wanted.known, usual)
     if header is None:

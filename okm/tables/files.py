@@ -10,8 +10,9 @@ from okm.errors import InputError
 from okm.tables.cells import Grid, Wanted
 from okm.tables.column_names import chosen_part
 from okm.tables.delimited import read_delimited
-from okm.tables.json_rows import json_in, read_json
+from okm.tables.json_rows import read_json, starts_as_json
 from okm.tables.packing import ZIP, Archive, content_of
+from okm.tables.size_check import check_text_size
 from okm.tables.table import MISSING, Table
 from okm.tables.text import decoded
 
@@ -65,11 +66,13 @@ def read_grid(name: str, content: bytes, wanted: Wanted, *, archived: bool = Fal
 
         grid, notes = read_parquet(name, content, wanted), list[str]()
     else:
+        check_text_size(name, content, wanted)
         text, notes = decoded(name, content)
+        del content
         if _MARKUP.match(text):
             raise InputError(f"{name}: this is XML or HTML, not a table; save it as CSV")
-        if json := json_in(text):
-            name, grid = read_json(name, json, wanted)
+        if starts_as_json(text):
+            name, grid = read_json(name, text, wanted)
             return name, replace(grid, notes=(*notes, *grid.notes))
         grid = read_delimited(name, text, wanted)
     if wanted.sheet is not None:

@@ -2,79 +2,101 @@
 
 import json
 import re
+from array import array
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 from okm.errors import InputError
 from okm.tables.cells import Grid, Wanted
 from okm.tables.column_names import chosen_part, recognised
 from okm.tables.records import nested_grid
-from okm.tables.table_limits import MAX_CELLS, check_size
+from okm.tables.table_limits import check_size
 
-_MAX_CONTAINERS = 20_000_000
 # Not `[id],[title]`, which is how some databases write a header.
 _STARTS_JSON = re.compile(r"""\s*(?:(?:\[\s*)?\{\s*(?:["'}]|//|\w+\s*:)|\[\s*(?:[\[\]]|//|"[^"\n]*"\s*,))""")
 _NEXT = re.compile(r"[^\s,]")
-_REMARK = re.compile(r"^[ \t]*(?://|#|```).*", re.M)
+_LIST_OF_ROWS = re.compile(r"\[\s*[{\[\]]")
+_COMMENT = re.compile(r"^[ \t]*(?://|#|```).*", re.M)
 
 
-def json_in(text: str) -> str | None:
-    """The text without its comment lines, if it is JSON."""
-    return _REMARK.sub("", text) if _STARTS_JSON.match(_REMARK.sub("", text[:10_000])) else None
+class _Value(NamedTuple):
+    line: int
+    value: Any
+    in_list: bool
+
+
+def starts_as_json(text: str) -> bool:
+    return bool(_STARTS_JSON.match(_COMMENT.sub("", text[:10_000])))
 
 
 def read_json(name: str, text: str, wanted: Wanted) -> tuple[str, Grid]:
-    # Counted before parsing, since an empty list takes twenty times the room of its text.
-    if text.count("{") + text.count("[") > _MAX_CONTAINERS or text.count(",") > MAX_CELLS:
-        limits = f"{_MAX_CONTAINERS:,} objects and lists, or {MAX_CELLS:,} values"
-        raise InputError(f"{name}: it has more than the limit of {limits}; split it")
-    check_size(name, rows=text.count("\n{"))
-    lines, values = map(list, zip(*_values(name, text), strict=True))
-    notes: tuple[str, ...] = ()
-    if len(values) == 1 and isinstance(values[0], dict) and (frame := _data_frame(name, values[0])):
-        lines, values = [], frame
-    elif len(values) == 1 and isinstance(values[0], dict) and (key := _wrapped(name, values[0], wanted)) is not None:
-        if len(values[0]) > 1:
-            notes = (f"{name}: the list {key!r} was read, and what stands beside it was passed over",)
-        name, values = f"{name}[{key}]", [values[0][key]]
-    if all(isinstance(value, list) and all(isinstance(row, dict | list) for row in value[:1]) for value in values):
-        lines, values = [], [row for value in values for row in value]
-    first = 0
-    if values and all(isinstance(value, list) for value in values):
-        first = 0 if wanted.columns else 1
-        header = [str(cell) for cell in wanted.columns or values[0]]
-        if len(set(header)) < len(header) or any(len(row) != len(header) for row in values):
-            raise InputError(f"{name}: its lists do not fit a header of distinct names; write each row as an object")
-        values = [dict(zip(header, row, strict=True)) for row in values[first:]]
-    if not values:
-        raise InputError(f"{name}: the list is empty; there is nothing to import")
-    rows = lines[first:] or range(first, first + len(values))
-    grid = nested_grid(values, wanted.known, lambda row: f"{name}:{rows[row]}" if lines else f"{name}[{rows[row]}]")
-    return name, replace(grid, lines=rows, indexed=not lines, notes=notes)
+    """Rows are parsed one at a time, unless one object holds them all."""
+    found = _values(name, _COMMENT.sub("", text))
+    start = list(islice(found, 2))
+    if len(start) == 1 and isinstance(whole := start[0].value, dict) and not start[0].in_list:
+        if frame := _data_frame(name, whole):
+            return name, _grid(name, (_Value(0, row, True) for row in frame), wanted)
+        if (key := _wrapped(name, whole, wanted)) is not None:
+            note = f"{name}: the list {key!r} was read, and what stands beside it was passed over"
+            grid = _grid(f"{name}[{key}]", (_Value(0, row, True) for row in whole[key]), wanted)
+            return f"{name}[{key}]", replace(grid, notes=(note,) if len(whole) > 1 else ())
+    return name, _grid(name, chain(start, found), wanted)
 
 
-def _values(name: str, text: str) -> Iterator[tuple[int, Any]]:
-    """Each value at the top, with the line that it starts on."""
+def _grid(name: str, found: Iterable[_Value], wanted: Wanted) -> Grid:
+    """Rows that are lists take their names from --columns, or else from the first row."""
+    rest, empty = iter(found), InputError(f"{name}: the list is empty; there is nothing to import")
+    if (first := next(rest, None)) is None:
+        raise empty
+    header = [str(cell) for cell in wanted.columns or first.value] if isinstance(first.value, list) else None
+    has_header_row = header is not None and not wanted.columns
+    # A row is placed by its index in a list, or else by its line.
+    places = array("L")
+
+    def records() -> Iterator[object]:
+        for index, (line, row, _) in enumerate(rest if has_header_row else chain([first], rest), has_header_row):
+            places.append(index if first.in_list else line)
+            if header is not None and not (isinstance(row, list) and len(row) == len(header) == len(set(header))):
+                cause = "its lists do not fit a header of distinct names"
+                raise InputError(f"{name}: {cause}; write each row as an object")
+            yield row if header is None else dict(zip(header, row, strict=True))
+
+    def place(row: int) -> str:
+        return f"{name}[{places[row]}]" if first.in_list else f"{name}:{places[row]}"
+
+    grid = nested_grid(records(), wanted.known, place)
+    if not places:
+        raise empty
+    return replace(grid, lines=places, indexed=first.in_list)
+
+
+def _values(name: str, text: str) -> Iterator[_Value]:
+    """Each value at the top of the text. A list of objects or lists gives its members instead."""
     decoder = json.JSONDecoder(object_pairs_hook=_object, strict=False)
-    start, counted, line, values = len(text) - len(text.lstrip()), 0, 1, 0
-    while start < len(text):
+    end, counted, line, in_list = 0, 0, 1, False
+    while following := _NEXT.search(text, end):
+        start = following.start()
         line, counted = line + text.count("\n", counted, start), start
+        if text[start] == "]" if in_list else _LIST_OF_ROWS.match(text, start):
+            in_list, end = not in_list, start + 1
+            continue
         try:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            cut = error.pos >= len(text.rstrip())
+            cut = not _NEXT.search(text, error.pos)
             cause = "it stops short" if cut else f"{error.msg.lower().removesuffix(' at')} at column {error.colno}"
             raise InputError(f"{name}:{error.lineno - cut}: this is not valid JSON: {cause}; mend it") from None
         except RecursionError:
             raise InputError(f"{name}:{line}: it is nested too deeply; flatten it") from None
         except ValueError as error:
             raise InputError(f"{name}:{line}: {str(error).partition(';')[0]}; mend it") from None
-        values += 1
-        check_size(name, rows=max(values, len(value) if isinstance(value, list) else 0))
-        yield line, value
-        start = following.start() if (following := _NEXT.search(text, end)) else len(text)
+        yield _Value(line, value, in_list)
+    if in_list:
+        last_line = line + text.count("\n", counted, end)
+        raise InputError(f"{name}:{last_line}: this is not valid JSON: it stops short; mend it")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -63,12 +63,11 @@ class Archive:
 
 
 def _bounded(name: str, read: Callable[[int], bytes]) -> bytes:
-    chunks, size = [], 0
-    while size <= MAX_BYTES and (chunk := read(_CHUNK)):
-        chunks.append(chunk)
-        size += len(chunk)
-    check_size(name, size=size)
-    return b"".join(chunks)
+    content = io.BytesIO()
+    while content.tell() <= MAX_BYTES and (chunk := read(_CHUNK)):
+        content.write(chunk)
+    check_size(name, size=content.tell())
+    return content.getvalue()
 
 
 @contextmanager

@@ -18,17 +18,18 @@ def read_parquet(name: str, content: bytes, wanted: Wanted) -> Grid:
         check_size(name, rows=scan.select(pl.len()).collect().item(), columns=len(scan.collect_schema()))
         frame = scan.collect()
         check_size(name, size=max(sum(map(_text_bytes, frame)), int(frame.estimated_size())))
-        records = frame.with_columns(
+        frame = frame.with_columns(
             pl.selectors.by_dtype(pl.Binary).cast(pl.String),
             # By way of its text, so that 4.1 does not become 4.099999904.
             pl.selectors.by_dtype(pl.Float32).cast(pl.String).cast(pl.Float64),
-        ).to_dicts()
+        )
+        # A file with no rows still has its columns.
+        records = frame.iter_rows(named=True) if len(frame) else [dict.fromkeys(frame.columns)]
+        grid = nested_grid(records, wanted.known, lambda row: f"{name}[{row}]")
     except (PolarsError, PanicException, OSError, ValueError, OverflowError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{name}: this Parquet file cannot be read ({cause}); write it again") from None
-    # A file with no rows still has its columns.
-    grid = nested_grid(records or [dict.fromkeys(frame.columns)], wanted.known, lambda row: f"{name}[{row}]")
-    return grid if records else Grid(grid.headers, dict.fromkeys(grid.cells, ()), (), indexed=True)
+    return grid if len(frame) else Grid(grid.headers, dict.fromkeys(grid.cells, ()), (), indexed=True)
 
 
 def _text_bytes(column: pl.Series) -> int:

@@ -1,25 +1,30 @@
 """Objects of names and values, which may be nested, read into a grid."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from okm.errors import InputError
 from okm.tables.cells import FORBIDDEN_CHARACTER, Cell, Grid, cell_of, shown
 from okm.tables.column_names import column_name
-from okm.tables.table_limits import check_size
+from okm.tables.table_limits import MAX_CELLS, MAX_ROWS, check_size
 
 _DEEPEST = 20
 
 
-def grid_of(records: Sequence[object], known: frozenset[str], place: Callable[[int], str]) -> Grid:
-    """A column for each key that any record has."""
+def grid_of(records: Iterable[object], known: frozenset[str], place: Callable[[int], str]) -> Grid:
+    """Read records into a grid, with a column for each key that any of them has."""
     names: dict[str, str] = {}
     headers: dict[str, str] = {}
     cells: dict[str, list[Cell]] = {}
+    # Most cells recur, and one copy of each takes a fraction of the memory.
+    copies: dict[Cell, Cell] = {}
+    rows = 0
     for row, record in enumerate(records):
         if not isinstance(record, Mapping):
             raise InputError(f"{place(row)}: is a {type(record).__name__}; give an object of names and values")
-        seen: dict[str, str] = {}
+        rows = row + 1
+        if rows > MAX_ROWS or rows * len(cells) > MAX_CELLS:
+            check_size(place(row), rows=rows, columns=len(cells))
         for key, value in record.items():
             header = str(key)
             if (column := names.get(header)) is None:
@@ -27,23 +32,31 @@ def grid_of(records: Sequence[object], known: frozenset[str], place: Callable[[i
                 if not column or FORBIDDEN_CHARACTER.search(header):
                     raise InputError(f"{place(row)}: {shown(header)} cannot name a value; use a word such as 'place'")
                 if column not in cells:
-                    check_size(place(row), rows=len(records), columns=len(cells) + 1)
-                    headers[column], cells[column] = header.strip(), [""] * len(records)
-            if column in seen:
-                raise InputError(f"{place(row)}: {seen[column]!r} and {header!r} are the same name; keep one")
-            seen[column] = header
+                    check_size(place(row), rows=rows, columns=len(cells) + 1)
+                    headers[column], cells[column] = header.strip(), []
+            own = cells[column]
+            if len(own) > row:
+                other = next(str(key) for key in record if names[str(key)] == column)
+                raise InputError(f"{place(row)}: {other!r} and {header!r} are the same name; keep one")
+            if len(own) < row:
+                own += [""] * (row - len(own))
             try:
-                cells[column][row] = cell_of(value)
+                cell = cell_of(value)
             except ValueError as error:
                 raise InputError(f"{place(row)}: {header} {error}") from None
             except RecursionError:
                 raise InputError(f"{place(row)}: {header} is nested too deeply; flatten it") from None
-    return Grid(headers, {**cells}, range(len(records)), indexed=True)
+            own.append(copies.setdefault(cell, cell))
+    for own in cells.values():
+        own += [""] * (rows - len(own))
+    return Grid(headers, {**cells}, range(rows), indexed=True)
 
 
-def nested_grid(records: Sequence[object], known: frozenset[str], place: Callable[[int], str]) -> Grid:
+def nested_grid(records: Iterable[object], known: frozenset[str], place: Callable[[int], str]) -> Grid:
     """An object within a record gives columns such as `track.name`, and a list gives a cell of several values."""
-    grid = grid_of([_flat(record, place, row) for row, record in enumerate(records)], known, place)
+    grid = grid_of((_flat(record, place, row) for row, record in enumerate(records)), known, place)
+    if grid.lines:
+        check_size(place(len(grid.lines) - 1), rows=len(grid.lines), columns=len(grid.cells))
     # A null in the place of an object is no column of its own.
     parents = {column[:at] for column in grid.headers for at, letter in enumerate(column) if letter == "."}
     for column in [column for column in grid.headers if column in parents and not any(grid.cells[column])]:

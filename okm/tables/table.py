@@ -13,7 +13,7 @@ from okm.tables.column_names import column_name
 from okm.tables.lists import joined_by, parts_of
 from okm.tables.numerals import proven_marks, readings
 from okm.tables.records import grid_of
-from okm.tables.table_limits import MAX_ID_CHARACTERS, check_values
+from okm.tables.table_limits import MAX_ID_CHARACTERS, check_size, check_values
 from okm.times import AmbiguousDateError, WrittenTime, parse_time, serial_time, shows_day_first
 
 MISSING = ("", "NA", "NULL", "\\N")
@@ -67,6 +67,7 @@ class Table:
     @classmethod
     def from_records(cls, name: str, records: Sequence[Mapping[str, object]], *, known: Collection[str]) -> Self:
         """A table of Python values, with a column for each key that any record has."""
+        check_size(name, rows=len(records))
         grid = grid_of(records, frozenset(known), lambda row: name if len(records) == 1 else f"{name}[{row}]")
         return cls(name, grid, known=known, from_file=False)
 

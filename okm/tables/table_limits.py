@@ -1,4 +1,4 @@
-"""How large a table may be. An import is one transaction, and is held in memory whole."""
+"""How large a table may be. A file's cells are held in memory while it is imported."""
 
 from collections.abc import Collection
 
@@ -8,6 +8,7 @@ MAX_BYTES = 500_000_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
+MAX_JSON_CONTAINERS = 20_000_000
 # Of an id, a column's name or a context value.
 MAX_ID_CHARACTERS = 2_000
 # Each value that a cell lists may become an individual, and its text a part of that one's IRI.
@@ -26,6 +27,12 @@ def check_size(name: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> 
         if found > limit:
             remedy = "leave some out" if unit == "columns" else "split it, and import the parts one after another"
             raise InputError(f"{name}: it has more than the limit of {limit:,} {unit}; {remedy}")
+
+
+def check_json_size(name: str, *, containers: int, values: int) -> None:
+    if containers > MAX_JSON_CONTAINERS or values > MAX_CELLS:
+        limits = f"{MAX_JSON_CONTAINERS:,} objects and lists, or {MAX_CELLS:,} values"
+        raise InputError(f"{name}: it has more than the limit of {limits}; split it")
 
 
 def check_values(values: Collection[str], most: int = MAX_VALUES, longest: int = MAX_VALUE_CHARACTERS) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from okm.errors import OkmError
 from okm.importers.calendars import ical
-from okm.tables import json_rows, table_limits
+from okm.tables import table_limits
 
 MANY = [str(number) for number in range(10_001)]
 CHAIN = "".join(f"<urn:c{at}> <http://www.w3.org/2000/01/rdf-schema#subClassOf> <urn:c{at + 1}> ." for at in range(501))
@@ -46,7 +46,7 @@ def test_what_would_fill_the_memory_is_counted_before_it_is_built(engine, write,
         engine.import_files(
             "ical", write("a.ics", "BEGIN:VCALENDAR\n" + "BEGIN:VEVENT\n" * 3 + "END:VCALENDAR"), user="u"
         )
-    monkeypatch.setattr(json_rows, "_MAX_CONTAINERS", 5)
+    monkeypatch.setattr(table_limits, "MAX_JSON_CONTAINERS", 5)
     with pytest.raises(OkmError, match="5 objects and lists"):
         engine.import_files("items", write("a.json", json.dumps([[]] * 5)))
     monkeypatch.setattr(table_limits, "MAX_BYTES", 10**6)

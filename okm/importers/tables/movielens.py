@@ -17,6 +17,7 @@ from okm.tables import Table
 from okm.tables.cells import Wanted
 from okm.tables.delimited import read_delimited
 from okm.tables.packing import Archive, content_of
+from okm.tables.size_check import check_text_size
 from okm.tables.text import decoded
 
 SERVICE = "Movies"
@@ -78,8 +79,9 @@ def _add(batch: Batch, path: Path, files: Collection[str], content: Callable[[st
 
     def table(name: str, names: tuple[str, ...], aliases: dict[str, str]) -> Table:
         batch.advance(f"reading {name}", 0.02)
-        text, _ = decoded(name, content(str(folder / name)))
-        wanted = Wanted(frozenset([*names, *aliases]))
+        wanted, file = Wanted(frozenset([*names, *aliases])), content(str(folder / name))
+        check_text_size(name, file, wanted)
+        text, _ = decoded(name, file)
         if not name.endswith(".csv"):
             # These have no header and no quoting.
             text = text.replace('"', '""').replace("::" if name.endswith(".dat") else "|", "\t")
