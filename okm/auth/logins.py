@@ -1,4 +1,4 @@
-"""Log-ins to the admin UI. They are kept in the system graph, so every server of a store knows them, and their end."""
+"""Log-ins to the admin UI. They are kept in the system graph, so all servers of a store see a log-in or log-out."""
 
 import hmac
 import secrets
@@ -95,7 +95,7 @@ def _new(kind: Pass, token_digest: str) -> tuple[str, set[Quad]]:
 
 
 def _seal(secret: str, token_digest: str) -> str:
-    """OKM_TOKEN may be guessable, so nothing is stored by which a guess could be checked without the secret."""
+    """Tie a pass to its token. OKM_TOKEN may be weak, so its plain hash, which could confirm a guess, is not stored."""
     return hmac.new(secret.encode(errors="replace"), token_digest.encode(), "sha256").hexdigest()
 
 

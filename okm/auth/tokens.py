@@ -30,7 +30,7 @@ def digest(secret: str) -> str:
 
 
 class Tokens:
-    """The tokens that count. One whose user is gone, as by a merge, does not. Who writes one keeps this in step."""
+    """The valid tokens. One whose user no longer exists is not valid. `create` and `revoke` update this cache."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self.by_digest: dict[str, Token] = {}
@@ -97,9 +97,10 @@ def revoke(workspace: Workspace, id: str) -> Token:
 
 
 def revoke_as_in(workspace: Workspace, later: Reader, made_at: int) -> int:
-    """Revoke the tokens that another store lacks, if that holds a later state of this very workspace.
+    """After a restore, revoke the tokens that were revoked since the backup, and return how many.
 
-    The workspace was copied at the commit `made_at`.
+    `later` is the store that is being replaced, and `made_at` is the backup's commit. Nothing is revoked unless that
+    store holds a later state of the same workspace.
     """
     with workspace.turn(writes=True) as knowledge:
         first, log = commit_iri(1), Log(later)
@@ -117,7 +118,7 @@ def revoke_as_in(workspace: Workspace, later: Reader, made_at: int) -> int:
 
 
 def of_user(knowledge: Knowledge, iri: str) -> set[Quad]:
-    """All that is stored of a user's tokens. Left behind, they would count again if the id were given to another."""
+    """The stored facts of a user's tokens. They must go with the user, or they would work for a new user of that id."""
     held = knowledge.reader.subjects_with(LOG + "user", [iri], [SYSTEM])
     return set(knowledge.reader.about([subject for subject, _ in held], [SYSTEM]))
 

@@ -1,4 +1,4 @@
-"""Takes individuals out of a workspace for good, with what depends on them and what was learned from them."""
+"""Deletes individuals for good, with everything that depends on them and all that was learned from them."""
 
 import logging
 import re
@@ -27,22 +27,22 @@ from okm.writing.change import Change
 from okm.writing.versions import ADDED, REMOVED, packed, unpacked
 
 _OWNERS = (OKM.user, OKM.heldBy, MAP.inMapOf)
-# Many people may use one of these, so it outlasts any one who is named in it.
+# Many people may share an individual of these classes, so it is not deleted with any one of them.
 _SHARED = {OKM.User, OKM.Group, OKM.Situation, OKM.Condition, OKM.ContextValue}
 # The system graph's literals that hold triples.
 _PACKED = (ADDED, REMOVED, LOG + "triples")
 
 
 class Removal:
-    """Some individuals, and all that is theirs alone."""
+    """Works out what must be deleted along with some individuals."""
 
     def __init__(self, knowledge: Knowledge, individuals: Iterable[str], *, thorough: bool = True) -> None:
-        """Unless it is `thorough`, a place or a device that has been described stays, though nothing uses it."""
+        """With `thorough`, a described place or device is deleted too once nothing uses it."""
         self._knowledge, self._reader = knowledge, knowledge.reader
         self.own = set(individuals)
-        """They, and what belongs to them."""
+        """The individuals and what belongs to them, such as a user's events."""
         self.links: set[Quad] = set()
-        """What others say of those."""
+        """The facts by which other individuals point at those."""
         self._add_belongings()
         self.facts = list(self._reader.about(self.own, STATED))
         self._thorough = thorough
@@ -78,8 +78,8 @@ class Removal:
     def _left_unused(self) -> set[str]:
         """The situations, context values and the like that nothing will point at.
 
-        Some were so already, such as the place in a stored context that has since been replaced. Nothing tells whose
-        they were, so they all go.
+        Some were unused already, such as the place in a stored context that has since been replaced. There is no
+        record of whose they were, so all of them are deleted.
         """
         gone, facts = set[str](), self.facts
         unused = self._disposable({iri for (iri,) in self._reader.select("store/unused", graphs=STATED)}, False)
@@ -120,11 +120,11 @@ def drop_traces(knowledge: Knowledge, change: Change) -> None:
 
 @contextmanager
 def forgetting(workspace: Workspace, stored_id: str | None, notes: list[str] | None = None) -> Iterator[Knowledge]:
-    """A staged write that deletes. Afterwards the fits are of what is left, and no file holds what has gone.
+    """A staged write that deletes. Afterwards the models are fitted again, and no file holds the deleted data.
 
-    If a server's files may, that is added to the `notes`, or else logged.
+    If some file may still hold it, a warning is added to `notes`, or else logged.
     """
-    # A fit that is under way has the events in hand, and would save tables made from them.
+    # Wait for a running fit. It has already read the events, and would save tables made from them.
     refitting.settle(workspace)
     with workspace.staged(scrubbed=True) as knowledge:
         refitting.settle(workspace)

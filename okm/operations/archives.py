@@ -38,7 +38,7 @@ def manifest_of(knowledge: Knowledge) -> dict[str, Any]:
 
 
 def own_files(workspace: Workspace) -> list[Path]:
-    """Never the pseudonyms' key: with it, whoever has the backup could test any id."""
+    """The operator's settings, ontology, rules and queries. The pseudonym key is left out, since it reveals ids."""
     if (folder := workspace.folder) is None:
         return []
     key = Path(workspace.settings.pseudonym_key_file).resolve()
@@ -72,7 +72,7 @@ def opened(file: Path) -> ZipFile:
 
 
 def check_members(file: Path, archive: ZipFile) -> None:
-    """zipfile reads no more of a member than its stated size, so these limits hold."""
+    """Refuse foreign or oversized members. zipfile never reads past a member's stated size, so that can be trusted."""
     sizes = {member.filename: member.file_size for member in archive.infolist() if not member.is_dir()}
     if not {MANIFEST, GRAPHS} <= sizes.keys() or sizes[MANIFEST] > _MAX_MANIFEST_BYTES:
         raise damaged(file, f"it lacks {MANIFEST} or {GRAPHS}")

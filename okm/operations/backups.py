@@ -1,4 +1,4 @@
-"""A whole workspace in one zip file, which does not depend on the kind of store."""
+"""Backs up a workspace to one zip file, and restores it. The file is the same for either kind of store."""
 
 import json
 import logging
@@ -49,7 +49,7 @@ _UNREADABLE = (
 
 
 def backup(workspace: Workspace, file: Path) -> dict[str, Any]:
-    """The file is replaced only by a whole backup, and only if it is a backup itself."""
+    """Write a backup. It replaces an existing file only if that is a backup, and only once the new one is whole."""
     file, folder = file.expanduser().absolute(), workspace.folder
     if not file.parent.is_dir():
         raise InputError(f"{file.parent} is not a folder; make it, or name another place for the backup")
@@ -114,7 +114,7 @@ def restore(file: Path, folder: Path, *, replace: bool = False, store: str | Non
 
 
 def _in_the_way(archive: ZipFile, folder: Path, names: Iterable[str], *, files_may_stay: bool) -> list[str]:
-    """A workspace that is moving to a server has the backup's own files already, and loses nothing."""
+    """What a restore would overwrite. With `files_may_stay`, files that equal the backup's do not count."""
     members = set(archive.namelist())
 
     def is_kept(path: Path) -> bool:
@@ -126,7 +126,7 @@ def _in_the_way(archive: ZipFile, folder: Path, names: Iterable[str], *, files_m
 
 
 def _keep_revocations(draft: Path, folder: Path, address: Address | None, made_at: int) -> None:
-    """A token that has been revoked since the backup stays so, if the workspace that is replaced can still tell."""
+    """Keep tokens revoked that were revoked after the backup, if the workspace being replaced can still be read."""
     settings = Settings.of(draft, folder)
     with suppress(OkmError, *_UNREADABLE), ExitStack() as held:
         if address:
@@ -197,7 +197,7 @@ def _unpack(file: Path, archive: ZipFile, manifest: dict[str, Any], draft: Path,
 
 
 def _move_in(draft: Path, folder: Path, names: Iterable[str]) -> None:
-    """No one rename can do this, so a marker keeps the workspace from opening half replaced."""
+    """Swap the restored files in. That takes several renames, so a marker file stops anyone opening it halfway."""
     for path in draft.rglob("*"):
         if path.relative_to(draft).parts[0] in OWN_FILES:
             fsync(path)

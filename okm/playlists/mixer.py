@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-# A kind has run short when it lacks this many deliveries, and this part of those that it is owed.
+# A kind is reported as short once it is behind by this many deliveries, and by this share of those that it is due.
 _SHORT_ITEMS, _SHORT_PART = 3, 0.2
-# From counters at 0, the first item of every kind is delivered, so a mix of many kinds would open with one of each
-# whatever their shares. Past this many kinds, the counters start spread evenly between 0 and 1.
+# If the counters start at 0, the first item of every kind is delivered, so a mix of many kinds would open with one of
+# each, whatever their shares. With more kinds than this, the golden ratio spreads the counters evenly between 0 and 1.
 _FEW_KINDS, _GOLDEN = 5, 0.618034
 
 
@@ -22,6 +22,7 @@ class Shortage(NamedTuple):
 class Mixer:
     """An item is delivered if Σ (delivered_i / matched_i − ρ·w_i / F_i) < 0 over its kinds that are wanted.
 
+    For a kind i, w_i is its wanted share and F_i its share of the source. ρ is the rate.
     F_i is matched_i / seen, so each term is (delivered_i − w_i·owed) / matched_i, where `owed` is ρ·seen.
 
     >>> mixer = Mixer(rate=0.5, wanted={"jazz": 1.0})
@@ -37,15 +38,15 @@ class Mixer:
     matched: dict[str, float] = field(default_factory=dict)
     delivered: dict[str, float] = field(default_factory=dict)
     items: float = 0
-    """The items delivered."""
+    """The number of items delivered."""
     counts: float = 0
-    """The wanted kinds that they had, in all."""
+    """The total number of wanted kinds on the delivered items."""
 
     def offer(self, kinds: Sequence[str]) -> bool:
         if self.seen >= self.window:
             self._halve()
         self.seen += 1
-        # The shares add up to 1, but an item of two kinds pays off two. Without this, ρ would be missed by as much.
+        # The shares add up to 1, but an item with two kinds counts for both. Scaling by the mean keeps the rate at ρ.
         self.owed += self.rate * (self.counts / self.items if self.counts > self.items > 0 else 1)
         wanted, matched, delivered = self.wanted, self.matched, self.delivered
         if not wanted:
@@ -65,7 +66,7 @@ class Mixer:
         return True
 
     def want(self, shares: Mapping[str, float]) -> None:
-        """A new mix holds from now on. It makes up for nothing that was delivered under the old one."""
+        """Switch to a new mix. It does not compensate for what was delivered under the old one."""
         stagger = _GOLDEN if len(shares) > _FEW_KINDS else 0
         for place, (kind, share) in enumerate(sorted(shares.items(), key=lambda pair: (-round(pair[1], 9), pair[0]))):
             old = self.wanted.get(kind, 0)
@@ -94,7 +95,7 @@ class Mixer:
         return sorted(found, key=lambda short: (short.offered / short.wanted, short.kind))
 
     def _evenly(self) -> bool:
-        """With no mix to go by, the source's own is passed on."""
+        """With no wanted mix, deliver evenly spaced items, which keeps the source's own mix."""
         due = self.items < self.owed - 1e-9
         self.items += due
         return due

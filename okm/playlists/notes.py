@@ -1,4 +1,4 @@
-"""What a playlist tells its caller beside the items."""
+"""Writes the notes that come with a playlist's items: where its mix is from, shortages, and what was skipped."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from okm.knowledge.people import Preferences
 from okm.knowledge.private_values import PrivateValues
 from okm.model import SourceChange
 from okm.playlists.mixer import Mixer
-from okm.playlists.selection import Tuning
+from okm.playlists.selection import Selection
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import Request
 from okm.recommend.shaping.groups import members
@@ -60,10 +60,12 @@ def _own_moods(request: Request) -> Iterator[str]:
             yield from preference.condition.get(MOOD, ())
 
 
-def remarks(tuning: Tuning, mixer: Mixer, changes: Sequence[SourceChange], passed_over: Counter[str]) -> Iterator[str]:
-    kinds, mix = tuning.request.knowledge[Kinds], tuning.mix
-    yield from tuning.request.notes
-    yield from _unknown_moods(tuning.request)
+def playlist_notes(
+    selection: Selection, mixer: Mixer, changes: Sequence[SourceChange], skipped: Counter[str]
+) -> Iterator[str]:
+    kinds, mix = selection.request.knowledge[Kinds], selection.mix
+    yield from selection.request.notes
+    yield from _unknown_moods(selection.request)
     if not mix.shares:
         yield "cold start: no mix is stated or learned, so the source's own is passed on"
     elif mix.origin in _ORIGINS:
@@ -78,5 +80,5 @@ def remarks(tuning: Tuning, mixer: Mixer, changes: Sequence[SourceChange], passe
         remedy = f"a rate of about {enough:.2g} or less would keep the mix" if enough else "no rate can keep the mix"
         yield f"the source runs short of {', '.join(named)}{more}; {remedy}"
     yield from (change.text for change in changes)
-    for cause, count in passed_over.items():
+    for cause, count in skipped.items():
         yield f"{count:,} item{' was' if count == 1 else 's were'} {cause}"

@@ -33,8 +33,8 @@ class Playlist:
 
     def filter(self, source: Iterable[Item] | None) -> Iterator[Result]:
         """The held items, then those that the filter picks as the source gives them. A session is saved at each."""
-        for item, offer in self._player.deliveries(_checked(source)):
-            result = self._player.result(item, offer)
+        for item, candidate in self._player.deliveries(_checked(source)):
+            result = self._player.result(item, candidate)
             self._player.save()
             yield result
         self._player.save()
@@ -47,7 +47,7 @@ class Playlist:
         notes = self.notes
         if len(results) < limit and source is None:
             notes.append("the catalogue has no more items that are wanted, allowed and not yet played")
-        return Answer(self._session.user, dict(self._player.tuning().request.situation.shown), results, notes)
+        return Answer(self._session.user, dict(self._player.selection().request.situation.shown), results, notes)
 
     def hold(self, source: Iterable[Item]) -> int:
         """Filter a source while the user is away, and keep what is chosen. It returns how many items that is."""
@@ -68,7 +68,7 @@ class Playlist:
         if session.user is None:
             raise InputError("feedback is stored for a user; give the playlist one, under any id")
         item_id = item if isinstance(item, str) else item.id
-        if item_id not in self._player.tuning().catalogue.by_id:
+        if item_id not in self._player.selection().catalogue.by_id:
             row = None if isinstance(item, str) else (item.outputs or {}).get("record")
             if row is None:
                 raise InputError(f"{item_id!r} is not in the catalogue, so its kinds are not known; import it first")
@@ -93,14 +93,14 @@ class Playlist:
     @mood.setter
     def mood(self, mood: str | None) -> None:
         self._session.options["mood"] = mood
-        self._player.retune()
+        self._player.refresh()
         self._player.save()
 
     @property
     def wanted(self) -> dict[str, float]:
         """The share of each kind that is wanted now, the largest first."""
         with self._player.workspace.turn() as knowledge:
-            shares = self._player.retune().mix.shares
+            shares = self._player.refresh().mix.shares
             return {knowledge[Kinds].text(kind): shares[kind] for kind in sorted(shares, key=lambda one: -shares[one])}
 
     @property

@@ -1,6 +1,7 @@
-"""What a playlist wants and allows at one moment, in a form that is quick to ask about each item."""
+"""Holds a playlist's wanted mix and its policy in a form that is quick to ask about each item."""
 
 import math
+from dataclasses import replace
 from datetime import tzinfo
 from functools import lru_cache
 
@@ -10,61 +11,59 @@ from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services
-from okm.learning.totals import Population
 from okm.model import Item, Reason, Result
-from okm.playlists.source_rows import Offer, Rows
+from okm.playlists.source_rows import Candidate, RowReader
 from okm.recommend.kinds import Kinds
 from okm.recommend.methods.lyrictime import mix_reasons
-from okm.recommend.on_air import airing, on_air
-from okm.recommend.policy import matching
+from okm.recommend.on_air import airing
+from okm.recommend.policy import has_ended, may_repeat, next_change, veto
 from okm.recommend.request import Request
-from okm.recommend.shaping.groups import members, vetoed
+from okm.recommend.shaping.groups import members
 from okm.recommend.shaping.options import asked_policy, prepared
 from okm.recommend.shaping.wanted_mix import shared_mix
 
-# Feedback fades and the hour moves on, so a tuning that follows the clock lasts this many seconds at most.
-_LASTS = 60.0
+# Feedback fades and the hour changes, so a selection that follows the clock is rebuilt after this many seconds.
+_MAX_SECONDS = 60.0
 
 
-class Tuning:
-    """It holds until the next commit or `expires`. `judge` and `result` need the workspace's turn."""
+class Selection:
+    """The mix that a playlist wants, and the items that it allows. It is valid until the next commit or `expires`.
+
+    `check` and `result` must be called during the workspace's turn.
+    """
 
     def __init__(self, request: Request, zone: tzinfo) -> None:
         request = prepared(request)
-        knowledge, ask = request.knowledge, request.ask
-        self.request, self.head, self._kinds = request, knowledge.head, knowledge[Kinds]
-        self.catalogue, self._policy, group = knowledge[Catalogue], asked_policy(request), members(request)
+        knowledge, ask, group = request.knowledge, request.ask, members(request)
+        self.request, self.head, self.catalogue = request, knowledge.head, knowledge[Catalogue]
+        self._kinds, self._services, self._broadcasts = knowledge[Kinds], knowledge[Services], knowledge[Broadcasts]
+        policy = asked_policy(request)
+        self._policy = replace(policy, bars=[*policy.bars, *veto(group)])
         self.mix = shared_mix(group, self._kinds.field(ask.mix, "mix") if ask.mix else None)
-        self.offers: dict[int, Offer | None] = {}
-        """By code, the items that have been judged. One that is not allowed has None."""
-        refused = [about for member in group for about in vetoed(member)]
-        self.rows = Rows(group, self.mix.fields, refused, zone)
-        self._vetoed, self._repeats = matching(request, refused), knowledge[Population].repeats
-        self._services, self._reasons = knowledge[Services], lru_cache(10_000)(self._reasons_for)
-        self._watched = np.zeros(self._kinds.size, np.bool_)
+        self.candidates: dict[int, Candidate | None] = {}
+        """The catalogue items that have been checked so far, by code. One that is not allowed has None."""
+        self.rows = RowReader(request, self._policy, self.mix.fields, zone)
+        self._reasons = lru_cache(10_000)(self._reasons_for)
+        self._is_mixed = np.zeros(self._kinds.size, np.bool_)
         for field in self.mix.fields:
-            self._watched |= self._kinds.in_field(field)
-        self._broadcasts = knowledge[Broadcasts]
-        edges = np.concatenate([self.catalogue.available_from, self.catalogue.available_until, on_air(request).end])
-        self.expires = math.inf if ask.time else float(edges[edges > request.now].min(initial=request.now + _LASTS))
+            self._is_mixed |= self._kinds.in_field(field)
+        self.expires = math.inf if ask.time else min(next_change(request), request.now + _MAX_SECONDS)
 
-    def judge(self, codes: Codes) -> None:
-        """Enter these items in `offers`."""
-        catalogue, kinds = self.catalogue, self._kinds
+    def check(self, codes: Codes) -> None:
+        """Ask the policy about these items, and add them to `candidates`."""
+        kinds = self._kinds
         owners, entries = kinds.rows.gather(codes)
-        watched = self._watched[kinds.kind[entries]]
-        names = [*map(kinds.index.keys.__getitem__, kinds.kind[entries[watched]].tolist())]
-        starts = np.searchsorted(owners[watched], np.arange(len(codes) + 1)).tolist()
-        allowed, once = self._policy.allows(codes) & ~self._vetoed(codes), ~self._repeats[catalogue.service[codes]]
-        self.offers.update(
-            (code, Offer(catalogue.ids[code], tuple(names[start:end]), single) if passes else None)
-            for code, start, end, passes, single in zip(
-                codes.tolist(), starts, starts[1:], allowed.tolist(), once.tolist(), strict=False
-            )
-        )
+        mixed = self._is_mixed[kinds.kind[entries]]
+        names = [kinds.index.keys[kind] for kind in kinds.kind[entries[mixed]].tolist()]
+        starts = np.searchsorted(owners[mixed], np.arange(len(codes) + 1)).tolist()
+        allowed, repeats = self._policy.allows(codes).tolist(), may_repeat(self.request, codes).tolist()
+        for at, code in enumerate(codes.tolist()):
+            own_kinds = tuple(names[starts[at] : starts[at + 1]])
+            candidate = Candidate(self.catalogue.ids[code], own_kinds, once=not repeats[at])
+            self.candidates[code] = candidate if allowed[at] else None
 
     def sustainable_rate(self) -> float:
-        """The highest rate at which the catalogue has enough of every wanted kind that it has at all."""
+        """The highest rate at which the catalogue can supply the mix, ignoring wanted kinds of which it has none."""
         catalogue, service = self.catalogue, self.request.service
         offered, rates = len(catalogue.of_service(service)), [1.0]
         for kind, share in self.mix.shares.items():
@@ -74,17 +73,15 @@ class Tuning:
         return min(rates)
 
     def expired(self, item: Item, now: float) -> bool:
-        """Whether an item's lifetime is over, or it has left the catalogue."""
+        """Whether a held item will never be available again, or has left the catalogue."""
         code = self.catalogue.by_id.get(item if isinstance(item, str) else str(item["id"]))
-        if code is not None and self.catalogue.available_until[code] <= now:
+        if code is not None and has_ended(self.catalogue, self._broadcasts, code, now):
             return True
-        if code is not None and self._broadcasts.is_over(code, now):
-            return True
-        return code is None if isinstance(item, str) else self.rows.expired(item, now)
+        return code is None if isinstance(item, str) else self.rows.has_ended(item, now)
 
-    def result(self, item: Item, offer: Offer) -> Result:
-        id, request, catalogue = offer.id, self.request, self.catalogue
-        score, reasons = self._reasons(offer.kinds)
+    def result(self, item: Item, candidate: Candidate) -> Result:
+        id, request, catalogue = candidate.id, self.request, self.catalogue
+        score, reasons = self._reasons(candidate.kinds)
         row, outputs = ({}, None) if isinstance(item, str) else (item, {"record": item})
         if (code := catalogue.by_id.get(id)) is None:
             return Result(id, str(row.get("title") or id), row.get("service"), score, [*reasons], None, outputs)

@@ -10,7 +10,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.people import People
 from okm.model import Item
 from okm.playlists.mixer import Mixer
-from okm.playlists.source_changes import Watch
+from okm.playlists.source_changes import ChangeDetector
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
 from okm.rdf.terms import Literal, Term, integer, text_of
 from okm.rdf.vocabulary import OKM, RDF, Namespace
@@ -28,8 +28,8 @@ class PLAYLIST(Namespace, prefix="okm"):
     playlistProgress: str
 
 
-# The options that a session resumes with. The time, the place and who is present belong to the moment.
-KEPT = ("mood", "rate", "mix", "service", "only", "without", "query")
+# The options that a session resumes with. The time, the place and the company are given afresh each time.
+STORED_OPTIONS = ("mood", "rate", "mix", "service", "only", "without", "query")
 # The keys of okm:playlistProgress. They are stored, so they can be added to and never renamed.
 _COUNTERS = ("wanted", "seen", "owed", "matched", "delivered", "items", "counts")
 
@@ -40,17 +40,17 @@ class Session:
     name: str | None
     options: dict[str, Any] = field(default_factory=dict)
     mixer: Mixer = field(default_factory=lambda: Mixer(rate=0))
-    watch: Watch = field(default_factory=Watch)
+    detector: ChangeDetector = field(default_factory=ChangeDetector)
     played: dict[str, None] = field(default_factory=dict)
     """Ids in the order of delivery."""
     round: int = 0
     """How often the catalogue has been played to its end."""
     position: int = 0
-    """In this round's order of the catalogue."""
+    """How far this round has got in the shuffled catalogue."""
     held: dict[int, Item] = field(default_factory=dict)
-    """By their places in the queue."""
+    """The items that wait for the user, by their positions in the queue."""
     stored: dict[str, str] = field(default_factory=dict)
-    """The graph's texts as they were last read or written, by which another writer is noticed."""
+    """The stored JSON as it was last read or written. If the graph differs, someone else has played the session."""
 
 
 def playlists_of(knowledge: Knowledge, user: str | None) -> dict[str, tuple[str, dict[str, str]]]:
@@ -80,9 +80,9 @@ def resumed(knowledge: Knowledge, user: str | None, name: str | None) -> Session
         return Session(
             user,
             name,
-            {key: options[key] for key in KEPT if key in options},
+            {key: options[key] for key in STORED_OPTIONS if key in options},
             Mixer(rate=0, **{key: progress[key] for key in _COUNTERS}),
-            Watch(progress["latest"], progress["usual"], progress["usual_items"]),
+            ChangeDetector(progress["latest"], progress["usual"], progress["usual_items"]),
             dict.fromkeys(progress["played"]),
             progress["round"],
             progress["position"],
@@ -94,18 +94,18 @@ def resumed(knowledge: Knowledge, user: str | None, name: str | None) -> Session
 
 
 def save(knowledge: Knowledge, session: Session, user: str, change: Change) -> dict[str, str]:
-    """Add the session to a change. `user` is an IRI. The result is `session.stored`, once that is committed."""
+    """Add the session to a change. `user` is an IRI. It returns the value for `session.stored` after the commit."""
     assert session.name
     fresh: tuple[str, dict[str, str]] = digest_iri("playlist", user, session.name, knowledge.head.stamp), {}
     iri, stored = playlists_of(knowledge, session.user).get(session.name, fresh)
     if stored != session.stored:
         raise WorkspaceError(f"the playlist {session.name!r} has been played or deleted elsewhere; open it again")
-    counters, watch = asdict(session.mixer), session.watch
+    counters, detector = asdict(session.mixer), session.detector
     progress = {key: counters[key] for key in _COUNTERS}
-    progress |= {"latest": watch.latest, "usual": watch.usual, "usual_items": watch.items}
+    progress |= {"latest": detector.latest, "usual": detector.usual, "usual_items": detector.items}
     progress |= {"played": [*session.played], "round": session.round, "position": session.position}
     progress |= {"commit": knowledge.head.sequence + 1}
-    options = {key: session.options[key] for key in KEPT if session.options.get(key)}
+    options = {key: session.options[key] for key in STORED_OPTIONS if session.options.get(key)}
     texts = {PLAYLIST.playlistOptions: _json(options), PLAYLIST.playlistProgress: _json(progress)}
 
     def describe(subject: str, kind: str, facts: dict[str, Term]) -> None:

@@ -1,4 +1,4 @@
-"""A table of items as a playlist's source, and a source's row as an item of the catalogue."""
+"""Reads a table of items as a playlist's source, and imports a source's row into the catalogue."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +16,7 @@ _TIMES = ("available_from", "available_until", "created")
 
 
 def items_in(knowledge: Knowledge, settings: Settings, path: Path) -> list[Item]:
-    """Ids where the table has no other column, and else rows."""
+    """The table's rows, or only their ids if it has no other column."""
     batch = Batch(knowledge, settings, "items", ImportOptions())
     table = table_columns.open_table(batch, path, items.UNDERSTOOD, items.ALIASES, "descriptor")
     ids = table_columns.required_ids(table, "id")

@@ -1,4 +1,4 @@
-"""What a user may ask for: all that is known of them, and to be forgotten (Loeb 1992)."""
+"""Exports all that is known of a user, erases a user, and erases events that are past their retention period."""
 
 import math
 import re
@@ -27,7 +27,7 @@ _EVENT |= {OKM.rating: "rating", OKM.count: "count", OKM.playedSeconds: "played_
 
 
 def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
-    """The profile, the events and the preferences as rows of their tables; all else by its class and its properties."""
+    """A user's data as JSON. The profile, events and preferences are table rows, and the rest is listed by IRI."""
     person, history = _person(knowledge, id), knowledge[History]
     events = stated(knowledge, history.iris(history.of(person.code)))
     own = stored_rows.rows_of(knowledge, events, _EVENT | stored_rows.columns_of(knowledge, "detail"))
@@ -39,7 +39,7 @@ def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
         "events": [{"user": id, **row, **context} for row, context in zip(own, contexts, strict=True)],
         "preferences": preferences,
     }
-    quads = [quad for quad in _known(knowledge, person) if quad[0] not in shown]
+    quads = [quad for quad in _facts_of(knowledge, person) if quad[0] not in shown]
     for name, graphs in (("stated", (*STATED, *own_graphs(knowledge))), ("inferred", INFERRED), ("learned", LEARNED)):
         individuals: Stated = {}
         for s, p, o, graph in quads:
@@ -53,7 +53,7 @@ def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
 
 
 def exported_rdf(knowledge: Knowledge, id: str, syntax: str) -> bytes:
-    return serialise(_known(knowledge, _person(knowledge, id)), syntax, PREFIXES)
+    return serialise(_facts_of(knowledge, _person(knowledge, id)), syntax, PREFIXES)
 
 
 def erase(workspace: Workspace, id: str) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def erase(workspace: Workspace, id: str) -> dict[str, Any]:
         )
         workspace.gate.write(change)
         strike_from_versions(workspace, change.deleted)
-        notes += _left_to_the_operator(workspace, iri)
+        notes += _remaining_mentions(workspace, iri)
     return {"user": id, "erased": dict(sorted(kinds.items())), "links": len(removal.links), "notes": notes}
 
 
@@ -94,8 +94,8 @@ def expire_events(workspace: Workspace) -> int:
     return len(expired)
 
 
-def _known(knowledge: Knowledge, person: Person) -> list[Quad]:
-    """What is theirs, and the situations and values that it names. What other people say of them is those people's."""
+def _facts_of(knowledge: Knowledge, person: Person) -> list[Quad]:
+    """A user's own facts, with the situations and values that they name. What others say of the user is left out."""
     reader, people = knowledge.reader, knowledge[People]
     own = Removal(knowledge, [person.iri]).own
     learned = reader.referrers([person.iri], LEARNED) - people.by_iri.keys()
@@ -115,8 +115,8 @@ def _known(knowledge: Knowledge, person: Person) -> list[Quad]:
     return sorted(quads, key=lambda quad: (*quad[:2], text_of(quad[2])))
 
 
-def _left_to_the_operator(workspace: Workspace, iri: str) -> list[str]:
-    """Text that people wrote is theirs to edit."""
+def _remaining_mentions(workspace: Workspace, iri: str) -> list[str]:
+    """Notes on the files and rule texts that still name the user. okm does not edit text that the operator wrote."""
     name = re.compile(rf"(?:{re.escape(iri)}|{re.escape(short(iri))})(?![\w%~-])".encode())
     folder, ontology = workspace.folder, workspace.knowledge.ontology.triples
     files = [path for own in OWN_FILES for path in (folder / own).rglob("*") if path.is_file()] if folder else []
@@ -128,6 +128,6 @@ def _left_to_the_operator(workspace: Workspace, iri: str) -> list[str]:
 def _person(knowledge: Knowledge, id: str) -> Person:
     check_ids("user", [id])
     if (person := knowledge[People].by_id.get(id)) is None:
-        # No near ids are offered: the one who asks may be a user.
+        # Similar ids are not suggested, because the caller may hold a user's token.
         raise InputError(f"there is no user {id!r}; ids are matched exactly, with their case")
     return person

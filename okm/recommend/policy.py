@@ -1,15 +1,23 @@
-"""What may be offered to a request, and what goes first. It holds whichever method ranks."""
+"""Decides what may be offered to a request, and what rules boost.
 
-from collections.abc import Callable, Collection, Iterable
+Lists, similar items, playlists, delivery and explanations all ask this module, whichever method ranks. To add a
+restriction, write a function from a request to its bars, and list it in RESTRICTIONS.
+
+A policy is built for every request, so building one must not scan the catalogue or the user's history.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from okm.delivery.choice import Variants
-from okm.knowledge.arrays import NONE, Codes, Index, Mask, positions
+from okm.knowledge.arrays import NONE, Codes, Floats, Index, Mask, positions
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
+from okm.knowledge.fields import Parameters
 from okm.learning.totals import Population
 from okm.rdf.vocabulary import OKM
 from okm.recommend.on_air import on_air
@@ -20,15 +28,44 @@ _UNRATED = (
     "without an age rating, which a rule blocks, as it does while a child is present "
     "(give a min_age, or allow them with an empty rules/unrated.ttl in the workspace)"
 )
+# Up to this many items in a history, looking for a dislike in all of them is quicker than asking about each candidate.
+_SHORT_HISTORY = 500
+
+
+class SourceRow(Protocol):
+    """An item that a playlist's source describes by its own cells. It need not be in the catalogue."""
+
+    id: str
+    is_new: bool
+    """Whether the catalogue lacks it. If not, the catalogue's item has been allowed already."""
+    now: float
+    """When it arrived, in epoch seconds."""
+
+    def kinds(self) -> Collection[str]:
+        """The IRIs of its descriptors, and of those above them."""
+
+    def cell(self, column: str) -> Any:
+        """None where the row has no value."""
+
+    def number(self, column: str) -> float:
+        """NaN where the row has no value, as in the catalogue's arrays."""
+
+    def time(self, column: str) -> float:
+        """In epoch seconds, or NaN."""
 
 
 class Bar(NamedTuple):
-    """One ground for leaving things out."""
+    """One reason for leaving items or services out of an answer."""
 
     name: str
     cause: str
-    """Completes "it is ..." or "they are ..."."""
+    """Completes "it is ..." or "they are ..." in an explanation or a note."""
     applies: Callable[[Codes], Mask]
+    """Tells which of these catalogue items, or services, are left out."""
+    applies_to_row: Callable[[SourceRow], bool] | None = None
+    """The same for a row of a playlist's source. Leave it out if only the catalogue can tell."""
+    personal: bool = False
+    """Whether it can differ between the members of a group. If so, every member's own bar holds."""
 
 
 @dataclass(frozen=True)
@@ -42,47 +79,214 @@ class Policy:
             barred |= bar.applies(codes)
         return ~barred
 
+    def row_tests(self) -> list[Callable[[SourceRow], bool]]:
+        """A row of a playlist's source is allowed if none of these is true of it."""
+        # Rows can have windows even when no item of the catalogue has one, so those are always tested.
+        return [_row_is_early, row_has_ended, *(bar.applies_to_row for bar in self.bars if bar.applies_to_row)]
 
-def service_policy(request: Request) -> Policy:
-    knowledge, texts = request.knowledge, request.situation.texts
-    bars = _asked(request, knowledge[Services].by_id)
-    if blocked := _known(knowledge.services, texts.get(OKM.blocks, ())):
-        bars.append(Bar("blocked", "blocked by a rule", among(blocked)))
-    boosted = _known(knowledge.services, texts.get(OKM.boosts, ()))
-    return Policy(bars, Subset(tuple(boosted), among(boosted)) if boosted else None)
+
+# The restrictions on contents
+
+
+def _excluded(request: Request) -> Iterator[Bar]:
+    return _left_out_by_request(request, request.knowledge[Catalogue].by_id)
+
+
+def _disliked_or_used(request: Request) -> Iterator[Bar]:
+    entries = request.entries
+    if not len(entries):
+        return
+    items, dislikes = entries["item"], entries["disliked"]
+    catalogue, repeats = request.knowledge[Catalogue], request.knowledge[Population].repeats
+
+    def is_disliked(codes: Codes) -> Mask:
+        at, found = positions(items, codes)
+        found &= dislikes[at]
+        return found
+
+    def is_used(codes: Codes) -> Mask:
+        found = positions(items, codes)[1]
+        found &= ~repeats.take(catalogue.service.take(codes))
+        return found
+
+    if len(entries) > _SHORT_HISTORY or np.count_nonzero(dislikes):
+        yield Bar("disliked", "disliked", is_disliked, personal=True)
+    if request.service == NONE or not repeats[request.service]:
+        yield Bar("used", "already used, in a service without repeats", is_used, personal=True)
+
+
+def _other_service(request: Request) -> Iterator[Bar]:
+    if request.service != NONE:
+        catalogue, wanted = request.knowledge[Catalogue], request.knowledge[Services].ids[request.service]
+        yield Bar(
+            "service",
+            "in another service",
+            lambda codes: catalogue.service[codes] != request.service,
+            lambda row: row.cell("service") not in (None, wanted),
+        )
+
+
+def _unavailable(request: Request) -> Iterator[Bar]:
+    """`row_has_ended` and `_row_is_early` below are the same windows for a source's rows."""
+    catalogue, broadcasts = request.knowledge[Catalogue], request.knowledge[Broadcasts]
+    is_on_air = on_air(request).holds if broadcasts.any else None
+
+    def unless_on_air(outside: Mask, codes: Codes) -> Mask:
+        # A programme's window is that of its catch-up on demand, so it does not restrict the broadcast.
+        return outside & ~(broadcasts.on_demand[codes] & is_on_air(codes)) if is_on_air else outside
+
+    def is_early(codes: Codes) -> Mask:
+        return unless_on_air(catalogue.available_from[codes] > request.until, codes)
+
+    def is_late(codes: Codes) -> Mask:
+        return unless_on_air(catalogue.available_until[codes] <= request.now, codes)
+
+    if catalogue.has_windows:
+        yield Bar("early", "not available yet", is_early)
+        yield Bar("late", "no longer available", is_late)
+    if is_on_air:
+        yield Bar("off-air", "not on air at that time", lambda codes: broadcasts.only_on_air[codes] & ~is_on_air(codes))
+
+
+def _row_is_early(row: SourceRow) -> bool:
+    return row.time("available_from") > row.now
+
+
+def row_has_ended(row: SourceRow) -> bool:
+    return row.time("available_until") <= row.now
+
+
+def _over_age(request: Request) -> Iterator[Bar]:
+    catalogue, limit = request.knowledge[Catalogue], request.situation.number(OKM.ageLimit)
+    if limit is not None:
+        cause = f"above the age limit of {limit:g}"
+        yield at_most(limit, "age", cause, "min_age", lambda codes: catalogue.minimum_age[codes])
+
+
+def _blocked(request: Request) -> Iterator[Bar]:
+    blocks, catalogue = request.situation.texts.get(OKM.blocks, ()), request.knowledge[Catalogue]
+    if named := [blocked for blocked in blocks if blocked != OKM.unrated]:
+        yield Bar("blocked", "blocked by a rule", matching(request, named), _row_matching(request, named), True)
+    if OKM.unrated in blocks:
+        yield Bar(
+            "unrated",
+            _UNRATED,
+            lambda codes: np.isnan(catalogue.minimum_age[codes]),
+            lambda row: row.is_new and math.isnan(row.number("min_age")),
+            personal=True,
+        )
+
+
+def _undeliverable(request: Request) -> Iterator[Bar]:
+    variants, situation = request.knowledge[Variants], request.situation
+
+    def has_no_form(codes: Codes) -> Mask:
+        forms = variants.by_item
+        found = [code in forms and not variants.can_deliver(code, situation) for code in codes.tolist()]
+        return np.array(found, np.bool_)
+
+    if variants.by_item:
+        yield Bar("form", "in no form that the device, network and rules allow", has_no_form, personal=True)
+
+
+RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
+    _excluded,
+    _disliked_or_used,
+    _other_service,
+    _unavailable,
+    _over_age,
+    _blocked,
+    _undeliverable,
+]
+"""Explanations and notes give their causes in this order."""
+
+
+# Policies
 
 
 def content_policy(request: Request) -> Policy:
-    knowledge, situation = request.knowledge, request.situation
-    catalogue, variants = knowledge[Catalogue], knowledge[Variants]
-    bars = [*_asked(request, catalogue.by_id), *_past(request, catalogue)]
-    if request.service != NONE:
-        bars.append(Bar("service", "in another service", lambda codes: catalogue.service[codes] != request.service))
-    bars += _untimely(request, catalogue)
-    if (limit := situation.number(OKM.ageLimit)) is not None:
-        bars.append(Bar("age", f"above the age limit of {limit:g}", lambda codes: catalogue.minimum_age[codes] > limit))
-    blocks = situation.texts.get(OKM.blocks, ())
-    if named := [blocked for blocked in blocks if blocked != OKM.unrated]:
-        bars.append(Bar("blocked", "blocked by a rule", matching(request, named)))
-    if OKM.unrated in blocks:
-        bars.append(Bar("unrated", _UNRATED, matching(request, [OKM.unrated])))
-    if variants.by_item:
-
-        def unplayable(codes: Codes) -> Mask:
-            found = (not variants.can_deliver(code, situation) for code in codes.tolist())
-            return np.fromiter(found, np.bool_, len(codes))
-
-        bars.append(Bar("form", "in no form that the device, network and rules allow", unplayable))
-    boosts = situation.texts.get(OKM.boosts)
+    bars = [bar for restriction in RESTRICTIONS for bar in restriction(request)]
+    boosts = request.situation.texts.get(OKM.boosts)
     return Policy(bars, matching(request, boosts) if boosts else None)
 
 
+def service_policy(request: Request) -> Policy:
+    knowledge, texts = request.knowledge, request.situation.texts
+    bars = list(_left_out_by_request(request, knowledge[Services].by_id))
+    if blocked := _codes(knowledge.services, texts.get(OKM.blocks, ())):
+        bars.append(Bar("blocked", "blocked by a rule", among(blocked), personal=True))
+    boosted = _codes(knowledge.services, texts.get(OKM.boosts, ()))
+    return Policy(bars, Subset(tuple(boosted), among(boosted)) if boosted else None)
+
+
+def group_content_bars(group: Sequence[Request]) -> list[Bar]:
+    """What a group adds to the policy of its first member: the others' own bars, and everyone's strong dislikes."""
+    return [*_others_bars(group, content_policy), *veto(group)] if len(group) > 1 else []
+
+
+def group_service_bars(group: Sequence[Request]) -> list[Bar]:
+    if len(group) == 1:
+        return []
+    vetoed = among(_codes(group[0].knowledge.services, _strong_dislikes(group)))
+    return [*_others_bars(group, service_policy), Bar("vetoed", "under a member's stated dislike", vetoed)]
+
+
+def veto(group: Sequence[Request]) -> list[Bar]:
+    """A strong stated dislike keeps an item out of a group's list and out of any playlist.
+
+    In one user's own list, it only lowers the score.
+    """
+    if not (disliked := _strong_dislikes(group)):
+        return []
+    cause = "under a member's stated dislike"
+    return [Bar("vetoed", cause, matching(group[0], disliked), _row_matching(group[0], disliked))]
+
+
+def exploration_bar(group: Sequence[Request]) -> Bar:
+    """Exploration ignores scores, so it must keep clear of every stated dislike, however weak."""
+    disliked = [about for member in group for about in _stated_dislikes(member, 0)]
+    return Bar("unwanted", "under a stated dislike", matching(group[0], disliked))
+
+
+# What a playlist needs besides, because it runs for a long time
+
+
+def may_repeat(request: Request, codes: Codes) -> Mask:
+    """Which of these items may be played a second time."""
+    knowledge = request.knowledge
+    return knowledge[Population].repeats.take(knowledge[Catalogue].service.take(codes))
+
+
+def has_ended(catalogue: Catalogue, broadcasts: Broadcasts, code: int, now: float) -> bool:
+    """Whether an item is unavailable for good."""
+    return bool(catalogue.available_until[code] <= now) or broadcasts.is_over(code, now)
+
+
+def next_change(request: Request) -> float:
+    """When some item's availability next changes. This one does scan the catalogue."""
+    catalogue = request.knowledge[Catalogue]
+    edges = np.concatenate([catalogue.available_from, catalogue.available_until, on_air(request).end])
+    return float(edges[edges > request.now].min(initial=math.inf))
+
+
+# Building blocks
+
+
+def at_most(limit: float, name: str, cause: str, column: str, values: Callable[[Codes], Floats]) -> Bar:
+    """A bar on items whose number in a column is above a limit. `values` gives the catalogue's numbers.
+
+    An item with no number passes.
+    """
+    return Bar(name, cause, lambda codes: values(codes) > limit, lambda row: row.number(column) > limit, personal=True)
+
+
 def matching(request: Request, iris: Collection[str]) -> Subset:
-    """Tells the items that are named, are in a named service, or have a named descriptor or one under it."""
+    """The items that are named, are in a named service, or have a named descriptor or one below it."""
     knowledge = request.knowledge
     catalogue, described = knowledge[Catalogue], knowledge[Descriptions].inherited
-    items, services = among(_known(knowledge.items, iris)), among(_known(knowledge.services, iris))
-    descriptors = _known(knowledge.descriptors, iris)
+    items, services = among(_codes(knowledge.items, iris)), among(_codes(knowledge.services, iris))
+    descriptors = _codes(knowledge.descriptors, iris)
+    is_named = among(descriptors)
 
     def matches(codes: Codes) -> Mask:
         found: Mask = items(codes) | services(catalogue.service[codes])
@@ -90,62 +294,55 @@ def matching(request: Request, iris: Collection[str]) -> Subset:
             found |= np.isnan(catalogue.minimum_age[codes])
         if descriptors:
             owners, entries = described.rows.gather(codes)
-            found[owners[among(descriptors)(described.descriptor[entries])]] = True
+            found[owners[is_named(described.descriptor[entries])]] = True
         return found
 
     return Subset(frozenset(iris), matches)
 
 
-def _asked(request: Request, by_id: dict[str, int]) -> list[Bar]:
-    lists = (
-        ("excluded", "excluded by the request", request.ask.exclude),
-        ("shown", "on an earlier page", request.cursor.shown if request.cursor else ()),
-    )
-    return [Bar(name, cause, among(by_id[id] for id in ids if id in by_id)) for name, cause, ids in lists if ids]
-
-
-def _untimely(request: Request, catalogue: Catalogue) -> list[Bar]:
-    broadcasts, bars = request.knowledge[Broadcasts], []
-    if catalogue.has_windows:
-        bars.append(Bar("early", "not available yet", lambda codes: catalogue.available_from[codes] > request.until))
-        bars.append(Bar("late", "no longer available", lambda codes: catalogue.available_until[codes] <= request.now))
-    if not broadcasts.any:
-        return bars
-    airs = on_air(request).holds
-
-    def unless_aired(bar: Bar) -> Bar:
-        """The window of a programme on demand is that of its catch-up, and does not hold up its broadcast."""
-        return bar._replace(applies=lambda codes: bar.applies(codes) & ~(broadcasts.on_demand[codes] & airs(codes)))
-
-    off_air = Bar("off-air", "not on air at that time", lambda codes: broadcasts.only_on_air[codes] & ~airs(codes))
-    return [*map(unless_aired, bars), off_air]
-
-
-def _past(request: Request, catalogue: Catalogue) -> list[Bar]:
-    entries = request.entries
-    if not len(entries):
-        return []
-    items, repeats = entries["item"], request.knowledge[Population].repeats
-
-    def disliked(codes: Codes) -> Mask:
-        at, found = positions(items, codes)
-        found &= entries["disliked"][at]
-        return found
-
-    def used(codes: Codes) -> Mask:
-        spent: Mask = positions(items, codes)[1] > repeats.take(catalogue.service.take(codes))
-        return spent
-
-    bars = [Bar("disliked", "disliked", disliked)] if np.count_nonzero(entries["disliked"]) else []
-    if request.service == NONE or not repeats[request.service]:
-        bars.append(Bar("used", "already used, in a service without repeats", used))
-    return bars
-
-
-def _known(index: Index[str], iris: Iterable[str]) -> list[int]:
-    return [code for code in map(index.get, iris) if code != NONE]
-
-
 def among(codes: Iterable[int]) -> Callable[[Codes], Mask]:
     ordered = np.array(sorted(codes), np.int64)
     return lambda others: positions(ordered, others)[1]
+
+
+def _row_matching(request: Request, iris: Collection[str]) -> Callable[[SourceRow], bool]:
+    """`matching`, for a row. One that names no service is taken to be in the request's."""
+    ids, named = request.knowledge[Services].ids, frozenset(iris)
+    services = [ids[code] for code in _codes(request.knowledge.services, iris) if code in ids]
+    default = ids.get(request.service)
+    return lambda row: (row.cell("service") or default) in services or not named.isdisjoint(row.kinds())
+
+
+def _left_out_by_request(request: Request, by_id: dict[str, int]) -> Iterator[Bar]:
+    if request.ask.exclude:
+        excluded = frozenset(request.ask.exclude)
+        codes = [by_id[id] for id in excluded if id in by_id]
+        yield Bar("excluded", "excluded by the request", among(codes), lambda row: row.id in excluded)
+    if request.cursor and request.cursor.shown:
+        yield Bar("shown", "on an earlier page", among(by_id[id] for id in request.cursor.shown if id in by_id))
+
+
+def _others_bars(group: Sequence[Request], policy_of: Callable[[Request], Policy]) -> list[Bar]:
+    return [
+        bar._replace(cause=f"{bar.cause} (for {member.ask.user})")
+        for member in group[1:]
+        for bar in policy_of(member).bars
+        if bar.personal
+    ]
+
+
+def _strong_dislikes(group: Sequence[Request]) -> list[str]:
+    strength = group[0].knowledge[Parameters]["veto_weight"]
+    return [about for member in group for about in _stated_dislikes(member, strength)]
+
+
+def _stated_dislikes(request: Request, strength: float) -> list[str]:
+    """The items, descriptors and services whose preferences add up to a dislike of at least this strength."""
+    totals: dict[str, float] = {}
+    for preference in request.preferences:
+        totals[preference.about] = totals.get(preference.about, 0.0) + preference.weight
+    return [about for about, weight in totals.items() if weight < 0 and weight <= -strength]
+
+
+def _codes(index: Index[str], iris: Iterable[str]) -> list[int]:
+    return [code for code in map(index.get, iris) if code != NONE]

@@ -1,8 +1,9 @@
 """Quick look-ups of what a workspace holds, as forms, pages and access checks need them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date, tzinfo
+from typing import Any
 
 from okm.delivery.choice import Variants
 from okm.geography import Spot
@@ -18,6 +19,8 @@ from okm.recommend.kinds import Kinds
 from okm.recommend.request import resolved
 from okm.records import search
 from okm.records.search import Hits
+from okm.situation import hidden_values
+from okm.situation.company import BY_PLACE
 from okm.workspace import Workspace
 
 _VISITS_SEARCHED = 50
@@ -120,6 +123,23 @@ class Directory:
         """Each context dimension, with the values that are declared for it or have occurred."""
         with self._workspace.turn() as knowledge:
             return context_values(knowledge)
+
+    # What a user's own token may see
+
+    def confine_to(self, user: str, *, senses_company: bool) -> None:
+        """Treat the rest of the current `contextvars` context as a request made with this user's own token."""
+        hidden_values.TOKEN_USER.set(user)
+        BY_PLACE.set(senses_company)
+
+    def context_for_caller(self, context: Mapping[str, Any]) -> dict[str, Any]:
+        """A situation with the spelling of private values hidden, if the caller is confined."""
+        with self._workspace.turn() as knowledge:
+            return hidden_values.context_for_caller(knowledge, context)
+
+    def hidden_spellings(self, context: Mapping[str, Any]) -> dict[tuple[str, str], str]:
+        """For each key and value that `context_for_caller` would change, the text that takes its place."""
+        with self._workspace.turn() as knowledge:
+            return hidden_values.respellings(knowledge, context)
 
     # Coordinates
 

@@ -65,13 +65,14 @@ def company(
 
 
 def apart(knowledge: Knowledge, here: Situation, there: Situation) -> bool:
-    """Whether both say where they are, and disagree."""
+    """Whether two situations are known to be in different places."""
     if (metres := _metres(here, there)) is not None:
         return metres > knowledge[Parameters]["together_metres"] and not _shared(knowledge, here, there)
     return SENSED.place in here.texts and SENSED.place in there.texts and not _shared(knowledge, here, there)
 
 
 def _together(knowledge: Knowledge, here: Situation, there: Situation, relation: Sharing) -> str | None:
+    """Why two people with this relation count as being together, or None if they do not."""
     metres, parameters, places = _metres(here, there), knowledge[Parameters], knowledge[Places]
     if metres is not None and metres <= parameters["together_metres"]:
         return "close by"
@@ -83,7 +84,10 @@ def _together(knowledge: Knowledge, here: Situation, there: Situation, relation:
 
 
 def _shared(knowledge: Knowledge, here: Situation, there: Situation) -> set[str]:
-    """Someone in the sofa room is with someone who is only known to be at home, and not with one in the kitchen."""
+    """The places that two situations have in common.
+
+    Someone on the sofa shares "home" with someone who is only known to be at home, but not with someone in the kitchen.
+    """
     places = knowledge[Places]
     ours, theirs = (set(situation.texts.get(SENSED.place, ())) for situation in (here, there))
     return places.innermost(ours) & theirs | places.innermost(theirs) & ours

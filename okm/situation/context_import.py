@@ -1,4 +1,4 @@
-"""A user's current context, stored until it expires."""
+"""Turns a user's current context into the facts of an okm:Presence."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, timedelta
@@ -22,7 +22,7 @@ def expiry(since: Moment, minutes: float) -> Moment:
     if not isinstance(minutes, int | float) or not 0 < minutes <= MAX_MINUTES:
         raise InputError(f"minutes must be above 0 and at most {MAX_MINUTES:,}, not {minutes!r}")
     try:
-        # In elapsed time: an hour is an hour on the night when the clocks change.
+        # Add in UTC, so that the length is right on the night when the clocks change.
         elapsed = since.local.astimezone(UTC) + timedelta(minutes=minutes)
         return Moment(elapsed.astimezone(since.local.tzinfo))
     except OverflowError:

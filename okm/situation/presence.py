@@ -1,4 +1,4 @@
-"""Users' stored contexts, and who is where."""
+"""Holds users' stored contexts in memory, and knows which places put people together."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -34,6 +34,8 @@ class SENSED(Namespace, prefix="context"):
 
 @dataclass(eq=False)
 class Presence:
+    """One stored context."""
+
     iri: str
     since: float = float("nan")
     expires: float = float("nan")
@@ -43,6 +45,8 @@ class Presence:
 
 
 class Presences:
+    """Everyone's stored contexts, by the users' IRIs."""
+
     def __init__(self, knowledge: Knowledge) -> None:
         self._dimensions = {field.property for field in knowledge[Fields].context.values()}
         self._seconds = 60 * knowledge[Parameters]["presence_minutes"]
@@ -103,7 +107,7 @@ def acquaintances(knowledge: Knowledge) -> Mapping[str, Collection[str]]:
 
 
 class Sharing(IntEnum):
-    """Who is together for being in one place."""
+    """Who counts as being together when they are in a certain place. Each level includes those below it."""
 
     NOBODY = 0
     GROUP = 1
@@ -126,12 +130,12 @@ class Places:
         }
 
     def innermost(self, places: Iterable[str]) -> set[str]:
-        """Without those that hold another of them."""
+        """The places that do not contain another of them."""
         own = set(places)
         return own - {outer for place in own for outer in self._around(place) if place not in self._around(outer)}
 
     def sharing(self, place: str) -> Sharing:
-        """Everybody's "home" is one value, so a name alone does not put two people in one house."""
+        """Everybody's "home" is the same value, so that name puts only the members of one group together."""
         if any(float(radius) > self._largest for radius in self._stated.get((place, PRESENCE.radiusMetres), ())):
             return Sharing.NOBODY
         if (place, PRESENCE.centreLatitude) in self._stated:

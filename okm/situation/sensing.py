@@ -19,7 +19,7 @@ _ALONE = (CONTEXT.companion, PREFIXES["companion"] + "alone")
 
 @dataclass
 class Sensed:
-    """Each fact comes with where it came from."""
+    """The facts that the rules start from. Each maps to its origin, such as "request" or "schedule"."""
 
     context: dict[Fact, str]
     people: dict[Fact, str] = field(default_factory=dict)
@@ -33,7 +33,7 @@ class Sensed:
 
 
 def check_ids(name: str, ids: Sequence[str]) -> None:
-    # A number would silently be an unknown user, and a string would be taken letter by letter.
+    """Refuse ids of the wrong type. A number would be an unknown user, and a string would be read letter by letter."""
     if isinstance(ids, str):
         raise InputError(f"{name} takes a list of ids, such as [{ids!r}]")
     for id in ids:
@@ -46,7 +46,7 @@ def named_company(knowledge: Knowledge, user: str | None, ids: Sequence[str]) ->
     people = knowledge[People].by_id
     for id in ids:
         if id not in people:
-            # To go on without them would switch off the age rule for a child whose id is mistyped.
+            # Ignoring a mistyped id could switch off a child's age limit.
             raise InputError(f"with: there is no user {id!r}; {nearest(id, people)}")
     return [people[id] for id in dict.fromkeys(ids) if id != user]
 
@@ -54,7 +54,7 @@ def named_company(knowledge: Knowledge, user: str | None, ids: Sequence[str]) ->
 def sensed(
     knowledge: Knowledge, person: Person | None, named: Sequence[Person], moment: Moment, given: Sequence[Fact]
 ) -> Sensed:
-    """What is given beats the stored context, which beats the schedule."""
+    """For each dimension, take the given value, or else the stored context's, or else the schedule's."""
     found = Sensed(dict.fromkeys(given, "request"))
     found.add(moment.facts, "time")
     near: Mapping[str, str] = {}
@@ -73,7 +73,7 @@ def sensed(
 def present(
     person: Person | None, others: Sequence[Person], moment: Moment, near: Mapping[str, str] | None = None
 ) -> dict[Fact, str]:
-    """What the rules are told of who is there. `near` says how those whom the request does not name are known."""
+    """The facts about who is there. `near` gives the origin for each person whom the request does not name."""
     near = near or {}
     facts: dict[Fact, str] = {(OKM.viewer, person.iri): "request"} if person else {}
     for other in others:
@@ -102,7 +102,7 @@ def outdated_by(knowledge: Knowledge, facts: Iterable[Fact], stored: Situation) 
 
 
 def _add_presence(knowledge: Knowledge, found: Sensed, person: Person, now: float, accompanied: bool) -> dict[str, str]:
-    """Add the user's stored context, and tell who is near."""
+    """Add the user's stored context to `found`. It returns the IRIs of the people nearby, each with its origin."""
     by_place = BY_PLACE.get()
     situations, presence = knowledge[Situations], knowledge[Presences].at(person.iri, now)
     if presence is None:

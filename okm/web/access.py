@@ -1,4 +1,4 @@
-"""Who is calling, and what they may call. A view that names no role is the admin's alone."""
+"""Authenticates each request and checks its role. Only the admin may call a route that names no role."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -9,8 +9,6 @@ from werkzeug.exceptions import Forbidden, Unauthorized
 
 from okm.auth.tokens import digest
 from okm.model import Role, Token
-from okm.situation.company import BY_PLACE
-from okm.situation.hidden_values import TOKEN_USER
 
 if TYPE_CHECKING:
     from okm.engine import Engine
@@ -32,7 +30,7 @@ View = TypeVar("View", bound=Callable[..., Any])
 
 GIVEN_ADMIN = Token("OKM_TOKEN", Role.ADMIN)
 GUESSING = "okm.guessing"
-"""In a request's environment: its address has sent too many wrong tokens."""
+"""A key of the WSGI environment. It is set if the client's address has sent too many wrong tokens."""
 
 
 def engine() -> "Engine":
@@ -65,16 +63,17 @@ def roles_of(view: object) -> tuple[Role, ...] | None:
 
 
 def admit() -> None:
-    """Runs before every view. A path that does not exist takes a token too, so that a stranger learns nothing."""
+    """Runs before every view. Even a path that does not exist needs a token, so strangers cannot probe for routes."""
     roles = roles_of(current_app.view_functions[request.endpoint]) if request.endpoint else tuple(Role)
     if roles is None:
         return
     token = g.caller = authenticated()
     if token.role not in roles:
         raise Forbidden(f"a token of the role '{token.role}' cannot do this; it takes: {', '.join(roles)}")
-    if token.role == Role.USER:
-        TOKEN_USER.set(token.user)
-        BY_PLACE.set(current_app.config["SETTINGS"].user_tokens_sense_company)
+    if token.user is not None:
+        engine().directory.confine_to(
+            token.user, senses_company=current_app.config["SETTINGS"].user_tokens_sense_company
+        )
 
 
 def authenticated() -> Token:

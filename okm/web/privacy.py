@@ -6,31 +6,27 @@ everyone shares.
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 from werkzeug.exceptions import Forbidden, NotFound
 
 from okm.errors import InputError, nearest
 from okm.importers.report import Report
-from okm.knowledge.catalogue import Catalogue, Services
-from okm.knowledge.fields import Fields
-from okm.knowledge.people import People
 from okm.model import Answer, Reason, Result
-from okm.situation.hidden_values import context_for_caller, respellings
 from okm.web.access import Role, caller, engine
 from okm.web.media_routes import linker
 from okm.web.routes import Parameters
 from okm.web.schemas import OfUser, Row
 
 _OTHERS = {"with_": "with names other users", "query": "a stored query may read other users' data"}
-# Everyone's requests take turns, so a stranger's must stay short.
+# Requests are answered one at a time, so an untrusted caller must not be able to make a long one.
 _MOST_ROWS = 100
 _ADULT_AGE = 18
 _GROUP_TEXT = "the habits of the user's groups"
 
 
 def is_confined() -> bool:
+    """Whether the caller holds a user's own token."""
     return caller().role == Role.USER
 
 
@@ -39,7 +35,7 @@ def whose(user: object) -> Any:
     own = caller().user
     if own is None:
         return user
-    if user is not None and engine().workspace.knowledge.pseudonym(str(user)) != own:
+    if user is not None and engine().directory.stored_id(str(user)) != own:
         raise Forbidden("this token reaches one user's data, and the request names another user")
     return user or own
 
@@ -58,23 +54,17 @@ def known_user(asked: OfUser) -> str:
 
 def require_age_kept(user: str, merged_into: str | None = None) -> None:
     """Only the admin may erase a minor, or merge one into someone older, because either lifts their age limit."""
-    if caller().role == Role.ADMIN or (age := _age_of(user)) is None or age >= _ADULT_AGE:
+    if caller().role == Role.ADMIN or (age := engine().directory.age(user)) is None or age >= _ADULT_AGE:
         return
     if merged_into is None:
         raise Forbidden(f"only the admin can erase a user under {_ADULT_AGE}, since that lifts their age limit")
     # A user whose age is not known takes over the visitor's.
-    if (_age_of(merged_into) or 0) > age:
+    if (engine().directory.age(merged_into) or 0) > age:
         raise Forbidden(f"only the admin can merge a user under {_ADULT_AGE} into someone older")
 
 
-def _age_of(user: str) -> int | None:
-    with engine().workspace.turn() as knowledge:
-        person = knowledge[People].by_id.get(user)
-        return person.lowest_age(date.today().year) if person else None
-
-
 def permitted(asked: Parameters, *but: str) -> dict[str, Any]:
-    """A request's options, without the user."""
+    """A request's options, without the user and those named. It refuses any that the caller may not use."""
     options = asked.given("user")
     if is_confined():
         for name, cause in _OTHERS.items():
@@ -92,10 +82,7 @@ def _require_few(what: str, count: int) -> None:
 
 def shown_context(context: Mapping[str, Any]) -> dict[str, Any]:
     """A situation as the caller may see it."""
-    if not is_confined():
-        return dict(context)
-    with engine().workspace.turn() as knowledge:
-        return context_for_caller(knowledge, context)
+    return engine().directory.context_for_caller(context) if is_confined() else dict(context)
 
 
 def presenter(situation: Mapping[str, Any]) -> Callable[[Result], Result]:
@@ -103,8 +90,7 @@ def presenter(situation: Mapping[str, Any]) -> Callable[[Result], Result]:
     link = linker()
     if not is_confined():
         return link
-    with engine().workspace.turn() as knowledge:
-        names = respellings(knowledge, situation)
+    names = engine().directory.hidden_spellings(situation)
 
     def text_of(reason: Reason) -> str:
         # In a small group, a count of what the others did tells what one of them did.
@@ -136,24 +122,22 @@ def shown_report(report: Report) -> dict[str, Any]:
 
 
 def require_known_keys(place: str, keys: Iterable[str], columns: Sequence[str], family: str = "context") -> None:
-    """A new key would become a term of everyone's ontology."""
+    """Refuse a new column from a user's token, because it would become a term of the shared ontology."""
     if is_confined():
-        with engine().workspace.turn() as knowledge:
-            known = {*columns, *knowledge[Fields].by_key[family]}
+        known = {*columns, *engine().directory.columns(family)}
         for key in set(keys) - known:
             raise Forbidden(f"{place}: a user's own token cannot bring in {key!r}; {nearest(key, known)}")
 
 
 def require_catalogued(place: str, kind: str, id: object) -> None:
-    """A new item or service would be recommended to everyone."""
-    with engine().workspace.turn() as knowledge:
-        known = (knowledge[Catalogue] if kind == "item" else knowledge[Services]).by_id
-        if id is not None and str(id) not in known:
-            raise Forbidden(f"{place}: a user's own token cannot bring in the new {kind} {id!r}")
+    """Refuse a new item or service, because it would be recommended to everyone."""
+    directory = engine().directory
+    if id is not None and not (directory.has_item(str(id)) if kind == "item" else str(id) in directory.services()):
+        raise Forbidden(f"{place}: a user's own token cannot bring in the new {kind} {id!r}")
 
 
 def own_rows(name: str, rows: list[Row], columns: Sequence[str]) -> list[Row]:
-    """Events or preferences, checked and given their user."""
+    """Check the events or preferences that a user's token sends, and fill in their user."""
     if not is_confined():
         return rows
     _require_few(name, len(rows))

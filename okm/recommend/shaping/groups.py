@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from okm.knowledge.arrays import Codes
-from okm.knowledge.fields import Parameters
 from okm.model import Reason
 from okm.rdf.vocabulary import OKM
 from okm.recommend.ranking import deeper
@@ -34,18 +33,6 @@ def members(request: Request) -> list[Request]:
             own = replace(ask, user=person.id, with_=named, recent=(), supposed=())
             found.append(replace(request, ask=own, person=person, others=others, situation=situation, recent=None))
     return found
-
-
-def vetoed(request: Request) -> list[str]:
-    """The items, descriptors and services of which the user has stated a strong dislike."""
-    return disliked(request, request.knowledge[Parameters]["veto_weight"])
-
-
-def disliked(request: Request, strength: float = 0) -> list[str]:
-    totals: dict[str, float] = {}
-    for preference in request.preferences:
-        totals[preference.about] = totals.get(preference.about, 0.0) + preference.weight
-    return [about for about, weight in totals.items() if weight < 0 and weight <= -strength]
 
 
 class Together:

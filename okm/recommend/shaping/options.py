@@ -13,12 +13,21 @@ from okm.knowledge.fields import Parameters
 from okm.model import TOGETHER, Ask
 from okm.recommend.blend.latest import Latest
 from okm.recommend.kinds import Kinds
-from okm.recommend.policy import Bar, Policy, among, content_policy, matching, service_policy
+from okm.recommend.policy import (
+    Bar,
+    Policy,
+    among,
+    content_policy,
+    exploration_bar,
+    group_content_bars,
+    group_service_bars,
+    service_policy,
+)
 from okm.recommend.ranking import Ranked, Reserve, in_turn, ranked
 from okm.recommend.request import Request
 from okm.recommend.shaping.exploration import IdOrder, explored
 from okm.recommend.shaping.filters import filters, passing
-from okm.recommend.shaping.groups import Together, disliked, members, vetoed
+from okm.recommend.shaping.groups import Together, members
 from okm.recommend.shaping.mixing import MAX_MIXED, mixed
 from okm.recommend.shaping.session_items import with_recent
 from okm.recommend.shaping.similar import Likeness, Similar
@@ -29,8 +38,6 @@ from okm.recommend.subsets import Subset, among_all
 _MOST_IDS = {"recent": 1_000, "similar_to": 100, "with_": 50}
 # A filter has this many of the items that pass it scored, the most popular, beside the method's own candidates.
 _FILTERED = 2_000
-# The bars that differ from one member of a group to the next.
-_PERSONAL = ("disliked", "used", "blocked", "unrated", "age", "form")
 
 
 def shaped(ask: Ask) -> bool:
@@ -78,8 +85,7 @@ def best_contents(request: Request, signal: Signal, reserve: Reserve) -> tuple[l
         best, more = ranked(request, signal, policy, catalogue.rank, reserve, catalogue.of_service(request.service))
     share = min(knowledge[Parameters]["explore_share"], 1) if ask.explore is None else ask.explore
     if share and more:
-        unwanted = matching(request, [about for member in group for about in disliked(member)])
-        careful = replace(policy, bars=[*policy.bars, Bar("unwanted", "under a stated dislike", unwanted)])
+        careful = replace(policy, bars=[*policy.bars, exploration_bar(group)])
         best = explored(request, share, best, signal, careful, knowledge[IdOrder].of(request.service))
     return best, more, policy
 
@@ -90,10 +96,7 @@ def best_services(request: Request, signal: Signal) -> tuple[list[Ranked], bool,
     if request.ask.mix or request.ask.explore:
         raise InputError("mix and explore shape a list of contents; leave them out when asking for services alone")
     services, group, policy = knowledge[Services], contents.group, service_policy(request)
-    bars = [*policy.bars, *(bar for member in group[1:] for bar in _personal(member, service_policy(member)))]
-    if group[1:]:
-        refused = among(knowledge.services.get(about) for member in group for about in vetoed(member))
-        bars.append(Bar("vetoed", "under a member's stated dislike", refused))
+    bars = [*policy.bars, *group_service_bars(group)]
     if contents.within:
         stocked = among(knowledge[_Stocked].of(contents.within))
         bars.append(Bar("filter", "without any content of the kind asked for", lambda codes: ~stocked(codes)))
@@ -110,15 +113,7 @@ class _Contents:
             narrowing.append(("similar", "given, or not like what was given", passing(self.likeness.passes)))
         self.within = [passes for *_, passes in narrowing]
         bars = [*policy.bars, *(Bar(name, cause, _outside(passes)) for name, cause, passes in narrowing)]
-        for member in self.group[1:]:
-            bars += _personal(member, content_policy(member))
-        if self.group[1:] and (refused := [about for member in self.group for about in vetoed(member)]):
-            bars.append(Bar("vetoed", "under a member's stated dislike", matching(request, refused)))
-        self.policy = replace(policy, bars=bars)
-
-
-def _personal(member: Request, policy: Policy) -> list[Bar]:
-    return [bar._replace(cause=f"{bar.cause} (for {member.ask.user})") for bar in policy.bars if bar.name in _PERSONAL]
+        self.policy = replace(policy, bars=[*bars, *group_content_bars(self.group)])
 
 
 def _outside(subset: Subset) -> Callable[[Codes], Mask]:
