@@ -15,7 +15,7 @@ from okm.errors import InputError
 from okm.evaluation.design import Design, DesignArguments
 from okm.importers import rdf
 from okm.importers.report import ImportArguments, ImportOptions, Report
-from okm.ingest import imports, recording, undo
+from okm.ingest import imports, recording, text_vectors, undo
 from okm.ingest.row_faults import unreadable_events
 from okm.model import Answer, Ask, Context, Delivery, Item, Options, PlaylistOptions, Progress, Step, Time, Token
 from okm.operations import backups, ranking_settings, refreshing
@@ -424,6 +424,18 @@ class Engine:
     def last_fit(self) -> Fit:
         with self.workspace.turn() as knowledge:
             return knowledge[stored_fit]
+
+    def enable_text(self, model: str | None = None, *, progress: Progress | None = None) -> int:
+        """Use a sentence model, from the model hub or a folder. Returns how many items it had to embed."""
+        return text_vectors.enable(self.workspace, model, progress)
+
+    def disable_text(self) -> bool:
+        """Remove the sentence model's vectors. Returns whether one was enabled."""
+        return text_vectors.disable(self.workspace)
+
+    def text_model(self) -> str | None:
+        with self.workspace.turn() as knowledge:
+            return text_vectors.enabled_model(knowledge)
 
     def evaluate(self, step: Step | None = None, **options: Unpack[DesignArguments]) -> "Evaluation":
         """Hold out events, and measure how well each method predicts them. The workspace stays as it is."""

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self
@@ -31,6 +32,7 @@ def zone_named(name: str) -> ZoneInfo:
 @dataclass(frozen=True)
 class Settings:
     timezone: str = "UTC"
+    language: str = "en"
     lock_wait_seconds: float = 60.0
     retention_days: float = math.inf
     pseudonym_key_file: str = ""
@@ -62,6 +64,8 @@ class Settings:
                     raise InputError(f"{name} cannot be {value!r}; its default is {defaults[name]!r}")
             settings = cls(**given)
             zone_named(settings.timezone)
+            if not re.fullmatch(r"[A-Za-z]{2,3}(-\w{2,8})*", settings.language):
+                raise InputError(f"language must be a tag such as 'de' or 'pt-BR', not {settings.language!r}")
             limits = ("transcode_seconds", "store_timeout_seconds", "extension_seconds", "extension_memory_mb")
             for name in ("media_cache_mb", "media_link_seconds", *limits):
                 if not 0 < getattr(settings, name) < 1e9:

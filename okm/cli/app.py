@@ -1,6 +1,7 @@
 """The command itself, and the options that its subcommands share."""
 
 import io
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -174,6 +175,8 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in texts or []:
         key, equals, value = text.partition("=")
+        if option in ("--only", "--without") and (compared := re.fullmatch(r"([^=<>]+)([<>].*)", text)):
+            key, equals, value = compared[1], "=", compared[2]
         if not equals or not key.strip():
             raise typer.BadParameter(f"{text!r} is not KEY=VALUE", param_hint=option)
         key = key.strip()

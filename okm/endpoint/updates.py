@@ -10,6 +10,7 @@ from typing import Any
 from okm.endpoint.edit_changes import describe_edit
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
+from okm.ingest import text_vectors
 from okm.knowledge.client_graphs import own_graphs, registration
 from okm.knowledge.log import Head
 from okm.querying.graph_edit import Edit
@@ -69,12 +70,14 @@ def _write(workspace: Workspace, work_out: Callable[[], tuple[Edit, Head]]) -> U
             updated = _commit(workspace, batch) if batch and not _rebuilds(batch) else None
         if updated:
             after_write(workspace, bulk=False)
+            text_vectors.after_write(workspace, bulk=False)
             return updated
     with workspace.staged() as knowledge:
         if edit.reads and knowledge.head != head:
             edit, head = work_out()
         updated = _commit(workspace, _batch(workspace, edit))
         after_write(workspace, bulk=True)
+    text_vectors.after_write(workspace, bulk=False)
     return updated
 
 

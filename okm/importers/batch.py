@@ -12,7 +12,7 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Field, Fields, Values, default_range
 from okm.knowledge.people import People
 from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri, individual_iri, property_iri
-from okm.rdf.terms import Fact, Literal, Term, text_of, written
+from okm.rdf.terms import DECIMAL, Fact, Literal, Term, text_of, written
 from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 from okm.settings import Settings, zone_named
 from okm.writing.change import Change, Description, Places
@@ -163,11 +163,13 @@ class Batch:
     def keys(self, family: str) -> list[str]:
         return list(self._fields[family])
 
-    def field(self, family: str, key: str, label: str) -> Field:
+    def field(self, family: str, key: str, label: str, *, numeric: bool = False) -> Field:
         if key not in self._fields[family]:
-            literal = family in ("profile", "detail")
-            field = Field(family, key, property_iri(family, key), default_range(family, literal), literal)
+            literal = numeric or family in ("profile", "detail")
+            kind = DECIMAL if numeric else default_range(family, literal)
+            field = Field(family, key, property_iri(family, key), kind, literal)
             facts = {**property_kind(literal), RDFS.label: Literal(label), **declaration(family, key)}
+            facts |= {RDFS.iri + "range": DECIMAL} if numeric else {}
             self.describe(field.property, CATALOGUE_STATED, {p: [o] for p, o in facts.items()})
             self._fields[family][key] = field
         return self._fields[family][key]

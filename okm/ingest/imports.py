@@ -10,7 +10,7 @@ from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.sources import Sources
 from okm.importers.tables.event_times import apply_new_zones
-from okm.ingest import journal
+from okm.ingest import journal, text_vectors
 from okm.ingest.import_parts import read_in_parts
 from okm.ingest.retention import leave_out_expired
 from okm.recommend.refitting import after_write
@@ -57,6 +57,8 @@ def run(
             after_write(workspace, bulk=bulk)
     if stores and not staged:
         after_write(workspace, bulk=bulk)
+    if (stores or parted) and kind != "events":
+        text_vectors.after_write(workspace, bulk=bulk, progress=options.progress)
     batch.advance("done", 1)
     return batch.report
 

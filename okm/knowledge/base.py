@@ -16,7 +16,7 @@ from okm.knowledge.log import KINDS, Head, Log, Touched
 from okm.knowledge.pseudonyms import Pseudonyms
 from okm.knowledge.reader import Reader
 from okm.knowledge.view_rows import Rows
-from okm.knowledge.views import Columns, RowChange, View, key_of
+from okm.knowledge.views import Columns, RowChange, View, key_of, query_name
 from okm.rdf.layout import ONTOLOGY_STATED
 from okm.rdf.triple_set import Facts
 from okm.stores import Store
@@ -85,7 +85,9 @@ class Knowledge:
 
     def rows_of(self, name: str, keys: Collection[str]) -> pl.DataFrame:
         """A view's rows for some of its keys."""
-        return self._open(name).rows.of(keys)
+        view = self._open(name)
+        view.require(keys)
+        return view.rows.of(keys)
 
     def depend_on(self, name: str) -> None:
         """For a cache's constructor: drop the cache when a commit touches a view, or a marker such as BACKGROUND."""
@@ -184,7 +186,7 @@ class Knowledge:
             if name not in self.views and self.head.sequence - sequence >= _IDLE_COMMITS:
                 # Its query may have been deleted or broken. That is reported when the view is needed.
                 with suppress(OkmError):
-                    kind = key_of(name, self.reader.text(f"views/{name}")) or "term"
+                    kind = key_of(name, self.reader.text(query_name(name))) or "term"
                     if kind not in self._since(sequence, stamp, self.head).whole:
                         self.views[name] = self._load(name)
 
@@ -197,7 +199,7 @@ class Knowledge:
         return self.views[name]
 
     def _load(self, name: str) -> View:
-        query = self.reader.text(f"views/{name}")
+        query = self.reader.text(query_name(name))
         if name in self._inherited:
             rows, sequence, stamp, unsaved = self._inherited.pop(name)
             rows = rows.copy()

@@ -17,6 +17,9 @@ from okm.sparql import bind
 
 # Up to this size, splitting the text is quicker than starting polars' reader.
 _FEW_BYTES = 10_000
+_KEYS_A_QUERY = 10_000
+PATH_VIEW = "paths-"
+"""The view "paths-NAME" is the query in queries/paths/NAME.rq."""
 # Appended rows wait in lists until there are this many, because making a frame costs more than recording an event.
 _MOST_WAITING_ROWS = 1_000
 
@@ -45,13 +48,18 @@ class View:
     """Every column is text, and null where the query left it unbound.
 
     The query declares its key in a comment, `# key: ?user`, and has a VALUES block for it. One with no key runs
-    again when a commit touches a term: anything but a user, an item, a situation or an event.
+    again when a commit touches a term: anything but a user, an item, a situation or an event. If it is a path,
+    it also runs again when a commit touches an item.
+
+    A view with the comment `# on demand` holds only the keys that `require` has been given. Its query must return
+    a row for every key.
     """
 
     def __init__(self, name: str, query: str, reader: Reader, rows: Rows | None = None) -> None:
         self.name, self.query, self._reader = name, query, reader
         self.key = key_of(name, query)
-        self._rows = rows or Rows(self.key, self.fetch())
+        self._on_demand = "# on demand" in query.splitlines()
+        self._rows = rows or Rows(self.key, self.fetch([]).clear() if self._on_demand else self.fetch())
         self._no_rows = self._rows.settled.clear()
         self._waiting: Columns = {}
         self.unsaved = 0 if rows else len(self.frame)
@@ -66,11 +74,20 @@ class View:
     def frame(self) -> pl.DataFrame:
         return self.rows.frame
 
+    def require(self, keys: Collection[str]) -> None:
+        """Fetch the rows of those keys that a view on demand does not hold yet."""
+        if self._on_demand and (missing := set(keys) - self._held(keys)):
+            new = self._fetch_in_parts(missing)
+            self.rows.replace(missing, new)
+            self.unsaved += len(new)
+
     def fetch(self, keys: Collection[Term] | None = None) -> pl.DataFrame:
+        if keys is None and self._on_demand:
+            return self._fetch_in_parts(set(self.frame[self.key or ""]))
         try:
             rows = self._reader.store.table(bind(self.query, {self.key: keys} if self.key else {}))
         except QueryError as error:
-            raise QueryError(f"queries/views/{self.name}.rq: {error}") from error
+            raise QueryError(f"queries/{query_name(self.name)}.rq: {error}") from error
         if len(rows) > _FEW_BYTES or b'"' in rows:
             return pl.read_csv(rows, infer_schema=False)
         names, *lines = (line.split(",") for line in rows.decode().split("\r\n")[:-1])
@@ -79,9 +96,12 @@ class View:
     def follow(self, touched: Touched) -> RowChange | None:
         """Run the query again for the keys that were touched. Returns None if their rows are the same as before."""
         kind = self.key or "term"
-        if kind not in touched:
+        reads_items = self.key is None and self.name.startswith(PATH_VIEW)
+        if kind not in touched and not (reads_items and "item" in touched):
             return None
         keys = None if self.key is None or kind in touched.whole else touched.keys[kind]
+        if keys and self._on_demand and not (keys := {*self._held([*map(text_of, keys)])}):
+            return None
         new = self.fetch(keys)
         old = self.frame if keys is None else self.rows.replace(map(text_of, keys), new)
         self.unsaved += len(new)
@@ -90,6 +110,14 @@ class View:
         if keys is None:
             self._rows = Rows(self.key, new)
         return RowChange(old, new)
+
+    def _held(self, keys: Collection[str]) -> set[str]:
+        return set(self.rows.of(keys)[self.key or ""].unique())
+
+    def _fetch_in_parts(self, keys: Collection[str]) -> pl.DataFrame:
+        ordered = sorted(keys)
+        parts = [self.fetch(ordered[at : at + _KEYS_A_QUERY]) for at in range(0, len(ordered), _KEYS_A_QUERY)]
+        return pl.concat(parts) if parts else self.frame
 
     def append(self, new: Columns) -> RowChange:
         """Add the rows of keys that had none, without running the query."""
@@ -114,10 +142,14 @@ def _length(columns: Columns) -> int:
     return len(next(iter(columns.values()), ()))
 
 
+def query_name(view: str) -> str:
+    return f"paths/{view.removeprefix(PATH_VIEW)}" if view.startswith(PATH_VIEW) else f"views/{view}"
+
+
 def key_of(name: str, query: str) -> str | None:
     declared = re.search(r"^# key: \?(\w+)", query, re.MULTILINE)
     if declared and declared[1] not in KINDS:
-        raise QueryError(f"queries/views/{name}.rq: its key must be one of ?{', ?'.join(KINDS)}")
+        raise QueryError(f"queries/{query_name(name)}.rq: its key must be one of ?{', ?'.join(KINDS)}")
     return declared[1] if declared else None
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from okm.attributes import field_weights
+from okm.attributes.index import weighted_keys
 from okm.errors import InputError, nearest
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services, service_code
@@ -44,18 +46,21 @@ def setting_change(knowledge: Knowledge, key: str, value: float | None) -> Chang
         subject, property = rows[key]["term"], OKM.value
         values = _checked(key, value, float(rows[key]["minimum"] or -_LARGEST))
     elif key.startswith(PREFIX) and key.removeprefix(PREFIX) in method_names(knowledge) and key != PREFIX + "blend":
-        return _guest_change(key, value)
+        return _first_change(key, value, 0)
+    elif key.startswith(field_weights.PREFIX) and key.removeprefix(field_weights.PREFIX) in weighted_keys(knowledge):
+        return _first_change(key, value, 1)
     else:
-        raise InputError(f"there is no setting {key!r}; {nearest(key, [*rows, _REPEATS + 'SERVICE'])}")
+        weights = [field_weights.PREFIX + each for each in weighted_keys(knowledge)] if key.startswith("weight") else []
+        raise InputError(f"there is no setting {key!r}; {nearest(key, {*rows, *weights, _REPEATS + 'SERVICE'})}")
     return Change(f"set {key}", {subject: Description(CATALOGUE_STATED, {property: values}, replaces=[property])})
 
 
-def _guest_change(key: str, value: float | None) -> Change:
-    """An extension's weight in the blend is declared when it is first set."""
+def _first_change(key: str, value: float | None, default: float) -> Change:
+    """The weight of an extension, or of a property that is no column, is declared when it is first set."""
     facts: dict[str, tuple[Term, ...]] = {
         RDF.type: (OKM.iri + "Setting",),
         OKM.settingKey: (Literal(key),),
-        OKM.defaultValue: (decimal(0),),
+        OKM.defaultValue: (decimal(default),),
         OKM.value: _checked(key, value, -_LARGEST),
     }
     return Change(f"set {key}", {individual_iri("setting", key): Description(CATALOGUE_STATED, facts)})

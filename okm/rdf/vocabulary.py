@@ -89,6 +89,7 @@ class OKM(Namespace, prefix="okm"):
     createdDateOnly: str
     defaultValue: str
     description: str
+    embedding: str
     descriptorKey: str
     detailKey: str
     dimension: str

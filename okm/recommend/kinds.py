@@ -1,6 +1,5 @@
 """Descriptors as kinds of content: which items are of a kind, and which kinds a field has."""
 
-from collections.abc import Callable
 from functools import cached_property, lru_cache
 from heapq import nsmallest
 
@@ -100,13 +99,8 @@ class Kinds:
         """The kind that a cell names, whether or not it exists."""
         return self._names(field).get(name.casefold()) or self._values.iri(field, name)
 
-    def known(self, field: Field, name: str, option: str, is_secret: Callable[[str], bool]) -> str:
-        """Like `named`, but it refuses a kind that does not exist, and in the same words one that `is_secret`."""
-        kind = self.named(field, name)
-        if is_secret(kind) or (self.code(kind) == NONE and kind not in self._values.names):
-            names = map(self._values.name, self._names(field).values())
-            raise InputError(f"{option}: there is no {field.key} {name!r}; {nearest(name, names)}")
-        return kind
+    def exists(self, kind: str) -> bool:
+        return self.code(kind) != NONE or kind in self._values.names
 
     def totals(self, field: Field, items: Codes, amounts: Floats) -> dict[str, float]:
         """Share out each item's amount among its own kinds in a field."""

@@ -1,7 +1,9 @@
 """Stored users, items and preferences, read back as the rows that would import them."""
 
 import heapq
+import json
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from okm.errors import InputError
@@ -25,6 +27,7 @@ _USER |= {OKM.memberOf: "group", OKM.knows: "knows"}
 _ITEM = {OKM.id: "id", OKM.title: "title", OKM.service: "service", OKM.description: "description", OKM.url: "url"}
 _ITEM |= {OKM.latitude: "latitude", OKM.longitude: "longitude", OKM.created: "created", OKM.madeDuring: "activity"}
 _ITEM |= {OKM.availableFrom: "available_from", OKM.availableUntil: "available_until", OKM.minimumAge: "min_age"}
+_ITEM |= {OKM.embedding: "embedding"}
 _VARIANT = {OKM.iri + name: name for name in ("modality", "url", "format", "kbps", "width", "height", "fps")}
 _VARIANT |= {OKM.variantOf: "item"}
 _ALWAYS_LISTS = ("group", "knows")
@@ -127,6 +130,8 @@ def _items(knowledge: Knowledge, iris: list[str]) -> list[Row]:
     items = stated(knowledge, iris)
     rows = rows_of(knowledge, items, _ITEM | columns_of(knowledge, "descriptor"))
     for row, facts in zip(rows, items.values(), strict=True):
+        with suppress(KeyError, TypeError, ValueError):
+            row["embedding"] = json.loads(row["embedding"])
         if OKM.createdDateOnly in facts and isinstance(row.get("created"), str):
             row["created"] = row["created"].partition("T")[0]
     return rows

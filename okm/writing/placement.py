@@ -29,7 +29,7 @@ _CORPUS = OKM.iri + "corpus"
 LEARNED_ON_DEMAND = {_CORPUS, OKM.iri + "leastSquaresValue"}
 _LEARNED = {
     *(OKM.reward, OKM.dislikes, OKM.learnedRepeats, *LEARNED_ON_DEMAND),
-    *(OKM.iri + name for name in ("fittedThrough", "fittedEvents", "fittedBasis")),
+    *(OKM.iri + name for name in ("fittedThrough", "fittedEvents", "fittedBasis", "textModel", "textVector")),
 }
 
 

@@ -29,6 +29,7 @@ from okm.learning.learned_graphs import relearned
 from okm.rdf.layout import LEARNED, STATED
 from okm.rdf.vocabulary import OKM, PREFIXES, RDF
 from okm.recommend.methods.concept_map.lexicon import Lexicon
+from tests.attributes.readings import read_attributes
 from tests.recommend import households
 
 NUMBERINGS = ("users", "items", "services", "descriptors", "situations")
@@ -142,6 +143,8 @@ def all_edges(concept_map, knowledge):
 # By the name of the cache. None marks one that only remembers what it was asked, and is checked through the answers.
 READINGS = {
     **dict.fromkeys(["Circumstances", "_Last", "Learned"]),
+    **dict.fromkeys(["AttributeIndex", "EmbeddingIndex", "PendingTexts"]),
+    "current_attributes": lambda attributes, _: read_attributes(attributes),
     "RecentlyRead": outdated_facts,
     "StoredLearning": outdated_learning,
     "Catalogue": read_catalogue,

@@ -8,14 +8,14 @@ from pathlib import Path
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
 from okm.importers.batch import Batch
-from okm.importers.tables import table_columns
+from okm.importers.tables import numeric_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES, USER_ALIASES
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.classification import AgeRatings
 from okm.knowledge.context_facts import Moment, column_values
 from okm.rdf.columnar import Column
 from okm.rdf.layout import CATALOGUE_STATED
-from okm.rdf.terms import boolean
+from okm.rdf.terms import NUMBERS, boolean
 from okm.rdf.vocabulary import OKM
 from okm.tables import SUFFIXES, Table
 from okm.tables.column_names import column_name
@@ -23,7 +23,7 @@ from okm.tables.numerals import readings
 
 UNDERSTOOD = (
     *("id", "title", "service", "description", "url", "latitude", "longitude"),
-    *("created", "activity", "available_from", "available_until", "min_age"),
+    *("created", "activity", "available_from", "available_until", "min_age", "embedding"),
 )
 ALIASES = {
     **dict.fromkeys(("item", *ITEM_ALIASES), "id"),
@@ -64,9 +64,16 @@ def add(batch: Batch, table: Table) -> None:
 def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
     """Give each row's item what the row says, but for its id and its service."""
     cells = _own_columns(batch, table)
-    cells |= table_columns.field_columns(
-        batch, table, table_columns.others(table, UNDERSTOOD), "descriptor", "descriptor field"
-    )
+    if "embedding" in table.columns:
+        cells[OKM.embedding] = numeric_columns.vectors(batch, table, "embedding", set(iris))
+    others = table_columns.others(table, UNDERSTOOD)
+    for column in others:
+        if not batch.find_field("descriptor", column) and numeric_columns.holds_measurements(table, column):
+            batch.field("descriptor", column, table.headers[column], numeric=True)
+    cells |= table_columns.field_columns(batch, table, others, "descriptor", "descriptor field")
+    for column in others:
+        if (field := batch.find_field("descriptor", column)) and field.range in NUMBERS:
+            batch.report.roles[table.headers[column]] = "number"
     replaced = frozenset(cells)
     for row, iri in enumerate(iris):
         facts = {property: column[row] for property, column in cells.items()}

@@ -8,6 +8,7 @@ from okm.importers.tables import prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
 from okm.knowledge.private_values import PrivateValues
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
+from okm.rdf.terms import NUMBERS
 from okm.rdf.vocabulary import OKM, RDF
 from okm.tables import SUFFIXES, Table
 
@@ -41,6 +42,8 @@ def add(batch: Batch, table: Table) -> None:
             if not batch.find_field("descriptor", key):
                 batch.report.note(f"{table.place(row)}: no item has a field {key!r} yet")
             field = batch.field("descriptor", key, fields[row])
+            if field.range in NUMBERS:
+                raise table.refuse(row, f"{key} holds numbers, and a preference needs a descriptor; use a filter")
             # The text is the user's own. It joins the public catalogue only once an item has it too.
             targets = [batch.value(field, text, public=False) for text in lists[row] or [values[row]]]
         condition = batch.context_set(OKM.Condition, table_columns.row_facts(conditions, row))

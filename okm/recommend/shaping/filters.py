@@ -1,4 +1,4 @@
-"""Narrows a request to the contents with some descriptors, or to those that a stored query returns."""
+"""Narrows a request to the contents with some facts, or to those that a stored query returns."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -6,15 +6,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from okm.errors import InputError, QueryError
+from okm.attributes.matching import Matcher
+from okm.errors import InputError, QueryError, nearest
 from okm.knowledge.arrays import NONE, Mask
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
-from okm.knowledge.fields import Field
+from okm.knowledge.fields import Field, Fields
 from okm.knowledge.log import Head
 from okm.model import Descriptors
 from okm.querying.sandbox import stored_outline, stored_result
-from okm.rdf.terms import Literal, Term, text_of
+from okm.rdf.terms import NUMBERS, Literal, Term, text_of
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import Request
 from okm.recommend.subsets import Subset
@@ -34,6 +35,9 @@ def filters(request: Request) -> Iterator[tuple[str, str, Subset]]:
             only, names = option == "only", " or ".join(sorted(map(known.text, kinds)))
             passes = Subset((option, field, kinds), known.having(field, kinds, only).__getitem__)
             yield option, f"not of {names}" if only else f"of {names}", passes
+        for key, given in _conditions(option, wanted):
+            if not _are_kinds(request, key, given):
+                yield _matching(request, option, key, given)
     if ask.query:
         yield "query", f"not returned by the query {ask.query}", passing(_returned(request, ask.query))
 
@@ -44,19 +48,46 @@ def passing(items: Mask) -> Subset:
 
 
 def named_kinds(request: Request, option: str, wanted: Descriptors | None) -> Iterator[tuple[Field, frozenset[str]]]:
-    """A name that is not known is refused: a mistyped `without` would let through what it was to keep out."""
+    """Those of a filter's conditions that simply name descriptors."""
+    for key, names in _conditions(option, wanted):
+        if _are_kinds(request, key, names):
+            kinds, field = request.knowledge[Kinds], request.knowledge[Fields].descriptor[key]
+            yield field, frozenset(kinds.named(field, name) for name in names)
+
+
+def _conditions(option: str, wanted: Descriptors | None) -> Iterator[tuple[str, tuple[str, ...]]]:
     if wanted is not None and not isinstance(wanted, Mapping):
         raise InputError(f"{option} takes fields with their values, such as {{'genre': 'comedy'}}, not {wanted!r}")
-
-    def is_secret(kind: str) -> bool:
-        return TOKEN_USER.get() is not None and is_others_preference(request.knowledge, kind, request.ask.user)
-
     for key, given in (wanted or {}).items():
-        kinds = request.knowledge[Kinds]
-        field = kinds.field(key, option)
         if not (names := cell_names(given)):
-            raise InputError(f"{option}: {field.key} has no value; name one, as in genre=comedy")
-        yield field, frozenset(kinds.known(field, name, option, is_secret) for name in names)
+            raise InputError(f"{option}: {key} has no value; name one, as in genre=comedy")
+        yield str(key).strip().lower(), tuple(names)
+
+
+def _are_kinds(request: Request, key: str, names: tuple[str, ...]) -> bool:
+    field = request.knowledge[Fields].descriptor.get(key)
+    if field is None or field.range in NUMBERS:
+        return False
+    kinds = request.knowledge[Kinds]
+    named = [kinds.named(field, name) for name in names]
+    # A user's token must not learn that a value exists only because someone else has a preference for it.
+    is_token = TOKEN_USER.get() is not None
+    is_secret = is_token and any(is_others_preference(request.knowledge, kind, request.ask.user) for kind in named)
+    return all(map(kinds.exists, named)) and not is_secret
+
+
+def _matching(request: Request, option: str, key: str, names: tuple[str, ...]) -> tuple[str, str, Subset]:
+    """A name that is not known is refused: a mistyped `without` would let through what it was to keep out."""
+    matcher, columns = request.knowledge[Matcher], request.knowledge[Fields].descriptor
+    try:
+        if key not in columns and key not in matcher.fields:
+            raise InputError(f"there is no descriptor field {key!r}; {nearest(key, [*columns, *matcher.fields])}")
+        having = matcher.having(key, names)
+    except InputError as error:
+        raise InputError(f"{option}: {error}") from None
+    only, text = option == "only", f"{key} {', '.join(names)}"
+    passes = Subset((option, key, names), lambda codes: having[codes] == only)
+    return option, f"not of {text}" if only else f"of {text}", passes
 
 
 def cell_names(cell: object) -> list[str]:
