@@ -1,6 +1,6 @@
 """Services, contents and their descriptors, as arrays over their codes."""
 
-from bisect import bisect
+from bisect import bisect, insort
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,8 +93,7 @@ class Catalogue:
         self.service = NO_CODES
         self.available_from = self.available_until = self.minimum_age = np.zeros(0)
         self.latitude = self.longitude = np.zeros(0)
-        self._rank: Codes | None = None
-        self._order = NO_CODES
+        self._ranking: _IdRanking | None = None
         self._by_service: dict[int, Codes] | None = None
         self.codes = self._enter(_one_each(knowledge.follow_view("items", self._on_items)))
         """The items that exist. A deleted item's code is not here, but keeps its place in the arrays."""
@@ -127,16 +126,17 @@ class Catalogue:
         left, joined = np.union1d(gone, changed[moved]), np.union1d(come, np.intersect1d(after, changed[moved]))
         self._regroup(left, former_service[changed.searchsorted(left)], joined)
         renamed = changed[np.array(former_ids, object) != np.array(self._ids(changed), object)]
-        self._rerank(renamed, size)
+        if len(renamed) and renamed[0] < size:
+            self._ranking = None
         stayed = np.array_equal(places, (self.latitude[changed], self.longitude[changed]), equal_nan=True)
         return ItemChange(changed, former_service, size, reshaped=bool(len(renamed) or moved.any() or not stayed))
 
     @property
     def rank(self) -> Codes:
         """Each item's place in the order of the ids."""
-        if self._rank is None:
-            self._rank, self._order = ranks(self.ids), NO_CODES
-        return self._rank
+        if self._ranking is None:
+            self._ranking = _IdRanking(self.ids)
+        return self._ranking.current()
 
     def of_service(self, service: int) -> Codes:
         """A service's items, or with NONE, all."""
@@ -180,24 +180,30 @@ class Catalogue:
                 gone, come = left[former == service], joined[self.service[joined] == service]
                 self._by_service[service] = _amended(held, gone, come)
 
-    def _rerank(self, renamed: Codes, size: int) -> None:
-        """New codes are fitted in among the others, without comparing those again."""
-        rank = self._rank
-        if rank is None or (len(renamed) and renamed[0] < size):
-            self._rank = None
-        elif size < self.size:
-            if len(self._order) < size:
-                self._order = np.empty(size, np.int64)
-                self._order[rank] = np.arange(size)
-            id_of = self.ids.__getitem__
-            fresh = np.array(sorted(range(size, self.size), key=id_of))
-            places = np.array([bisect(self._order, id, key=id_of) for id in self._ids(fresh)])
-            self._order = np.insert(self._order, places, fresh)
-            # Each old item moves down by the number of new ones before it.
-            shifts = rank >= places[0] if len(fresh) == 1 else np.bincount(places, minlength=size + 1).cumsum()[rank]
-            self._rank = np.empty(self.size, np.int64)
-            np.add(rank, shifts, out=self._rank[:size])
-            self._rank[fresh] = places + np.arange(len(fresh))
+
+class _IdRanking:
+    """The ranks of a list of ids that only grows. New ids are fitted in without sorting the others again."""
+
+    def __init__(self, ids: list[str]) -> None:
+        self._ids, self._rank = ids, ranks(ids)
+        self._first_in_order = np.empty(len(ids), np.int32)
+        self._first_in_order[self._rank] = np.arange(len(ids))
+        self._later_ids: list[str] = []
+
+    def current(self) -> Codes:
+        rank, id_of = self._rank, self._ids.__getitem__
+        if len(rank) == len(self._ids):
+            return rank
+        new = sorted(range(len(rank), len(self._ids)), key=id_of)
+        places = [bisect(self._first_in_order, id, key=id_of) + bisect(self._later_ids, id) for id in map(id_of, new)]
+        for code in new:
+            insort(self._later_ids, id_of(code))
+        # Each old id moves down by the number of new ones before it.
+        shifts = rank >= places[0] if len(new) == 1 else np.bincount(places, minlength=len(rank)).cumsum()[rank]
+        self._rank = np.empty(len(self._ids), np.int64)
+        np.add(rank, shifts, out=self._rank[: len(rank)])
+        self._rank[new] = places + np.arange(len(new))
+        return self._rank
 
 
 def _amended(codes: Codes, gone: Codes, come: Codes) -> Codes:

@@ -88,7 +88,7 @@ def columns(records, *, without):
 def read_catalogue(catalogue, knowledge):
     in_order = sorted(catalogue.codes.tolist(), key=catalogue.rank.__getitem__)
     by_service = [set(catalogue.of_service(service).tolist()) for service in services(knowledge)]
-    return {**vars(catalogue), "codes": in_order, "_rank": 0, "_order": 0, "_items": 0, "_by_service": by_service}
+    return {**vars(catalogue), "codes": in_order, "_by_service": by_service}
 
 
 def read_past_situations(past, knowledge):
