@@ -1,6 +1,6 @@
 """One import under way: it finds the individual that an id names, and creates it when first named."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -11,6 +11,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Field, Fields, Values, default_range
 from okm.knowledge.people import People
+from okm.rdf.columnar import Column
 from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri, individual_iri, property_iri
 from okm.rdf.terms import DECIMAL, Fact, Literal, Term, text_of, written
 from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
@@ -56,6 +57,8 @@ class Batch:
         self._fields = {family: dict(fields) for family, fields in knowledge[Fields].by_key.items()}
         self._named: dict[tuple[str, str], str] = {}
         self._values: dict[tuple[str, str, bool | None], str] = {}
+        self._share = 0.0
+        self._replaced: dict[str, frozenset[str]] = {}
         self._counted: dict[str, str] = {}
         self._sets: dict[tuple[str, frozenset[Fact]], str] = {}
 
@@ -66,19 +69,20 @@ class Batch:
         return cast(T, self._kept[build])
 
     def advance(self, doing: str, share: float) -> None:
+        """Tell the caller what is being done, and how much is finished. The share never falls."""
+        self._share = max(self._share, share)
         if self.options.progress:
-            self.options.progress(doing, share)
-
-    @property
-    def can_store_parts(self) -> bool:
-        return self.part_writer is not None
+            self.options.progress(doing, self._share)
 
     def store_part(self) -> None:
         """Store what has been described so far and free its memory, if the import can be stored in parts."""
         if self.part_writer:
             self.part_writer()
-            self.change = Change(self.change.message)
-            self._counted.clear()
+
+    def start_part(self) -> None:
+        """Begin a new change, once the last one is stored."""
+        self.change = Change(self.change.message)
+        self._counted.clear()
 
     def forget_items(self) -> None:
         """Free the memory for the items of the stored parts. The import must not name them again."""
@@ -118,6 +122,16 @@ class Batch:
         for property, values in facts.items():
             if values:
                 said.add(property, values)
+
+    def describe_rows(self, iris: Sequence[str], graph: str, columns: Mapping[str, Column], places: Places) -> None:
+        """Describe one individual for each row. The columns replace stored values, and the import's rows add up."""
+        properties = frozenset(columns)
+        for row, iri in enumerate(iris):
+            # What an earlier row has replaced may be stored by now, and must not be replaced again.
+            earlier = self._replaced.get(iri)
+            self._replaced[iri] = earlier | properties if earlier else properties
+            facts = {property: cells[row] for property, cells in columns.items()}
+            self.describe(iri, graph, facts, places, row, properties - earlier if earlier else properties)
 
     @property
     def brings_names(self) -> bool:

@@ -1,5 +1,6 @@
 """Stores a long import part by part in a staged workspace, where the parts take effect together or not at all."""
 
+import gc
 from collections.abc import Callable
 
 from okm.importers.batch import Batch
@@ -7,6 +8,7 @@ from okm.ingest import journal
 from okm.ingest.retention import leave_out_expired
 from okm.learning.learned_graphs import LearningScope
 from okm.rdf.vocabulary import OKM
+from okm.stores.allocator import release_free_memory
 from okm.workspace import Workspace
 from okm.writing.affected import affected_by
 from okm.writing.gate import Gate, Plan
@@ -31,6 +33,12 @@ def read_in_parts(workspace: Workspace, batch: Batch, read: Callable[[Batch], No
     return True
 
 
+def free_memory() -> None:
+    """An import runs with the garbage collector off, so all that it has made since the last call is in generation 0."""
+    gc.collect(0)
+    release_free_memory()
+
+
 class _GateWithoutLearning(Gate):
     def learn(self, scope: LearningScope | None = None) -> None:
         """Learning reads all the events, so it waits for the last part. The head says that it is due."""
@@ -50,6 +58,11 @@ class _PartWriter:
         return self._batch.latest.head != self._start
 
     def write(self) -> None:
+        self._commit()
+        self._batch.start_part()
+        free_memory()
+
+    def _commit(self) -> None:
         batch = self._batch
         leave_out_expired(batch, self._workspace.settings)
         if batch.latest is batch.knowledge:
@@ -68,9 +81,10 @@ class _PartWriter:
     def finish(self) -> None:
         """Bring the workspace's caches up to the last part, and learn from all the parts."""
         batch, knowledge = self._batch, self._batch.knowledge
-        head = batch.latest.head
-        knowledge.advance(head, knowledge.log.since(self._start.sequence, self._start.stamp, head))
+        batch.advance("learning", 0.65)
+        knowledge.catch_up_with(batch.latest)
         batch.latest = knowledge
+        free_memory()
         if not knowledge.head.learned:
             scope = LearningScope(self._start.last_ordinal, self._users, self._moved_items)
             self._workspace.gate.learn(None if self._learns_everything else scope)

@@ -11,7 +11,7 @@ from okm.importers.report import ImportOptions, Report
 from okm.importers.sources import Sources
 from okm.importers.tables.event_times import apply_new_zones
 from okm.ingest import journal, text_vectors
-from okm.ingest.import_parts import read_in_parts
+from okm.ingest.import_parts import free_memory, read_in_parts
 from okm.ingest.retention import leave_out_expired
 from okm.recommend.refitting import after_write
 from okm.recommend.warming import fetch_ahead
@@ -53,6 +53,8 @@ def run(
             workspace.gate.commit(plan)
         _let_go(plan)
         if (stores or parted) and staged:
+            batch.advance("fitting", 0.7)
+            free_memory()
             fetch_ahead(knowledge)
             after_write(workspace, bulk=bulk)
     if stores and not staged:

@@ -150,6 +150,12 @@ class Knowledge:
         fork._saved_at = dict(self._saved_at)
         return fork
 
+    def catch_up_with(self, fork: "Knowledge") -> None:
+        """Go on from the commits that a fork has made to the same store. Its views are kept, and no cache is."""
+        views = self.fork()._inherited | fork.fork()._inherited
+        self.forget()
+        self.head, self._inherited, self._saved_at = fork.head, views, fork._saved_at | self._saved_at
+
     def builders(self) -> list[Callable[["Knowledge"], Any]]:
         """The classes and functions whose caches are in memory."""
         return self._caches.builders()

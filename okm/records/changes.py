@@ -34,7 +34,7 @@ class _Part(Table):
     places: list[str]
 
     def place(self, row: int) -> str:
-        return self.places[row]
+        return self.places[self._grid.lines[row]]
 
 
 def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -> Report:

@@ -166,7 +166,7 @@ class Table:
 
     def lists(self, column: str, *, ids: bool = False) -> list[tuple[str, ...]]:
         """The distinct values that ``|`` joins in each cell. Unless they are `ids`, an é is one letter."""
-        separator = self._separator or (self._finding(Table._separator_of, column) if self._from_file else None)
+        separator = self._separator or (self.finding(Table._separator_of, column) if self._from_file else None)
 
         def values_of(cell: Cell) -> tuple[str, ...]:
             parts = _parts(cell, separator)
@@ -188,7 +188,7 @@ class Table:
         def number_of(cell: Cell) -> float | None:
             if isinstance(cell, float):
                 return cell
-            if (text := self._measure(column, cell)) is None:
+            if (text := self._known_text(column, cell)) is None:
                 return None
             values = readings(text)
             if not values:
@@ -196,7 +196,7 @@ class Table:
                 raise InputError(f"{shown(text)} is not a number; write one such as 4.5, or {unknown}")
             if len(set(values.values())) == 1:
                 return values.popitem()[1]
-            if (mark := self._finding(Table._decimal_mark, column)) is None:
+            if (mark := self.finding(Table._decimal_mark, column)) is None:
                 small, large = sorted(values.values(), key=abs)
                 raise InputError(
                     f"{shown(text)} could be {large:.0f} or {small}; write it as {large:.0f} or {small:.4f}"
@@ -209,11 +209,11 @@ class Table:
         """Dates and times. The column's other dates settle what 01/02/2024 means, or it is refused."""
         if column not in self.headers:
             return [None] * len(self)
-        proofs = {} if self._day_first is not None else self._finding(Table._order_proofs, column)
+        proofs = {} if self._day_first is not None else self.finding(Table._order_proofs, column)
         day_first = next(iter(proofs)) if len(proofs) == 1 else self._day_first
 
         def time_of(cell: Cell) -> WrittenTime | None:
-            if (text := self._measure(column, cell)) is None:
+            if (text := self._known_text(column, cell)) is None:
                 return None
             if self._grid.day_zero and (counted := serial_time(text, self._grid.day_zero)):
                 self.note(f"{self.name}: numbers in {self.headers[column]} were read as the workbook's dates")
@@ -231,13 +231,13 @@ class Table:
         return self._read(column, time_of)
 
     def _with(self, grid: Grid) -> Self:
-        """The notes stay shared."""
+        """A copy with another grid. Both tables add to the same list of notes."""
         table = copy.copy(self)
         table._grid, table.headers, table.columns = grid, grid.headers, list(grid.headers)
         table._whole, table._findings = None, {}
         return table
 
-    def _finding(self, find: Callable[["Table", str], Value], column: str) -> Value:
+    def finding(self, find: Callable[["Table", str], Value], column: str) -> Value:
         """Something that only a whole column can tell, such as its decimal mark. It is worked out once."""
         whole = self._whole or self
         if (find, column) not in whole._findings:
@@ -261,8 +261,8 @@ class Table:
         text = (cell if isinstance(cell, str) else text_of(cell)).strip()
         return None if text in self._missing else text
 
-    def _measure(self, column: str, cell: Cell) -> str | None:
-        """The text of a number or a time."""
+    def _known_text(self, column: str, cell: Cell) -> str | None:
+        """A cell's text in a column of numbers or times, or None if it means unknown."""
         text = self._text(cell)
         if text and self._from_file and _BLANKS.fullmatch(text):
             self.note(f"{self.name}: {shown(text)} in {self.headers[column]} was read as unknown")

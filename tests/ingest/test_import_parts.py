@@ -4,7 +4,7 @@ import pytest
 
 import okm
 from okm.errors import OkmError
-from okm.importers.tables import events
+from okm.importers.tables import events, items
 from okm.rdf.layout import PERSONAL_LEARNED
 
 # Only the last row shows that the day comes first, and that `;` joins values.
@@ -19,8 +19,9 @@ LEARNED = f"SELECT ?p (COUNT(*) AS ?n) {{ GRAPH <{PERSONAL_LEARNED}> {{ ?s ?p ?o
 
 @pytest.fixture
 def stored(tmp_path, monkeypatch):
-    """A workspace on disk, where tables are stored in parts of five rows."""
+    """A workspace on disk, where tables are stored in parts of a few rows."""
     monkeypatch.setattr(events, "PART_ROWS", 5)
+    monkeypatch.setattr(items, "PART_ROWS", 2)
     with okm.open(tmp_path / "data") as engine:
         yield engine
 
@@ -65,3 +66,15 @@ def test_expired_events_of_every_part_are_left_out(tmp_path, write, monkeypatch)
         assert "events left out, as older than retention_days (30): 3" in report.notes
         assert [row["id"] for row in engine.users().rows] == ["u", "w"]
         assert engine.export_user("u")["events"][0]["place"] == "attic"
+
+
+def test_an_items_rows_add_up_across_parts(stored, write):
+    stored.import_files("items", write("old.csv", "id,title,genre\na,Old,horror"))
+    lines = "id,title,genre\na,New,jazz\nb,B,\nc,C,\na,New,comedy"
+    with pytest.raises(OkmError, match=r"bad.csv:6: okm:title has 2 values"):
+        stored.import_files("items", write("bad.csv", lines + "\nb,Other,"))
+    report = stored.import_files("items", write("new.csv", lines))
+    assert (report.created["items"], report.updated["items"]) == (2, 1)
+    assert stored.item("a")["genre"] == ["comedy", "jazz"]
+    stored.undo_import(report.id)
+    assert stored.items().rows == [{"id": "a", "title": "Old", "genre": "horror"}]

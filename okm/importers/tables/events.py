@@ -84,13 +84,12 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
     if len(table) > PART_ROWS:
         _check(batch, table)
     waiting = len(batch.change.descriptions) + sum(len(new.cohort) for new in batch.change.events)
-    if waiting and waiting + len(table) > PART_ROWS:
-        _store_part(batch, live)
+    if waiting and waiting + len(table) > PART_ROWS and len(table):
+        table_columns.store_part(batch, table, 0)
     roles, merger, done = _roles(batch, table), Merger(batch, len(table), live=live is not None), 0
     for part in table.parts(PART_ROWS):
         if done:
-            batch.advance(f"storing {table.name}", 0.1 + 0.2 * done / len(table))
-            _store_part(batch, live)
+            table_columns.store_part(batch, table, done)
         rows = _rows(batch, part, roles, live is not None)
         _add_new(batch, rows, merger.new_rows(rows), live)
         done += len(part)
@@ -109,12 +108,6 @@ def _check(batch: Batch, table: Table) -> None:
         table_columns.times(part, "time")
         _actions(batch, part)
         _numbers(batch, part)
-
-
-def _store_part(batch: Batch, live: Sense | None) -> None:
-    if batch.can_store_parts:
-        similar_names.note(batch, users=not live)
-        batch.store_part()
 
 
 def _rows(batch: Batch, table: Table, roles: _Roles, live: bool) -> Rows:

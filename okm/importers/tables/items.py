@@ -38,6 +38,9 @@ ALIASES = {
     },
 }
 
+# A long table is read and stored in parts of this many rows, which bounds the memory that its items take.
+PART_ROWS = 25_000
+
 
 def read(batch: Batch, path: Path) -> None:
     table = table_columns.open_table(batch, path, UNDERSTOOD, ALIASES, "descriptor")
@@ -53,6 +56,14 @@ def read(batch: Batch, path: Path) -> None:
 
 
 def add(batch: Batch, table: Table) -> None:
+    # Vectors are checked against those of all the other items, so their table stays whole.
+    for number, part in enumerate([table] if "embedding" in table.columns else table.parts(PART_ROWS)):
+        if number:
+            table_columns.store_part(batch, table, number * PART_ROWS)
+        _add_part(batch, part)
+
+
+def _add_part(batch: Batch, table: Table) -> None:
     ids = table_columns.required_ids(table, "id")
     describe(batch, table, [batch.item(id) for id in ids])
     services = table_columns.optional_ids(table, "service", batch.options.service)
@@ -62,22 +73,19 @@ def add(batch: Batch, table: Table) -> None:
 
 
 def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
-    """Give each row's item what the row says, but for its id and its service."""
+    """Describe each row's item by all the columns except id and service."""
     cells = _own_columns(batch, table)
     if "embedding" in table.columns:
         cells[OKM.embedding] = numeric_columns.vectors(batch, table, "embedding", set(iris))
     others = table_columns.others(table, UNDERSTOOD)
     for column in others:
-        if not batch.find_field("descriptor", column) and numeric_columns.holds_measurements(table, column):
+        if not batch.find_field("descriptor", column) and table.finding(numeric_columns.holds_measurements, column):
             batch.field("descriptor", column, table.headers[column], numeric=True)
     cells |= table_columns.field_columns(batch, table, others, "descriptor", "descriptor field")
     for column in others:
         if (field := batch.find_field("descriptor", column)) and field.range in NUMBERS:
             batch.report.roles[table.headers[column]] = "number"
-    replaced = frozenset(cells)
-    for row, iri in enumerate(iris):
-        facts = {property: column[row] for property, column in cells.items()}
-        batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, replaced)
+    batch.describe_rows(iris, CATALOGUE_STATED, cells, table.place)
 
 
 def put_in_service(batch: Batch, id: str, service: str, refuse: Callable[[str], InputError]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from okm.errors import InputError, nearest
+from okm.importers import similar_names
 from okm.importers.batch import Batch
 from okm.importers.tables.column_mapping import fitted, named_in
 from okm.knowledge.context_facts import Moment, column_values, moment_of, number_literal
@@ -60,6 +61,15 @@ def reported(batch: Batch, table: Table) -> Table:
     batch.report.notes += table.notes
     table.notes = batch.report.notes
     return table
+
+
+def store_part(batch: Batch, table: Table, rows_read: int) -> None:
+    """Store what has been read so far, if the import can be stored in parts."""
+    if batch.part_writer:
+        batch.advance(f"storing {table.name}", 0.1 + 0.5 * rows_read / len(table))
+        # Only a file's report may name users, since rows may come with a user's own token.
+        similar_names.note(batch, users=bool(batch.report.files))
+        batch.store_part()
 
 
 def require(table: Table, *columns: str) -> None:

@@ -45,10 +45,7 @@ def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
     cells |= table_columns.field_columns(
         batch, table, table_columns.others(table, UNDERSTOOD), "profile", "profile attribute"
     )
-    replaced = frozenset(cells)
-    for row, iri in enumerate(iris):
-        facts = {property: column[row] for property, column in cells.items()}
-        batch.describe(iri, PERSONAL_STATED, facts, table.place, row, replaced)
+    batch.describe_rows(iris, PERSONAL_STATED, cells, table.place)
     for iri, zone in zip(iris, table.texts("timezone"), strict=True):
         if zone:
             # Validation refuses an unknown zone, and names its row.
