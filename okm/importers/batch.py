@@ -1,4 +1,4 @@
-"""One import under way: it finds the individual that an id names, and creates it when first named."""
+"""The state of one import: the change that it is building, its report, and the IRIs of the ids that it has met."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -32,6 +32,8 @@ _KINDS = {
 
 
 class Batch:
+    """Importers describe individuals here. A user, item, service, column or value is created when first named."""
+
     def __init__(self, knowledge: Knowledge, settings: Settings, kind: str, options: ImportOptions) -> None:
         self.knowledge, self.options = knowledge, options
         self.change = Change(f"import {kind}")
@@ -50,10 +52,10 @@ class Batch:
         self.expired = 0
         """The number of events that were left out as too old."""
         self.folder: Path | None = None
-        """The folder that was named, of the file being read. None for a file that was named itself."""
+        """The folder that the user gave, while one of its files is read. None if the user gave the file itself."""
         self._kept: dict[object, Any] = {}
         self.restated: set[str] = set()
-        """The stored individuals that it names and does not describe, such as events that are known already."""
+        """The stored individuals that the import names again, such as known events. Undo must keep them for it."""
         self._fields = {family: dict(fields) for family, fields in knowledge[Fields].by_key.items()}
         self._named: dict[tuple[str, str], str] = {}
         self._values: dict[tuple[str, str, bool | None], str] = {}
@@ -63,7 +65,7 @@ class Batch:
         self._sets: dict[tuple[str, frozenset[Fact]], str] = {}
 
     def kept(self, build: Callable[[Knowledge], T]) -> T:
-        """Built once for this import, however many files it has."""
+        """Return `build(knowledge)`, which is called once for this import, however many files it has."""
         if build not in self._kept:
             self._kept[build] = build(self.knowledge)
         return cast(T, self._kept[build])
@@ -115,13 +117,14 @@ class Batch:
         row: int = 0,
         replaces: Collection[str] = (),
     ) -> None:
-        said = self.change.descriptions.setdefault(iri, Description(graph, {}))
+        """Add facts about an individual. The stored values of the properties in `replaces` are removed."""
+        description = self.change.descriptions.setdefault(iri, Description(graph, {}))
         if places:
-            said.places, said.row = places, row
-        said.replaces = {*said.replaces, *replaces} if said.replaces else replaces
+            description.places, description.row = places, row
+        description.replaces = {*description.replaces, *replaces} if description.replaces else replaces
         for property, values in facts.items():
             if values:
-                said.add(property, values)
+                description.add(property, values)
 
     def describe_rows(self, iris: Sequence[str], graph: str, columns: Mapping[str, Column], places: Places) -> None:
         """Describe one individual for each row. The columns replace stored values, and the import's rows add up."""
@@ -135,10 +138,10 @@ class Batch:
 
     @property
     def brings_names(self) -> bool:
-        """Whether it describes a column, or an individual with an id that is not an event."""
+        """Whether the change may create a column, user, item, service or value."""
         return any(
-            not said.new and (OKM.id in said.facts or RDFS.label in said.facts)
-            for said in self.change.descriptions.values()
+            not description.new and (OKM.id in description.facts or RDFS.label in description.facts)
+            for description in self.change.descriptions.values()
         )
 
     def count(self, iri: str, what: str) -> None:
@@ -146,6 +149,7 @@ class Batch:
         self._counted[iri] = what
 
     def tally(self, delta: Delta) -> None:
+        """Add the counted individuals to the report, according to what the change does to them."""
         report = self.report
         for iri, what in self._counted.items():
             counter = report.updated if iri in delta.before else report.created if iri in delta.after else report.known
@@ -206,11 +210,11 @@ class Batch:
         return iri
 
     def context_set(self, kind: str, facts: Iterable[Fact]) -> str | None:
-        """The Situation or Condition with just these values, which all who are in it share."""
+        """The Situation or Condition that has exactly these values. Events with equal contexts share one."""
         key = (kind, frozenset(facts))
         if key[1] and key not in self._sets:
-            self._sets[key], said = self.knowledge[_context_sets](*key)
-            self.change.descriptions[self._sets[key]] = Description(PERSONAL_STATED, dict(said))
+            self._sets[key], description = self.knowledge[_context_sets](*key)
+            self.change.descriptions[self._sets[key]] = Description(PERSONAL_STATED, dict(description))
         return self._sets.get(key)
 
     def stored_values(self, subjects: Iterable[str], property: str) -> dict[str, Term]:
@@ -243,14 +247,14 @@ class Batch:
 
 
 def _context_sets(_: Knowledge) -> Callable[[str, frozenset[Fact]], tuple[str, Mapping[str, tuple[Term, ...]]]]:
-    """Gives one's IRI and facts. Every event has one, and the same few recur."""
+    """A cached function from a context's values to its IRI and facts, since the same few contexts recur."""
 
     @lru_cache(_SETS_KEPT)
     def described(kind: str, facts: frozenset[Fact]) -> tuple[str, Mapping[str, tuple[Term, ...]]]:
-        said = Description(PERSONAL_STATED, {RDF.type: (kind,)})
+        description = Description(PERSONAL_STATED, {RDF.type: (kind,)})
         for property, value in facts:
-            said.add(property, [value])
-        return context_set_iri(kind, facts), said.facts
+            description.add(property, [value])
+        return context_set_iri(kind, facts), description.facts
 
     return described
 

@@ -1,4 +1,4 @@
-"""What an import is told, and what it tells."""
+"""The options of an import, and its report."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence

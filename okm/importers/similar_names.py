@@ -1,4 +1,4 @@
-"""A name is created when first used, so a slip of the pen makes a second one. The report points those out."""
+"""Notes new names that look like known ones. A name is created when first used, so a typing error makes another."""
 
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
@@ -12,21 +12,21 @@ from okm.rdf.layout import value_iri
 from okm.rdf.terms import text_of
 from okm.rdf.vocabulary import OKM, RDF
 
-_NOTED = 10
+_MOST_NOTES = 10
 # Comparing spellings costs a pass over the known names, so it is for a few new names among not too many.
-_COMPARED = 20_000
-_ALIKE = 0.85
-# The clock gives these their values, so no other value will ever hold.
-_OF_THE_CLOCK = ("daypart", "weekday", "weekpart")
+_MOST_COMPARISONS = 20_000
+_LEAST_SIMILARITY = 0.85
+# These get their values from the time, so a new value would never match a request.
+_TIME_DIMENSIONS = ("daypart", "weekday", "weekpart")
 
 
 def note(batch: Batch, *, users: bool = True) -> None:
-    """Without `users`, no user's id is told."""
-    for text, _ in zip(_slips(batch, users), range(_NOTED), strict=False):
+    """Add the notes to the report. Pass `users=False` where its reader must not learn other users' ids."""
+    for text, _ in zip(_warnings(batch, users), range(_MOST_NOTES), strict=False):
         batch.report.note(text)
 
 
-def _slips(batch: Batch, users: bool) -> Iterator[str]:
+def _warnings(batch: Batch, users: bool) -> Iterator[str]:
     knowledge = batch.knowledge
     new: dict[str, dict[str, str]] = {}
     for iri, said in batch.change.descriptions.items():
@@ -45,7 +45,7 @@ def _slips(batch: Batch, users: bool) -> Iterator[str]:
         if not (names := [name for iri, name in new.get(field.range, {}).items() if iri.startswith(start)]):
             continue
         known = [name for iri, name in batch.values.names.items() if iri.startswith(start)]
-        if key in _OF_THE_CLOCK:
+        if key in _TIME_DIMENSIONS:
             yield f"{key} {names[0]!r} is new, and no time will give it; known: {', '.join(map(repr, sorted(known)))}"
         else:
             yield from _alike(key, names, known)
@@ -53,12 +53,12 @@ def _slips(batch: Batch, users: bool) -> Iterator[str]:
 
 def _alike(what: str, names: Collection[str], known: Collection[str]) -> Iterator[str]:
     earlier = {_letters(name): name for name in sorted(known)} if names else {}
-    words = [letters for letters in earlier if letters.isalpha()] if len(names) * len(known) < _COMPARED else []
+    words = [letters for letters in earlier if letters.isalpha()] if len(names) * len(known) < _MOST_COMPARISONS else []
     for name in names:
         letters = _letters(name)
-        close = [letters] if letters in earlier else get_close_matches(letters, words, 1, _ALIKE)
+        close = [letters] if letters in earlier else get_close_matches(letters, words, 1, _LEAST_SIMILARITY)
         if close and letters.isalpha():
-            yield _slip(what, name, earlier[close[0]])
+            yield _warning(what, name, earlier[close[0]])
         earlier.setdefault(letters, name)
 
 
@@ -70,10 +70,10 @@ def _respelled(what: str, ids: Collection[str], known: Mapping[str, object]) -> 
         spellings = (plain, plain.lower(), plain.title(), plain.upper(), plain.removesuffix(".0"))
         if other := next((one for one in spellings if one != id and (one in known or one in new)), None):
             new.discard(id)
-            yield _slip(what, id, other)
+            yield _warning(what, id, other)
 
 
-def _slip(what: str, name: str, other: str) -> str:
+def _warning(what: str, name: str, other: str) -> str:
     return f"{what} {name!r} is new, and is kept apart from {other!r}; if they are one, spell them alike"
 
 

@@ -42,7 +42,7 @@ class Sources:
                 self._sources.append(Path(given))
 
     def imported(self, run: Callable[[Callable[[Batch], None]], Report]) -> Report:
-        """`run` makes a batch, has it filled and stores it. It starts over without the files that cannot be read."""
+        """Call `run` with a function that reads all the sources. If files are left out, start again without them."""
         while True:
             try:
                 return run(self._read)
@@ -52,7 +52,7 @@ class Sources:
                     raise InputError(listed(list(self._unread.values()))) from None
 
     def _read(self, batch: Batch) -> None:
-        importer, given_up = self._importer, len(self._unread)
+        importer, unread_before = self._importer, len(self._unread)
         batch.report.unit, batch.report.unread = importer.unit, self._unread
         for source in self._sources:
             batch.report.files.append(str(source) if isinstance(source, Path) else _without_secrets(source))
@@ -66,7 +66,7 @@ class Sources:
                 if not (importer.lenient and batch.folder):
                     raise
                 self._unread[str(source)] = str(error)
-        if len(self._unread) > given_up:
+        if len(self._unread) > unread_before:
             raise _PartlyReadError
         if importer.finish:
             importer.finish(batch)

@@ -1,4 +1,4 @@
-"""What a user has seen in company, the company has seen too."""
+"""Makes events for the people who were with a user, since they have seen the item too."""
 
 from collections.abc import Iterator, Mapping, Sequence
 

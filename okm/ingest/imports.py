@@ -30,7 +30,7 @@ def import_files(
 def run(
     workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[Batch], None], *, bulk: bool = True
 ) -> Report:
-    """A `bulk` write is staged, together with the fit that follows from it."""
+    """Have `read` fill a batch, and store it. A `bulk` write and its fit are made on a copy, while requests go on."""
 
     def read_all(batch: Batch) -> None:
         read(batch)
@@ -39,7 +39,7 @@ def run(
     writing = workspace.staged() if bulk else workspace.turn(writes=True)
     with workspace.snapshot() if options.dry_run else writing as knowledge:
         batch = Batch(knowledge, workspace.settings, kind, options)
-        parted = read_in_parts(workspace, batch, read_all)
+        stored_parts = read_in_parts(workspace, batch, read_all)
         leave_out_expired(batch, workspace.settings)
         batch.advance("checking and inferring", 0.3)
         plan = Gate(knowledge).plan(batch.change)
@@ -51,22 +51,22 @@ def run(
             if bulk:
                 journal.keep(batch, plan.delta)
             workspace.gate.commit(plan)
-        _let_go(plan)
-        if (stores or parted) and staged:
+        _free(plan)
+        if (stores or stored_parts) and staged:
             batch.advance("fitting", 0.7)
             free_memory()
             fetch_ahead(knowledge)
             after_write(workspace, bulk=bulk)
     if stores and not staged:
         after_write(workspace, bulk=bulk)
-    if (stores or parted) and kind != "events":
+    if (stores or stored_parts) and kind != "events":
         text_vectors.after_write(workspace, bulk=bulk, progress=options.progress)
     batch.advance("done", 1)
     return batch.report
 
 
-def _let_go(plan: Plan) -> None:
-    """Before the fit needs the room. Bit by bit, since no other thread runs while Python frees a whole list."""
+def _free(plan: Plan) -> None:
+    """Free the plan's memory before the fit. It goes in pieces, as no other thread runs while Python frees a list."""
     events = plan.delta.events
     lists: list[list[Any]] = [plan.delta.add, events.subjects, *events.columns.values()]
     plan.change.events.clear()

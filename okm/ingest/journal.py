@@ -22,7 +22,7 @@ from okm.writing.change import Change
 from okm.writing.delta import Delta
 
 UNDOABLE = 100
-"""So many of the latest imports keep their traces."""
+"""The number of latest imports that keep their traces, and so can be undone."""
 _SUMMARY, _TRACE = LOG + "importSummary", LOG + "importTrace"
 _FILES_NAMED = 3
 
@@ -33,15 +33,15 @@ Summary = dict[str, Any]
 
 @dataclass
 class Trace:
-    """Events are not listed as created, since each one names its commit."""
+    """What one commit of an import did. New events are not listed, since each one names its commit."""
 
     created: dict[str, str] = field(default_factory=dict)
-    """The fingerprint of what it said of each new individual."""
+    """For each new individual, the fingerprint of its facts."""
     replaced: dict[str, dict[str, tuple[str, list[Earlier]]]] = field(default_factory=dict)
-    """By individual and property: the fingerprint of the values that it left, and those that it found."""
+    """By individual and property: the fingerprint of the new values, and the earlier values."""
     deleted: list[str] = field(default_factory=list)
     named: dict[str, list[str]] = field(default_factory=dict)
-    """What it named that was there already, with the properties that it stated again."""
+    """The stored individuals that the commit named, each with the properties that it stated again."""
 
     def earlier_values(self, subject: str) -> set[Term]:
         return {term for _, earlier in self.replaced[subject].values() for term, _ in earlier}
@@ -86,8 +86,8 @@ def keep(batch: Batch, delta: Delta) -> None:
     names = [urlsplit(file).hostname or "" if "://" in file else PurePath(file).name for file in report.files]
     earlier = journal.summaries.get(report.id, {})
     personal = earlier.get("personal") or PERSONAL_STATED in Quads(delta.add, delta.events, delta.remove).graphs
-    # A file is often named after its owner.
-    discreet = personal and knowledge.pseudonym.key
+    # A file is often named after its owner, so a workspace with pseudonyms does not store the name.
+    hides_names = personal and knowledge.pseudonym.key
     journal.put_summary(
         {
             "id": report.id,
@@ -95,7 +95,7 @@ def keep(batch: Batch, delta: Delta) -> None:
             "time": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
             "kind": report.kind,
             "files": len(names),
-            "names": [] if discreet else names[:_FILES_NAMED],
+            "names": [] if hides_names else names[:_FILES_NAMED],
             "created": report.created,
             "updated": report.updated,
             "personal": personal,
@@ -112,7 +112,7 @@ def keep(batch: Batch, delta: Delta) -> None:
 
 
 def strike(knowledge: Knowledge, change: Change) -> None:
-    """Take what a change deletes for good out of the records, with the names of the files that brought it."""
+    """Remove the individuals that an erasure deletes from the imports' records, with the names of their files."""
     journal, gone = Journal(knowledge, change), change.deleted
     commits = {commit for _, commit in knowledge.reader.values_of(gone, OKM.recordedIn, STATED)}
     for summary in journal.summaries.values():
@@ -120,9 +120,9 @@ def strike(knowledge: Knowledge, change: Change) -> None:
         for commit in summary["commits"]:
             if (trace := journal.trace(commit)) is None:
                 continue
-            struck = _without(trace, gone | _vanished(knowledge, trace) if summary["personal"] else gone)
-            if struck != trace:
-                journal.put_trace(commit, struck)
+            cleaned = _without(trace, gone | _vanished(knowledge, trace) if summary["personal"] else gone)
+            if cleaned != trace:
+                journal.put_trace(commit, cleaned)
                 involved = True
         if involved:
             journal.put_summary({**summary, "names": []})
@@ -150,7 +150,7 @@ def _trace(batch: Batch, delta: Delta) -> Trace:
 
 
 def _vanished(knowledge: Knowledge, trace: Trace) -> set[str]:
-    """What has gone in another way, as a merged visitor has, can no longer be told to be anyone's."""
+    """The individuals of a trace that no longer exist, such as a merged visitor. They may be the erased user's."""
     listed = {*trace.created, *trace.replaced, *trace.named}.difference(trace.deleted)
     return listed - {subject for subject, _ in knowledge.reader.values_of(listed, RDF.type, STATED)}
 
@@ -168,9 +168,9 @@ def _without(trace: Trace, gone: set[str]) -> Trace:
             break
         gone |= theirs
     return Trace(
-        {iri: mark for iri, mark in trace.created.items() if iri not in gone},
+        {iri: digest for iri, digest in trace.created.items() if iri not in gone},
         {
-            iri: {p: (mark, [old for old in earlier if old[0] not in gone]) for p, (mark, earlier) in facts.items()}
+            iri: {p: (digest, [old for old in earlier if old[0] not in gone]) for p, (digest, earlier) in facts.items()}
             for iri, facts in trace.replaced.items()
             if iri not in gone
         },
@@ -182,8 +182,8 @@ def _without(trace: Trace, gone: set[str]) -> Trace:
 def _unpacked(text: str) -> Trace:
     trace = Trace(**json.loads(zlib.decompress(base64.b64decode(text))))
     for facts in trace.replaced.values():
-        for p, (mark, earlier) in facts.items():
-            facts[p] = mark, [(o if isinstance(o, str) else Literal(*o), graph) for o, graph in earlier]
+        for p, (digest, earlier) in facts.items():
+            facts[p] = digest, [(o if isinstance(o, str) else Literal(*o), graph) for o, graph in earlier]
     return trace
 
 

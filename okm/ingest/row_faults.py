@@ -1,4 +1,4 @@
-"""A list of events is refused at its first bad row. This finds the others, so that a sender can mend them all."""
+"""Finds all the bad rows in a list of events, since recording stops at the first. A sender can then fix them all."""
 
 from collections.abc import Mapping, Sequence
 

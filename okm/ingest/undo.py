@@ -79,7 +79,10 @@ def _undoable(journal: Journal, id: int) -> Summary:
 
 
 class _Undoing:
-    """What an earlier undo had to keep is tried again, since this import may have been what needed it."""
+    """Works out the change that undoes one import.
+
+    It also tries again to remove what earlier undos had to keep, since this import may have been what needed it.
+    """
 
     def __init__(self, knowledge: Knowledge, id: int) -> None:
         self._knowledge, self._reader = knowledge, knowledge.reader
@@ -88,34 +91,37 @@ class _Undoing:
         self._summary = _undoable(self._journal, id)
         self.conflicts: list[str] = []
         self._now: dict[str, Stated] = {}
+        """The stored facts of each individual that the undo may change."""
         self._wanted: dict[str, Stated] = {}
-        self._left: dict[int, dict[str, str]] = {}
+        """Their facts after the undo. An individual that is to be removed has none."""
+        self._created: dict[int, dict[str, str]] = {}
         """By commit, the fingerprints of what it created."""
         self._named: dict[Term, int] = {}
         """The latest import that needs each individual."""
         self._needed: set[Term] = set()
-        self._spared: set[str] = set()
+        self._kept: set[str] = set()
         self._restated: dict[tuple[str, str], int] = {}
+        """The latest other import that stated each individual's property."""
         undone = [other for other in reversed(self._journal.summaries.values()) if other["undone"]]
         for other in self._journal.summaries.values():
             if not other["undone"] and other["id"] != id:
-                self._heed(other)
+                self._note_needs(other)
         traces = [
             (summary, commit, trace)
             for summary in (self._summary, *undone)
             for commit in reversed(summary["commits"])
             if (trace := self._journal.trace(commit))
         ]
-        events = self._sort_events({commit: trace for _, commit, trace in traces})
+        events = self._purge_events({commit: trace for _, commit, trace in traces})
         for summary, commit, trace in traces:
             self._reverse(commit, trace, events[commit])
-            self._needed.update(iri for iri in self._left[commit] if self._named.get(iri, 0) > summary["id"])
+            self._needed.update(iri for iri in self._created[commit] if self._named.get(iri, 0) > summary["id"])
         self._find_dangling()
-        self._going = self._unneeded()
+        self._removed = self._unneeded()
 
     def change(self) -> Change:
         change = self._change
-        change.deleted = self._going
+        change.deleted = self._removed
         for iri, wanted in self._wanted.items():
             if wanted:
                 now, then = (
@@ -126,20 +132,20 @@ class _Undoing:
                 change.asserted |= then - now
         drop_traces(self._knowledge, change)
         self._journal.put_summary({**self._summary, "undone": True, "names": []})
-        for commit, created in self._left.items():
+        for commit, created in self._created.items():
             # What a later import deleted would come back with its undoing.
             alive = (iri for iri in created if self._now[iri] or (iri, RDF.type) in self._restated)
-            kept = {iri: created[iri] for iri in alive if iri not in self._going}
+            kept = {iri: created[iri] for iri in alive if iri not in self._removed}
             # An event has no fingerprint. It goes when nothing needs it, whatever later imports have corrected in it.
-            marks = kept | {iri: fingerprint(self._wanted[iri]) for iri in kept.keys() & self._spared if kept[iri]}
-            self._journal.put_trace(commit, Trace(marks) if marks else None)
+            digests = kept | {iri: fingerprint(self._wanted[iri]) for iri in kept.keys() & self._kept if kept[iri]}
+            self._journal.put_trace(commit, Trace(digests) if digests else None)
         return change
 
     def outcome(self) -> dict[str, Any]:
-        own = {iri for commit in self._summary["commits"] for iri in self._left.get(commit, ())}
-        kept = self._counted(iri for iri in own - self._going if self._now[iri])
+        own = {iri for commit in self._summary["commits"] for iri in self._created.get(commit, ())}
+        kept = self._counted(iri for iri in own - self._removed if self._now[iri])
         restored = (iri for iri, wanted in self._wanted.items() if wanted and wanted != self._now[iri])
-        restored = (iri for iri in restored if iri not in self._spared)
+        restored = (iri for iri in restored if iri not in self._kept)
         notes = [f"left as it is: {conflict}" for conflict in self.conflicts]
         if kept:
             notes.append(
@@ -147,22 +153,22 @@ class _Undoing:
             )
         return {
             **{key: self._summary[key] for key in ("id", "kind")},
-            "removed": self._counted(self._going, events=len(self._change.purged)),
+            "removed": self._counted(self._removed, events=len(self._change.purged)),
             "restored": self._counted(restored),
             "kept": kept,
             "notes": listed(notes).splitlines(),
         }
 
-    def _heed(self, other: Summary) -> None:
-        """An import that stands needs what it named, and what its own undoing would bring back."""
+    def _note_needs(self, other: Summary) -> None:
+        """Note what another import needs: whatever it named, and whatever its own undo would bring back."""
         for trace in filter(None, map(self._journal.trace, other["commits"])):
             for named in (trace.named, *map(trace.earlier_values, trace.replaced)):
                 self._named.update(dict.fromkeys(named, int(other["id"])))
             for stated in (trace.named, trace.replaced):
                 self._restated.update({(iri, p): other["id"] for iri, said in stated.items() for p in said})
 
-    def _sort_events(self, traces: dict[int, Trace]) -> dict[int, list[str]]:
-        """By commit, the events that something else names. The others, which may be millions, are simply purged."""
+    def _purge_events(self, traces: dict[int, Trace]) -> dict[int, list[str]]:
+        """Mark the commits' events for removal without reading them. Return, by commit, those that others name."""
         named = {iri for (iri,) in self._reader.select("store/named-events", {"commit": map(integer, traces)}, STATED)}
         for trace in traces.values():
             named.update(trace.replaced, *map(trace.earlier_values, trace.replaced))
@@ -175,20 +181,21 @@ class _Undoing:
         return found
 
     def _reverse(self, commit: int, trace: Trace, events: list[str]) -> None:
+        """Work out what each individual was before one commit, and note where a later write conflicts."""
         self._load([*events, *trace.created, *trace.replaced])
-        self._left[commit] = trace.created | dict.fromkeys(events, "")
-        for iri, mark in self._left[commit].items():
-            if not mark or fingerprint(self._wanted[iri]) == mark:
+        self._created[commit] = trace.created | dict.fromkeys(events, "")
+        for iri, digest in self._created[commit].items():
+            if not digest or fingerprint(self._wanted[iri]) == digest:
                 self._wanted[iri] = {}
         deleted = set(trace.deleted)
         for iri, replaced in trace.replaced.items():
             facts = self._wanted[iri] = dict(self._wanted[iri])
-            for p, (mark, earlier) in replaced.items() if facts or iri in deleted else ():
+            for p, (digest, earlier) in replaced.items() if facts or iri in deleted else ():
                 values = facts.get(p, {})
                 if values.keys() == {o for o, _ in earlier}:
                     continue
                 later = (last := self._restated.get((iri, p), 0)) > self._summary["id"]
-                if later or fingerprint({p: values}) != mark:
+                if later or fingerprint({p: values}) != digest:
                     by = f"import {last}" if later else "a later write"
                     self.conflicts.append(f"{short(iri)}: {by} has set its {local_name(p)}")
                 else:
@@ -217,22 +224,22 @@ class _Undoing:
                 self._wanted[iri] = self._now[iri]
 
     def _unneeded(self) -> set[str]:
-        going = {iri for iri, wanted in self._wanted.items() if self._now[iri] and not wanted}
-        fields = [iri for iri in going if not _PROPERTIES.isdisjoint(self._now[iri].get(RDF.type, ()))]
+        removed = {iri for iri, wanted in self._wanted.items() if self._now[iri] and not wanted}
+        fields = [iri for iri in removed if not _PROPERTIES.isdisjoint(self._now[iri].get(RDF.type, ()))]
         purged = self._change.purged
-        uses = chain(self._reader.links(going, STATED), self._reader.rule_facts(fields, STATED) if fields else ())
+        uses = chain(self._reader.links(removed, STATED), self._reader.rule_facts(fields, STATED) if fields else ())
         # A user may have been given a token.
-        uses = chain(uses, (q for q in self._reader.links(going, [SYSTEM]) if not q[1].startswith(LOG + "touched")))
+        uses = chain(uses, (q for q in self._reader.links(removed, [SYSTEM]) if not q[1].startswith(LOG + "touched")))
         needed = self._needed | {t for s, p, o, _ in uses if s not in self._now and s not in purged for t in (p, o)}
         needed.update(*map(_terms, self._wanted.values()))
-        while kept := {iri for iri in going if iri in needed}:
-            going -= kept
-            self._spared |= kept
-            self._wanted |= {iri: self._bare(iri) for iri in kept}
+        while kept := {iri for iri in removed if iri in needed}:
+            removed -= kept
+            self._kept |= kept
+            self._wanted |= {iri: self._kept_facts(iri) for iri in kept}
             needed = set().union(*(_terms(self._wanted[iri]) for iri in kept))
-        return going
+        return removed
 
-    def _bare(self, iri: str) -> Stated:
+    def _kept_facts(self, iri: str) -> Stated:
         """An item or a user that is still needed is left as the later writes alone would have made it."""
         facts = self._now[iri]
         if self._knowledge.ontology.with_superclasses(facts.get(RDF.type, ())).isdisjoint((OKM.Content, OKM.User)):

@@ -33,7 +33,7 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
         batch.change.message = "merge two users"
         old, new = people[visitor].iri, batch.individual("user", user)
         _move_profile(batch, old, new)
-        moved = _move_belongings(batch, old, new)
+        moved = _move_references(batch, old, new)
         _rename_playlists(batch, visitor, user)
         # What was learned of the visitor, such as a concept map, is learned again from what has moved.
         learned = [old, *knowledge.reader.referrers([old], [PERSONAL_LEARNED])]
@@ -52,8 +52,8 @@ def _move_profile(batch: Batch, old: str, new: str) -> None:
     )
 
 
-def _move_belongings(batch: Batch, old: str, new: str) -> Counter[str]:
-    """Point at the user all that points at the visitor. An event keeps its IRI, its time and its ordinal."""
+def _move_references(batch: Batch, old: str, new: str) -> Counter[str]:
+    """Replace each reference to the visitor by one to the user. An event keeps its IRI, its time and its ordinal."""
     reader, change = batch.knowledge.reader, batch.change
     moved: Counter[str] = Counter()
     preferences: dict[str, dict[str, Term]] = {s: {} for s, _ in reader.subjects_with(OKM.heldBy, [old], STATED)}

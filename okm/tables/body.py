@@ -20,7 +20,7 @@ _DELIMITERS_BEYOND_CHANCE = 8
 
 
 class Body:
-    """Each row is made as wide as the header."""
+    """Collects the rows, pads each to the header's width, and passes over comments, totals and footnotes."""
 
     def __init__(self, name: str, header: Header, known: frozenset[str]) -> None:
         self._lines = array("L")
@@ -70,7 +70,7 @@ class Body:
                 if cells[0].startswith("# ") or cells in (["#"], ["```"]):
                     self._skipped_lines.append(line)
                     continue
-                cells = self._fitted(line, cells)
+                cells = self._padded(line, cells)
             self._cells += map(texts.setdefault, cells, cells)
             self._lines.append(line)
             # The last two may be a total and a footnote.
@@ -81,7 +81,7 @@ class Body:
             raise self._too_many_cells(self._overlong_lines[0])
 
     def _drop_footnote(self) -> None:
-        """Some words alone, below a blank row, under rows that all have more than their first cell."""
+        """Drop a last row that is only some words, below a blank row, where every other row has several cells."""
         width, lines = self._width, self._lines
         if len(lines) < 2 or lines[-1] - lines[-2] < 2 or lines[-2] - lines[0] > 1.5 * (len(lines) - 2):
             return
@@ -168,7 +168,7 @@ class Body:
             return False
         return len(lines) * (self._width - 1) >= (2 if delimiter == "\t" else _DELIMITERS_BEYOND_CHANCE)
 
-    def _fitted(self, line: int, cells: list[str]) -> list[str]:
+    def _padded(self, line: int, cells: list[str]) -> list[str]:
         if any(cells[self._width :]):
             raise self._too_many_cells(line)
         if len(cells) > self._width:

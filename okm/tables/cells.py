@@ -18,22 +18,22 @@ SHOWN_CHARACTERS = 60
 
 @dataclass(frozen=True)
 class Grid:
-    """What the reader of a file format hands over: named columns of equal length."""
+    """The result of reading any file format: named columns of equal length."""
 
     headers: dict[str, str]
     cells: dict[str, Sequence[Cell]]
     lines: Sequence[int]
     notes: tuple[str, ...] = ()
     dot_may_group: bool = False
-    """The format is one that is saved where 1.234 means a thousand and more."""
+    """The file is in a European dialect, so a dot may separate thousands."""
     indexed: bool = False
-    """Its `lines` count records from 0, as it has no lines."""
+    """The format has no lines, so `lines` holds the records' indexes, from 0."""
     day_zero: datetime | None = None
     """The day from which a workbook's serial numbers count."""
 
 
 class Wanted(NamedTuple):
-    """What the reader of a file format is told."""
+    """What the caller expects of a file."""
 
     known: frozenset[str]
     """The columns that the caller understands, which help to find the header."""

@@ -52,7 +52,7 @@ def likeliest(candidates: list[Header], known: frozenset[str]) -> Header | None:
         return recognised, not is_comment, candidate.filled > 1, -candidate.line, candidate.filled
 
     def heads_a_table(candidate: Header) -> bool:
-        """A joined file's first header must win over a richer one below, or its rows would be lost."""
+        """In files that were joined, the first header must win over a better one below, or its rows are lost."""
         if candidate.delimiter != best.delimiter or candidate.line + 1 >= best.line or candidate.filled < 2:
             return False
         first = candidate.cells[0]
@@ -67,7 +67,7 @@ def likeliest(candidates: list[Header], known: frozenset[str]) -> Header | None:
 
 
 def given_header(text: str, names: Sequence[str]) -> Header:
-    """For a text that has none. It stands on line 0, with the delimiter that fits the most rows to it."""
+    """A header for a text that has none, on line 0. Its delimiter is the one that gives most rows its width."""
     rows = _candidates(text, 0, "\t" + DELIMITERS.replace("\t", ""))
     fits = Counter(row.delimiter for row in rows if len(row.cells) == len(names))
     return Header(max(fits, key=fits.__getitem__, default=","), 0, 0, list(names))

@@ -9,7 +9,7 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
 MAX_JSON_CONTAINERS = 20_000_000
-# Of an id, a column's name or a context value.
+# For an id, a column's name or a context value.
 MAX_ID_CHARACTERS = 2_000
 # Each value that a cell lists may become an individual, and its text a part of that one's IRI.
 MAX_VALUES, MAX_VALUE_CHARACTERS = 10_000, 100_000
@@ -36,7 +36,7 @@ def check_json_size(name: str, *, containers: int, values: int) -> None:
 
 
 def check_values(values: Collection[str], most: int = MAX_VALUES, longest: int = MAX_VALUE_CHARACTERS) -> None:
-    """Of one cell. A refusal completes a sentence about its column."""
+    """Check the values that one cell lists. The caller puts the column's name before an error's message."""
     if len(values) > most:
         raise InputError(f"lists more than the limit of {most:,} values; leave some out")
     for value in values:

@@ -1,4 +1,4 @@
-"""Fits a table to a kind as it is: --set makes columns, --map renames them, and usual names are understood."""
+"""Maps a table's columns to okm's: --set makes columns, --map renames them, and usual names are recognised."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -38,15 +38,15 @@ _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?: ?[ap]\.?m\.?)?", re.I)
 
 
 def named_in(options: ImportOptions) -> set[str]:
-    """The file's columns that the options speak of."""
+    """The columns of the file that --map and --set name."""
     slots = (slot for template in options.set.values() for slot in _SLOT.findall(template))
     return {name.strip().lower() for name in (*options.map, *slots)}
 
 
-def fitted(
+def mapped_table(
     table: Table, options: ImportOptions, understood: Collection[str], aliases: Mapping[str, str], *, events: bool
 ) -> Table:
-    """In `events`, a column that goes into an item's id describes that item, and is no context."""
+    """Apply the options and the aliases. In `events`, a column used in an item's id describes that item."""
     targets = {table.column(theirs): ours.split("|") for theirs, ours in options.map.items()}
     if not all(name.strip().removeprefix("item.").removeprefix("user.") for ours in targets.values() for name in ours):
         raise InputError(f"--map needs a name after the =, or {DROPPED} to drop the column")

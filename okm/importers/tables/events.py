@@ -58,13 +58,17 @@ class _Roles(NamedTuple):
 
 def read(batch: Batch, path: Path) -> None:
     options = batch.options
-    table = _played(_in_seconds(table_columns.open_table(batch, path, (*UNDERSTOOD, "played_ms"), ALIASES, "context")))
+    table = _without_unplayed_rows(
+        _in_seconds(table_columns.open_table(batch, path, (*UNDERSTOOD, "played_ms"), ALIASES, "context"))
+    )
     table = identifiers.dropped(batch, table, (*UNDERSTOOD, "title"))
     if options.match:
         from okm.importers.tables import title_matching
 
         table = title_matching.with_items(batch, table, _moments(batch, table))
-    table = prefixed_columns.take_items(batch, _with_item(batch, table), "" if options.match else options.prefix)
+    table = prefixed_columns.take_items(
+        batch, _without_itemless_rows(batch, table), "" if options.match else options.prefix
+    )
     add(batch, prefixed_columns.take_users(batch, table, options.user))
 
 
@@ -199,7 +203,7 @@ def _note_missing_times(table: Table) -> None:
 def _parties(
     batch: Batch, table: Table, users: list[str], items: list[str | None], services: list[str | None], prefix: str
 ) -> dict[str, Column]:
-    """Who it was, and the item or else the service. Each is looked up once."""
+    """The columns of the user, and of the item or else the service. Each id is looked up once."""
 
     def refuse(named: tuple[str | None, str | None], cause: str) -> InputError:
         return table.refuse(list(zip(items, services, strict=True)).index(named), cause)
@@ -226,7 +230,7 @@ def _parties(
 def _situations(
     batch: Batch, context: dict[str, Column], moments: list[Moment | None], users: list[str], live: Sense | None
 ) -> Column:
-    """Rows with the same context, weekday and hour share one. What is sensed is a row's own."""
+    """Each row's situation. Rows of a file with the same context, weekday and hour are worked out once."""
     clock = (moment and (moment.local.weekday(), moment.local.hour, moment.has_hour) for moment in moments)
     found: dict[object, tuple[Term, ...]] = {}
     cells: Column = []
@@ -243,7 +247,7 @@ def _situations(
 
 
 def _in_seconds(table: Table) -> Table:
-    """How long it was played, from milliseconds or from a clock's 1:02:03."""
+    """Convert the time played to seconds, from milliseconds or from the form 1:02:03."""
 
     def seconds(text: str) -> str | float:
         found = _CLOCKED.fullmatch(text)
@@ -256,8 +260,8 @@ def _in_seconds(table: Table) -> Table:
     return table.with_column("played_seconds", table.headers["played_seconds"], cells)
 
 
-def _with_item(batch: Batch, table: Table) -> Table:
-    """A podcast in a listening export names no track. With the service of all rows, it would count as choosing that."""
+def _without_itemless_rows(batch: Batch, table: Table) -> Table:
+    """Leave out rows with no item, such as podcasts in a music export. They would count as choices of --service."""
     made = {name.strip().lower() for name in batch.options.set}
     if "item" not in table.columns or not (batch.options.service or "service" in made):
         return table
@@ -269,7 +273,7 @@ def _with_item(batch: Batch, table: Table) -> Table:
     return table.only([row for row, is_named in enumerate(named) if is_named])
 
 
-def _played(table: Table) -> Table:
+def _without_unplayed_rows(table: Table) -> Table:
     """A library's export lists what was never played too. Such a row is an event only if it gives an opinion."""
     counts = table.numbers("count")
     if 0 not in counts:

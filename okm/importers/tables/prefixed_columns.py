@@ -1,4 +1,4 @@
-"""Columns such as item.artist and user.gender, which describe whom a row names and not the row itself."""
+"""Columns such as item.artist and user.gender, which describe a row's item or user, and not the event."""
 
 from collections.abc import Sequence
 
@@ -10,15 +10,15 @@ from okm.tables.column_names import column_name
 from okm.tables.table import DROPPED
 
 _OWNERS = {"item": (items, "descriptor"), "user": (users, "profile")}
-_SEVERAL = ("activity", "group", "knows")
+_MANY_VALUED = ("activity", "group", "knows")
 
 
 def take(batch: Batch, table: Table, owner: str, ids: Sequence[str | None]) -> Table:
     """Describe each row's item or user, and give the table without those columns. An empty cell removes nothing."""
     importer, family = _OWNERS[owner]
     known = frozenset([*importer.UNDERSTOOD, *importer.ALIASES, *batch.keys(family)])
-    facets = [column for column in table.columns if column.startswith(owner + ".")]
-    for column in facets:
+    prefixed = [column for column in table.columns if column.startswith(owner + ".")]
+    for column in prefixed:
         name = column_name(column.removeprefix(owner + "."), known)
         name = importer.ALIASES.get(name, name)
         header, cells = table.headers[column], table.cells(column)
@@ -27,15 +27,15 @@ def take(batch: Batch, table: Table, owner: str, ids: Sequence[str | None]) -> T
             remedy = f"--map '{header}={owner if name == 'id' else name}', or drop it with --map '{header}=-'"
             raise InputError(f"{table.name}: {header!r} cannot describe the {owner}; name it with {remedy}")
         known_cells = alone.joined(name) if name == "title" else alone.texts(name)
-        said = {(id, cells[row]): row for row, id in enumerate(ids) if id and known_cells[row]}
-        rows = sorted(said.values())
-        if name in importer.UNDERSTOOD and name not in _SEVERAL:
+        last_rows = {(id, cells[row]): row for row, id in enumerate(ids) if id and known_cells[row]}
+        rows = sorted(last_rows.values())
+        if name in importer.UNDERSTOOD and name not in _MANY_VALUED:
             rows = sorted({ids[row]: row for row in rows}.values())
-            if len(rows) < len(said):
+            if len(rows) < len(last_rows):
                 table.note(f"{table.name}: rows disagree on the {name} of one {owner}, and the last one holds")
         importer.describe(batch, alone.only(rows), [batch.individual(owner, ids[row] or "") for row in rows])
         batch.report.roles[header] = f"the {owner}'s {name}"
-    return table.renamed(dict.fromkeys(facets, DROPPED))
+    return table.renamed(dict.fromkeys(prefixed, DROPPED))
 
 
 def take_users(batch: Batch, table: Table, default: str | None) -> Table:

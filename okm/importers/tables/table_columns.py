@@ -8,7 +8,7 @@ from pathlib import Path
 from okm.errors import InputError, nearest
 from okm.importers import similar_names
 from okm.importers.batch import Batch
-from okm.importers.tables.column_mapping import fitted, named_in
+from okm.importers.tables.column_mapping import mapped_table, named_in
 from okm.knowledge.context_facts import Moment, column_values, moment_of, number_literal
 from okm.rdf.columnar import Column
 from okm.rdf.terms import Fact, Literal, Term
@@ -26,7 +26,7 @@ _OTHER_REMEDIES = {
 
 
 def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: Mapping[str, str], family: str) -> Table:
-    """`family` is that of the fields which its other columns are."""
+    """Read a file and map its columns. Those that are not `understood` are fields of the `family`, such as context."""
     options, report, events = batch.options, batch.report, "action" in understood
     if options.match and not events:
         raise InputError(f"--match is for events; leave it out for {report.kind}")
@@ -46,7 +46,7 @@ def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: M
     in_ms = [name for name in options.map if aliases.get(read := column_name(name, known), read) == "played_ms"]
     if wrong := [name for name in in_ms if column_name(options.map[name], known) == "played_seconds"]:
         options = replace(options, map={**options.map, **dict.fromkeys(wrong, "played_ms")})
-    table = fitted(reported(batch, source), options, understood, aliases, events=events)
+    table = mapped_table(reported(batch, source), options, understood, aliases, events=events)
     report.rows += len(table)
     for header in source.headers.values():
         made = (column for column, said in table.headers.items() if f"{{{header}}}".lower() in said.lower())
@@ -57,7 +57,7 @@ def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: M
 
 
 def reported(batch: Batch, table: Table) -> Table:
-    """The table's notes go to the report, and so will those that reading its columns adds."""
+    """Send the table's notes to the report, including those that are added later."""
     batch.report.notes += table.notes
     table.notes = batch.report.notes
     return table
@@ -146,7 +146,7 @@ def note_zone(batch: Batch, used: bool) -> None:
 def field_columns(
     batch: Batch, table: Table, columns: Sequence[str], family: str, role: str, *, sets: bool = False
 ) -> dict[str, Column]:
-    """The values of columns that are fields, by each one's property. A field is declared when first seen."""
+    """Read columns as fields, and return their values by property. A new field is declared."""
     found = {}
     for column in columns:
         batch.report.roles[table.headers[column]] = role

@@ -73,7 +73,7 @@ def _some(counts: Counter[str]) -> str:
     return ", ".join(repr(title) for title, _ in counts.most_common(_SHOWN)) + more
 
 
-def _plain(title: str) -> str:
+def _normalised(title: str) -> str:
     """Without case, accents, punctuation or season, and with "Matrix, The" in its spoken order."""
     year = _YEAR.search(title)
     spoken = _ARTICLE_LAST.sub(r"\2 \1", _SEASON.sub("", _YEAR.sub("", title))).replace("&", " and ")
@@ -106,15 +106,15 @@ class _Titles:
                 for tier, key in set(self._keys(code)):
                     self._tiers[tier].setdefault(key, []).append(code)
                 for series in self._names(code, "series"):
-                    self._episodes.setdefault(_plain(series), []).append(code)
+                    self._episodes.setdefault(_normalised(series), []).append(code)
 
     def items(self, title: str, service: str | None, moment: Moment | None) -> list[str]:
         """The ids that a row may mean."""
         if (title, service) not in self._found:
             self._found[title, service] = self._candidates(title, service)
         codes, named = self._found[title, service]
-        of_series = not named or _plain(title) in self._episodes
-        if named and len(codes) == 1 and not (of_series and self._is_instalment(codes[0])):
+        of_series = not named or _normalised(title) in self._episodes
+        if named and len(codes) == 1 and not (of_series and self._shares_its_title(codes[0])):
             return [self._catalogue.ids[codes[0]]]
         if codes and named and moment:
             start = moment.local.timestamp()
@@ -127,18 +127,18 @@ class _Titles:
 
     def _keys(self, code: int) -> Iterator[tuple[int, str]]:
         for series in self._names(code, "series"):
-            yield 3, _plain(series)
+            yield 3, _normalised(series)
         if not (title := self._catalogue.titles[code]):
             return
-        yield from ((0, title), (1, _plain(title)), (2, _plain(_YEAR.sub("", title))))
-        yield from ((1, _plain(f"{title} ({year})")) for year in self._names(code, "year"))
-        yield from ((1, _plain(f"{series} {title}")) for series in self._names(code, "series"))
+        yield from ((0, title), (1, _normalised(title)), (2, _normalised(_YEAR.sub("", title))))
+        yield from ((1, _normalised(f"{title} ({year})")) for year in self._names(code, "year"))
+        yield from ((1, _normalised(f"{series} {title}")) for series in self._names(code, "series"))
         if episode := self._broadcasts.episode_title(code):
-            yield from ((1, _plain(f"{title} {episode}")), (3, _plain(episode)))
+            yield from ((1, _normalised(f"{title} {episode}")), (3, _normalised(episode)))
 
     def _candidates(self, title: str, service: str | None) -> tuple[list[int], bool]:
         """The items that have a title; or else, with False, those of the series that it starts with."""
-        plain, yearless = _plain(title), _plain(_YEAR.sub("", title))
+        plain, yearless = _normalised(title), _normalised(_YEAR.sub("", title))
 
         def offered(codes: Sequence[int]) -> list[int]:
             services = [self._services.ids.get(int(self._catalogue.service[code])) for code in codes]
@@ -149,18 +149,18 @@ class _Titles:
             if found := offered(codes or ()):
                 return found, True
         starts = [title[: mark.start()] for mark in _PARTS.finditer(title)]
-        episodes = (offered(self._episodes.get(_plain(start), ())) for start in reversed(starts))
+        episodes = (offered(self._episodes.get(_normalised(start), ())) for start in reversed(starts))
         return next(filter(None, episodes), []), False
 
     def _names(self, code: int, key: str) -> list[str]:
         facts = self._facts.get(code, ())
         return [self._batch.values.name(value) for field, value in facts if field == self._fields.get(key)]
 
-    def _is_instalment(self, code: int) -> bool:
-        """Its title is that of other episodes too, though the catalogue may hold no other."""
+    def _shares_its_title(self, code: int) -> bool:
+        """Whether other episodes probably have the same title, even if the catalogue holds only this one."""
         topical = not self._topical.isdisjoint(value for _, value in self._facts.get(code, ()))
         title = self._catalogue.titles[code] or ""
-        renamed = _plain(title) not in map(_plain, self._names(code, "series"))
+        renamed = _normalised(title) not in map(_normalised, self._names(code, "series"))
         return topical or renamed or bool(self._broadcasts.episode_title(code))
 
     @cached_property
@@ -168,7 +168,7 @@ class _Titles:
         return Genres(self._batch.knowledge).topical
 
     def _stand_in(self, codes: list[int]) -> str | None:
-        """If these are of one series, an item that has what all of them have."""
+        """If these items are episodes of one series, the id of a placeholder item with the facts that they share."""
         if (key := tuple(codes)) in self._stand_ins:
             return self._stand_ins[key]
         batch = self._batch
