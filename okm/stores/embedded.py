@@ -22,8 +22,9 @@ from okm.stores.quads import bulk_load, chunks, data_block, data_blocks, nquads
 
 # From this many quads, copying the store and bulk loading beats a transaction (four times at 400,000).
 BULK_QUADS = 20_000
-# The write-ahead log is emptied after this many quads, which bounds its size and the next open after a crash.
-_FLUSH_QUADS = 100_000
+# The store is flushed after this many quads. That bounds RocksDB's write buffers, which take about 0.8 kB of memory a
+# quad, and the write-ahead log, which the next open after a crash must read.
+_FLUSH_QUADS = 50_000
 # What a quad takes in that log, over all the indexes, with room to spare.
 _QUAD_BYTES = 1_000
 # Rewriting this many quads takes as long as looking up and deleting one event.
