@@ -17,9 +17,9 @@ from okm.rdf.layout import SYSTEM
 from okm.rdf.terms import Literal, Quad, Term, Triple, integer, is_blank, text_of, written
 from okm.rdf.vocabulary import ONTOLOGY, OWL, short
 from okm.writing.ontology_files import EXPORT_MARK, VERSION_INFO, is_export_mark
-from okm.writing.versions import Version, triples_at, versions
+from okm.writing.versions import Version, triples_at, versions, versions_made_by
 
-_MADE_VERSION = LOG + "madeVersion"
+_APPLIED_IN = LOG + "appliedInCommit"
 # A hash of an individual's property, and one of its values.
 Hashes = dict[str, str]
 
@@ -56,15 +56,16 @@ class Download:
         """The exported individuals, each with the hashes from its mark."""
 
     def record_of_applying(self) -> set[Quad]:
-        """Notes that this file makes the next version, for when it is edited further and applied again."""
-        return {(self._file, _MADE_VERSION, integer(len(self._history) + 1), SYSTEM)} if self._file else set()
+        """Notes that the next commit applies this file, for when it is edited further and applied again."""
+        return {(self._file, _APPLIED_IN, integer(self._knowledge.head.sequence + 1), SYSTEM)} if self._file else set()
 
     def _exported_ontology(self) -> frozenset[Triple]:
         """The exported version, brought up to date wherever an earlier save of this same file changed it."""
         stored = self._knowledge.ontology.triples
         if self.version is None or self._file is None:
             return stored
-        made = {int(text_of(n)) for _, n in self._knowledge.reader.values_of([self._file], _MADE_VERSION, [SYSTEM])}
+        commits = self._knowledge.reader.values_of([self._file], _APPLIED_IN, [SYSTEM])
+        made = versions_made_by(self._knowledge, {int(text_of(commit)) for _, commit in commits})
         touched = {triple for one in self._history if one.number in made for triple in one.added | one.removed}
         return frozenset(triples_at(stored, self._history, self.version) - touched | (stored & touched))
 

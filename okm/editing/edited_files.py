@@ -78,8 +78,7 @@ def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool
     change = batch.change
     change.message = f"{'add' if add else 'apply'} {path.name}"
     notes = [*document.notes, *replace_ontology(knowledge, change, wanted)]
-    if wanted - columns != stored:
-        change.system_add |= download.record_of_applying()
+    change.system_add |= download.record_of_applying()
     rdf.add_individuals(batch, path.name, data, Facts(wanted), {})
     if not add:
         change.retracted |= individuals.retracted

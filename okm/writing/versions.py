@@ -1,6 +1,6 @@
 """Every change to the ontology is kept in the system graph, as the triples that it removed and added."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import pyoxigraph as ox
@@ -33,6 +33,12 @@ def versions(knowledge: Knowledge) -> list[Version]:
         edit = unpacked(facts["removed"]), unpacked(facts["added"])
         found.append(Version(number, facts.get("time", ""), facts.get("message", ""), *edit))
     return found
+
+
+def versions_made_by(knowledge: Knowledge, commits: Collection[int]) -> set[int]:
+    """The numbers of the versions that these commits made. A commit that left the ontology alone made none."""
+    made = sorted(int(text_of(quad[2])) for quad in knowledge.reader.rule_facts([VERSION_OF_COMMIT], [SYSTEM]))
+    return {number for number, commit in enumerate(made, 1) if commit in commits}
 
 
 def triples_at(current: Iterable[Triple], history: list[Version], number: int) -> set[Triple]:

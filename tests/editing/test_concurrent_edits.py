@@ -104,11 +104,13 @@ def test_an_old_export_does_not_bring_back_a_rule_about_an_erased_user(engine, l
 
 
 def test_an_editor_removes_a_fact_of_an_individual(engine, load, apply):
-    load("users", "id,name,birth_year\nada,Ada,1980")
+    load("users", "id,name,birth_year,job\nada,Ada,1980,cook")
     export = engine.export_ontology(individuals=True)
     load("users", "id,name\nada,Adah")
     review = apply(export, "okm.ttl", replace={"okm:birthYear 1980": "okm:id 'ada'"})
     assert (review.removed, review.added) == (["user:ada okm:birthYear 1980"], [])
+    load("rdf", blocking("park"))  # the next version, which that file did not make
+    assert not apply(export, "okm.ttl", replace={"okm:birthYear 1980": "okm:id 'ada'"}).changes
 
 
 def test_apply_does_no_more_than_its_check_showed(engine, load, tmp_path):
