@@ -42,7 +42,7 @@ def make_passwords(workspace: Path) -> None:
 
 
 def write_privately(path: Path, text: str) -> None:
-    """Whole or not at all, and never readable by another account."""
+    """Write a file whole or not at all, so that no other account can ever read it."""
     draft = path.with_name(path.name + ".new")
     with open(draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(text)

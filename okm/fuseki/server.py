@@ -31,7 +31,7 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Fuseki:
-    """It can be started again after `stop` or `kill`, on the same port. As a context manager it starts and stops."""
+    """Runs Fuseki, also as a context manager. After `stop` or `kill` it can be started again, on the same port."""
 
     def __init__(
         self,
@@ -72,10 +72,10 @@ class Fuseki:
         self.stop()
 
     def start(self) -> None:
-        """Returns once it answers."""
+        """Start Fuseki, and return once it answers."""
         java = find_java()
         jar = find_jar(java)
-        self._hold()
+        self._lock_folder()
         try:
             self.port = self._free_port()
             self._write_accounts()
@@ -98,9 +98,9 @@ class Fuseki:
             raise
 
     def wait(self) -> None:
-        """For as long as it runs. Its ending is a failure, unless it was asked to."""
+        """Wait until Fuseki ends. That is an error, unless it was ended by SIGTERM."""
         if self._process and (status := self._process.wait()) != 128 + signal.SIGTERM:
-            raise WorkspaceError(f"Fuseki ended with status {status}{self._complaint()}")
+            raise WorkspaceError(f"Fuseki ended with status {status}{self._last_log_line()}")
 
     def stop(self) -> None:
         try:
@@ -113,14 +113,14 @@ class Fuseki:
             self.kill()
 
     def kill(self) -> None:
-        """As in a crash. TDB2 keeps each update that it has acknowledged."""
+        """End Fuseki at once, as in a crash. TDB2 keeps each update that it has acknowledged."""
         if self._process:
             self._process.kill()
             self._process.wait()
             self._process = None
         self._lock.release(force=True)
 
-    def _hold(self) -> None:
+    def _lock_folder(self) -> None:
         try:
             if self._process:
                 raise Timeout(self._lock.lock_file)
@@ -168,11 +168,11 @@ class Fuseki:
 
     def _await_answer(self, process: "subprocess.Popen[bytes]") -> None:
         deadline = time.monotonic() + _START_SECONDS
-        while not (status := self._status_for_a_stranger()):
+        while not (status := self._status_without_login()):
             if process.poll() is not None:
-                raise WorkspaceError(f"Fuseki could not start{self._complaint()}")
+                raise WorkspaceError(f"Fuseki could not start{self._last_log_line()}")
             if time.monotonic() > deadline:
-                raise WorkspaceError(f"Fuseki gave no answer in {_START_SECONDS} s{self._complaint()}")
+                raise WorkspaceError(f"Fuseki gave no answer in {_START_SECONDS} s{self._last_log_line()}")
             time.sleep(0.05)
         if status != 401:
             raise WorkspaceError(
@@ -180,7 +180,7 @@ class Fuseki:
                 "unset FUSEKI_HOME to run the version that okm is tested with"
             )
 
-    def _status_for_a_stranger(self) -> int | None:
+    def _status_without_login(self) -> int | None:
         try:
             with closing(HTTPConnection(_LOOPBACK, self.port, timeout=10)) as connection:
                 connection.request("GET", "/okm/update")
@@ -188,7 +188,7 @@ class Fuseki:
         except (OSError, HTTPException):
             return None
 
-    def _complaint(self) -> str:
+    def _last_log_line(self) -> str:
         lines = self.log.read_text(errors="replace").splitlines()
         said = [line for line in lines if line.strip() and not line.startswith(("\t", "Picked up", "WARNING"))]
         return (f": {said[-1][:500]}" if said else "") + f"; see {self.log}"
@@ -201,7 +201,7 @@ def _check_password(password: str, place: object, remedy: str) -> None:
 
 
 def _ending_with_parent() -> Callable[[], object] | None:
-    """Else a Fuseki whose okm was killed would keep the port and the database.
+    """Have Linux kill Fuseki when okm ends, or a Fuseki whose okm was killed would keep the port and the database.
 
     Linux signals when the thread that started a process ends, so only the main thread may ask for this.
     """

@@ -1,4 +1,6 @@
-"""Fuseki's TDB2 copies what a transaction touches and frees nothing, not even erased text, until it is compacted.
+"""Has Fuseki compact its database, and decides when.
+
+TDB2 copies each page that a transaction touches, and frees nothing, not even erased text, until it is compacted.
 
 A query that runs just as Fuseki 6.2 changes over to the compacted copy keeps the old copy open for ever. So a
 compaction is announced, and meanwhile okms send an empty update before each query. Updates wait for the change-over,
@@ -15,20 +17,20 @@ from urllib.parse import urlsplit
 from okm.errors import StoreAwayError, WorkspaceError
 from okm.rdf.terms import text_of
 from okm.sharing import patches
-from okm.sharing.state import PREFIX, UPKEEP, State, shared
+from okm.sharing.server_state import PREFIX, UPKEEP, ServerState, in_sharing_graph
 from okm.stores.sparql_server import ServerStore
 
 # A small commit leaves about 1 MB of waste, which is the room that this many quads take in a compacted database.
 _QUADS_A_COMMIT = 2_400
 _PAUSE_SECONDS = 0.2
-# Longer than the other okms take to see an announcement.
+# The other okms poll more often than this, so by then they have seen the announcement.
 _NOTICE_SECONDS = 0.5
-# One that has not ended after this many pauses in which it held up no update never will.
+# A running compaction holds up updates. One that lets this many through, and still has not ended, is stuck.
 _PAUSES = 50
 _LONGEST_SECONDS = 86_400
 
 
-def is_due(state: State, after_commits: float) -> bool:
+def is_due(state: ServerState, after_commits: float) -> bool:
     """Whether the waste has used up its room. All sizes are counted in commits' worth of waste.
 
     The disk must hold the waste and two copies of the data, the old and the compacted one. `after_commits` is the room
@@ -40,16 +42,16 @@ def is_due(state: State, after_commits: float) -> bool:
     return "compactionDue" in state.upkeep or waste >= max(after_commits - copies, copies)
 
 
-def compact(store: ServerStore, state: State) -> bool:
-    """The caller holds the lease. False if the server offers okm no compaction."""
+def compact(store: ServerStore, state: ServerState) -> bool:
+    """Prune old patches and compact. The caller holds the lease. It gives False if the server offers no compaction."""
     patches.prune(store, state.position)
-    store.endpoint.update(f"{PREFIX} INSERT DATA {{ {shared(f'<{UPKEEP}> :compactionDue true')} }}")
+    store.endpoint.update(f"{PREFIX} INSERT DATA {{ {in_sharing_graph(f'<{UPKEEP}> :compactionDue true')} }}")
     time.sleep(_NOTICE_SECONDS)
     outcome = _run(store)
     quads = _count_quads(store, state) if outcome == "done" else 0
     facts = f"<{UPKEEP}> :compactedAt {state.position.sequence} ; :compactedQuads {quads}"
-    old = shared(f"<{UPKEEP}> ?p ?o")
-    store.endpoint.update(f"{PREFIX} DELETE {{ {old} }} INSERT {{ {shared(facts)} }} WHERE {{ OPTIONAL {{ {old} }} }}")
+    old, new = in_sharing_graph(f"<{UPKEEP}> ?p ?o"), in_sharing_graph(facts)
+    store.endpoint.update(f"{PREFIX} DELETE {{ {old} }} INSERT {{ {new} }} WHERE {{ OPTIONAL {{ {old} }} }}")
     if outcome == "stuck":
         raise WorkspaceError(
             f"the store {store.endpoint.address} has not let go of its copy from before the compaction; "
@@ -58,7 +60,7 @@ def compact(store: ServerStore, state: State) -> bool:
     return outcome == "done"
 
 
-def _count_quads(store: ServerStore, state: State) -> int:
+def _count_quads(store: ServerStore, state: ServerState) -> int:
     with suppress(StoreAwayError):
         return int(text_of(store.select("SELECT (COUNT(*) AS ?quads) WHERE { GRAPH ?g { ?s ?p ?o } }")[0][0]))
     # The count took too long.

@@ -9,11 +9,11 @@ import numpy as np
 import pyoxigraph as ox
 from numpy.typing import NDArray
 
-from okm.sharing.graph_download import Download, lines_of
+from okm.sharing.graph_download import Download, normalised_nquads
 from okm.sharing.patches import Patches
-from okm.sharing.state import Position, look
+from okm.sharing.server_state import Position, read_state
+from okm.stores.changesets import graph_blocks
 from okm.stores.disk import on_disk
-from okm.stores.parts import blocks
 from okm.stores.sparql_server import ServerStore
 
 Hashes = NDArray[np.int64]
@@ -30,10 +30,13 @@ def is_edited(store: ServerStore, graph: str, properties: Sequence[str], copy: P
         file.seek(0)
         held = np.fromiter((hash(line[: -len(b" .\n")]) for line in file), np.int64)
     differences = np.setxor1d(served, held)
-    if len(differences) and (now := look(store).position) != position:
+    if len(differences) and (now := read_state(store).position) != position:
         if not (patches := Patches(store, position, now)):
             return None
-        written = (lines_of(blocks({graph: side[graph]})) for part in patches for side in part if graph in side)
+        # What okm's own commits have changed since the copy was made is no direct edit.
+        written = (
+            normalised_nquads(graph_blocks({graph: side[graph]})) for part in patches for side in part if graph in side
+        )
         differences = np.setdiff1d(differences, _hashes_of_quads(graph, written))
     return bool(len(differences))
 
@@ -48,7 +51,7 @@ def _dump(copy: Path, graph: ox.NamedNode, properties: Sequence[str], file: IO[b
 
 
 def _hashes_of_quads(graph: str, chunks: Iterable[bytes]) -> Hashes:
-    """Of their triples. Eight bytes for each is all that stays in memory."""
+    """A hash of each triple in some N-Quads, so that eight bytes a triple is all that stays in memory."""
     end = f" <{graph}> .\n".encode()
     hashes = [np.fromiter(map(hash, chunk.split(end)[:-1]), np.int64) for chunk in chunks]
     return np.concatenate([np.empty(0, np.int64), *hashes])

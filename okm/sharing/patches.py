@@ -11,8 +11,8 @@ from typing import NamedTuple
 from okm.knowledge.log import LOG
 from okm.rdf.layout import SHARING
 from okm.rdf.terms import Literal, Quad, text_of
-from okm.sharing.state import PREFIX, Position, shared
-from okm.stores.parts import PART_QUADS, Part
+from okm.sharing.server_state import PREFIX, Position, in_sharing_graph
+from okm.stores.changesets import CHANGESET_QUADS, Changeset
 from okm.stores.sparql_server import ServerStore
 
 # An okm that is further behind than this many commits downloads the graphs again.
@@ -42,16 +42,16 @@ class Patches:
 
     @property
     def are_large(self) -> bool:
-        return sum(patch.quads for patch in self._patches) >= PART_QUADS
+        return sum(patch.quads for patch in self._patches) >= CHANGESET_QUADS
 
-    def __iter__(self) -> Iterator[Part]:
+    def __iter__(self) -> Iterator[Changeset]:
         for patch in self._patches:
             for number in range(patch.parts):
-                yield Part.unpacked(patch.inline or self._fetch(patch, number))
+                yield Changeset.unpacked(patch.inline or self._fetch(patch, number))
 
     def _find(self, start: Position, end: Position) -> list[Patch]:
         numbers = " ".join(map(str, range(start.sequence, end.sequence + 1)))
-        pattern = f"VALUES ?sequence {{ {numbers} }} {shared('?commit :after ?sequence ; :patch ?patch')}"
+        pattern = f"VALUES ?sequence {{ {numbers} }} {in_sharing_graph('?commit :after ?sequence ; :patch ?patch')}"
         found = []
         for commit, text in self._store.select(f"{PREFIX} SELECT ?commit ?patch WHERE {{ {pattern} }}"):
             position, *contents = json.loads(text_of(text))
@@ -63,7 +63,7 @@ class Patches:
         return found if found and found[0].start == start else []
 
     def _fetch(self, patch: Patch, number: int) -> str:
-        pattern = shared(f"<{patch.commit}/{number}> :packed ?packed")
+        pattern = in_sharing_graph(f"<{patch.commit}/{number}> :packed ?packed")
         if rows := self._store.select(f"{PREFIX} SELECT ?packed WHERE {{ {pattern} }}"):
             return text_of(rows[0][0])
         raise self._store.endpoint.unreadable("a patch was deleted while it was being read")
@@ -74,7 +74,7 @@ def patch_quad(patch: Patch) -> Quad:
     return patch.commit, LOG + "patch", Literal(text), SHARING
 
 
-def part_quads(commit: str, number: int, part: Part) -> list[Quad]:
+def part_quads(commit: str, number: int, part: Changeset) -> list[Quad]:
     """One part of a large patch."""
     iri = f"{commit}/{number}"
     return [(iri, LOG + "packed", Literal(part.packed()), SHARING), (iri, LOG + "partOf", commit, SHARING)]
@@ -82,17 +82,17 @@ def part_quads(commit: str, number: int, part: Part) -> list[Quad]:
 
 def every_patch() -> str:
     """A pattern for each ?s ?p ?o of all patches. It leaves the receipts, which their writers may be about to read."""
-    return f"{{ {_records(shared('?commit :receipt ?receipt'))} }} FILTER (?p NOT IN (:receipt, :after))"
+    return f"{{ {_records(in_sharing_graph('?commit :receipt ?receipt'))} }} FILTER (?p NOT IN (:receipt, :after))"
 
 
 def prune(store: ServerStore, position: Position) -> None:
     """Delete the records of all but the latest KEPT commits."""
     if position.sequence > KEPT:
-        old = f"{{ {shared('?commit :after ?sequence')} FILTER (?sequence < {position.sequence - KEPT}) }}"
-        store.endpoint.update(f"{PREFIX} DELETE {{ {shared('?s ?p ?o')} }} WHERE {{ {_records(old)} }}")
+        old = f"{{ {in_sharing_graph('?commit :after ?sequence')} FILTER (?sequence < {position.sequence - KEPT}) }}"
+        store.endpoint.update(f"{PREFIX} DELETE {{ {in_sharing_graph('?s ?p ?o')} }} WHERE {{ {_records(old)} }}")
 
 
 def _records(commits: str) -> str:
     """A pattern for each ?s ?p ?o of the record and the parts of each ?commit that the given pattern finds."""
-    record = f"{commits} {shared('?commit ?p ?o')} BIND (?commit AS ?s)"
-    return f"{{ {record} }} UNION {{ {commits} {shared('?s :partOf ?commit ; ?p ?o')} }}"
+    record = f"{commits} {in_sharing_graph('?commit ?p ?o')} BIND (?commit AS ?s)"
+    return f"{{ {record} }} UNION {{ {commits} {in_sharing_graph('?s :partOf ?commit ; ?p ?o')} }}"

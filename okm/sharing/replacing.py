@@ -13,10 +13,10 @@ from okm.settings import Settings
 from okm.sharing import compaction
 from okm.sharing.graph_download import own_graphs_on
 from okm.sharing.lease import Lease
-from okm.sharing.server_commits import Parcel
-from okm.sharing.state import State, require_unused
+from okm.sharing.server_commits import ServerCommit
+from okm.sharing.server_state import ServerState, require_unused
 from okm.stores.address import Address
-from okm.stores.parts import PART_QUADS, Part, by_graph, normal
+from okm.stores.changesets import CHANGESET_QUADS, Changeset, by_graph, normalised
 from okm.stores.protocol import Endpoint
 from okm.stores.quads import chunks
 from okm.stores.sparql_server import ServerStore
@@ -29,14 +29,14 @@ def replace_workspace(address: Address, settings: Settings, nquads: Path, *, rep
     store = ServerStore(Endpoint(address, settings.store_timeout_seconds))
     lease, done = Lease(store, settings.lock_wait_seconds), threading.Event()
 
-    def require_free(state: State) -> None:
+    def require_free(state: ServerState) -> None:
         if not replace and state.position.sequence > _UNUSED_COMMITS:
             raise InputError(f"the store {address} holds a workspace already; pass --replace, or name another store")
 
     def beat() -> None:
         while not done.wait(1):
             with suppress(WorkspaceError):
-                lease.beat()
+                lease.heartbeat()
 
     def leave() -> None:
         done.set()
@@ -45,19 +45,21 @@ def replace_workspace(address: Address, settings: Settings, nquads: Path, *, rep
                 lease.leave()
 
     with ExitStack() as held:
-        parcel = held.enter_context(closing(Parcel(store, nquads.parent)))
+        commit = held.enter_context(closing(ServerCommit(store, nquads.parent)))
         with nquads.open("rb") as lines:
-            for chunk in chunks(lines, PART_QUADS):
-                parcel.add_parts([Part({}, by_graph(normal(b"".join(chunk), ox.RdfFormat.N_QUADS)))], len(chunk))
+            for chunk in chunks(lines, CHANGESET_QUADS):
+                commit.add_changesets(
+                    [Changeset({}, by_graph(normalised(b"".join(chunk), ox.RdfFormat.N_QUADS)))], len(chunk)
+                )
         held.callback(leave)
         threading.Thread(target=beat, name="okm lease", daemon=True).start()
         start = lease.take(require_free).position
         if not replace:
             require_unused(store)
         for graph in (*PUBLISHED, SYSTEM, *own_graphs_on(store)):
-            parcel.clear(graph)
-        parcel.erases = True
-        state = parcel.send(start)
+            commit.clear(graph)
+        commit.erases = True
+        state = commit.send(start)
         try:
             compaction.compact(store, state)
         except WorkspaceError as error:

@@ -23,12 +23,12 @@ class Address:
 
 
 def shown(url: str) -> str:
-    """Without its parameters, among which a key may be."""
+    """The URL for a message. Its parameters are left out, since one may be a key."""
     return url.partition("?")[0]
 
 
 def store_named(url: str | None, folder: Path | None) -> str | None:
-    """The one given, or OKM_STORE's, or the workspace's own Fuseki. Given "", it is None: the embedded store."""
+    """The store's URL: the one given, else OKM_STORE, else the workspace's own Fuseki. None is the embedded store."""
     if url is not None or folder is None:
         return url or None
     return os.environ.get("OKM_STORE") or (None if (folder / "store").is_dir() else served_url(folder))

@@ -1,5 +1,6 @@
 """The SPARQL 1.1 Protocol, through SPARQLWrapper. Every failure becomes an error that says what to do."""
 
+import ssl
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ _OPENER = build_opener(_NoRedirects, ProxyHandler({}))
 
 
 class _Request(SPARQLWrapper):
-    """Its own `query` uses urllib's global opener, and rounds the time limit down to whole seconds."""
+    """SPARQLWrapper builds the request. Its own sending would follow redirects and round the time limit down."""
 
     def __init__(self, url: str, address: Address, kind: str, text: str, accept: str) -> None:
         super().__init__(shown(url), agent="okm")
@@ -88,7 +89,7 @@ class Endpoint:
             ) from None
 
     def await_writers(self, seconds: float | None = None) -> None:
-        """Return once the server would take an update. One that may not send any can only ask less often."""
+        """Wait until the server takes an empty update. An account that may not send updates just pauses."""
         try:
             self.update("INSERT DATA {}", seconds)
         except StoreRefusalError:
@@ -111,7 +112,7 @@ class Endpoint:
 
     @contextmanager
     def _exchange(self, request: _Request, seconds: float | None, method: str = POST) -> Iterator[HTTPResponse]:
-        """An HTTPError passes only if it is a refusal, which would come again."""
+        """A failure that may pass becomes a StoreAwayError. An HTTPError that gets through is a lasting refusal."""
         away, seconds = f"the store {self.address} is not answering", seconds or self.seconds
         try:
             with request.send(seconds, method) as response:
@@ -126,10 +127,11 @@ class Endpoint:
             raise NotSentError(f"{away} ({cause}); start it, as with `okm fuseki`, or try again") from None
         except TimeoutError:
             raise StoreAwayError(f"{away} after {seconds:g} s; try again, or raise store_timeout_seconds") from None
-        except (ConnectionError, HTTPException) as error:
+        except (ConnectionError, HTTPException, ssl.SSLError) as error:
             raise StoreAwayError(f"{away} (the connection broke: {type(error).__name__}); try again") from None
 
     def _said(self, error: HTTPError) -> str:
+        """The status and the first line of the server's explanation, without the password."""
         try:
             with error:
                 plain = error.headers.get_content_type() == "text/plain" and error.code not in (401, 403)

@@ -11,7 +11,7 @@ from okm.rdf.layout import PUBLISHED
 from okm.rdf.terms import Quad, from_oxigraph, triple_from_oxigraph
 from okm.rdf.vocabulary import PREFIXES
 from okm.stores import QueryResult, Solutions
-from okm.stores.parts import Part, blocks, turtle_by_graph
+from okm.stores.changesets import Changeset, graph_blocks, turtle_by_graph
 from okm.stores.protocol import Endpoint
 
 # A server that meets its time limit may already have sent status 200, and then just stops. JSON shows that.
@@ -46,7 +46,7 @@ class ServerStore:
             return found.serialize(format=ox.QueryResultsFormat.CSV) or b""
 
     def commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:
-        self.endpoint.update(edit(Part(turtle_by_graph(remove), turtle_by_graph(add))))
+        self.endpoint.update(edit(Changeset(turtle_by_graph(remove), turtle_by_graph(add))))
 
     def sync(self) -> None:
         """A server answers an update once it is safe."""
@@ -71,9 +71,9 @@ class ServerStore:
             raise self.endpoint.unreadable(error) from None
 
 
-def edit(part: Part, provided: str = "") -> str:
+def edit(part: Changeset, provided: str = "") -> str:
     """The update that removes and then adds, if the pattern that is `provided` matches."""
-    return f"DELETE {{ {blocks(part.removed)} }} INSERT {{ {blocks(part.added)} }} WHERE {{ {provided} }}"
+    return f"DELETE {{ {graph_blocks(part.removed)} }} INSERT {{ {graph_blocks(part.added)} }} WHERE {{ {provided} }}"
 
 
 def _rows(found: ox.QuerySolutions) -> list[Any]:

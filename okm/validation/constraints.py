@@ -40,13 +40,14 @@ ClassesOf = Callable[[str], frozenset[str]]
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """One property shape. Several properties are an alternative path."""
+    """One SHACL property shape. If it has several properties, they are an sh:alternativePath."""
 
     properties: tuple[str, ...]
     min_count: float
     max_count: float
     datatype: str | None
     kind: str | None
+    """The sh:class."""
     iri_only: bool
     lowest: float | None
     highest: float | None
@@ -100,7 +101,7 @@ class Constraint:
 
 
 def constraint_of(shapes: Facts, node: Term) -> Constraint | None:
-    """None for a property shape that says more than a Constraint can."""
+    """Read a property shape. It gives None if the shape says more than a Constraint can."""
     about = shapes.about(node)
     said = {key: values for key, values in about.items() if key not in DESCRIPTIVE}
     if not said.keys() <= {SH + name for name in _CHECKED} or any(len(values) > 1 for values in said.values()):

@@ -34,7 +34,8 @@ class Shapes:
     def __init__(self, triples: Iterable[Triple]) -> None:
         self.facts = facts = Facts(triples)
         self._by_class: dict[str, list[Constraint]] = {}
-        self._elaborate: set[str] = set()
+        self._complex: set[str] = set()
+        """The shapes that say more than a Constraint can, and so go to pyshacl."""
         targeted = {shape for target in _TARGETS for shape, _ in facts.pairs(target)}
         for shape in sorted(targeted | set(facts.of_type(SH + "NodeShape"))):
             constraints = [constraint_of(facts, node) for node in facts.objects(shape, SH + "property")]
@@ -43,7 +44,7 @@ class Shapes:
                 for kind in facts.objects(shape, SH + "targetClass"):
                     self._by_class.setdefault(text_of(kind), []).extend(filter(None, constraints))
             else:
-                self._elaborate.add(shape)
+                self._complex.add(shape)
         limited = (found for constraints in self._by_class.values() for found in constraints if found.max_count == 1)
         self.single_valued = {property for constraint in limited for property in constraint.properties}
         """The properties that some shape allows only one value."""
@@ -74,9 +75,10 @@ class Shapes:
         cohorts: Sequence[tuple[frozenset[str], Cohort]] = (),
         run: Callable[[Callable[[], list[Violation]]], list[Violation]] = call,
     ) -> Iterator[Violation]:
-        """`classes_of` includes superclasses, as do the classes of all who are in a cohort.
+        """Check some individuals, and some cohorts, each of which comes with the classes that its members share.
 
-        `everything` is called only if pyshacl is needed, and `run` then makes the call on pyshacl.
+        All sets of classes include the superclasses. Only if a shape needs pyshacl is `everything` called for the whole
+        graph, and `run` to make the call on pyshacl, which it may do in another process.
         """
         alike: dict[frozenset[str], list[str]] = {}
         for subject in individuals:
@@ -88,7 +90,7 @@ class Shapes:
             yield from self._violations(classes, cohort.subjects, cohort.column, classes_of)
         if self._needs_pyshacl([*alike, *(classes for classes, _ in cohorts)]):
             checked = {*individuals, *(subject for _, cohort in cohorts for subject in cohort.subjects)}
-            found = run(partial(violations_by_pyshacl, self._elaborate_shapes(), list(everything())))
+            found = run(partial(violations_by_pyshacl, self._shapes_for_pyshacl(), list(everything())))
             yield from (violation for violation in found if violation.subject in checked)
 
     def _violations(
@@ -107,11 +109,11 @@ class Shapes:
             shape in present  # a shape that is also a class targets its instances
             or not present.isdisjoint(self.facts.objects(shape, SH + "targetClass"))
             or (classes and self.facts.about(shape).keys() & _TARGETS[1:])
-            for shape in self._elaborate
+            for shape in self._complex
         )
 
-    def _elaborate_shapes(self) -> list[Triple]:
-        return [(s, p, o) for s, p, o in self.facts.triples if s in self._elaborate or p not in _TARGETS]
+    def _shapes_for_pyshacl(self) -> list[Triple]:
+        return [(s, p, o) for s, p, o in self.facts.triples if s in self._complex or p not in _TARGETS]
 
 
 def _column(individuals: Sequence[Properties], property: str) -> Cells:

@@ -1,4 +1,4 @@
-"""Health, metrics and the log. None of them holds a token, an id or a context: a request is known by its route."""
+"""Health, metrics and the log. They name a request only by its route, so they hold no token, id or context."""
 
 import json
 import logging
@@ -35,7 +35,7 @@ class JsonLines(logging.Formatter):
             **getattr(record, "fields", {}),
         }
         if record.exc_info and (error := record.exc_info[1]):
-            # Not its message, which may quote what the caller sent.
+            # The error's message is left out, since it may quote what the caller sent.
             frames = traceback.extract_tb(error.__traceback__)
             line |= {"error": type(error).__name__, "stack": [f"{at.filename}:{at.lineno} {at.name}" for at in frames]}
         return json.dumps(line)

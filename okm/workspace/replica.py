@@ -18,14 +18,13 @@ from okm.rdf.layout import PUBLISHED, SYSTEM, TOKEN_IRIS
 from okm.rdf.terms import Quad, text_of
 from okm.sharing.graph_download import Download, own_graphs_on
 from okm.sharing.patches import Patches
-from okm.sharing.state import Position, State, look
+from okm.sharing.server_state import Position, ServerState, read_state
 from okm.stores.address import Address
+from okm.stores.changesets import merged
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
-from okm.stores.parts import merged
 from okm.stores.protocol import Endpoint
 from okm.stores.sparql_server import ServerStore
-from okm.workspace.comparison_schedule import ComparisonSchedule
 from okm.workspace.copies import Workspace
 from okm.workspace.folders import COPIES, empty_idle_replicas, replica_folder, require_restored
 from okm.workspace.locking import WriterLock
@@ -38,19 +37,22 @@ _NEEDS_REFRESH = "needs-refresh"
 
 
 class Replica(Workspace):
-    """Every read is local. Whoever changes the replica holds the pen, and asks the server nothing within a turn."""
+    """The reading half of a workspace on a server store: every read is answered from a local copy.
+
+    Whoever changes the copy holds `write_lock`. Nobody waits for the server within a turn, as requests would stall.
+    """
 
     _home: Path
     _disk: EmbeddedStore
 
     def __init__(self, folder: Path | None, address: Address) -> None:
-        self._address, self._following = address, False
+        self._address = address
+        self._following = False
+        """True while commits come from the server, so that they are not sent back to it."""
         super().__init__(folder)
         self.store = ServerStore(Endpoint(address, self.settings.store_timeout_seconds))
-        self.pen = WriterLock(self._turns)
-        self._comparisons = ComparisonSchedule(self._home / "compared", self.settings.refresh_seconds)
-        self._has_downloaded = False
-        self.fault: WorkspaceError | None = None
+        self.write_lock = WriterLock(self._turns)
+        self.follow_error: WorkspaceError | None = None
         """Why the last attempt to follow the server failed."""
 
     @property
@@ -59,19 +61,19 @@ class Replica(Workspace):
 
     @property
     def stale(self) -> str | None:
-        return str(self.fault) if self.fault else None
+        return str(self.follow_error) if self.follow_error else None
 
     @property
     def position(self) -> Position:
         return Position.of(self._live.head)
 
-    def follow(self, state: State) -> None:
-        """Catch up with a state of the server, which may be out of date. The caller holds the pen."""
+    def follow(self, state: ServerState) -> None:
+        """Catch up with the server, as far as `state` or further. The caller holds the write lock."""
         if state.position == self.position:
             return
         if not (patches := Patches(self.store, self.position, state.position)):
             # The state may be from before this process's own last commit.
-            if (now := look(self.store).position) == self.position:
+            if (now := read_state(self.store).position) == self.position:
                 return
             if not now.sequence:
                 raise StoreAwayError(f"the store {self.server} has lost its workspace; restore a backup to it")
@@ -79,11 +81,11 @@ class Replica(Workspace):
                 self.download()
                 return
         if patches.are_large:
-            self._apply_aside(part.quads() for part in patches)
+            self._apply_in_new_generation(part.quads() for part in patches)
             return
         remove, add = merged(patches).quads()
         if {text_of(o) for _, p, o, _ in add if p == LOG + "touchedAll"}.issuperset(KINDS):
-            self._apply_aside([(remove, add)])
+            self._apply_in_new_generation([(remove, add)])
             return
         with self._turns.take(writes=True):
             self._apply(self._live, [(remove, add)])
@@ -94,7 +96,7 @@ class Replica(Workspace):
         return (self._home / _NEEDS_REFRESH).exists()
 
     def download(self) -> None:
-        """Replace the replica with the server's graphs, less any invalid direct edits. The caller holds the pen."""
+        """Replace the replica with the server's graphs, less invalid direct edits. The caller holds the write lock."""
         with self._downloaded(Download(self.store, self._home), self._generation(empty=True)) as staged:
             try:
                 found_edits = bool(staged.head.sequence) and take_up_locally(staged, self._before_edits(staged))
@@ -131,8 +133,8 @@ class Replica(Workspace):
             self._held, self._provisional = held.pop_all(), False
         return True
 
-    def _apply_aside(self, commits: Iterable[tuple[Collection[Quad], Collection[Quad]]]) -> None:
-        """Requests go on while the caches are built anew."""
+    def _apply_in_new_generation(self, commits: Iterable[tuple[Collection[Quad], Collection[Quad]]]) -> None:
+        """For commits that rebuild the caches. Requests go on meanwhile, on the old generation."""
         with self._generation() as (staged, _):
             self._apply(staged, commits)
 
@@ -154,7 +156,7 @@ class Replica(Workspace):
     def _downloaded(
         self, download: Download, generation: AbstractContextManager[tuple[Knowledge, EmbeddedStore]]
     ) -> Iterator[Knowledge]:
-        """It may follow an erasure, so all that was kept of the old replica is let go."""
+        """Fill an empty generation with the server's graphs. It becomes the replica on leaving."""
         started = time.time()
         with generation as (staged, successor):
             witness, successor.witness = successor.witness, None
@@ -166,24 +168,26 @@ class Replica(Workspace):
             staged.advance(staged.log.head(), Touched.everything())
             successor.witness = witness
             yield staged
-        self._has_downloaded = True
-        self._comparisons.downloaded(started)
-        self._let_go()
+        self._after_download(started)
 
-    def _let_go(self) -> None:
+    def _after_download(self, started: float) -> None:
+        self._drop_old_copies()
+
+    def _drop_old_copies(self) -> None:
+        """A download may follow an erasure, so nothing may be kept of the replica from before it."""
         for let_go in self.after_erasure:
             let_go(None)
         if self.folder:
             empty_idle_replicas(self.folder)
 
     def _fetch(self, download: Download, path: Path) -> Patches:
-        """It gives the patches that were written meanwhile."""
+        """Write the server's graphs to a file, and return the patches of the commits that were made meanwhile."""
         for _ in range(_DOWNLOADS):
-            start = look(self.store).position
+            start = read_state(self.store).position
             with on_disk(path), path.open("wb") as file:
                 for graph in (SYSTEM, *PUBLISHED, *own_graphs_on(self.store)) if start.sequence else ():
                     file.writelines(download.lines(graph))
-            end = look(self.store).position
+            end = read_state(self.store).position
             if (patches := Patches(self.store, start, end)) or start == end:
                 return patches
         raise StoreAwayError(f"the store {self.server} was rewritten each time that it was being read; try again")

@@ -13,7 +13,7 @@ from okm.rdf.layout import ONTOLOGY_STATED
 from okm.rdf.terms import Quad, Triple, text_of
 from okm.rdf.vocabulary import short
 from okm.reasoning.stored_rules import stored_program
-from okm.stores.parts import Part, turtle_by_graph
+from okm.stores.changesets import Changeset, turtle_by_graph
 from okm.writing.change import Change
 from okm.writing.gate import Gate
 from okm.writing.set_aside import new_record
@@ -110,7 +110,7 @@ def _store(knowledge: Knowledge, remove: set[Triple], add: set[Triple]) -> None:
 
 
 def _as_stored(triples: set[Triple]) -> set[Triple]:
-    return {quad[:3] for quad in Part({}, turtle_by_graph(_quads(triples))).quads()[1]}
+    return {quad[:3] for quad in Changeset({}, turtle_by_graph(_quads(triples))).quads()[1]}
 
 
 def _quads(triples: set[Triple]) -> list[Quad]:

@@ -36,8 +36,7 @@ _MOST_REPAIRS = 4
 class Checked(NamedTuple):
     refresh: Change
     """Written through the gate, it infers and learns again, and gives an edited ontology a version."""
-    found_edits: bool
-    """Whether anything was invalid or the ontology was edited. Valid edits of individuals cannot be seen here."""
+    has_set_aside: bool
 
 
 def set_aside_invalid(knowledge: Knowledge, previous: Reader | None) -> Checked:
@@ -56,12 +55,13 @@ def set_aside_invalid(knowledge: Knowledge, previous: Reader | None) -> Checked:
         change.system_add = version_quads(knowledge.head.sequence + 1, recorded - ontology, ontology - recorded)
         if recorded - ontology:
             change.classified = ()  # HermiT's conclusions may rest on a removed axiom
-    return Checked(change, bool(records) or ontology != recorded)
+    return Checked(change, bool(records))
 
 
 def take_up_locally(knowledge: Knowledge, previous: Reader | None) -> bool:
     """Do a refresh's work on a private copy, without a commit. It tells whether the server needs a refresh too."""
     change, found_edits = set_aside_invalid(knowledge, previous)
+    found_edits |= bool(change.system_add)  # the version of an edited ontology
     inferred = Gate(knowledge).plan(change).inferred
     found_edits |= _store_if_any(knowledge, inferred.remove, inferred.add)
     if knowledge.head.learned:

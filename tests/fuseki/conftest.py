@@ -5,8 +5,8 @@ import pytest
 import okm
 from okm.knowledge.client_graphs import own_graphs
 from okm.rdf.layout import PUBLISHED, SYSTEM
-from okm.sharing.graph_download import Download, lines_of
-from okm.sharing.state import look
+from okm.sharing.graph_download import Download, normalised_nquads
+from okm.sharing.server_state import read_state
 from okm.stores.quads import data_block
 from tests.fuseki import servers
 
@@ -44,7 +44,7 @@ def facts(engine):
     with engine.workspace.turn() as knowledge:
         graphs = (SYSTEM, *PUBLISHED, *own_graphs(knowledge))
         quads = [(*triple, graph) for graph in graphs for triple in knowledge.reader.triples(graph)]
-    return set(lines_of(data_block(quads)).splitlines())
+    return set(normalised_nquads(data_block(quads)).splitlines())
 
 
 def require_alike(*engines):
@@ -52,7 +52,7 @@ def require_alike(*engines):
     store = engines[0].workspace.store
 
     def quiet():
-        state = look(store)
+        state = read_state(store)
         return not state.queue and all(engine.workspace.position == state.position for engine in engines)
 
     servers.eventually(quiet)

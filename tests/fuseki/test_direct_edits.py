@@ -4,6 +4,8 @@ import zipfile
 
 import pytest
 
+from okm import WorkspaceError
+from okm.sharing.graph_download import Download
 from okm.sparql import with_prefixes
 from okm.web import create_app
 from tests.conftest import ids, rows
@@ -90,6 +92,7 @@ def test_invalid_edits_are_set_aside_and_reported_and_the_rest_is_taken_up(famil
 def test_a_command_and_a_backup_see_edits_though_no_server_runs(family, join, edit, tmp_path):
     family("one").close()
     edit("catalogue", "item:western", "okm:minimumAge", "18")
+    edit("catalogue", "item:western", "rdfs:seeAlso", "<http://example.org/100%>")  # Fuseki lets the bad IRI in
     engine = join("one")
     assert offered(engine, "kid") == ["cartoon", "news", "quiz"]
 
@@ -116,7 +119,7 @@ def test_an_edit_that_arrives_with_a_download_is_inferred_from(join, server, edi
 def test_a_write_replaces_a_direct_edit_of_the_same_value(family, server, edit, write, monkeypatch):
     engine = family("one", refresh_seconds="inf")
     for age, quads in ((6, 20_000), (7, 1)):
-        monkeypatch.setattr("okm.sharing.server_commits.PART_QUADS", quads)
+        monkeypatch.setattr("okm.sharing.server_commits.CHANGESET_QUADS", quads)
         edit("catalogue", "item:quiz", "okm:minimumAge", "18")
         engine.import_files("items", write("items.csv", f"id,min_age\nquiz,{age}"))
         assert served(server, "item:quiz okm:minimumAge ?o") == [str(age)]
@@ -127,10 +130,27 @@ def test_a_write_replaces_a_direct_edit_of_the_same_value(family, server, edit, 
     assert rows(engine, "SELECT ?age { item:quiz okm:minimumAge ?age }") == [("9",)]
 
 
+def test_half_of_a_valid_edit_is_not_taken_for_an_invalid_one(join, server, monkeypatch):
+    engine, lines = join("one", refresh_seconds="inf"), Download.lines
+    user = "GRAPH graph:personal-stated { user:ann a okm:User ; okm:id 'ann' ; okm:usesDevice <urn:x:tv> }"
+    device = "GRAPH graph:catalogue-stated { <urn:x:tv> a okm:Device }"
+
+    def edited_meanwhile(self, graph, *properties):
+        if graph.endswith("personal-stated"):
+            server.endpoint.update(with_prefixes(f"INSERT DATA {{ {device} {user} }}"))
+        return lines(self, graph, *properties)
+
+    monkeypatch.setattr(Download, "lines", edited_meanwhile)
+    with pytest.raises(WorkspaceError, match="is being edited"):
+        engine.refresh()
+    assert engine.refresh() == []
+    assert engine.query("ASK { user:ann okm:usesDevice <urn:x:tv> }")
+
+
 def test_a_write_is_acknowledged_though_a_refresh_comes_before_its_receipt_is_read(join, monkeypatch):
     slow, other = join("slow"), join("other")
     monkeypatch.setattr("okm.sharing.lease.SILENCE_SECONDS", 0.5)
-    monkeypatch.setattr(slow.workspace.lease, "beat", lambda: None)
+    monkeypatch.setattr(slow.workspace.lease, "heartbeat", lambda: None)
     on_commit(monkeypatch, lambda send: (send(), other.refresh()))
     slow.feedback("ann", service="TV")
     require_alike(slow, other)

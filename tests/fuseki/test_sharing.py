@@ -12,9 +12,9 @@ from okm import InputError, StoreAwayError, WorkspaceError
 from okm.errors import StoreRefusalError
 from okm.rdf.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED
 from okm.sharing import lease, patches, server_commits
-from okm.sharing.state import look
+from okm.sharing.server_state import read_state
 from okm.sparql import with_prefixes
-from okm.stores import parts
+from okm.stores import changesets
 from okm.stores.protocol import Endpoint
 from okm.workspace.replica import Replica
 from tests.conftest import ids, rows
@@ -118,7 +118,7 @@ def test_a_silent_writer_is_passed_over_and_then_changes_nothing(join, monkeypat
     no_downloads(monkeypatch)
     silent.feedback("ann", service="TV")
     monkeypatch.setattr(lease, "SILENCE_SECONDS", 1)
-    monkeypatch.setattr(silent.workspace.lease, "beat", lambda: None)
+    monkeypatch.setattr(silent.workspace.lease, "heartbeat", lambda: None)
     on_commit(monkeypatch, lambda send: (other.feedback("bo", service="Radio"), send()))
     with pytest.raises(WorkspaceError, match="nothing was changed"):
         silent.feedback("cy", service="News")
@@ -155,8 +155,8 @@ def test_a_replica_that_was_killed_or_left_behind_catches_up(join, tmp_path, mon
 def test_a_large_import_is_staged_and_shows_in_one_step(join, server, write, monkeypatch):
     one, other = join("one"), join("other")
     no_downloads(monkeypatch)
-    for module in (parts, server_commits, patches):
-        monkeypatch.setattr(module, "PART_QUADS", 100)
+    for module in (changesets, server_commits, patches):
+        monkeypatch.setattr(module, "CHANGESET_QUADS", 100)
     file = write("events.csv", "user,item\n" + "".join(f"u{n % 7},i{n % 11}\n" for n in range(60)))
     update, seen, broken = Endpoint.update, [], [True]
 
@@ -174,7 +174,7 @@ def test_a_large_import_is_staged_and_shows_in_one_step(join, server, write, mon
 
     monkeypatch.setattr(Endpoint, "update", watched)
     with monkeypatch.context() as patched:
-        patched.setattr("okm.workspace.keeper.Keeper._tidy", lambda *_: None)
+        patched.setattr("okm.workspace.background_tasks.BackgroundTasks._clean_up", lambda *_: None)
         with pytest.raises(StoreAwayError):
             one.import_files("events", file)
         assert staging() and not events(one)
@@ -259,4 +259,4 @@ def test_the_known_traps_of_fuseki_leave_nothing_behind(join, server, write):
         assert count("<http://example.org/x> a <http://example.org/C>") == 1
     assert facts(engine) != before
     require_alike(engine)
-    assert not look(server).staging
+    assert not read_state(server).staging

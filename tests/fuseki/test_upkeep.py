@@ -8,7 +8,7 @@ import okm
 from okm import InputError, WorkspaceError
 from okm.operations.backups import restore
 from okm.sharing.compaction import is_due
-from okm.sharing.state import PREFIX, Position, State, look
+from okm.sharing.server_state import PREFIX, Position, ServerState, read_state
 from okm.sparql import with_prefixes
 from tests.fuseki.conftest import events, facts, require_alike
 from tests.fuseki.servers import disk_use, eventually
@@ -70,7 +70,7 @@ def test_single_writes_are_compacted_away(join, server, fuseki):
     engine.close()
     before = disk_use(fuseki.folder / "database")
     engine = join("one", compact_after_commits=10)
-    eventually(lambda: look(server).upkeep.get("compactedAt") == "13")
+    eventually(lambda: read_state(server).upkeep.get("compactedAt") == "13")
     assert disk_use(fuseki.folder / "database") < before / 2
     assert events(engine) == 12
 
@@ -78,5 +78,5 @@ def test_single_writes_are_compacted_away(join, server, fuseki):
 @pytest.mark.parametrize(("quads", "commits"), [(0, 500), (120_000, 400), (1_200_000, 1_000)])
 def test_compactions_are_spaced_by_the_size_of_the_data(quads, commits):
     upkeep = {"compactedAt": "1000", "compactedQuads": str(quads), "compactionSeconds": "60"}
-    states = (State(Position(1_000 + since), [], [], upkeep, False) for since in (commits - 1, commits))
+    states = (ServerState(Position(1_000 + since), [], [], upkeep, False) for since in (commits - 1, commits))
     assert [is_due(state, 500) for state in states] == [False, True]

@@ -14,7 +14,7 @@ def test_a_log_in_holds_on_either_server_until_it_ends(datasets, tmp_path):
         first, second = (create_app(engine, admin_token=ADMIN) for engine in (one, other))
         browser = second.test_client(use_cookies=False)
         # With its pen held, the second cannot follow.
-        with other.workspace.pen.held():
+        with other.workspace.write_lock.held():
             operator = Operator(first)
             cookie = {"Cookie": cookie_of(operator)}
             early = browser.get("/ui/people", headers=cookie | HTML)

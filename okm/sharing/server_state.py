@@ -1,4 +1,4 @@
-"""What the okms that share a store tell each other through it. One small query reads it all."""
+"""The server's head, the writers' queue and the state of upkeep, which every okm polls with one small query."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _LOOK_SECONDS = 5.0
 
 
 class Position(NamedTuple):
-    """What tells one head from every other. Later ones sort later."""
+    """Identifies the state after one commit. Later positions sort later."""
 
     sequence: int = 0
     learned: bool = True
@@ -28,7 +28,7 @@ class Position(NamedTuple):
         return cls(head.sequence, head.learned, head.stamp)
 
     def pattern(self) -> str:
-        """It matches while the store stands here."""
+        """A SPARQL pattern that matches only while the server is at this position."""
         if not self.sequence:
             return f"FILTER NOT EXISTS {{ GRAPH <{SYSTEM}> {{ <{WORKSPACE}> :head [] }} }}"
         facts = f":head {self.sequence} ; :learned {int(self.learned)} ; :stamp {written(Literal(self.stamp))}"
@@ -36,28 +36,31 @@ class Position(NamedTuple):
 
 
 class Ticket(NamedTuple):
+    """One okm's place in the queue for the lease."""
+
     place: int
     holder: str
     beat: str
 
 
 @dataclass(frozen=True)
-class State:
+class ServerState:
     position: Position
     queue: list[Ticket]
-    """Of those who want to write. The first may."""
+    """The okms that want to write. The first holds the lease."""
     staging: list[str]
     """The graphs of uploads that are under way, or were abandoned."""
     upkeep: dict[str, str]
-    landed: bool
-    """Whether the commit that was asked after is in the store."""
+    """What `okm.sharing.compaction` has recorded."""
+    has_receipt: bool
+    """Whether the server has the receipt that `read_state` asked for."""
 
 
-def shared(triples: str) -> str:
+def in_sharing_graph(triples: str) -> str:
     return f"GRAPH <{SHARING}> {{ {triples} }}"
 
 
-def pinned() -> str:
+def known_terms() -> str:
     """Triples that name each term by which okm's queries find things. They are written before anything else is.
 
     TDB2 remembers the terms that it did not find, and can go on doing so if a query asks for one just as an update
@@ -65,16 +68,16 @@ def pinned() -> str:
     """
     names = "head place beat staging receipt after learned stamp patch packed ownGraph"
     terms = [*(LOG + name for name in names.split()), WORKSPACE, UPKEEP, SYSTEM, *PUBLISHED]
-    return shared(f"<{SHARING}> :uses <{'>, <'.join(terms)}>")
+    return in_sharing_graph(f"<{SHARING}> :uses <{'>, <'.join(terms)}>")
 
 
-def look(store: ServerStore, receipt: int = 0) -> State:
-    """It also asks after the commit that has a `receipt`."""
+def read_state(store: ServerStore, receipt: int = 0) -> ServerState:
+    """Poll the server. With a `receipt`, also ask whether that commit is stored."""
     query = f"""{PREFIX} SELECT ?s ?p ?o WHERE {{
         {{ VALUES ?s {{ <{WORKSPACE}> }} GRAPH <{SYSTEM}> {{ ?s ?p ?o }} }}
-        UNION {{ VALUES ?p {{ :place :beat :staging }} {shared("?s ?p ?o")} }}
-        UNION {{ VALUES ?s {{ <{UPKEEP}> }} {shared("?s ?p ?o")} }}
-        UNION {{ VALUES (?p ?o) {{ (:receipt {receipt}) }} {shared("?s ?p ?o")} }}
+        UNION {{ VALUES ?p {{ :place :beat :staging }} {in_sharing_graph("?s ?p ?o")} }}
+        UNION {{ VALUES ?s {{ <{UPKEEP}> }} {in_sharing_graph("?s ?p ?o")} }}
+        UNION {{ VALUES (?p ?o) {{ (:receipt {receipt}) }} {in_sharing_graph("?s ?p ?o")} }}
     }}"""
     said: dict[str, dict[str, str]] = {}
     for s, p, o in store.select(query, min(_LOOK_SECONDS, store.endpoint.seconds)):
@@ -82,7 +85,7 @@ def look(store: ServerStore, receipt: int = 0) -> State:
     store.endpoint.is_compacting = "compactionDue" in said.get(UPKEEP, ())
     head = said.get(WORKSPACE)
     try:
-        return State(
+        return ServerState(
             Position(int(head["head"]), head["learned"] == "1", head["stamp"]) if head else Position(),
             sorted(Ticket(int(of["place"]), s, of.get("beat", "")) for s, of in said.items() if "place" in of),
             [graph for graph, facts in said.items() if "staging" in facts],
@@ -94,7 +97,7 @@ def look(store: ServerStore, receipt: int = 0) -> State:
 
 
 def require_unused(store: ServerStore) -> None:
-    """For a store that had no head. Without the system graph, okm would number its events from 1 again."""
+    """Refuse a store that has okm's graphs but no system graph, since its events would be numbered from 1 again."""
     any_fact = f"VALUES ?graph {{ <{'> <'.join(PUBLISHED)}> }} GRAPH ?graph {{ ?s ?p ?o }}"
     if store.select(f"{PREFIX} SELECT ?graph WHERE {{ {any_fact} {Position().pattern()} }} LIMIT 1"):
         raise WorkspaceError(

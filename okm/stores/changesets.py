@@ -16,11 +16,11 @@ from okm.rdf.terms import Quad, triple_from_oxigraph
 from okm.stores.quads import data_block, data_blocks
 
 # About 3 MB of SPARQL. Some servers refuse a request of much more.
-PART_QUADS = 20_000
+CHANGESET_QUADS = 20_000
 
 
-class Part(NamedTuple):
-    """What goes and then what comes, each as Turtle by graph."""
+class Changeset(NamedTuple):
+    """Triples to remove and then triples to add, each as Turtle by graph."""
 
     removed: Mapping[str, str]
     added: Mapping[str, str]
@@ -29,35 +29,36 @@ class Part(NamedTuple):
         return b64encode(zlib.compress(json.dumps(self).encode(), 1)).decode()
 
     @classmethod
-    def unpacked(cls, text: str) -> "Part":
+    def unpacked(cls, text: str) -> "Changeset":
         return cls(*json.loads(zlib.decompress(b64decode(text))))
 
     def quads(self) -> tuple[set[Quad], set[Quad]]:
         return _quads(self.removed), _quads(self.added)
 
 
-def parts_of(remove: Iterable[Quad], add: Iterable[Quad]) -> Iterator[Part]:
-    for block in data_blocks(remove, PART_QUADS):
-        yield Part(by_graph(normal(block, ox.RdfFormat.TRIG)), {})
-    for block in data_blocks(add, PART_QUADS):
-        yield Part({}, by_graph(normal(block, ox.RdfFormat.TRIG)))
+def split_into_changesets(remove: Iterable[Quad], add: Iterable[Quad]) -> Iterator[Changeset]:
+    for block in data_blocks(remove, CHANGESET_QUADS):
+        yield Changeset(by_graph(normalised(block, ox.RdfFormat.TRIG)), {})
+    for block in data_blocks(add, CHANGESET_QUADS):
+        yield Changeset({}, by_graph(normalised(block, ox.RdfFormat.TRIG)))
 
 
-def merged(parts: Iterable[Part]) -> Part:
-    """One that has the effect of these in their order."""
+def merged(parts: Iterable[Changeset]) -> Changeset:
+    """One changeset with the same effect as these in their order."""
     removed, added = ox.Store(), ox.Store()
     for part in parts:
-        added.update(f"DELETE DATA {{ {blocks(part.removed)} }}")
-        removed.load(blocks(part.removed), ox.RdfFormat.TRIG)
-        added.load(blocks(part.added), ox.RdfFormat.TRIG)
-    return Part(by_graph(removed), by_graph(added))
+        added.update(f"DELETE DATA {{ {graph_blocks(part.removed)} }}")
+        removed.load(graph_blocks(part.removed), ox.RdfFormat.TRIG)
+        added.load(graph_blocks(part.added), ox.RdfFormat.TRIG)
+    return Changeset(by_graph(removed), by_graph(added))
 
 
 def turtle_by_graph(quads: Iterable[Quad]) -> dict[str, str]:
-    return by_graph(normal(data_block(quads), ox.RdfFormat.TRIG))
+    return by_graph(normalised(data_block(quads), ox.RdfFormat.TRIG))
 
 
-def normal(text: str | bytes, syntax: ox.RdfFormat) -> ox.Store:
+def normalised(text: str | bytes, syntax: ox.RdfFormat) -> ox.Store:
+    """The quads in a store in memory, which spells each literal in its normal form."""
     store = ox.Store()
     store.load(text, syntax)
     return store
@@ -68,8 +69,8 @@ def by_graph(store: ox.Store) -> dict[str, str]:
     return {graph: dump.decode() for graph, dump in dumps.items() if dump}
 
 
-def blocks(turtle: Mapping[str, str]) -> str:
-    """As both SPARQL and TriG read it."""
+def graph_blocks(turtle: Mapping[str, str]) -> str:
+    """GRAPH blocks, in the syntax that SPARQL and TriG share."""
     return "\n".join(f"GRAPH <{graph}> {{ {triples} }}" for graph, triples in turtle.items())
 
 

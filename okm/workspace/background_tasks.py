@@ -1,4 +1,8 @@
-"""The threads that look after a shared workspace: one follows the server, and one does what takes long."""
+"""The three threads of a workspace on a server store.
+
+The follower polls the server, applies other okms' commits, and looks after the lease. The upkeep thread compacts the
+database and drops abandoned uploads. The comparison thread looks for direct edits.
+"""
 
 import atexit
 import logging
@@ -9,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from okm.errors import OkmError, StoreRefusalError, WorkspaceError
 from okm.sharing import compaction
-from okm.sharing.state import State, look
+from okm.sharing.server_state import ServerState, read_state
 
 if TYPE_CHECKING:
     from okm.workspace.shared import SharedWorkspace
@@ -18,70 +22,72 @@ log = logging.getLogger("okm")
 
 _POLL_SECONDS, _LINGERING_POLL_SECONDS = 0.2, 0.03
 _CHORE_SECONDS = 0.25
-# Work that has failed is not tried again before this many times what it took, or this long.
-_RETRY_TIMES, _RETRY_SECONDS = 2, 30.0
+# After a failed poll, the follower waits this many times what the poll took.
+_RETRY_TIMES = 2
+# After a failed chore, its thread waits this long.
+_RETRY_SECONDS = 30.0
 _FAILED = "okm failed unexpectedly while following the store; the log says where"
 
 
-class Keeper:
+class BackgroundTasks:
     def __init__(self, workspace: "SharedWorkspace") -> None:
         self._workspace, self._lease = workspace, workspace.lease
         self._stopped = threading.Event()
-        self._state: State | None = None
+        self._state: ServerState | None = None
         self._may_write = True
 
     def start(self) -> None:
-        # The others would wait for a script that ends without closing.
+        # If a script ended without closing, the other okms would wait for its lease to lapse.
         atexit.register(self._workspace.close)
-        threading.Thread(target=self._watch, name="okm follower", daemon=True).start()
-        threading.Thread(target=self._repeat, args=[self._tidy_if_due], name="okm upkeep", daemon=True).start()
+        threading.Thread(target=self._follow, name="okm follower", daemon=True).start()
+        threading.Thread(target=self._repeat, args=[self._clean_up_if_due], name="okm upkeep", daemon=True).start()
 
     def start_comparing(self) -> None:
         """It has a thread of its own, so that a long comparison does not put off a compaction."""
-        chore = self._workspace.look_for_direct_edits
+        chore = self._workspace.edit_finder.check_if_due
         threading.Thread(target=self._repeat, args=[chore], name="okm comparison", daemon=True).start()
 
     def stop(self) -> None:
-        """The caller holds the pen. A command that has written may be all that ever runs, so it tidies up too."""
+        """The caller holds the write lock. There may be no server, so a command that has written does the upkeep."""
         workspace = self._workspace
         atexit.unregister(workspace.close)
         try:
-            if workspace.has_written and not workspace.fault:
-                self._tidy(look(workspace.store))
+            if workspace.has_written and not workspace.follow_error:
+                self._clean_up(read_state(workspace.store))
         except OkmError as error:
             log.warning("%s", error)
         finally:
             self._stopped.set()
         try:
-            if self._lease.queued and not workspace.fault:
+            if self._lease.queued and not workspace.follow_error:
                 self._lease.leave()
         except WorkspaceError as error:
             log.warning("%s", error)
 
-    def _watch(self) -> None:
+    def _follow(self) -> None:
         workspace = self._workspace
         while not self._stopped.wait(_LINGERING_POLL_SECONDS if self._lease.lingers else _POLL_SECONDS):
-            started, earlier = time.monotonic(), workspace.fault
+            started, earlier = time.monotonic(), workspace.follow_error
             try:
-                self._lease.beat()
-                self._attend(look(workspace.store))
-                workspace.fault = None
+                self._lease.heartbeat()
+                self._catch_up(read_state(workspace.store))
+                workspace.follow_error = None
             except Exception as error:
                 if self._stopped.is_set():
                     return
                 if not earlier:
                     log.warning("answers are stale: %s", error, exc_info=not isinstance(error, OkmError))
-                workspace.fault = error if isinstance(error, WorkspaceError) else WorkspaceError(_FAILED)
+                workspace.follow_error = error if isinstance(error, WorkspaceError) else WorkspaceError(_FAILED)
                 self._stopped.wait(min(_RETRY_TIMES * (time.monotonic() - started), _POLL_SECONDS * 10))
             else:
                 if earlier:
                     log.warning("the store %s answers again", workspace.server)
 
-    def _attend(self, state: State) -> None:
+    def _catch_up(self, state: ServerState) -> None:
         workspace, self._state = self._workspace, state
         if state.position != workspace.position or self._lease.is_idle(state):
-            # A writer that has the pen catches up by itself.
-            with workspace.pen.if_free() as taken:
+            # A writer that has the write lock catches up by itself.
+            with workspace.write_lock.if_free() as taken:
                 if taken and not self._stopped.is_set():
                     if self._lease.is_idle(state):
                         self._lease.leave()
@@ -92,19 +98,19 @@ class Keeper:
         while not self._stopped.wait(pause):
             pause = _CHORE_SECONDS
             try:
-                if not self._workspace.fault:
+                if not self._workspace.follow_error:
                     chore()
             except Exception as error:
                 pause = _RETRY_SECONDS
                 if not self._stopped.is_set():
                     log.warning("the store's upkeep must wait: %s", error, exc_info=not isinstance(error, OkmError))
 
-    def _tidy_if_due(self) -> None:
+    def _clean_up_if_due(self) -> None:
         if state := self._state:
-            self._tidy(state)
+            self._clean_up(state)
 
-    def _tidy(self, state: State) -> None:
-        """Taking the lease sweeps abandoned uploads away."""
+    def _clean_up(self, state: ServerState) -> None:
+        """Compact if that is due. It also drops abandoned uploads, since taking the lease does so."""
         workspace = self._workspace
         due = compaction.is_due(state, workspace.settings.compact_after_commits)
         abandoned = state.staging and (not state.queue or self._lease.first_is_dead(state))
