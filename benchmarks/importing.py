@@ -1,9 +1,18 @@
-"""What an import costs by format, what its undo record adds, and how quickly a file past the limits is refused.
+"""What imports cost. The tables are made up.
 
-The tables are made up. Times are of the CPU, in one process.
+    python -m benchmarks.importing formats                  reading each format, and the undo records, in CPU time
+    python -m benchmarks.importing refusals                 files over the limits
+    python -m benchmarks.importing large --events 1000000   100,000 items and that many events; --again repeats them
+
+The last two run `okm import` in a process of its own, and give its wall time, CPU time and peak memory.
 """
 
+import argparse
 import gzip
+import multiprocessing
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,7 +25,6 @@ import polars as pl
 import okm
 from benchmarks.synthetic import write_tables
 from benchmarks.timing import machine, show
-from okm.errors import InputError
 from okm.ingest import journal
 from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.rdf.terms import ntriples
@@ -58,27 +66,62 @@ def undo_records(items: Path, events: Path) -> None:
         show("undoing the events", f"{cpu(lambda: engine.undo_import(2)):.1f} s")
 
 
-def refusals(folder: Path) -> None:
-    def refuse(path: Path) -> None:
-        try:
-            read_table(path, known=KNOWN)
-        except InputError:
-            return
-        raise AssertionError(f"{path.name} was read")
+def run_import(title: str, kind: str, path: Path, *, refused: bool = False) -> None:
+    start = time.perf_counter()
+    line = [sys.executable, "-m", "okm", "import", kind, str(path), "--data", str(path.with_name("data"))]
+    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        complaint = process.stderr.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if bool(status) != refused or (refused and "more than the limit" not in complaint):
+        raise RuntimeError(f"{title}: {complaint or 'it was not refused'}")
+    wall, used = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    show(title, f"{wall:.1f} s, {used:.1f} s of CPU, {usage.ru_maxrss / 1024:,.0f} MB")
 
-    (folder / "bomb.gz").write_bytes(gzip.compress(b"0" * 10**7) * 1_000)
-    (folder / "long.csv").write_text("user,item\n" + "someone,something\n" * (2 * table_limits.MAX_ROWS))
-    show("refusing 10 GB of gzip", f"{cpu(lambda: refuse(folder / 'bomb.gz')):.2f} s")
-    show(f"refusing {2 * table_limits.MAX_ROWS:,} rows", f"{cpu(lambda: refuse(folder / 'long.csv')):.2f} s")
+
+def refusals(folder: Path) -> None:
+    rows, record = table_limits.MAX_ROWS + 100_000, b'{"user": "someone", "item": "something", "time": 1700000000}'
+    # Each file is a start, a piece that is repeated, and an end.
+    files = {
+        "10 GB of gzip": (b"", gzip.compress(b"0" * 10**7), 1_000, b""),
+        f"{rows:,} rows of CSV": (b"user,item,time\n", b'someone,"some, thing",1700000000\n', rows, b""),
+        "60,000,000 cells of CSV": (b"user,item" + b",c" * 18 + b"\n", b"u,i" + b",x" * 18 + b"\n", 3_000_000, b""),
+        f"{rows:,} rows of JSON Lines": (b"", record + b"\n", rows, b""),
+        f"{rows:,} rows of a JSON array": (b"[", record + b",", rows, record + b"]"),
+    }
+    for title, (start, piece, times, end) in files.items():
+        with (path := folder / "table").open("wb") as file:
+            file.write(start)
+            file.writelines(piece for _ in range(times))
+            file.write(end)
+        run_import(f"refusing {title}", "events", path, refused=True)
+
+
+def large(folder: Path, events: int, *, again: bool) -> None:
+    # A child's peak memory counts its parent's at the start, so the tables are written in another process.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        item_table, event_table = pool.apply(write_tables, (folder, 100_000, 20_000, events))
+    run_import("importing 100,000 items", "items", item_table)
+    run_import(f"importing {events:,} events, with the fit", "events", event_table)
+    if again:
+        run_import("importing them again", "events", event_table)
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["formats", "refusals", "large"], nargs="?", default="formats")
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--again", action="store_true")
+    asked = parser.parse_args()
     print(machine())
     with tempfile.TemporaryDirectory() as name:
-        items, events = write_tables(Path(name), ITEMS, USERS, EVENTS)
-        formats(events)
-        undo_records(items, events)
-        refusals(Path(name))
+        if asked.what == "large":
+            large(Path(name), asked.events, again=asked.again)
+        elif asked.what == "refusals":
+            refusals(Path(name))
+        else:
+            items, events = write_tables(Path(name), ITEMS, USERS, EVENTS)
+            formats(events)
+            undo_records(items, events)
 
 
 if __name__ == "__main__":

@@ -9,12 +9,14 @@ from okm.importers.tables.known_events import KnownEvents
 from okm.knowledge.context_facts import Moment, moment_of
 from okm.knowledge.people import People
 from okm.rdf.layout import PERSONAL_STATED
-from okm.rdf.terms import Term
+from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import OKM
 from okm.stores.quads import chunks
 from okm.times import WrittenTime
 
 _EVENTS_AT_ONCE = 20_000
+# After a correction everything is learned again, and requests wait while a write of a few rows does that.
+MOST_EVENTS_FOR_A_SMALL_WRITE = 20_000
 
 
 def moments(batch: Batch, times: Sequence[WrittenTime | None], users: Sequence[str], live: bool) -> list[Moment | None]:
@@ -48,23 +50,25 @@ def situation_at(batch: Batch, event: Event, moment: Moment | None, given: Facts
 
 
 def apply_new_zones(batch: Batch) -> None:
-    """Correct the assumed hours of the users who get their first zone. One who moves keeps the hours of the past."""
+    """Correct the assumed hours of the users who get a zone. One who moves keeps the hours of their past events."""
     if not batch.new_zones or not batch.latest.head.last_ordinal:
         return
-    people = batch.knowledge[People].by_iri
+    people, usual = batch.knowledge[People].by_iri, batch.workspace_zone
     zones: dict[Term, ZoneInfo] = {
-        iri: zone
-        for iri, zone in batch.new_zones.items()
-        if iri in people and zone != batch.workspace_zone
-        if not people[iri].zone
+        iri: zone for iri, zone in batch.new_zones.items() if iri in people and usual not in (zone, people[iri].zone)
     }
+    if not batch.report.files:
+        zones = {iri: zone for iri, zone in zones.items() if not people[text_of(iri)].zone}
+        if zones and batch.latest.head.last_ordinal > MOST_EVENTS_FOR_A_SMALL_WRITE:
+            batch.report.note("to correct the hours of these users' earlier events, import their zones from a file")
+            return
     corrected = left = 0
     for iris in chunks(_events_of(batch, list(zones)), _EVENTS_AT_ONCE):
         known = KnownEvents(batch, in_bulk=False)
         for event in known.at(iris):
             if event.time is None or not event.has_hour:
                 continue
-            moment = moment_of(WrittenTime(event.time, own_offset=False), batch.workspace_zone, zones[event.deed[0]])
+            moment = moment_of(WrittenTime(event.time, own_offset=False), usual, zones[event.deed[0]])
             if moment.local.utcoffset() == event.time.utcoffset():
                 continue
             if event.facts.get(OKM.hourAssumed):
@@ -72,19 +76,24 @@ def apply_new_zones(batch: Batch) -> None:
                 known.correct(event, {OKM.time: (moment.literal,), OKM.situation: situation, OKM.hourAssumed: ()})
                 batch.report.updated["events"] += 1
                 corrected += 1
-            elif event.time.utcoffset() == event.time.astimezone(batch.workspace_zone).utcoffset():
-                left += 1
+            elif not people[text_of(event.deed[0])].zone:
+                left += event.time.utcoffset() == event.time.astimezone(usual).utcoffset()
         if len(batch.change.descriptions) >= _EVENTS_AT_ONCE:
             batch.store_part()
     if corrected:
         batch.report.note(f"stored events whose hour was corrected to their user's zone: {corrected:,}")
     if left:
         batch.report.note(
-            f"stored events that keep the hours of {batch.workspace_zone.key}, as they are not known to have come in "
+            f"stored events that keep the hours of {usual.key}, as they are not known to have come in "
             f"UTC: {left:,}; if their file has Z or epoch times, import it again to correct them"
         )
 
 
 def _events_of(batch: Batch, users: list[Term]) -> Iterator[str]:
-    for some in chunks(users, 100):
-        yield from [iri for iri, _ in batch.knowledge.reader.subjects_with(OKM.user, some, [PERSONAL_STATED])]
+    """Those that may need a correction or a note. For a user who has a zone already, only those with assumed hours."""
+    reader, people = batch.knowledge.reader, batch.knowledge[People].by_iri
+    for user in users:
+        events = [iri for iri, _ in reader.subjects_with(OKM.user, [user], [PERSONAL_STATED])]
+        if people[text_of(user)].zone:
+            events = [iri for iri, _ in reader.values_of(events, OKM.hourAssumed, [PERSONAL_STATED])]
+        yield from events

@@ -20,7 +20,7 @@ _PERSONAL_NAME = re.compile(
 _PERSONAL_VALUE = re.compile(
     r"[^@\s]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+|(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}|\+\d[\d ()-]{8,18}\d", re.I
 )
-_ROW_NUMBER_NAME = re.compile(r"#|n[or]?|idx|index|(?:row|line)(?:_?(?:id|no|nr|num|number))?|unnamed_0")
+_ROW_NUMBER_NAME = re.compile(r"#|n[or]|idx|index|row|(?:row|line)_?(?:no|nr|num|number)|row_?id|unnamed_0")
 _VERSION_NAME = re.compile(r"version|build|release|firmware")
 _VALUES_LOOKED_AT = 100
 # Fewer cells may count 1, 2, 3 by chance.

@@ -1,10 +1,12 @@
 """An event is who did what to which item, and when. Importing it again never doubles it, and loses no other."""
 
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from okm.importers.tables import event_times
 from tests.importers.tables.conftest import events, refused
 
 PLAYS = "user,item,time\nu,a,2026-01-05 20:00\nu,a,2026-01-05 21:00\nu,b,2026-01-05 23:30"
@@ -57,6 +59,16 @@ def test_a_zone_that_comes_after_the_events_corrects_their_hours(engine, load):
     engine.undo_import(moved.id)
     engine.undo_import(report.id)
     assert events(engine) == before
+
+
+def test_in_a_large_workspace_only_a_file_of_zones_corrects_hours(engine, load, monkeypatch):
+    load("events", "user,item,time\nu,a,2026-01-04T23:30Z\nv,a,2026-01-04T23:30Z")
+    engine.put("users", [{"id": "u", "timezone": "Asia/Seoul"}])
+    monkeypatch.setattr(event_times, "MOST_EVENTS_FOR_A_SMALL_WRITE", 1)
+    assert "from a file" in engine.put("users", [{"id": "v", "timezone": "Asia/Seoul"}]).notes[0]
+    assert column(engine, "hour", "u") + column(engine, "hour", "v") == [8, 23]
+    load("users", "id,timezone\nv,Asia/Seoul")
+    assert column(engine, "hour", "v") == [8]
 
 
 def test_a_zone_beside_the_events_counts_at_once(engine, load):
@@ -158,6 +170,28 @@ def test_distinct_events_are_all_kept(engine, load, files):
         header, *lines = text.split("\n")
         report = load("events", "\n".join([f"user,item,{header}", *(f"u,a,{line}" for line in lines)]))
     assert (len(events(engine)), report.id) == (2, None)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_exports_of_a_growing_log_add_up_to_the_log(engine, load, seed):
+    """Each has the columns and the order of its own day, and the last is read in the right zone."""
+    chance = random.Random(seed)
+    choices = {
+        "item": "ab",
+        "time": ["", "2026-01-05", "2026-01-06", *(f"2026-01-06 {hour}:00" for hour in (20, 21, 22))],
+        "place": ["home", "train"],
+        "rating": "135",
+    }
+    log = [{name: chance.choice(values) for name, values in choices.items()} for _ in range(40)]
+    for length, width, zone in ((15, 2, None), (30, 3, None), (40, 4, "Europe/Berlin")):
+        names = list(choices)[:width]
+        lines = [",".join(row[name] for name in names) for row in chance.sample(log[:length], length)]
+        load("events", "\n".join([",".join(names), *lines]), user="u", timezone=zone)
+    stored = [
+        (e["item"], e.get("time", "")[: 16 if "hour" in e else 10].replace("T", " "), e["place"], f"{e['rating']:g}")
+        for e in events(engine)
+    ]
+    assert sorted(stored) == sorted(tuple(row.values()) for row in log)
 
 
 def test_overlapping_files_of_one_import_correct_each_other(engine, write, load):
