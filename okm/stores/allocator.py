@@ -3,8 +3,10 @@
 import ctypes
 import sys
 
-# Only glibc has it. The allocators of musl, macOS and Windows return freed pages by themselves.
-_malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+# Only glibc has these. The allocators of musl, macOS and Windows return freed pages by themselves.
+_malloc_trim, _mallopt = getattr(_libc, "malloc_trim", None), getattr(_libc, "mallopt", None)
+_M_ARENA_MAX = -8
 
 
 def release_free_memory() -> None:
@@ -15,3 +17,13 @@ def release_free_memory() -> None:
     """
     if _malloc_trim:
         _malloc_trim(ctypes.c_size_t(0))
+
+
+def make_no_more_arenas() -> None:
+    """Have new threads share the arenas that glibc has made so far. This holds for the rest of the process.
+
+    Each bulk load starts threads of its own. Each of them would get an arena, and `malloc_trim` leaves up to 64 MB at
+    the end of every arena but the first.
+    """
+    if _mallopt:
+        _mallopt(_M_ARENA_MAX, 1)
