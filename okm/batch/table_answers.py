@@ -11,6 +11,8 @@ from okm.recommend import steps
 from okm.workspace import Workspace
 
 _ROWS_IN_A_JOB = 200
+# Other requests wait for at most this many.
+_ROWS_IN_A_TURN = 24
 
 
 def answers(
@@ -32,9 +34,15 @@ def _answered(
 ) -> tuple[list[Answer], OkmError | None]:
     """The answers up to the first row that is refused, and that refusal."""
     (step, rows), answers = job, []
-    for place, ask in rows:
+    for first in range(0, len(rows), _ROWS_IN_A_TURN):
+        some = rows[first : first + _ROWS_IN_A_TURN]
         try:
-            answers.append(steps.answer(workspace, step, ask))
-        except OkmError as error:
-            return answers, InputError(f"{place}: {error}") if isinstance(error, InputError) else error
+            answers += steps.answer_all(workspace, step, [ask for _, ask in some])
+        except OkmError:
+            # Going through them one by one finds the row at fault.
+            for place, ask in some:
+                try:
+                    answers.append(steps.answer(workspace, step, ask))
+                except OkmError as error:
+                    return answers, InputError(f"{place}: {error}") if isinstance(error, InputError) else error
     return answers, None

@@ -13,7 +13,7 @@ from okm.rdf.layout import CATALOGUE_STATED, individual_iri
 from okm.rdf.terms import Literal, Term, boolean, decimal
 from okm.rdf.vocabulary import OKM, RDF
 from okm.recommend import refitting
-from okm.recommend.blend.guests import PREFIX
+from okm.recommend.blend.joined_methods import PREFIX
 from okm.recommend.methods.registry import method_names
 from okm.workspace import Workspace
 from okm.writing.change import Change, Description

@@ -13,13 +13,13 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.model import Answer, Result
 from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import CONTEXT, OKM
-from okm.recommend.methods.registry import method_named
+from okm.recommend.plan import plan_services
 from okm.recommend.policy import Bar, Policy, content_policy, matching
 from okm.recommend.provenance import Provenance, TracedFact
 from okm.recommend.ranking import RIVALS
 from okm.recommend.request import MAX_LIMIT, Request
 from okm.recommend.shaping.groups import members
-from okm.recommend.shaping.options import asked_policy, best_services, prepared
+from okm.recommend.shaping.options import asked_policy, prepared
 from okm.recommend.steps import recommend_both, recommend_contents, recommend_services
 
 _BANDWIDTH_ALLOWS, _MODALITIES = OKM.iri + "bandwidthAllows", CONTEXT.iri + "modalities"
@@ -85,8 +85,7 @@ def explain_service(request: Request) -> Explanation:
     services, trace = request.knowledge[Services], Provenance(request)
     id, iri, code = services.ids[request.service], services.iris[request.service], np.array([request.service])
     request = prepared(request)
-    signal = request.knowledge[method_named(request.knowledge, request.ask.method).services]
-    bars = _barring(best_services(request, signal)[2], code)
+    bars = _barring(plan_services(request).policy, code)
     blocks = [
         Provenance(member).of(OKM.blocks, iri)
         for member in members(request)

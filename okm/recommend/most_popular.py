@@ -11,9 +11,9 @@ from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions
 from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.learning.totals import Ledger
-from okm.recommend.blend.latest import Latest
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import first_passing, leading
+from okm.recommend.recently_used import RecentlyUsed
 from okm.recommend.subsets import Subset, among_all
 
 _ANY = Policy([], None)
@@ -39,7 +39,7 @@ class PopularOrder:
         self._ledger = knowledge.follow(Ledger, lambda change: self._on_items(change.new["item"]))
         self._broadcasts = knowledge.follow(Broadcasts)
         knowledge.follow(Descriptions, self._on_items)
-        self._heads: Latest[_Head] = Latest(_HEADS_KEPT)
+        self._heads: RecentlyUsed[_Head] = RecentlyUsed(_HEADS_KEPT)
         self._changes: list[int] = []
         """The items whose place, or membership, may have changed."""
 

@@ -3,8 +3,6 @@
 from datetime import datetime
 from functools import lru_cache
 
-import numpy as np
-
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.broadcasts import GUIDE, Broadcasts, Channels, OnAir
@@ -13,7 +11,6 @@ from okm.knowledge.fields import Parameters
 from okm.model import Airing
 from okm.recommend.request import Request
 from okm.recommend.shaping.filters import named_kinds
-from okm.recommend.signal import Scores, Signal
 
 
 class Schedule:
@@ -72,17 +69,6 @@ def coverage(request: Request) -> str | None:
     return f"nothing is on air then: the guide runs from {first} to {last}; import a newer one, or give another time"
 
 
-class WithBroadcasts:
-    """A method's own candidates may all be off air. What is on air is little enough to score it all."""
-
-    def __init__(self, signal: Signal) -> None:
-        self._signal = signal
-
-    def candidates(self, request: Request) -> Codes:
-        if not len(request.knowledge[Schedule].standing(request.service)):
-            return offered_on_air(request)
-        own = self._signal.candidates(request)
-        return np.union1d(own[~request.knowledge[Broadcasts].only_on_air[own]], offered_on_air(request))
-
-    def score(self, request: Request, candidates: Codes) -> Scores:
-        return self._signal.score(request, candidates)
+def has_only_programmes(request: Request) -> bool:
+    """Whether all that the request's service offers has to be on air."""
+    return request.knowledge[Broadcasts].any and not len(request.knowledge[Schedule].standing(request.service))

@@ -12,10 +12,10 @@ from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.learning.totals import Population
 from okm.model import Reason
-from okm.recommend.policy import Policy, content_policy
+from okm.recommend.policy import Policy
 from okm.recommend.ranking import PLACES, leading, valued
 from okm.recommend.request import Request
-from okm.recommend.shaping.options import asked_policy, shaped
+from okm.recommend.shaping.options import asked_policy, picks_from_further_down
 from okm.recommend.signal import Scores
 
 T = TypeVar("T")
@@ -71,7 +71,7 @@ class Bounded(ABC, Generic[T]):
     def candidates(self, request: Request) -> Codes:
         """The best that the policy allows, one more than the limit."""
         codes, wanted = self.catalogue.of_service(request.service), request.ask.limit + 1
-        wanted = max(wanted, _FOR_OPTIONS) if shaped(request.ask) else wanted
+        wanted = max(wanted, _FOR_OPTIONS) if picks_from_further_down(request.ask) else wanted
         if len(codes) <= _SAMPLE + wanted:
             return codes
         policy, rank, prepared = policy_of(request), self.catalogue.rank, self._prepared(request)
@@ -106,7 +106,7 @@ class Bounded(ABC, Generic[T]):
 
 
 def policy_of(request: Request) -> Policy:
-    return asked_policy(request) if shaped(request.ask) else content_policy(request)
+    return asked_policy(request)
 
 
 def rivals(items: Codes, ceilings: Floats, holder: int, score: float, rank: Codes) -> Codes:

@@ -1,73 +1,32 @@
-"""Picks the best of a signal's candidates that a policy allows."""
+"""Picks the best of the scored candidates that a policy allows."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from okm.compiling import compiled, helper
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask
 from okm.knowledge.fields import Parameters
 from okm.model import Reason
 from okm.recommend.policy import Policy
 from okm.recommend.request import Request
-from okm.recommend.signal import Scores, Signal
-from okm.recommend.subsets import Subset, among_all
+from okm.recommend.signal import Scores, Signal, in_order_of_size
+from okm.recommend.subsets import Subset
 
 # Scores are compared at this many places, so that the order in which a sum was taken cannot break a tie.
 PLACES = 9
 _UNITS = 10.0**PLACES
 _NO_REASON = Reason("none", 0.0, "nothing is known for or against it")
-_BOOSTED_CANDIDATES = 200
 RIVALS = 10
 """An explanation shows this many of those that are ahead."""
 
-
-class Ranked(NamedTuple):
-    code: int
-    score: float
-    reasons: list[Reason]
-    outputs: Mapping[str, Any] | None
-
+Ranked = tuple[int, float, Sequence[Reason], Mapping[str, Any] | None]
+"""A result's code, score, reasons and outputs."""
 
 Reserve = Callable[[int, Callable[[Codes], Mask], Sequence[Subset]], Codes]
 """Gives so many of the most popular codes that pass a test, and are in all of some subsets."""
-
-
-def in_turn(codes: Codes) -> Reserve:
-    """A reserve of a few codes, in the order given."""
-    return lambda wanted, passes, within: first_passing(among_all(codes, within), passes, wanted)
-
-
-def ranked(
-    request: Request, signal: Signal, policy: Policy, rank: Codes, reserve: Reserve, offered: Codes
-) -> tuple[list[Ranked], bool]:
-    """The best candidates, and whether more would follow.
-
-    `rank` breaks ties. `reserve` draws on the `offered` codes, but for those that are sure to be candidates.
-    A signal's candidates may lack some of these, and have others.
-    """
-    limit = request.ask.limit
-    candidates = signal.candidates(request)
-    partial = candidates is not offered
-    if policy.boosted and partial:
-        candidates = np.union1d(candidates, reserve(_BOOSTED_CANDIDATES + limit, policy.allows, [policy.boosted]))
-    scores, values, best = _best(request, signal, policy, rank, candidates)
-    if partial and len(best) <= limit:
-        fill = reserve(limit + 1, policy.allows, [])
-        if not np.isin(fill, candidates[best]).all():
-            candidates = np.union1d(candidates, fill)
-            scores, values, best = _best(request, signal, policy, rank, candidates)
-    return explained(request, candidates, scores, values, best[:limit]), len(best) > limit
-
-
-def _best(
-    request: Request, signal: Signal, policy: Policy, rank: Codes, candidates: Codes
-) -> tuple[Scores, Floats, Codes]:
-    """The positions of up to one more than the limit."""
-    scores, values = valued(request, signal, policy, candidates)
-    return scores, values, leading(values, policy, rank, candidates, request.ask.limit + 1)
 
 
 def deeper(request: Request, limit: int) -> Request:
@@ -75,37 +34,65 @@ def deeper(request: Request, limit: int) -> Request:
     return replace(request, ask=replace(request.ask, limit=limit))
 
 
+def with_boosts(request: Request, policy: Policy, candidates: Codes, scores: Scores) -> Floats:
+    if policy.boosted:
+        return scores.values + request.knowledge[Parameters]["boost"] * policy.boosted(candidates)
+    return scores.values
+
+
 def valued(request: Request, signal: Signal, policy: Policy, candidates: Codes) -> tuple[Scores, Floats]:
     """The signal's scores, and the values that they come to with the boosts."""
     scores = signal.score(request, candidates)
-    if policy.boosted:
-        return scores, scores.values + request.knowledge[Parameters]["boost"] * policy.boosted(candidates)
-    return scores, scores.values
+    return scores, with_boosts(request, policy, candidates, scores)
 
 
 def leading(values: Floats, policy: Policy, rank: Codes, candidates: Codes, wanted: int) -> Codes:
     """The positions of the best that are allowed, in order. The policy is asked about the leaders only."""
-    keys, size = np.rint(values * -_UNITS), 2 * wanted
+    values, candidates = np.ascontiguousarray(values, np.float64), np.ascontiguousarray(candidates, np.int64)
+    size = wanted + 5
     while True:
-        leaders = _leaders(keys, rank, candidates, size)
-        best = (leaders[policy.allows(candidates.take(leaders))] if policy.bars else leaders)[:wanted]
+        best, codes = _top(values, candidates, rank, size)
+        best = best[policy.allows(codes)][:wanted]
         if len(best) == wanted or size >= len(candidates):
             return best
         size *= 8
 
 
-def _leaders(keys: Floats, rank: Codes, candidates: Codes, size: int) -> Codes:
-    """The positions of at least this many of the lowest keys, in order. Thousands may tie for the last place."""
-    if size >= len(keys):
-        return np.lexsort((rank.take(candidates), keys))
-    parted = keys.copy()
-    parted.partition(size - 1)
-    chosen = (keys <= parted[size - 1]).nonzero()[0]
-    if len(chosen) > 2 * size:
-        ahead, tied = np.flatnonzero(keys < parted[size - 1]), np.flatnonzero(keys == parted[size - 1])
-        chosen = np.concatenate([ahead, tied[np.argpartition(rank[candidates[tied]], size)[:size]]])
-    order: Codes = chosen.take(np.lexsort((rank.take(candidates.take(chosen)), keys.take(chosen))))
-    return order
+@compiled
+def _top(values: Floats, candidates: Codes, rank: Codes, count: int) -> tuple[Codes, Codes]:
+    """The positions of the highest values in order, and their codes. Ties go to the lower rank."""
+    count, keys = min(count, len(values)), np.empty(len(values))
+    for at in range(len(values)):
+        keys[at] = np.rint(values[at] * _UNITS)
+    # A heap of the best so far, with the worst of them at its root.
+    heap, codes = np.empty(count, np.int64), np.empty(count, np.int64)
+    for at in range(count - 1, -1, -1):
+        _sift_down(heap, at, count, at, keys, candidates, rank)
+    for at in range(count, len(values) if count else 0):
+        if keys[at] > keys[heap[0]] or (keys[at] == keys[heap[0]] and rank[candidates[at]] < rank[candidates[heap[0]]]):
+            _sift_down(heap, 0, count, at, keys, candidates, rank)
+    for end in range(count - 1, -1, -1):
+        worst = heap[0]
+        _sift_down(heap, 0, end, heap[end], keys, candidates, rank)
+        heap[end], codes[end] = worst, candidates[worst]
+    return heap, codes
+
+
+@helper
+def _sift_down(heap: Codes, hole: int, size: int, new: int, keys: Floats, candidates: Codes, rank: Codes) -> None:
+    """Put a position into a hole in the heap, or further down if a child of the hole is worse."""
+    while True:
+        worst, place = new, hole
+        for child in range(2 * hole + 1, min(2 * hole + 3, size)):
+            other = heap[child]
+            if keys[other] < keys[worst] or (
+                keys[other] == keys[worst] and rank[candidates[other]] > rank[candidates[worst]]
+            ):
+                worst, place = other, child
+        heap[hole] = worst
+        if place == hole:
+            return
+        hole = place
 
 
 def first_passing(codes: Codes, passes: Callable[[Codes], Mask], wanted: int) -> Codes:
@@ -119,28 +106,26 @@ def first_passing(codes: Codes, passes: Callable[[Codes], Mask], wanted: int) ->
 
 
 def explained(request: Request, candidates: Codes, scores: Scores, values: Floats, best: Codes) -> list[Ranked]:
-    codes = candidates.take(best).tolist()
-    shown = (np.rint(values.take(best) * _UNITS) / _UNITS + 0.0).tolist()
-    outputs = [*map(scores.outputs, best.tolist())] if scores.outputs else repeat(None)
+    """The results at some positions. Reasons are worked out here, for these alone."""
+    codes, shown = candidates[best].tolist(), values[best].round(PLACES).tolist()
+    outputs = [*map(scores.outputs, best.tolist())] if scores.outputs else [None] * len(codes)
     if not request.ask.reasons:
-        return [Ranked(code, score, [], told) for code, score, told in zip(codes, shown, outputs, strict=False)]
-    if request.sought == NONE:
-        return [*map(Ranked, codes, shown, _stories(scores, values, best), outputs)]
-    places = [at for at, code in enumerate(codes) if at < RIVALS or code == request.sought]
-    stories = dict(zip(places, _stories(scores, values, best[places]), strict=True))
-    return [*map(Ranked, codes, shown, (stories.get(at, []) for at in range(len(codes))), outputs)]
+        reasons: list[list[Reason]] = [[] for _ in codes]
+    elif request.sought == NONE:
+        reasons = _reasons(scores, values, best)
+    else:
+        places = [at for at, code in enumerate(codes) if at < RIVALS or code == request.sought]
+        found = dict(zip(places, _reasons(scores, values, best[places]), strict=True))
+        reasons = [found.get(at, []) for at in range(len(codes))]
+    return [
+        (code, score + 0.0, why, more) for code, score, why, more in zip(codes, shown, reasons, outputs, strict=True)
+    ]
 
 
-def _stories(scores: Scores, values: Floats, best: Codes) -> list[list[Reason]]:
-    positions = best.tolist()
-    stories = scores.explain_all(positions) if scores.explain_all else [*map(scores.explain, positions)]
+def _reasons(scores: Scores, values: Floats, best: Codes) -> list[list[Reason]]:
+    found = scores.reasons(best)
     if values is not scores.values:
-        boosts = zip((values.take(best) - scores.values.take(best)).tolist(), stories, strict=True)
-        stories = [[Reason("policy", boost, "boosted by a rule"), *each] if boost else each for boost, each in boosts]
-    for reasons in stories:
-        reasons.sort(key=_importance)
-    return [reasons or [_NO_REASON] for reasons in stories]
-
-
-def _importance(reason: Reason) -> tuple[float, str]:
-    return (0.5 - abs(reason.contribution) * _UNITS) // 1, reason.text
+        for at, boost in enumerate((values[best] - scores.values[best]).tolist()):
+            if boost:
+                found[at] = in_order_of_size([Reason("policy", boost, "boosted by a rule"), *found[at]])
+    return [reasons or [_NO_REASON] for reasons in found]

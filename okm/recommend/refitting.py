@@ -8,18 +8,26 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from functools import cached_property
 from time import monotonic
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
+from okm.knowledge.cache_files import digest, fingerprint
 from okm.knowledge.history import History
 from okm.knowledge.log import Touched
 from okm.learning.totals import Population
-from okm.recommend.blend.codebook import Codebook
-from okm.recommend.blend.fitting import fitted, prepare
-from okm.recommend.blend.learned import SMALL
-from okm.recommend.blend.stored import BLEND, Fit, stored_fit, stored_quads
+from okm.recommend.blend.catalogue_snapshot import STEPS, CatalogueSnapshot, Step, places_in
+from okm.recommend.blend.circumstances import Circumstances
+from okm.recommend.blend.crowd_usage import PastContexts, Usage, chosen_ids, events_through
+from okm.recommend.blend.fitting import TrainingData, fit_weights
+from okm.recommend.blend.model_cache import Model
+from okm.recommend.blend.ranker import NEEDS, Ranker
+from okm.recommend.blend.stored import BLEND, SMALL, Fit, stored_fit, stored_quads
+from okm.stores.allocator import release_free_memory
 from okm.workspace import Workspace
 from okm.workspace.locking import background_work
 
@@ -55,7 +63,7 @@ def after_write(workspace: Workspace, *, bulk: bool) -> None:
         if not knowledge[History].size and not last.events:
             return
         refit = _Refit(knowledge)
-    if refit.through != last.through or refit.basis() != last.basis:
+    if refit.through != last.through or refit.basis != last.basis:
         refit.store(workspace, refit.compute())
 
 
@@ -71,19 +79,44 @@ def _is_due(knowledge: Knowledge) -> bool:
 
 
 class _Refit:
-    def __init__(self, knowledge: Knowledge) -> None:
-        book, self._history = knowledge[Codebook], knowledge[History]
-        self.through, self._replaces = knowledge.head.last_ordinal, knowledge[stored_fit]
-        self._world = book.world(self.through, kept=False)
-        self.basis = book.basis(self._world)
-        self._repeats = book.repeats(knowledge[Population].repeats)
+    def __init__(self, knowledge: Knowledge, through: int | None = None) -> None:
+        self.through = knowledge.head.last_ordinal if through is None else through
+        self._history, self._replaces, self._cache = knowledge[History], knowledge[stored_fit], knowledge.cache
+        self._circumstances = knowledge[Circumstances]
+        self._marks = self._circumstances.marks()
+        self._data = TrainingData(
+            events_through(knowledge, self.through),
+            CatalogueSnapshot(knowledge),
+            PastContexts(self._circumstances),
+            knowledge[Population].repeats,
+            {need: knowledge[need] for need in NEEDS},
+        )
+        self._usages: dict[Step, Usage] = {}
+
+    @cached_property
+    def basis(self) -> str:
+        """A digest of all that the fit reads, which is the same whatever the codes."""
+        events, catalogue, past = self._data.events, self._data.catalogue, self._data.past
+        situations = np.minimum(events["situation"], len(past.slots) - 1)
+        columns = [np.diff(events["user"]) != 0, events["time"], events["reward"], events["count"]]
+        columns += [past.slots[situations], self._marks[past.values[situations]]]
+        for step in STEPS:
+            places = places_in(catalogue.in_id_order[step], max(catalogue.size, catalogue.service_count))
+            columns.append(places[np.minimum(chosen_ids(events, catalogue, step), len(places) - 1)])
+        needed = (getattr(value, "digest", "") for value in self._data.needed.values())
+        return digest(fingerprint(*columns), catalogue.digest, *past.dimensions, *needed)
 
     @background_work()
     def compute(self) -> Fit:
-        if not len(self._world.log):
+        data = self._data
+        if not len(data.events):
             return Fit()
-        fit = Fit(self.through, len(self._world.log), self.basis(), fitted(self._world, self._repeats))
-        prepare(self._world)
+        fit = Fit(self.through, len(data.events), self.basis, fit_weights(data))
+        # The tables that requests will read are built here, so that none has to wait for them.
+        for step in STEPS:
+            self._usages[step] = Usage(step, data.events, data.catalogue, data.past, self._cache)
+            Ranker(self._usages[step], data.catalogue, data.needed, fit.weights)
+        release_free_memory()
         return fit
 
     def store(self, workspace: Workspace, fit: Fit) -> bool:
@@ -91,16 +124,17 @@ class _Refit:
         if fit == self._replaces == Fit():
             return True
         with workspace.turn(writes=True) as knowledge:
-            book, last = knowledge[Codebook], knowledge[stored_fit]
+            last = knowledge[stored_fit]
             if last != self._replaces and last.through >= self.through:
                 return True
             changed = knowledge[History] is not self._history
-            if changed and book.basis(book.world(self.through, kept=False))() != self.basis():
+            if changed and _Refit(knowledge, self.through).basis != self.basis:
                 return False
             old, new = stored_quads(knowledge), fit.quads()
             if old != new:
                 workspace.gate.publish("fit the blend", old - new, new - old, Touched({"term": {BLEND.blend}}))
-            book.keep(self.through, self._world)
+            if not changed and knowledge[Circumstances] is self._circumstances:
+                knowledge[Model].adopt(self.through, self._usages)
             return True
 
 

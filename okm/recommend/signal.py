@@ -1,13 +1,18 @@
 """The protocol that every way of ranking follows."""
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from okm.knowledge.arrays import Codes, Floats
 from okm.knowledge.base import Knowledge
 from okm.model import Reason
 from okm.recommend.request import Request
+
+Outputs = Callable[[int], Mapping[str, Any]]
 
 
 @dataclass(slots=True)
@@ -17,9 +22,34 @@ class Scores:
     values: Floats
     explain: Callable[[int], list[Reason]]
     """Reasons whose contributions add up to the value."""
-    outputs: Callable[[int], Mapping[str, Any]] | None = None
-    explain_all: Callable[[list[int]], list[list[Reason]]] | None = None
-    """`explain` for several at once, where that is quicker."""
+    outputs: Outputs | None = None
+    explain_all: Callable[[Codes], list[list[Reason]]] | None = None
+    """`reasons`, where it is quicker to work them out for several at once."""
+
+    @classmethod
+    def explained_together(
+        cls, values: Floats, explain_all: Callable[[Codes], list[list[Reason]]], outputs: Outputs | None = None
+    ) -> "Scores":
+        return cls(values, lambda at: explain_all(np.array([at]))[0], outputs, explain_all)
+
+    def reasons(self, positions: Codes) -> list[list[Reason]]:
+        """For each position, its reasons, the largest first."""
+        if self.explain_all:
+            return self.explain_all(positions)
+        return [in_order_of_size(self.explain(at)) for at in positions.tolist()]
+
+    def at(self, positions: Codes) -> "Scores":
+        """Those of some of the candidates."""
+        outputs = self.outputs
+        return self.explained_together(
+            self.values[positions],
+            lambda some: self.reasons(positions[some]),
+            outputs and (lambda at: outputs(positions.item(at))),
+        )
+
+
+def in_order_of_size(reasons: list[Reason]) -> list[Reason]:
+    return sorted(reasons, key=lambda reason: (-round(abs(reason.contribution), 9), reason.text))
 
 
 class Signal(Protocol):
@@ -30,6 +60,14 @@ class Signal(Protocol):
 
     def score(self, request: Request, candidates: Codes) -> Scores:
         """Score any codes, not only its own candidates."""
+
+
+class BatchSignal(ABC):
+    """The base of a signal that is quicker on several requests at once."""
+
+    @abstractmethod
+    def score_batch(self, requests: Sequence[Request], extras: Sequence[Codes]) -> list[tuple[Codes, Scores]]:
+        """For each request: its own candidates and the extra ones, each once, with their scores."""
 
 
 class Method(NamedTuple):

@@ -1,126 +1,147 @@
 """The two steps, from a request to its answer."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from okm.delivery.choice import Variants
-from okm.knowledge.arrays import NONE, Codes, Mask
+from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services, service_code
-from okm.knowledge.fields import Parameters
 from okm.model import Answer, Ask, Result, Step
-from okm.recommend.methods.registry import method_named
-from okm.recommend.most_popular import PopularOrder
-from okm.recommend.on_air import WithBroadcasts, airing, coverage
-from okm.recommend.policy import Policy, content_policy, service_policy
-from okm.recommend.ranking import in_turn, ranked
+from okm.recommend.on_air import airing, coverage
+from okm.recommend.pipeline import rank
+from okm.recommend.plan import Plan, plan_contents, plan_services
+from okm.recommend.policy import Policy
+from okm.recommend.ranking import Ranked, deeper
 from okm.recommend.request import Request, resolved
-from okm.recommend.shaping.options import best_contents, best_services, prepared, shaped
-from okm.recommend.subsets import Subset
 from okm.workspace import Workspace
 
 # When the first service has nothing to offer, the contents of at most this many are looked at.
 _SERVICES_TRIED = 50
 
 
+def recommend(step: Step | None, requests: Sequence[Request]) -> list[Answer]:
+    """With no step, both are taken."""
+    if step == "contents":
+        return _contents(requests, [None] * len(requests))
+    return _services(requests) if step else _both(requests)
+
+
 def recommend_services(request: Request) -> Answer:
-    knowledge = request.knowledge
-    services, signal = knowledge[Services], knowledge[method_named(knowledge, request.ask.method).services]
-    if shaped(request.ask):
-        request = prepared(request)
-        best, more, policy = best_services(request, signal)
-    else:
-        policy = service_policy(request)
-        best, more = ranked(request, signal, policy, services.rank, in_turn(services.codes), services.codes)
-    ids = services.ids
-    results = [
-        Result(ids[code], ids[code], ids[code], score, reasons, None, outputs) for code, score, reasons, outputs in best
-    ]
-    if not results:
-        request.note(_why_empty(policy, services.codes, "services", "items or events that name a service"))
-    return _answer(request, results, more)
+    return _services([request])[0]
 
 
-def recommend_contents(request: Request, *, pinned: str | None = None) -> Answer:
-    knowledge = request.knowledge
-    catalogue, names, variants = knowledge[Catalogue], knowledge[Services].ids, knowledge[Variants]
-    signal = knowledge[method_named(knowledge, request.ask.method).contents]
-    offered, broadcasts = catalogue.of_service(request.service), knowledge[Broadcasts]
-    if broadcasts.any:
-        signal = WithBroadcasts(signal)
-
-    reserve = partial(_most_popular, request)
-    if shaped(request.ask) or knowledge[Parameters]["explore_share"]:
-        request = prepared(request)
-        best, more, policy = best_contents(request, signal, reserve)
-    else:
-        policy = content_policy(request)
-        best, more = ranked(request, signal, policy, catalogue.rank, reserve, offered)
-    ids, titles, has_forms, aired = catalogue.ids, catalogue.titles, bool(variants.by_item), broadcasts.any
-    results = [
-        Result(
-            ids[code],
-            titles[code] or ids[code],
-            names.get(catalogue.service.item(code)),
-            score,
-            reasons,
-            variants.choose(code, request.situation) if has_forms else None,
-            outputs,
-            airing(request, code) if aired else None,
-            broadcasts.episode_title(code),
-        )
-        for code, score, reasons, outputs in best
-    ]
-    if not results:
-        where = "" if request.service == NONE else f" in {names[request.service]}"
-        request.note(_why_empty(policy, offered, f"contents{where}", "items"))
-        if broadcasts.only_on_air[offered].any() and (outside := coverage(request)):
-            request.note(outside)
-    return _answer(request, results, more, pinned)
-
-
-def _most_popular(request: Request, wanted: int, passes: Callable[[Codes], Mask], within: Sequence[Subset]) -> Codes:
-    return request.knowledge[PopularOrder].first(request.service, wanted, passes, within)
+def recommend_contents(request: Request) -> Answer:
+    return _contents([request], [None])[0]
 
 
 def recommend_both(request: Request) -> Answer:
-    """Services, then the contents of the first, or of the one that the caller names. Paging goes through these.
+    return _both([request])[0]
 
-    A service whose contents are all barred falls behind the best that has some.
-    """
-    knowledge, ask = request.knowledge, request.ask
-    items, for_services = knowledge[Catalogue].by_id, ask
+
+def _services(requests: Sequence[Request]) -> list[Answer]:
+    plans, answers = [*map(plan_services, requests)], []
+    for plan, (ranked, has_more) in zip(plans, rank(plans), strict=True):
+        ids = plan.request.knowledge[Services].ids
+        results = [Result(ids[code], ids[code], ids[code], score, why, None, more) for code, score, why, more in ranked]
+        if not results:
+            plan.request.note(_why_empty(plan.policy, plan.offered, "services", "items or events that name a service"))
+        answers.append(_answer(plan.request, results, has_more))
+    return answers
+
+
+def _contents(requests: Sequence[Request], first_services: Sequence[str | None]) -> list[Answer]:
+    """`first_services` has, where both steps were taken, the service that later pages must keep to."""
+    plans, answers = [*map(plan_contents, requests)], []
+    for plan, (ranked, has_more), service in zip(plans, rank(plans), first_services, strict=True):
+        results = _as_contents(plan.request, ranked)
+        if not results:
+            _say_why_no_contents(plan)
+        answers.append(_answer(plan.request, results, has_more, service))
+    return answers
+
+
+def _as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
+    knowledge = request.knowledge
+    catalogue, variants, broadcasts = knowledge[Catalogue], knowledge[Variants], knowledge[Broadcasts]
+    ids, titles, service_of, service_ids = (
+        catalogue.ids,
+        catalogue.titles,
+        catalogue.service.item,
+        knowledge[Services].ids,
+    )
+    results = []
+    for code, score, reasons, outputs in ranked:
+        form = variants.choose(code, request.situation) if variants.by_item else None
+        aired = airing(request, code) if broadcasts.any else None
+        id, service = ids[code], service_ids.get(service_of(code))
+        results.append(
+            Result(
+                id, titles[code] or id, service, score, reasons, form, outputs, aired, broadcasts.episode_title(code)
+            )
+        )
+    return results
+
+
+def _say_why_no_contents(plan: Plan) -> None:
+    request, knowledge = plan.request, plan.request.knowledge
+    where = "" if request.service == NONE else f" in {knowledge[Services].ids[request.service]}"
+    request.note(_why_empty(plan.policy, plan.offered, f"contents{where}", "items"))
+    if knowledge[Broadcasts].only_on_air[plan.offered].any() and (outside := coverage(request)):
+        request.note(outside)
+
+
+def _both(requests: Sequence[Request]) -> list[Answer]:
+    """Services, then the contents of the first, or of the one that the caller names. Paging goes through these."""
+    for_services = [*map(_for_services, requests)]
+    services = [answer.results for answer in _services(for_services)]
+    firsts = [
+        _named_service(one) or (found[0].id if found else None) for one, found in zip(requests, services, strict=True)
+    ]
+    contents, answers = _contents([*map(_within, requests, firsts)], firsts), []
+    for at, request in enumerate(requests):
+        answer, first = replace(contents[at], services=services[at]), firsts[at]
+        if not answer.results and first and not _named_service(request) and _is_stocked(request, first):
+            answer = _from_a_later_service(request, for_services[at], first, answer)
+        answers.append(answer)
+    return answers
+
+
+def _for_services(request: Request) -> Request:
+    """The request without what is meant for the contents alone."""
+    ask = request.ask
     if ask.exclude or ask.mix or ask.explore is not None:
-        for_services = replace(ask, exclude=[id for id in ask.exclude if id not in items], mix=None, explore=None)
-    same = for_services is ask and not request.cursor
-    services = recommend_services(request if same else replace(request, ask=for_services, cursor=None)).results
-    named = ask.service or (request.cursor.service if request.cursor else None)
-    first = named or (services[0].id if services else None)
-    contents = _contents_of(request, first)
-    if contents.results or named or not first or not _is_stocked(request, first):
-        return replace(contents, services=services)
-    wider = replace(for_services, limit=max(ask.limit, _SERVICES_TRIED))
-    following, spent = recommend_services(replace(request, ask=wider, cursor=None)).results, [first]
+        items = request.knowledge[Catalogue].by_id
+        ask = replace(ask, exclude=[id for id in ask.exclude if id not in items], mix=None, explore=None)
+    return request if ask is request.ask and not request.cursor else replace(request, ask=ask, cursor=None)
+
+
+def _named_service(request: Request) -> str | None:
+    return request.ask.service or (request.cursor.service if request.cursor else None)
+
+
+def _within(request: Request, service: str | None) -> Request:
+    return replace(request, service=service_code(request.knowledge, service), notes=[*request.notes])
+
+
+def _from_a_later_service(request: Request, for_services: Request, first: str, empty: Answer) -> Answer:
+    """A service whose contents are all barred falls behind the best that has some."""
+    limit, spent = request.ask.limit, [first]
+    following = recommend_services(deeper(for_services, max(limit, _SERVICES_TRIED))).results
     for service in following[:_SERVICES_TRIED]:
         if service.id != first and _is_stocked(request, service.id):
-            if (other := _contents_of(request, service.id)).results:
-                causes = [note for note in contents.notes if note not in other.notes]
+            if (other := _contents([_within(request, service.id)], [service.id])[0]).results:
+                causes = [note for note in empty.notes if note not in other.notes]
                 notes = [
                     *other.notes,
                     f"nothing can be offered in {', '.join(spent)}, so {service.id} goes first",
                     *causes,
                 ]
                 order = sorted(following, key=lambda each: (each is not service, each.id in spent))
-                return replace(other, services=order[: ask.limit], notes=notes)
+                return replace(other, services=order[:limit], notes=notes)
             spent.append(service.id)
-    return replace(contents, services=services)
-
-
-def _contents_of(request: Request, service: str | None) -> Answer:
-    code = service_code(request.knowledge, service)
-    return recommend_contents(replace(request, service=code, notes=[*request.notes]), pinned=service)
+    return empty
 
 
 def _is_stocked(request: Request, service: str) -> bool:
@@ -148,10 +169,14 @@ def _why_empty(policy: Policy, codes: Codes, what: str, source: str) -> str:
     return f"no {what} can be offered: " + "; ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
 
 
-_STEPS = {"services": recommend_services, "contents": recommend_contents, None: recommend_both}
-
-
 def answer(workspace: Workspace, step: Step | None, ask: Ask) -> Answer:
     """Answer one request. With no step, both are taken."""
     with workspace.turn() as knowledge:
-        return workspace.noted(_STEPS[step](resolved(knowledge, ask, workspace.zone)))
+        return workspace.noted(recommend(step, [resolved(knowledge, ask, workspace.zone)])[0])
+
+
+def answer_all(workspace: Workspace, step: Step | None, asks: Sequence[Ask]) -> list[Answer]:
+    """Answer several requests in one turn. If one is refused, none is answered."""
+    with workspace.turn() as knowledge:
+        requests = [resolved(knowledge, ask, workspace.zone) for ask in asks]
+        return [*map(workspace.noted, recommend(step, requests))]

@@ -4,26 +4,28 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import tzinfo
 
+from okm.compiling import compile_all
 from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History
 from okm.knowledge.people import People
 from okm.model import Ask
-from okm.recommend.blend.guests import guest_weights
+from okm.recommend.blend.joined_methods import joined_weights
 from okm.recommend.methods.concept_map.concepts import OF_CONTENTS
 from okm.recommend.request import resolved
 from okm.recommend.steps import recommend_both, recommend_contents
 
 
 def fetch_ahead(knowledge: Knowledge) -> None:
-    """Few requests need the guests' views, and the first would hold up all others for seconds if none were saved."""
-    for view in (*OF_CONTENTS, "concepts") if knowledge[guest_weights] else ():
+    """Few requests need the joined methods' views, and the first would hold up all others while they are read."""
+    for view in (*OF_CONTENTS, "concepts") if knowledge[joined_weights] else ():
         with suppress(OkmError):
             knowledge.view(view)
 
 
 def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], object]], zone: tzinfo) -> None:
     """What cannot be built is left for the request that needs it, which then tells why."""
+    compile_all()
     for build in builders:
         with suppress(OkmError):
             knowledge[build]

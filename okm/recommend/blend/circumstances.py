@@ -1,22 +1,29 @@
-"""Past situations as the blend reads them: an hour of the week, and the values of each other dimension."""
+"""Situations as the blend reads them: an hour of the week, and the values of each other dimension."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
+from functools import cached_property
+from typing import Any
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
+from okm.compiling import Ints
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
+from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import PastSituations
 from okm.rdf.layout import local_name
 from okm.rdf.vocabulary import CONTEXT
-from okm.recommend.blend.clock import HOURS, NO_HOUR, NO_SLOT, NO_WEEKDAY, WEEKDAYS
-from okm.recommend.blend.tallies import Array
+from okm.recommend.blend.clock import HOURS, NO_HOUR, NO_SLOT, NO_WEEKDAY, WEEKDAYS, circumstance_texts
+from okm.recommend.request import Request
 
 WEEKPART, DAYPART = CONTEXT.iri + "weekpart", CONTEXT.iri + "daypart"
 CLOCK_PARTS = (CONTEXT.weekday, WEEKPART, DAYPART)
 _MOST_VALUES = 8
+# A part of the day or week that the caller names overrules the clock that it would be derived from.
+_OVERRULES = {DAYPART: CONTEXT.hour, WEEKPART: CONTEXT.weekday}
 # It stands for a value that no event has had.
 _NEW_VALUE = np.iinfo(np.int32).max
 
@@ -29,18 +36,25 @@ class Circumstances:
     def __init__(self, knowledge: Knowledge) -> None:
         self._past, self._codes = knowledge.follow(PastSituations, self._on_situations), knowledge.situations
         self._known = len(self._past.dimensions)
-        self.slots, self.contexts = np.full(1, NO_SLOT, np.int16), np.zeros((1, 0, 1), np.int32)
+        self.slots, self.contexts = np.full(1, NO_SLOT, np.int32), np.zeros((1, 0, 1), np.int32)
         self.dimensions: list[str] = []
         self._enter(np.arange(len(self._past.setting) - 1), first=True)
+        self._read = (CONTEXT.hour, CONTEXT.weekday, *self.dimensions)
 
     def _on_situations(self, situations: Codes) -> Outcome:
         return UNCHANGED if len(self._past.dimensions) == self._known and self._enter(situations) else REBUILD
 
-    def marks(self) -> Array:
+    def marks(self) -> NDArray[Any]:
         """For each cell, and last for NONE, a number that is the same in every run."""
         return np.array([*map(_mark, self._past.cells.keys), 0], np.uint32)
 
-    def of(self, cells: Mapping[str, Collection[Cell]]) -> tuple[int, Array]:
+    def key_of(self, request: Request) -> Hashable:
+        """Requests with equal keys have the same Present."""
+        situation, contexts = request.situation, request.ask.contexts
+        named_parts = [property for property, _ in situation.given if property in _OVERRULES]
+        return *map(situation.cells.get, self._read), *named_parts, contexts if contexts is None else tuple(contexts)
+
+    def of(self, cells: Mapping[str, Collection[Cell]]) -> tuple[int, Ints]:
         """The slot and the context of a request's situation."""
         values = [sorted(cells.get(dimension, ()), key=_mark)[:_MOST_VALUES] for dimension in self.dimensions]
         context = np.full((len(values), max(map(len, values), default=0) or 1), NONE, np.int32)
@@ -83,6 +97,35 @@ class Circumstances:
         kept = place < depth
         self.contexts[situations[owner[kept]], column[kept], place[kept]] = cell[kept]
         return True
+
+
+class Present:
+    """A request's own situation."""
+
+    def __init__(self, request: Request, circumstances: Circumstances) -> None:
+        self._knowledge, self._dimensions = request.knowledge, circumstances.dimensions
+        self._cells = {name: held for name, held in request.situation.cells.items() if counts(request, name)}
+        for property, _ in request.situation.given:
+            self._cells.pop(_OVERRULES.get(property, ""), None)
+        self.slot, self.context = circumstances.of(self._cells)
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each circumstance in words, such as "around 08:00" and "when place is home"."""
+        fields, values = self._knowledge[Fields].by_property, self._knowledge[Values]
+        texts = circumstance_texts(self.slot)
+        for dimension in self._dimensions:
+            names = " and ".join(values.name(value) for _, value in self._cells.get(dimension, ()))
+            texts.append(f"when {fields[dimension].key} is {names}")
+        return texts
+
+
+def counts(request: Request, property: str) -> bool:
+    """Whether the request lets a context dimension count. `contexts=()` lets none."""
+    if request.ask.contexts is None:
+        return True
+    field = request.knowledge[Fields].by_property.get(property)
+    return field is not None and field.key in map(str.lower, request.ask.contexts)
 
 
 def _mark(cell: Cell) -> int:

@@ -4,19 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from okm.recommend.blend.tallies import Array
-from okm.recommend.blend.world import Plays
+from okm.compiling import Matrix, Vector
+from okm.recommend.blend.crowd_usage import Usage
+
+# With few users every item has much the same audience. With this many, what the factors say counts half.
+_HALF_USERS = 20
 
 
-def usage_matrix(plays: Plays) -> Any:
+def usage_matrix(usage: Usage) -> Any:
     """A sparse matrix of rows by users, with 1 where the user chose the item."""
     from scipy.sparse import csr_array
 
-    rows, users = plays.pairs
-    return csr_array((np.ones(len(rows), np.float32), (rows, users)), (len(plays.items), users.max(initial=0) + 1))
+    rows, users = usage.pairs
+    return csr_array((np.ones(len(rows), np.float32), (rows, users)), (usage.blank, max(usage.users, 1)))
 
 
-def singular_vectors(matrix: Any, rank: int) -> tuple[Array, Array]:
+def trust(usage: Usage) -> float:
+    return max(usage.users - 1, 0) / (usage.users + _HALF_USERS)
+
+
+def singular_vectors(matrix: Any, rank: int) -> tuple[Matrix, Vector]:
     """Left singular vectors and squared singular values, by seeded subspace iteration (Halko et al. 2011).
 
     scipy's svds refuses a rank that reaches the size of the matrix, which is the rule in a small workspace.

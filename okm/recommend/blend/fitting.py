@@ -1,126 +1,181 @@
-"""Fits the weights: each user's latest choices are predicted from their earlier ones, by a softmax over the options."""
+"""Fits the weights: each user's later choices are predicted from their earlier ones, by a softmax over the candidates.
+
+The examples go through the same stages as requests do, with tables that never saw the events to be predicted.
+"""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import islice
+from math import exp
 
 import numpy as np
 
-from okm.knowledge.arrays import NONE, Mask
-from okm.recommend.blend.relevance import RELEVANCE
-from okm.recommend.blend.shortlist import Shortlist
-from okm.recommend.blend.signal import openings
-from okm.recommend.blend.slate import Key, Layout, findings
-from okm.recommend.blend.softmax import Lesson, most_probable, pruned
-from okm.recommend.blend.tallies import Array, distinct, locate
-from okm.recommend.blend.visitor import Visitor
-from okm.recommend.blend.world import STEPS, Log, Step, World
+from okm.compiling import Ints, Matrix, Vector, compiled
+from okm.knowledge.arrays import NONE, Codes, Floats, Mask
+from okm.knowledge.history import Events
+from okm.learning.totals import ENTRY
+from okm.recommend.blend.batch import Batch
+from okm.recommend.blend.candidates import WANTED, add_candidates, candidate_of
+from okm.recommend.blend.catalogue_snapshot import STEPS, CatalogueSnapshot
+from okm.recommend.blend.crowd_usage import PastContexts, Usage, chosen_ids
+from okm.recommend.blend.item_lists import Current
+from okm.recommend.blend.ranker import Needed, Ranker
+from okm.recommend.blend.relevance import relevance
+from okm.recommend.blend.scoring import decay_factors
+from okm.recommend.blend.softmax import Examples, most_probable, pruned
+from okm.recommend.blend.stored import Key
+from okm.recommend.blend.user_history import new_batch, start_request
 
-# The budget, which bounds a fit's time however long the log is: held-out events, and histories built to predict them.
-LESSONS, CUTS = 8000, 400
-# Contents cost more, and stop when this is spent. A history with its shortlist costs as much as this many lessons.
-_CONTENT_BUDGET, _CUT_COST, _CONTENT_LESSONS_A_CUT = 5500, 10, 8
-_RIVALS = 40
-_PRIOR_PRECISION = 8.0
-# With fewer lessons than the first the priors stand. With fewer than the second, no dimension can be told useless.
+# These bound a fit's time and memory, however many events there are: the events that one round holds out, the rounds,
+# and the events that all the rounds together build their tables from.
+HELD_OUT, ROUNDS, _EVENTS_READ = 8000, 3, 1_000_000
+# Each example has the chosen option and about this many others.
+RIVALS = 24
+PRIOR_PRECISION = 8.0
+# With fewer examples than the first the priors stand. With fewer than the second, no dimension can be told useless.
 _ENOUGH_TO_FIT, _ENOUGH_TO_PRUNE = 30, 200
+_BATCH, _BATCHES_JOINED = 8, 200
+_NO_ENTRIES = np.zeros(0, ENTRY)
 
 
-class Cut(NamedTuple):
-    history: slice
-    later: Array
+@dataclass(frozen=True)
+class TrainingData:
+    """All that a fit reads. No later write reaches it, so the fit can run in any thread."""
+
+    events: Events
+    """User after user, each in order."""
+    catalogue: CatalogueSnapshot
+    past: PastContexts
+    repeats: Mask
+    needed: Needed
 
 
-def fitted(world: World, repeats: Mask) -> dict[Key, float]:
-    """Every feature's weight, against a world that never saw the held-out events."""
-    random, log = np.random.default_rng(0), world.log
-    kept, cuts = _held_out(log, random)
-    earlier = World(world.stock, log[kept], world.dimensions)
+@dataclass(frozen=True)
+class Round:
+    """Positions in the events."""
+
+    known: Mask
+    """The events that the tables are built from."""
+    targets: Codes
+    """The events to predict."""
+    history_starts: Codes
+    history_ends: Codes
+
+
+def fit_weights(data: TrainingData) -> dict[Key, float]:
     weights: dict[Key, float] = {}
     for step in STEPS:
-        layout = Layout(earlier, step)
-        taught: list[Lesson] = []
-        possible = earlier.stock.size(step) > 1 and len(log) - kept.sum() >= _ENOUGH_TO_FIT
-        for done, cut in enumerate(cuts if possible else ()):
-            if step == "contents" and done * _CUT_COST + len(taught) >= _CONTENT_BUDGET:
-                break
-            taught += _lessons(earlier, layout, step, log, cut, repeats, random)
-        weights |= zip(layout.keys, _solved(earlier, layout, step, taught).round(4).tolist(), strict=True)
+        random, examples, ranker = np.random.default_rng(0), [], None
+        for round in _rounds(data.events, random) if len(data.catalogue.in_id_order[step]) > 1 else ():
+            usage = Usage(step, data.events.compress(round.known), data.catalogue, data.past)
+            ranker = Ranker(usage, data.catalogue, data.needed, {})
+            parts = _examples(data, ranker, round, random)
+            while some := [*islice(parts, _BATCHES_JOINED)]:
+                examples.append(Examples(*map(np.concatenate, zip(*some, strict=True))))
+        if ranker is None:
+            ranker = Ranker(Usage(step, data.events[:0], data.catalogue, data.past), data.catalogue, data.needed, {})
+        weights |= zip(ranker.keys, _solve(ranker, examples).round(4).tolist(), strict=True)
     return weights
 
 
-def prepare(world: World) -> None:
-    """Build all that the signals read, so that no request has to."""
-    stock, history = world.stock, world.log.of_step("contents")[:1]
-    findings(Visitor(world, "services", world.log[:1]), np.arange(stock.services))
-    findings(Visitor(world, "contents", history), Shortlist(stock, history.item, np.ones(stock.services + 1, np.bool_)))
+def _rounds(events: Events, random: np.random.Generator) -> Iterator[Round]:
+    """Each round holds out the latest events that are left of some users, at most a quarter of them.
 
-
-def _held_out(log: Log, random: np.random.Generator) -> tuple[Mask, list[Cut]]:
-    """The events that are kept, and histories with the later events to predict from each.
-
-    A held-out event is predicted once: from the latest cut before it, or as often from any earlier one, since
-    requests come both in mid-session and long after the last known event.
+    Half are predicted from all the events before them, and half from an earlier point, since requests come both in
+    mid-session and long after the last known event.
     """
-    starts = np.flatnonzero(np.diff(log.user, prepend=NONE))
-    ends = np.append(starts[1:], len(log))[: len(starts)]
-    sizes = np.minimum((ends - starts + 2) // 4, max(LESSONS // max(len(starts), 1), 12))
-    users = random.permutation(np.flatnonzero(sizes))
-    users = users[sizes[users].cumsum() <= LESSONS][: 4 * CUTS]
-    stride = max(int(np.ceil(sizes[users].sum() / CUTS)), 1)
-    kept, cuts = np.ones(len(log), np.bool_), []
-    for user in users:
-        held = np.arange(ends[user] - sizes[user], ends[user])
-        kept[held] = False
-        latest = np.arange(len(held)) // stride
-        cut = np.where(random.random(len(held)) < 0.5, latest, random.integers(latest + 1))
-        cuts += [Cut(slice(starts[user], held[each * stride]), held[cut == each]) for each in np.unique(cut)]
-    return kept, [cuts[at] for at in random.permutation(len(cuts))]
+    starts = np.flatnonzero(np.diff(events["user"], prepend=NONE - 1))
+    ends, known = np.append(starts[1:], len(events))[: len(starts)], np.ones(len(events), np.bool_)
+    rounds = min(max(_EVENTS_READ // max(len(events), 1), 1), ROUNDS)
+    budget = HELD_OUT * min(ROUNDS // rounds, 2)
+    for _ in range(rounds):
+        sizes = np.minimum((ends - starts + 2) // 4, max(budget // max(len(starts), 1), 5))
+        users = random.permutation(np.flatnonzero(sizes))
+        users = np.sort(users[sizes[users].cumsum() <= budget])
+        if sizes[users].sum() < _ENOUGH_TO_FIT:
+            return
+        ends[users] -= sizes[users]
+        user = users.repeat(sizes[users])
+        later = np.arange(len(user)) - (sizes[users].cumsum() - sizes[users]).repeat(sizes[users])
+        known = known.copy()
+        known[ends[user] + later] = False
+        seen = np.where(random.random(len(user)) < 0.5, later, random.integers(later + 1))
+        yield Round(known, ends[user] + later, starts[user], ends[user] + seen)
 
 
-def _lessons(
-    world: World, layout: Layout, step: Step, log: Log, cut: Cut, repeats: Mask, random: np.random.Generator
-) -> Iterator[Lesson]:
-    history = log[cut.history]
-    visitor = Visitor(world, step, history)
-    if step == "services":
-        options, found = findings(visitor, np.arange(world.stock.services))
-    else:
-        seen = distinct(history.item[history.item != NONE])
-        options, found = findings(visitor, Shortlist(world.stock, seen, repeats))
-    if len(options) < 2:
-        return
-    places = locate(options.ids, log.chosen(step)[cut.later])
-    usable = np.flatnonzero((places < len(options)) & (log.reward[cut.later] >= 0))
-    if step == "contents":
-        usable = random.permutation(usable)[:_CONTENT_LESSONS_A_CUT]
-    features = np.zeros((len(layout.keys), len(options)), np.float32)
-    for signal, finding in found.items():
-        if finding.steady is not None:
-            features[layout.spans[signal], finding.columns] = finding.steady
-    # The user's habits are the strongest rivals, and are always among those drawn.
-    odds = np.minimum(_RIVALS / len(options) + np.append(visitor.own_weight, 0).take(options.own) / 2, 1)
-    for event, place in zip(cut.later[usable].tolist(), places[usable].tolist(), strict=True):
-        now, rivals = log.now(event), random.random(len(odds)) < odds
-        for signal, finding in found.items():
-            if finding.in_context:
-                features[layout.spans[signal], finding.columns] = finding.in_context(now)
-        rivals[place] = False
-        drawn = np.append(place, np.flatnonzero(rivals))
-        gates = np.array(openings(now.time - visitor.last_time), np.float32)[layout.gates]
-        yield Lesson(features.T[drawn] * gates, np.log(odds[drawn]))
+def _examples(data: TrainingData, ranker: Ranker, round: Round, random: np.random.Generator) -> Iterator[Examples]:
+    step, past, no_times = ranker.usage.step, data.past, np.zeros(0)
+    current = data.catalogue.service, data.repeats, False, no_times, no_times, np.zeros(0, np.bool_)
+    tables, targets = ranker.lists.tables(Current(*current, past.slots, past.values)), data.events.take(round.targets)
+    chosen, services = chosen_ids(targets, data.catalogue, step), data.catalogue.in_id_order["services"]
+    situations, times = np.minimum(targets["situation"], len(past.slots) - 1).tolist(), targets["time"].tolist()
+    usable = np.flatnonzero((chosen != NONE) & (targets["reward"] >= 0))
+    for first in range(0, len(usable), _BATCH):
+        batch = new_batch(len(part := usable[first : first + _BATCH]))
+        for at, target in enumerate(part.tolist()):
+            history, time = data.events[round.history_starts[target] : round.history_ends[target]], times[target]
+            slot, context = past.slots.item(situations[target]), past.values[situations[target]]
+            wanted = WANTED if step == "contents" else len(services)
+            start_request(batch, at, False, tables, history, _NO_ENTRIES, slot, context, time, time, NONE, wanted, 0)
+            if step == "services":
+                add_candidates(batch, at, services, True)
+        ranker.propose(batch)
+        ranker.score(batch)
+        yield Examples(*_draw_examples(batch, chosen[part], ranker.decays, random.random(4096), RIVALS))
 
 
-def _solved(world: World, layout: Layout, step: Step, taught: list[Lesson]) -> Array:
-    prior = layout.vector({})
-    if len(taught) < _ENOUGH_TO_FIT:
-        return prior
-    precision = np.empty(len(prior))
-    for signal, span in layout.spans.items():
-        precision[span] = _PRIOR_PRECISION if signal.fitted else 1e9
-    weights, covariance = most_probable(taught, prior, precision)
-    if len(taught) < _ENOUGH_TO_PRUNE:
+@compiled
+def _draw_examples(
+    batch: Batch, chosen: Codes, decays: Ints, dice: Floats, rivals: int
+) -> tuple[Matrix, Vector, Codes]:
+    """The fields of Examples, for the requests whose choice is among their candidates.
+
+    Rivals that score well under the priors are the likeliest to be drawn, since they teach the most.
+    """
+    room = 0
+    for request in batch.requests:
+        room += min(len(request.candidates), 4 * rivals)
+    differences, offsets = np.empty((room, len(decays)), np.float32), np.empty(room, np.float32)
+    sizes, examples, count, thrown = np.zeros(len(chosen), np.int64), 0, 0, 0
+    for number in range(len(chosen)):
+        request = batch.requests[number]
+        target, values, scores = candidate_of(request, chosen[number]), request.values, request.learned
+        if target == NONE or len(scores) < 2:
+            continue
+        factors, best, total, chances = decay_factors(request.gap), -np.inf, 0.0, np.empty(len(scores))
+        for score in scores:
+            best = max(best, score)
+        for at in range(len(scores)):
+            chances[at] = exp((scores[at] - best) / 2)
+            total += chances[at]
+        for at in range(len(scores)):
+            chances[at] = (
+                min(rivals * (0.7 * chances[at] / total + 0.3 / len(scores)), 1) if len(scores) > rivals else 1
+            )
+        for at in range(len(scores)):
+            thrown += 1
+            if at != target and dice[thrown % len(dice)] < chances[at] and sizes[examples] < 4 * rivals:
+                for column in range(len(decays)):
+                    differences[count, column] = (values[column, at] - values[column, target]) * factors[decays[column]]
+                offsets[count] = np.log(chances[target] / chances[at])
+                sizes[examples] += 1
+                count += 1
+        examples += sizes[examples] > 0
+    return differences[:count].copy(), offsets[:count].copy(), sizes[:examples]
+
+
+def _solve(ranker: Ranker, examples: list[Examples]) -> Floats:
+    priors = np.array([column.prior for column in ranker.columns], np.float64)
+    count = sum(len(part.sizes) for part in examples)
+    if count < _ENOUGH_TO_FIT:
+        return priors
+    precision = np.array([PRIOR_PRECISION if column.fitted else 1e9 for column in ranker.columns])
+    weights, covariance = most_probable(examples, priors, precision)
+    if count < _ENOUGH_TO_PRUNE:
         return weights
-    # A relevant dimension could fail the test only because the feature `together` says the same.
-    doubtful = (name for name, bears in zip(world.dimensions, world.lasting(RELEVANCE[step]), strict=True) if not bears)
-    groups = [np.flatnonzero([key.about == dimension for key in layout.keys]) for dimension in doubtful]
-    return pruned(weights, covariance, groups)
+    # A relevant dimension could fail the test only because the column `together` says the same.
+    usage = ranker.usage
+    doubtful = (name for name, bears in zip(usage.dimensions, usage.table(relevance), strict=True) if not bears)
+    return pruned(
+        weights, covariance, [np.flatnonzero([key.about == name for key in ranker.keys]) for name in doubtful]
+    )

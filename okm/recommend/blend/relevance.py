@@ -1,32 +1,26 @@
 """Which context dimensions bear on what people choose."""
 
-from functools import partial
-
 import numpy as np
 
-from okm.recommend.blend.tallies import Array
-from okm.recommend.blend.world import STEPS, Step, World
+from okm.compiling import Vector
+from okm.recommend.blend.crowd_usage import Usage
 
 _PAIRS, _FURTHEST, _STANDARD_ERRORS = 100_000, 60, 4
 
 
-def _relevance(step: Step, world: World) -> Array:
+def relevance(usage: Usage) -> Vector:
     """From 0 to 1 for each dimension: do two events of a user that share its value share their choice more often?"""
-    log = world.log.of_step(step)
-    later = np.arange(0, len(log), len(log) // _PAIRS + 1)
+    later = np.arange(0, len(usage.row), len(usage.row) // _PAIRS + 1)
     earlier = later - np.random.default_rng(0).integers(1, _FURTHEST, len(later))
-    paired = (earlier >= 0) & (log.user[later] == log.user[earlier.clip(0)])
+    paired = (earlier >= 0) & (usage.user[later] == usage.user[earlier.clip(0)])
     later, earlier, pairs = later[paired], earlier[paired], max(paired.sum(), 1)
-    values = log.context[later]
-    same_value = ((values == log.context[earlier]).all(2) & (values[:, :, 0] >= 0)).astype(np.float64)
-    same_choice = (log.chosen(step)[later] == log.chosen(step)[earlier]).astype(np.float64)
+    values, earlier_values = (usage.past.values[usage.situation[events]] for events in (later, earlier))
+    same_value = ((values == earlier_values).all(2) & (values[:, :, 0] >= 0)).astype(np.float64)
+    same_choice = (usage.row[later] == usage.row[earlier]).astype(np.float64)
     same_value -= same_value.sum(0) / pairs
     same_choice -= same_choice.sum() / pairs
     spread = (same_value**2).sum(0) + 1e-9
     slope = np.einsum("e,ed->d", same_choice, same_value) / spread
     slope *= slope > _STANDARD_ERRORS * np.sqrt(np.einsum("e,ed->d", same_choice**2, same_value**2)) / spread
-    relevance: Array = np.sqrt(slope / slope.max(initial=1e-9))
-    return relevance
-
-
-RELEVANCE = {step: partial(_relevance, step) for step in STEPS}
+    found: Vector = np.sqrt(slope / slope.max(initial=1e-9)).astype(np.float32)
+    return found

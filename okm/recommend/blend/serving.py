@@ -1,94 +1,121 @@
-"""The blend as a method: what the histories give, the user's patterns, stated preferences, and other methods."""
+"""The blend as a method: the learned scores, with stated preferences and the scores of other methods added."""
 
-from typing import ClassVar, NamedTuple
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
-from okm.knowledge.arrays import Codes
+from okm.knowledge.arrays import NO_CODES, Codes, Floats
 from okm.knowledge.base import Knowledge
+from okm.knowledge.broadcasts import Broadcasts
+from okm.knowledge.catalogue import Catalogue
+from okm.learning.totals import ENTRY
 from okm.model import Reason
-from okm.recommend.blend.guests import Guest, guests
-from okm.recommend.blend.learned import Asked, Learned
-from okm.recommend.blend.precedence import Precedence, precedence
-from okm.recommend.blend.stated import Stated, held
-from okm.recommend.blend.tallies import distinct, locate
-from okm.recommend.blend.world import Step
+from okm.recommend.blend.batch import WINDOW, Batch
+from okm.recommend.blend.candidates import WANTED, add_candidates, positions_of
+from okm.recommend.blend.catalogue_snapshot import Step
+from okm.recommend.blend.joined_methods import JoinedMethod, joined_methods
+from okm.recommend.blend.model_cache import Model
+from okm.recommend.blend.reasons import reasons_for
+from okm.recommend.blend.scoring import read_scores, score_range
+from okm.recommend.blend.stated import StatedPreferences, stated_preferences
+from okm.recommend.blend.user_history import new_batch, start_request
+from okm.recommend.blend.wording import Wording
+from okm.recommend.on_air import Schedule
 from okm.recommend.request import Request
-from okm.recommend.signal import Method, Scores
+from okm.recommend.signal import BatchSignal, Method, Scores, in_order_of_size
+
+_NO_ENTRIES = np.zeros(0, ENTRY)
 
 
-class _Parts(NamedTuple):
-    asked: Asked
-    raised: Precedence | None
-    stated: Stated | None
-    guests: list[Guest]
-    shortlisted: Codes
-
-
-class _Blend:
+class _Blend(BatchSignal):
     step: ClassVar[Step]
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._last: _Parts | None = None
+        self._knowledge, self._model = knowledge, knowledge[Model]
+
+    def score_batch(self, requests: Sequence[Request], extras: Sequence[Codes]) -> list[tuple[Codes, Scores]]:
+        return self._run(requests, extras)[1]
 
     def candidates(self, request: Request) -> Codes:
-        asked, raised, stated, joined, shortlisted = self._parts(request)
-        more = [guest.candidates() for guest in joined]
-        if raised and len(raised.candidates):
-            more.append(asked.book.codes[self.step][raised.candidates])
-        if stated:
-            more.append(asked.book.codes[self.step][stated.candidates()])
-        return distinct(np.concatenate([shortlisted, *more])) if more else shortlisted
+        return self.score_batch([request], [NO_CODES])[0][0]
 
     def score(self, request: Request, candidates: Codes) -> Scores:
-        asked, raised, stated, joined, shortlisted = self._parts(request)
-        first = second = asked.shortlisted
-        ids, values, size = first.ids, first.values, len(first.ids)
-        places = None
-        if candidates is not shortlisted:
-            ids = asked.book.numbers[self.step][candidates]
-            places = locate(first.ids, ids)
-            if (absent := places == size).any():
-                others = distinct(ids[absent])
-                second, places[absent] = asked.others(others), size + others.searchsorted(ids[absent])
-            values = np.concatenate([first.values, second.values])[places]
-        if raised:
-            values = values + raised.amounts(ids)
-        amounts = stated.amounts(ids) if stated else None
-        scored = [guest.score(candidates) for guest in joined]
-        if amounts is not None:
-            values = values + amounts.sum(0)
-        for scores in scored:
-            values = values + scores.values
+        batch, ((_, scores),) = self._run([request], [candidates])
+        return scores.at(positions_of(batch, 0, candidates))
 
-        def explain_all(positions: list[int]) -> list[list[Reason]]:
-            wanted = positions if places is None else places[positions].tolist()
-            found = first.reasons([at for at in wanted if at < size], asked.present)
-            if len(found) < len(wanted):
-                listed = iter(found)
-                more = iter(second.reasons([at - size for at in wanted if at >= size], asked.present))
-                found = [next(listed if at < size else more) for at in wanted]
-            for at, reasons in zip(positions, found, strict=True) if raised or stated or scored else ():
-                if raised:
-                    reasons[:0] = raised.reasons(int(ids[at]), asked.present)
-                if stated and amounts is not None:
-                    reasons += stated.reasons(amounts[:, at])
-                for scores in scored:
-                    reasons += scores.explain(at)
-            return found
+    def _run(self, requests: Sequence[Request], extras: Sequence[Codes]) -> tuple[Batch, list[tuple[Codes, Scores]]]:
+        step, model, batch = self.step, self._model, new_batch(len(requests))
+        model.refresh()
+        ranker, names, started = model.ranker(step), model.names(step), []
+        for at, request in enumerate(requests):
+            joined, extra = joined_methods(request, step), extras[at]
+            if joined:
+                extra = np.concatenate([extra, *(method.candidates() for method in joined)])
+            words = Wording(ranker, names, model.present(request), batch, at)
+            self._start(request, words, len(extra))
+            started.append((words, extra, joined, stated_preferences(request, words)))
 
-        outputs = next((scores.outputs for scores in scored if scores.outputs), None) if scored else None
-        return Scores(values, lambda at: explain_all([at])[0], outputs, explain_all)
+        ranker.propose(batch)
+        for words, extra, _, stated in started:
+            if step == "services":
+                add_candidates(batch, words.at, ranker.catalogue.in_id_order[step], True)
+            if stated:
+                stated.propose()
+            if len(extra):
+                add_candidates(batch, words.at, extra, False)
+        ranker.score(batch)
 
-    def _parts(self, request: Request) -> _Parts:
-        if self._last is None or self._last.asked.request is not request:
-            asked, preferences = request.knowledge[Learned].asked(request, self.step), held(request)
-            joined, raised = list(guests(asked, self.step)), precedence(asked, self.step)
-            weight = sum(abs(guest.weight) for guest in joined) + (raised.total if raised else 0)
-            stated = Stated(asked, self.step, preferences, weight) if preferences else None
-            shortlisted = asked.book.codes[self.step].take(asked.shortlisted.ids)
-            self._last = _Parts(asked, raised, stated, joined, shortlisted)
-        return self._last
+        found = []
+        for words, _, joined, stated in started:
+            words.ids, values = read_scores(batch, words.at)
+            scores = Scores.explained_together(values, partial(reasons_for, words))
+            found.append((words.ids, _with_others(words, scores, joined, stated) if joined or stated else scores))
+        return batch, found
+
+    def _start(self, request: Request, words: Wording, extra: int) -> None:
+        ask, events, present, model = request.ask, request.events, words.present, self._model
+        if self.step == "contents":
+            # The candidates stay the same from page to page until the pages have used up half of them.
+            listed = ask.limit + len(ask.exclude) + (len(request.cursor.shown) if request.cursor else 0)
+            wanted, service = WANTED << (2 * listed // WANTED).bit_length(), request.service
+            tables = model.tables("contents", self._checks_availability(request))
+        else:
+            wanted, service, tables = words.ranker.catalogue.service_count, -1, model.tables("services", False)
+        words.is_long = len(events) >= WINDOW
+        entries = request.entries if words.is_long else _NO_ENTRIES
+        situation = present.slot, present.context, request.now, request.until, service
+        words.history_length = start_request(
+            words.batch, words.at, False, tables, events, entries, *situation, wanted, extra
+        )
+        if request.person and request.person.groups:
+            start_request(
+                words.batch, words.at, True, tables, model.group_events(request), _NO_ENTRIES, *situation, 0, 0
+            )
+
+    def _checks_availability(self, request: Request) -> bool:
+        """Where there are only programmes, a search for anything else would go through them all."""
+        knowledge = self._knowledge
+        if knowledge[Broadcasts].any:
+            return len(knowledge[Schedule].standing(request.service)) > 0
+        return knowledge[Catalogue].has_windows
+
+
+def _with_others(
+    words: Wording, learned: Scores, joined: list[JoinedMethod], stated: StatedPreferences | None
+) -> Scores:
+    parts = [method.score(words.ids) for method in joined]
+    if stated:
+        joined_weight = sum(abs(method.weight) for method in joined)
+        parts.insert(0, stated.score(words.ids, score_range(words.batch, words.at) + joined_weight))
+    values: Floats = sum((part.values for part in parts), learned.values)
+
+    def explain_all(positions: Codes) -> list[list[Reason]]:
+        found = zip(positions.tolist(), learned.reasons(positions), strict=True)
+        return [in_order_of_size([*own, *(one for part in parts for one in part.explain(at))]) for at, own in found]
+
+    return Scores.explained_together(values, explain_all, next((part.outputs for part in parts if part.outputs), None))
 
 
 class BlendedServices(_Blend):

@@ -1,11 +1,14 @@
 """A conditional logit with a Gaussian prior."""
 
 from collections.abc import Sequence
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
 
-from okm.recommend.blend.tallies import Array
+from okm.compiling import Matrix, Vector, compiled_without_gil
+from okm.knowledge.arrays import Codes, Floats
+from okm.recommend.blend.arithmetic import add_scaled, dot
 
 _STEPS, _HALVINGS, _SETTLED = 20, 10, 0.5
 # The chi-square that a group of three or four weights must reach, p < 0.005.
@@ -14,51 +17,71 @@ _EVIDENCE = 15.0
 _NEGLIGIBLE = -25.0
 
 
-class Lesson(NamedTuple):
-    features: Array
-    """Options by features. The one that was chosen comes first."""
-    log_odds: Array
-    """The logarithm of each option's chance of having been drawn, which corrects for the sampling."""
+class Examples(NamedTuple):
+    """Some choices, each with a sample of the options that were passed over: its rivals."""
+
+    differences: Matrix
+    """By rival and column: its value less that of the chosen option."""
+    offsets: Vector
+    """By rival: what to add to its score to correct for its chance of being drawn (McFadden 1978)."""
+    sizes: Codes
+    """By choice: the number of its rivals."""
 
 
-def most_probable(lessons: Sequence[Lesson], prior: Array, precision: Array) -> tuple[Array, Array]:
+def most_probable(examples: Sequence[Examples], prior: Floats, precision: Floats) -> tuple[Floats, Floats]:
     """The weights and their covariance, by Newton's method: it takes a few passes where L-BFGS takes hundreds."""
-    from scipy.sparse import csr_array
 
-    # With the choice as the origin, single precision is enough.
-    features = np.concatenate([lesson.features - lesson.features[0] for lesson in lessons])
-    odds = np.concatenate([lesson.log_odds - lesson.log_odds[0] for lesson in lessons])
-    sizes = np.array([len(lesson.log_odds) for lesson in lessons])
-    bounds = np.append(0, sizes.cumsum())
+    def evaluate(weights: Floats) -> tuple[float, Floats, Floats]:
+        """The loss, its gradient and its Hessian."""
+        loss, gradient, hessian = (
+            precision @ (weights - prior) ** 2 / 2,
+            precision * (weights - prior),
+            np.diag(precision),
+        )
+        single = weights.astype(np.float32)
+        for part in examples:
+            more, means, scaled = _losses(*part, single)
+            loss, gradient = loss + more, gradient + means.sum(0)
+            hessian += scaled.T @ scaled - means.T @ means
+        return float(loss), gradient, hessian
 
-    def evaluated(weights: Array) -> tuple[float, Array]:
-        scores = features @ weights.astype(np.float32) - odds
-        peak = np.maximum.reduceat(scores, bounds[:-1])
-        mass = np.exp(np.maximum(scores - peak.repeat(sizes), _NEGLIGIBLE))
-        total = np.add.reduceat(mass, bounds[:-1])
-        loss = (np.log(total) + peak).sum(dtype=np.float64) + precision @ (weights - prior) ** 2 / 2
-        return loss, (mass / total.repeat(sizes)).astype(np.float32)
-
-    weights, (loss, chance) = prior, evaluated(prior)
+    weights, (loss, gradient, hessian) = prior, evaluate(prior)
     for _ in range(_STEPS):
-        means = csr_array((chance, np.arange(len(chance)), bounds)) @ features
-        scaled = features * np.sqrt(chance)[:, None]
-        covariance = np.linalg.inv(scaled.T @ scaled - means.T @ means + np.diag(precision))
-        move = -covariance @ (means.sum(0) + precision * (weights - prior))
+        move = -np.linalg.solve(hessian, gradient)
         for _ in range(_HALVINGS):
-            trial, trial_chance = evaluated(weights + move)
-            if trial <= loss:
+            if (trial := evaluate(weights + move))[0] <= loss:
                 break
             move /= 2
         else:
             break
-        weights, chance, gain, loss = weights + move, trial_chance, loss - trial, trial
+        weights, gain, (loss, gradient, hessian) = weights + move, loss - trial[0], trial
         if gain < _SETTLED:
             break
-    return weights, covariance
+    return weights, np.linalg.inv(hessian).astype(np.float64)
 
 
-def pruned(weights: Array, covariance: Array, groups: Sequence[Array]) -> Array:
+@compiled_without_gil
+def _losses(differences: Matrix, offsets: Vector, sizes: Codes, weights: Vector) -> tuple[float, Matrix, Matrix]:
+    """The loss; each choice's expected difference; and each rival's, times the root of its chance."""
+    means, scaled = np.zeros((len(sizes), len(weights)), np.float32), np.zeros(differences.shape, np.float32)
+    masses, loss, first = np.empty(len(offsets)), 0.0, 0
+    for choice in range(len(sizes)):
+        rivals, best = range(first, first + sizes[choice]), 0.0
+        for rival in rivals:
+            masses[rival] = dot(differences[rival], weights) + offsets[rival]
+            best = max(best, masses[rival])
+        total = exp(-best)
+        for rival in rivals:
+            masses[rival] = exp(max(masses[rival] - best, _NEGLIGIBLE))
+            total += masses[rival]
+        for rival in rivals:
+            add_scaled(means[choice], masses[rival] / total, differences[rival])
+            add_scaled(scaled[rival], (masses[rival] / total) ** 0.5, differences[rival])
+        loss, first = loss + log(total) + best, first + sizes[choice]
+    return loss, means, scaled
+
+
+def pruned(weights: Floats, covariance: Floats, groups: Sequence[Codes]) -> Floats:
     """Zero, weakest first, each group of weights that fails a Wald test. The rest move to make up for it."""
     left = list(groups)
     while left:

@@ -4,136 +4,157 @@ Learned scores spread further as a history grows, so a preference is measured ag
 last option to the top, and -1 the first to the bottom.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from okm.knowledge.arrays import NO_CODES, NONE, Floats
+from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Mask
+from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.knowledge.people import Preference, Preferences
 from okm.model import Reason
-from okm.recommend.blend.learned import Asked
-from okm.recommend.blend.present import counts
-from okm.recommend.blend.scorecard import PLACES
-from okm.recommend.blend.signals.descriptors import Shelves
-from okm.recommend.blend.signals.group import group_share
-from okm.recommend.blend.signals.popularity import Fame
-from okm.recommend.blend.tallies import Array, best, locate
-from okm.recommend.blend.world import Step
+from okm.recommend.blend.candidates import WANTED, start_outsiders, take_from
+from okm.recommend.blend.circumstances import counts
+from okm.recommend.blend.features.group import HALF_EVENTS
+from okm.recommend.blend.model_cache import Model
+from okm.recommend.blend.scoring import PLACES
+from okm.recommend.blend.wording import Wording
 from okm.recommend.methods.okm.preference_reasons import stated_text
 from okm.recommend.request import Request
+from okm.recommend.signal import Scores
 
-_LIKINGS, _NOMINATED, _SAMPLE = 8, 40, 200
-
-
-class Held(NamedTuple):
-    preference: Preference
-    share: float
-    own: bool
-
-
-def held(request: Request) -> list[Held]:
-    """The user's preferences that hold now, and their groups' on other things, which fade as a history grows."""
-    person, stored = request.person, request.knowledge[Preferences]
-    if person is None:
-        return []
-    own = stored.of(person.iri)
-    found = [Held(preference, 1, True) for preference in own]
-    if person.groups:
-        settled, share = {preference.about for preference in own}, group_share(len(request.events))
-        theirs = (preference for group in sorted(person.groups) for preference in stored.of(group))
-        found += [Held(preference, share, False) for preference in theirs if preference.about not in settled]
-    return [
-        each
-        for each in found
-        if each.preference.holds(request.situation.texts)
-        and all(counts(request, dimension) for dimension in each.preference.condition)
-    ]
+# Candidates are sought for this many likings, and for this many terms of each.
+_LIKINGS, _PROPOSED, _SAMPLE = 8, 40, 200
 
 
 class _Target(NamedTuple):
-    held: Held
-    amount: float
+    """A preference, with the item, the service or the descriptor's terms that it is about."""
+
+    preference: Preference
+    is_own: bool
+    strength: float
     item: int
     service: int
-    terms: Array
+    terms: Codes
 
 
-class Stated:
-    def __init__(self, asked: Asked, step: Step, preferences: list[Held], joined: float) -> None:
-        """`joined` is the weight of the patterns and other methods that take part, which widen the range."""
-        knowledge, book = asked.request.knowledge, asked.book
-        self._asked, self._step, self._targets = asked, step, []
-        scale = knowledge[Parameters]["alpha"] * (asked.shortlisted.range + joined)
-        for each in preferences:
-            about, amount = each.preference.about, round(scale * each.share * each.preference.weight, PLACES)
-            item, service = book.number("contents", about), book.number("services", about)
-            if step == "services" and service == NONE:
+def _narrower(knowledge: Knowledge) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for narrow, broad in knowledge.view("broader").select("narrow", "broad").sort("narrow").iter_rows():
+        found.setdefault(broad, []).append(narrow)
+    return found
+
+
+def stated_preferences(request: Request, words: Wording) -> "StatedPreferences | None":
+    """The user's that hold now, and their groups' on other things, which fade as a history grows."""
+    person = request.person
+    if person is None:
+        return None
+    stored = request.knowledge[Preferences]
+    own = stored.of(person.iri)
+    if not (own or person.groups):
+        return None
+    settled = {preference.about for preference in own}
+    theirs = [each for group in sorted(person.groups) for each in stored.of(group) if each.about not in settled]
+    holding = [
+        (preference, is_own)
+        for preferences, is_own in ((own, True), (theirs, False))
+        for preference in preferences
+        if preference.holds(request.situation.texts) and all(counts(request, name) for name in preference.condition)
+    ]
+    return StatedPreferences(request, words, holding) if holding else None
+
+
+class StatedPreferences:
+    def __init__(self, request: Request, words: Wording, preferences: list[tuple[Preference, bool]]) -> None:
+        knowledge, events = request.knowledge, len(request.events)
+        self._request, self._words, self._catalogue, self._targets = request, words, knowledge[Catalogue], []
+        self._lists, self._snapshot = words.ranker.lists, words.ranker.catalogue
+        self._for_services = words.ranker.usage.step == "services"
+        for preference, is_own in preferences:
+            about = preference.about
+            item, service = knowledge.items.get(about), knowledge.services.get(about)
+            item = item if item < self._catalogue.size and item != NONE and self._catalogue.ids[item] else NONE
+            service = service if service < self._snapshot.service_count else NONE
+            strength = preference.weight * (1 if is_own else HALF_EVENTS / (HALF_EVENTS + events))
+            if self._for_services and service == NONE:
                 # A liking for some contents points to their service, until the user's own choices tell better.
-                amount = round(max(amount, 0) / (1 + len(asked.request.events)), PLACES)
+                strength = max(strength, 0) / (1 + events)
             # Among one service's contents, a preference for the service makes no difference.
-            if amount and not (step == "contents" and NONE not in (service, asked.request.service)):
-                self._targets.append(_Target(each, amount, item, service, book.terms(about)))
+            if strength and (self._for_services or NONE in (service, request.service)):
+                descriptors = map(knowledge.descriptors.get, (about, *knowledge[_narrower].get(about, ())))
+                terms = np.concatenate([NO_CODES, *map(self._snapshot.terms_of_descriptor, descriptors)])
+                self._targets.append(_Target(preference, is_own, strength, item, service, terms))
 
-    def candidates(self) -> Array:
+    def propose(self) -> None:
         """What is liked may be unlike all that the user has chosen, and a dislike may sink all that they have."""
-        if self._step == "services" or not self._targets:
-            return NO_CODES
-        world, shortlist = self._asked.world, self._asked.shortlist()
-        shortlist.take(np.array([each.item for each in self._targets if each.item != NONE], np.int64), _NOMINATED)
-        liked = [each for each in self._targets if each.amount > 0 and each.item == NONE]
-        for target in sorted(liked, key=lambda each: -each.amount)[:_LIKINGS]:
-            for term in target.terms[best(world[Shelves].share[target.terms], _LIKINGS)].tolist():
-                shortlist.take(world[Shelves].items.of(term), _NOMINATED)
-            if target.service != NONE and shortlist.service == NONE:
-                shortlist.take(world[Fame].of(target.service), _NOMINATED)
-        if any(each.amount < 0 for each in self._targets):
-            popular = world[Fame].of(shortlist.service)[: 20 * shortlist.length]
-            shortlist.take(popular[self.amounts(popular).min(0) >= 0], _NOMINATED)
-        return shortlist.ids
+        if self._for_services:
+            return
+        lists, request, batch, at = self._lists, self._request, self._words.batch, self._words.at
+        start_outsiders(batch, at)
+        take_from(batch, at, np.array([each.item for each in self._targets if each.item != NONE], np.int32), _PROPOSED)
+        liked = [each for each in self._targets if each.strength > 0 and each.item == NONE]
+        for target in sorted(liked, key=lambda each: -each.strength)[:_LIKINGS]:
+            commonest = target.terms[np.argsort(-lists.term_share[target.terms], kind="stable")[:_LIKINGS]]
+            for term in commonest.tolist():
+                take_from(batch, at, lists.items_with(term), max(_PROPOSED // len(commonest), request.ask.limit))
+            if target.service != NONE:
+                take_from(batch, at, lists.items_with(target.service), _PROPOSED)
+        if disliked := [each for each in self._targets if each.strength < 0]:
+            popular = (lists.popular if request.service == NONE else lists.items_with(request.service))[: 20 * WANTED]
+            take_from(batch, at, popular[~self._covers(disliked, popular.astype(np.int64)).any(0)], _PROPOSED)
 
-    def amounts(self, ids: Array) -> Floats:
-        """Preferences by options."""
-        stock, targets = self._asked.book.stock, self._targets
-        if not targets:
-            return np.zeros((0, len(ids)))
-        items, services = np.array([(each.item, each.service) for each in targets]).T[:, :, None]
-        if self._step == "services":
-            matches = np.array([self._offering(each)[ids] for each in targets])
+    def score(self, ids: Codes, score_range: float) -> Scores:
+        targets = self._targets
+        if self._for_services:
+            shares = np.array([self._offered_by_services(each)[ids] for each in targets]).reshape(
+                len(targets), len(ids)
+            )
         else:
-            matches = (items == ids) | ((services == stock.service[ids]) & (services != NONE))
-            option, term = stock.terms.gather(ids)
-            for row, target in zip(matches, targets, strict=True):
-                if len(target.terms):
-                    row[option[locate(target.terms, term) < len(target.terms)]] = True
-        amounts: Floats = (matches * np.array([[each.amount] for each in targets])).round(PLACES)
-        return amounts
+            shares = self._covers(targets, ids)
+        scale = self._request.knowledge[Parameters]["alpha"] * score_range
+        amounts: Floats = (shares * np.array([each.strength * scale for each in targets])[:, None]).round(PLACES)
 
-    def _offering(self, target: _Target) -> Array:
+        def explain(at: int) -> list[Reason]:
+            parts = zip(targets, amounts[:, at].tolist(), strict=True)
+            return [Reason("stated", amount, self._text(target)) for target, amount in parts if amount]
+
+        return Scores(amounts.sum(0), explain)
+
+    def _covers(self, targets: list[_Target], items: Codes) -> Mask:
+        """By target and item."""
+        found, services = np.zeros((len(targets), len(items)), np.bool_), self._catalogue.service[items]
+        owners, terms = self._snapshot.all_terms(items)
+        for covered, target in zip(found, targets, strict=True):
+            covered |= (items == target.item) if target.service == NONE else (services == target.service)
+            if len(target.terms):
+                covered[
+                    owners[terms == target.terms[0] if len(target.terms) == 1 else np.isin(terms, target.terms)]
+                ] = True
+        return found
+
+    def _offered_by_services(self, target: _Target) -> Floats:
         """By service: how much of what is liked it holds, with 1 for the service that holds most."""
-        world = self._asked.world
         if target.service != NONE or target.item != NONE:
-            service = target.service if target.item == NONE else world.stock.service[target.item]
-            return np.array(np.arange(world.stock.services) == service)
-        shelves = world[Shelves].items
-        # The most popular of each kind stand for the rest.
-        items = np.concatenate([NO_CODES, *(shelves.of(term)[:_SAMPLE] for term in target.terms[:_SAMPLE].tolist())])
-        held = np.bincount(world.stock.service[items] + 1, minlength=world.stock.services + 1)[1:]
-        shares: Array = held / held.max(initial=1)
+            services = np.array([target.service if target.item == NONE else self._catalogue.service[target.item]])
+        else:
+            # The most popular of each kind stand for the rest.
+            lists = self._request.knowledge[Model].ranker("contents").lists
+            items = [lists.items_with(term)[:_SAMPLE] for term in target.terms[:_SAMPLE].tolist()]
+            services = self._catalogue.service[np.concatenate([NO_CODES, *items])]
+        held = np.bincount(services + 1, minlength=self._snapshot.service_count + 1)[1:]
+        shares: Floats = held / held.max(initial=1)
         return shares
 
-    def reasons(self, amounts: Floats) -> Iterator[Reason]:
-        """For one option's column of `amounts`."""
-        present = self._asked.present
-        for at in np.flatnonzero(amounts).tolist():
-            target, offered = self._targets[at], self._step == "services" and self._targets[at].service == NONE
-            if len(target.terms):
-                what = present.term(target.terms[0], target.held.preference.about)
-            elif offered:
-                what = present.item(target.item)
-            else:
-                what = "it" if target.service == NONE else present.term(target.service).removeprefix("service ")
-            text = stated_text(self._asked.request, what, target.held.preference)
-            text = text if target.held.own else f"the group has {text}"
-            yield Reason("stated", float(amounts[at]), f"{text}, which it offers" if offered else text)
+    def _text(self, target: _Target) -> str:
+        names, is_offered = self._words.names, self._for_services and target.service == NONE
+        if len(target.terms):
+            what = names.descriptor(target.terms[0], target.preference.about)
+        elif is_offered:
+            what = names.item(target.item)
+        else:
+            what = "it" if target.service == NONE else names.term(target.service).removeprefix("service ")
+        text = stated_text(self._request, what, target.preference)
+        text = text if target.is_own else f"the group has {text}"
+        return f"{text}, which it offers" if is_offered else text

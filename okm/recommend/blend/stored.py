@@ -1,14 +1,14 @@
 """The last fit, as the graph holds it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from okm.knowledge.base import Knowledge
 from okm.rdf.layout import CATALOGUE_LEARNED, digest_iri
 from okm.rdf.terms import Literal, Quad, Term, decimal, integer
 from okm.rdf.vocabulary import RDF, Namespace
-from okm.recommend.blend.slate import Key, Weights, fitted_steps
-from okm.recommend.blend.world import Step
+from okm.recommend.blend.features import FEATURES
 
 
 class BLEND(Namespace, prefix="okm"):
@@ -24,6 +24,21 @@ class BLEND(Namespace, prefix="okm"):
     fittedThrough: str
 
 
+class Key(NamedTuple):
+    """What a weight is stored under: its step, its feature, its column, and what that column reads."""
+
+    step: str
+    signal: str
+    feature: str
+    about: str
+
+
+Weights = Mapping[Key, float]
+
+SMALL = 200
+"""Under this many events, everyone's habits are counted again at each new one."""
+
+
 @dataclass(frozen=True)
 class Fit:
     through: int = 0
@@ -33,9 +48,17 @@ class Fit:
     weights: Weights = field(default_factory=dict)
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[str]:
         """Those that had enough choices to learn from. The others have their starting weights."""
-        return fitted_steps(self.weights)
+        return [
+            step
+            for step, features in FEATURES.items()
+            if any(
+                self.weights.get(Key(step, feature.name, column.name, column.about), column.prior) != column.prior
+                for feature in features
+                for column in feature.columns
+            )
+        ]
 
     def to_json(self) -> dict[str, Any]:
         weights = [

@@ -34,14 +34,13 @@ def seeded(*parts: object) -> np.random.Generator:
     return np.random.default_rng(int.from_bytes(digest))
 
 
-def explored(
-    request: Request, share: float, best: list[Ranked], signal: Signal, policy: Policy, offered: Codes
-) -> list[Ranked]:
-    """The lowest results give way, and come on the next page. `offered` is in the order of the ids."""
+def explored(request: Request, share: float, best: list[Ranked], signal: Signal, policy: Policy) -> list[Ranked]:
+    """The lowest results give way, and come on the next page."""
+    offered = request.knowledge[IdOrder].of(request.service)
     ask, shown = request.ask, request.cursor.shown if request.cursor else ()
     day = request.moment.local.date().isoformat()
     random = seeded(ask.user, ask.service, day, dict(request.situation.shown), [*ask.recent, *ask.similar_to], shown)
-    codes = np.array([found.code for found in best], np.int64)
+    codes = np.array([code for code, *_ in best], np.int64)
     boosted = int(policy.boosted(codes).sum()) if policy.boosted else 0
     # A part of a place is given by chance, so that the share holds for short lists too.
     count = min(int(round(share * len(best), 9) + random.random()), len(best) - boosted)
@@ -58,5 +57,6 @@ def explored(
     # The first place stays with the best result, unless every place is given away.
     free = np.arange(max(boosted, min(len(mixed), 1)), len(best))
     for place, pick in zip(sorted(random.choice(free, len(picks), replace=False).tolist()), found, strict=True):
-        mixed.insert(place, pick._replace(reasons=[why, *pick.reasons]) if pick.reasons else pick)
+        code, score, reasons, outputs = pick
+        mixed.insert(place, (code, score, reasons and [why, *reasons], outputs))
     return mixed

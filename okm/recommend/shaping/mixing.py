@@ -3,6 +3,8 @@
 The ranking is the source. Each place goes to the best item that Loeb's inequality (1992, equation 7) would deliver.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from okm.knowledge.arrays import NO_CODES, Codes, Floats
@@ -11,10 +13,10 @@ from okm.knowledge.fields import Field, Parameters
 from okm.model import Reason
 from okm.recommend.kinds import Kinds
 from okm.recommend.policy import Policy
-from okm.recommend.ranking import Ranked, Reserve, deeper, explained, leading, valued
+from okm.recommend.ranking import Ranked, Reserve, deeper, explained, leading
 from okm.recommend.request import Request
 from okm.recommend.shaping.wanted_mix import Mix
-from okm.recommend.signal import Signal
+from okm.recommend.signal import Scores, Signal
 from okm.recommend.subsets import Subset
 
 MAX_MIXED = 1_000
@@ -24,31 +26,43 @@ _DEPTH = 20
 _KINDS_SOUGHT = 12
 
 
-def mixed(
-    request: Request, field: Field, mix: Mix, signal: Signal, policy: Policy, reserve: Reserve
-) -> tuple[list[Ranked], bool]:
-    """As `ranked` does, for contents."""
-    kinds, catalogue, limit = request.knowledge[Kinds], request.knowledge[Catalogue], request.ask.limit
+class Mixing(NamedTuple):
+    field: Field
+    mix: Mix
+    sought: list[Subset]
+    """The items of each of the most wanted kinds, and those that are not of the first."""
+
+
+def mixing(request: Request, field: Field, mix: Mix) -> Mixing:
+    kinds = request.knowledge[Kinds]
     largest = sorted(mix.shares, key=lambda kind: -round(mix.shares[kind], 9))[:_KINDS_SOUGHT]
     wanted = [(kind, True) for kind in largest] + [(kind, False) for kind in largest[:1]]
-    sought = [Subset(("kind", *key), kinds.marks(*key).__getitem__) for key in wanted]
-    candidates = signal.candidates(deeper(request, _DEPTH * limit))
-    if candidates is not catalogue.of_service(request.service):
-        subsets = [[], *([subset] for subset in (*sought, policy.boosted) if subset)]
-        extra = [reserve(_DEPTH * limit, policy.allows, within) for within in subsets]
-        candidates = np.unique(np.concatenate([candidates, *extra]))
-    scores, values = valued(request, signal, policy, candidates)
+    return Mixing(field, mix, [Subset(("kind", *key), kinds.marks(*key).__getitem__) for key in wanted])
+
+
+def candidates_to_mix(request: Request, mixing: Mixing, signal: Signal, policy: Policy, reserve: Reserve) -> Codes:
+    depth = _DEPTH * request.ask.limit
+    subsets = [[], *([subset] for subset in (*mixing.sought, policy.boosted) if subset)]
+    popular = (reserve(depth, policy.allows, within) for within in subsets)
+    return np.concatenate([signal.candidates(deeper(request, depth)), *popular])
+
+
+def mixed(
+    request: Request, mixing: Mixing, policy: Policy, candidates: Codes, scores: Scores, values: Floats
+) -> tuple[list[Ranked], bool]:
+    """The results, and whether more would follow."""
+    kinds, catalogue, limit = request.knowledge[Kinds], request.knowledge[Catalogue], request.ask.limit
 
     def best(among: Codes, count: int) -> Codes:
         return among[leading(values[among], policy, catalogue.rank, candidates[among], count)]
 
-    parts = [best(np.flatnonzero(subset(candidates)), limit) for subset in sought]
+    parts = [best(np.flatnonzero(subset(candidates)), limit) for subset in mixing.sought]
     pool = np.unique(np.concatenate([best(np.arange(len(candidates)), _DEPTH * limit), *parts]))
     pool = best(pool, len(pool))
-    chosen = pool[_order(request, field, mix, policy, candidates[pool])]
-    results = [
-        found._replace(reasons=[*found.reasons, *_why(kinds, mix, found.code)]) if found.reasons else found
-        for found in explained(request, candidates, scores, values, chosen)
+    chosen = pool[_order(request, mixing.field, mixing.mix, policy, candidates[pool])]
+    results: list[Ranked] = [
+        (code, score, reasons and [*reasons, *_why(kinds, mixing.mix, code)], outputs)
+        for code, score, reasons, outputs in explained(request, candidates, scores, values, chosen)
     ]
     return results, len(pool) > limit
 

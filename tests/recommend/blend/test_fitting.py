@@ -31,7 +31,7 @@ def last_fit(engine):
 
 
 def burst(engine, count):
-    engine.record([{"user": "u1", "item": f"i{number}", "time": "2024-03-11T10:00Z"} for number in range(count)])
+    engine.record([{"user": "u1", "item": f"i{number}", "time": f"2024-03-11T10:{count}Z"} for number in range(count)])
 
 
 def later_events(engine):
@@ -136,14 +136,14 @@ def test_only_an_import_that_changes_what_the_fit_reads_refits(engine, load, mon
     load("events", "user,item\nada,a\nada,b")
     first = last_fit(engine)
     with monkeypatch.context() as patched:
-        patched.delattr(refitting, "fitted")
+        patched.delattr(refitting, "fit_weights")
         load("preferences", "user,field,value,weight\nada,genre,jazz,1")
     load("items", "id,genre\na,jazz")
     assert last_fit(engine).basis != first.basis
 
 
 def test_growth_refits_in_the_background_and_closing_keeps_it(tmp_path, tables, monkeypatch):
-    fitted, begun, go_on = refitting.fitted, threading.Event(), threading.Event()
+    fitted, begun, go_on = refitting.fit_weights, threading.Event(), threading.Event()
 
     def held_up(*arguments):
         begun.set()
@@ -152,7 +152,7 @@ def test_growth_refits_in_the_background_and_closing_keeps_it(tmp_path, tables, 
 
     with okm.open(tmp_path) as engine:
         filled(engine, tables)
-        monkeypatch.setattr(refitting, "fitted", held_up)
+        monkeypatch.setattr(refitting, "fit_weights", held_up)
         engine.feedback("u0", item="i1")
         assert not begun.is_set()
         burst(engine, 40)

@@ -131,8 +131,10 @@ def test_a_random_column_hardly_ever_makes_a_pattern(engine, load, events, faces
     assert sum(bool(raised(answer)) for answer in answers) <= 0.03 * len(answers)
 
 
-def test_a_service_never_chosen_here_gives_way_to_those_that_are(engine, load):
-    elsewhere = "ada,TV,home\n" * 120 + "ada,Mail,work\n" * 80
+def test_a_service_never_chosen_here_gives_way_to_those_that_are(engine, load, monkeypatch):
+    # With the starting weights. A fit on these events learns it without the pattern.
+    monkeypatch.setattr("okm.recommend.blend.fitting._ENOUGH_TO_FIT", 1000)
+    elsewhere = "ada,Mail,work\n" * 20 + "ada,TV,home\n" * 180
     load("events", "user,service,place\n" + "ada,News,train\nada,Music,train\n" * 10 + elsewhere)
     answer = services(engine, "ada", context={"place": "train"})
     assert set(ids(answer)[:2]) == {"News", "Music"}

@@ -1,0 +1,101 @@
+"""Compiles plain Python loops to machine code with numba, once for an installation.
+
+    @compiled
+    def total(values: Floats) -> float:
+        result = 0.0
+        for value in values:
+            result += value
+        return result
+
+The annotations of the arguments are the types that a function is compiled for. numba is imported only when a compiled
+function is first called, so a command that ranks nothing does not wait for it.
+
+Loops and `np.zeros` compile in a fraction of a second. NumPy's other functions, and assignments to slices, take
+seconds each. Indexes are not checked; set NUMBA_BOUNDSCHECK=1 to have them checked while you work on a function.
+"""
+
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Annotated, Any, TypeVar, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# An array has one dimension unless its annotation gives another number, or a record type.
+Ints = NDArray[np.int32]
+Vector = NDArray[np.float32]
+IntMatrix = Annotated[Ints, 2]
+Matrix = Annotated[Vector, 2]
+
+
+class CompiledFunction:
+    """Stands in for a function until it is first called."""
+
+    def __init__(self, source: Callable[..., Any], *, is_helper: bool, options: dict[str, Any]) -> None:
+        update_wrapper(self, source)
+        self.source, self.is_helper, self.options = source, is_helper, options
+        self.dispatcher: Any = None
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self.dispatcher or self.load())(*arguments)
+
+    def load(self) -> Any:
+        """Read the machine code from the cache, or compile it."""
+        from okm.compiling.backend import load
+
+        return load(self)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba asks for this when another compiled function calls this one."""
+        return self.load()._numba_type_
+
+
+FUNCTIONS: list[CompiledFunction] = []
+"""The compiled functions, other than helpers, of all the modules imported so far."""
+
+
+def compiled(function: F) -> F:
+    """For a short function that Python calls."""
+    FUNCTIONS.append(CompiledFunction(function, is_helper=False, options={}))
+    return cast(F, FUNCTIONS[-1])
+
+
+def compiled_without_gil(function: F) -> F:
+    """For a long function that Python calls. Other threads run meanwhile."""
+    FUNCTIONS.append(CompiledFunction(function, is_helper=False, options={"nogil": True}))
+    return cast(F, FUNCTIONS[-1])
+
+
+def helper(function: F) -> F:
+    """For a function that only compiled functions call. It is compiled for the types that they pass."""
+    return cast(F, CompiledFunction(function, is_helper=True, options={}))
+
+
+def summing_helper(function: F) -> F:
+    """For a helper whose sums may be taken in any order, which lets the processor add eight numbers at once."""
+    return cast(F, CompiledFunction(function, is_helper=True, options={"fastmath": {"contract", "reassoc", "nsz"}}))
+
+
+class Struct:
+    """The base of a class whose annotated fields only compiled code reads and writes.
+
+    Compiled code creates one by calling the class with no arguments, and must then set each array and struct in it.
+    Python can hold one and pass it back, which is much quicker than passing its arrays one by one.
+    """
+
+    __slots__ = ("_meminfo", "_numba_type_")
+
+    @classmethod
+    def _numba_box_(cls, numba_type: Any, meminfo: Any) -> "Struct":
+        handle: Any = Struct()
+        handle._numba_type_, handle._meminfo = numba_type, meminfo
+        return cast(Struct, handle)
+
+
+def compile_all() -> None:
+    """Load every function that has been imported, so that no later call has to wait."""
+    for function in FUNCTIONS:
+        function.load()

@@ -1,0 +1,163 @@
+"""Collects a few hundred options worth scoring, so that a request's cost does not grow with the catalogue."""
+
+import numpy as np
+
+from okm.compiling import Ints, compiled, helper
+from okm.knowledge.arrays import NONE, Codes
+from okm.recommend.blend.batch import MATCH, SPARE, Batch, BlendRequest, Tables
+from okm.recommend.blend.user_history import fill_note, find_note
+
+WANTED = 250
+"""About how many candidates a short list is chosen from."""
+
+
+@helper
+def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None:
+    """Make candidates of the first `count` items of a list that may be offered. `only_new` skips all that were used.
+
+    The policy has the last word. This only keeps the room from going to items that it is sure to refuse.
+    """
+    tables, notes, entries = request.tables, request.notes, request.entries
+    services, repeats, wanted_service = tables.service, tables.repeats, request.service
+    room = request.wanted + SPARE
+    for item in items:
+        if count <= 0 or request.candidate_count >= room:
+            return
+        if wanted_service != NONE and services[item] != wanted_service:
+            continue
+        if tables.checks_availability and not _is_available(request, item):
+            continue
+        note = notes[find_note(notes, item)]
+        seen = note.seen or (len(entries) > 0 and _has_entry(request, item))
+        if not seen or (repeats[services[item]] and not only_new and not note.disliked):
+            fill_note(note, item)
+            count -= 1
+            if note.candidate == NONE:
+                note.candidate = request.candidate_count
+                request.candidates[note.candidate].id = item
+                request.candidates[note.candidate].choice = note.choice
+                request.candidate_count += 1
+
+
+@helper
+def room_left(request: BlendRequest) -> int:
+    return request.wanted - request.candidate_count
+
+
+@helper
+def items_with(tables: Tables, term: int) -> Ints:
+    """The items that have a term, the most popular first."""
+    return tables.term_items[tables.term_starts[term] : tables.term_starts[term + 1]]
+
+
+@helper
+def candidate_of(request: BlendRequest, id: int) -> int:
+    """An option's position among the candidates, or NONE."""
+    note = request.notes[find_note(request.notes, id)]
+    return note.candidate if note.filled else NONE
+
+
+@helper
+def _is_available(request: BlendRequest, item: int) -> bool:
+    """A programme is not: those that are on air come from outside."""
+    tables = request.tables
+    early, late = tables.available_from[item] > request.until, tables.available_until[item] <= request.time
+    return not (early or late or tables.only_on_air[item])
+
+
+@helper
+def _has_entry(request: BlendRequest, item: int) -> bool:
+    entries = request.entries
+    start, end = 0, len(entries)
+    while end - start > 1:
+        middle = (start + end) // 2
+        start, end = (middle, end) if entries[middle].item <= item else (start, middle)
+    return entries[start].item == item
+
+
+@compiled
+def take_from(batch: Batch, at: int, items: Ints, count: int) -> None:
+    """`take`, for Python."""
+    take(batch.requests[at], items, count, False)
+
+
+@compiled
+def add_candidates(batch: Batch, at: int, ids: Codes, are_own: bool) -> None:
+    """Add options whether or not they may be offered. Those from outside come after all the blend's own."""
+    request = batch.requests[at]
+    if not are_own:
+        _close_own(request)
+    for id in ids:
+        note = request.notes[find_note(request.notes, id)]
+        fill_note(note, id)
+        if note.candidate == NONE:
+            note.candidate = request.candidate_count
+            request.candidates[note.candidate].id, request.candidates[note.candidate].choice = id, note.choice
+            request.candidate_count += 1
+
+
+@compiled
+def start_outsiders(batch: Batch, at: int) -> None:
+    """What is taken from now on does not count among the blend's own candidates."""
+    _close_own(batch.requests[at])
+
+
+@helper
+def _close_own(request: BlendRequest) -> None:
+    if not request.has_outsiders:
+        request.has_outsiders, request.proposed = True, request.candidate_count
+
+
+@compiled
+def positions_of(batch: Batch, at: int, ids: Codes) -> Codes:
+    positions = np.empty(len(ids), np.int64)
+    for number in range(len(ids)):
+        positions[number] = candidate_of(batch.requests[at], ids[number])
+    return positions
+
+
+@compiled
+def describe_candidates(batch: Batch, columns: int, features: int) -> None:
+    """Close the lists of candidates, find the terms that they share with the histories, and make the matrices."""
+    for request in batch.requests:
+        count, options = request.candidate_count, request.tables.options
+        request.candidates = candidates = request.candidates[:count]
+        _close_own(request)
+        for at in range(count):
+            candidate = candidates[at]
+            option = options[min(candidate.id, len(options) - 1)]
+            candidate.row, candidate.term_count = option.row, option.end_term - option.first_term
+            if candidate.choice != NONE:
+                request.choices[candidate.choice].candidate = at
+        _match_terms(request)
+        request.values = np.zeros((columns, count), np.float32)
+        request.evidence = np.zeros((features, count, 2), np.int32)
+
+
+@helper
+def _match_terms(request: BlendRequest) -> None:
+    tables, candidates, terms = request.tables, request.candidates, request.terms
+    options, descriptors, position, services = tables.options, tables.descriptors, tables.term_scratch, tables.service
+    # Among the items of one service, the service is no distinction.
+    with_service = tables.services_are_terms and request.service == NONE
+    room = 1
+    for candidate in candidates:
+        room += candidate.term_count + 1
+    matches, count = np.empty(room, MATCH), 0
+    for at in range(len(terms)):
+        position[terms[at]] = at
+    # Every term is written down, and the next overwrites it unless it matches. A branch would be slower.
+    for at in range(len(candidates) if len(terms) else 0):
+        id = candidates[at].id
+        if with_service and services[id] != NONE:
+            candidates[at].term_count += 1
+            matches[count].candidate, matches[count].term, matches[count].share = at, position[services[id]], 1
+            count += matches[count].term != NONE
+        option = options[min(id, len(options) - 1)]
+        for entry in range(option.first_term, option.end_term):
+            match = matches[count]
+            match.candidate, match.term, match.share = at, position[descriptors[entry].term], descriptors[entry].share
+            count += match.term != NONE
+    for term in terms:
+        position[term] = NONE
+    request.matches = matches[:count]

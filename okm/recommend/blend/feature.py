@@ -1,0 +1,75 @@
+"""What each of the blend's features provides. `features/routine.py` is a short example."""
+
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+from okm.knowledge.base import Knowledge
+from okm.recommend.blend.batch import Batch
+from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
+from okm.recommend.blend.crowd_usage import Usage
+
+if TYPE_CHECKING:
+    from okm.recommend.blend.wording import Wording
+
+
+class Decay(IntEnum):
+    """How a column fades with the time since the user's last choice.
+
+    So one set of weights serves both a request in mid-session and one that comes weeks later.
+    """
+
+    NEVER = 0
+    MINUTES = 1
+    HOURS = 2
+    TODAY = 3
+    WEEK = 4
+
+
+class Column(NamedTuple):
+    """One number that a feature gives each candidate. It has a weight of its own."""
+
+    name: str
+    prior: float
+    """Its weight until a fit says otherwise."""
+    decay: Decay = Decay.NEVER
+    about: str = ""
+    """The IRI of the context dimension or the property that it reads."""
+    fitted: bool = True
+    """False keeps its weight at the prior."""
+
+
+class Feature:
+    """It is built once for a fit and a catalogue, and then serves every request.
+
+    An item that came later and has no descriptors may still be a candidate, so check an id against the length of any
+    array of your own that you look it up in. A candidate's `row` is always valid.
+    """
+
+    name: ClassVar[str]
+    reason: ClassVar[str]
+    """Features that tell the same story share a reason. The one that counts most gives the text."""
+    needs: ClassVar[Sequence[Callable[[Knowledge], Any]]] = ()
+    """Caches of the knowledge, whose values `__init__` gets after the catalogue. It runs again when one is rebuilt.
+
+    A fit reads them in another thread. A value with a `digest` makes an import refit when that text changes.
+    """
+    columns: Sequence[Column] = ()
+    """A feature with no columns is left out."""
+
+    first_column = number = 0
+    """Its place in `BlendRequest.values` and in `BlendRequest.evidence`. The ranker sets both."""
+
+    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, *needed: Any) -> None:
+        pass
+
+    def propose(self, batch: Batch) -> None:
+        """Add the items that this feature favours to each request's candidates, with `candidates.take`."""
+
+    def fill(self, batch: Batch) -> None:
+        """Write this feature's columns of each request's `values`, which start as zeros."""
+        raise NotImplementedError
+
+    def explain(self, words: "Wording", candidate: int, helps: bool, first: int, second: int, /) -> str:
+        """The facts about a candidate, given whether they count in its favour, and its two numbers of `evidence`."""
+        raise NotImplementedError

@@ -1,0 +1,26 @@
+"""One file for each feature. They propose candidates in this order, and popular ones fill the room that is left."""
+
+from okm.recommend.blend.catalogue_snapshot import Step
+from okm.recommend.blend.feature import Feature
+from okm.recommend.blend.features.crowd_in_context import CrowdInContext
+from okm.recommend.blend.features.descriptors import Descriptors
+from okm.recommend.blend.features.dislikes import Dislikes
+from okm.recommend.blend.features.group import Group
+from okm.recommend.blend.features.habit import Habit
+from okm.recommend.blend.features.habit_in_context import HabitInContext
+from okm.recommend.blend.features.kind_in_context import KindInContext
+from okm.recommend.blend.features.nearness import Nearness
+from okm.recommend.blend.features.neighbours import Neighbours
+from okm.recommend.blend.features.peers import Peers
+from okm.recommend.blend.features.popularity import Popularity, ServicePopularity
+from okm.recommend.blend.features.routine import Routine
+from okm.recommend.blend.features.sequel import Sequel
+from okm.recommend.blend.features.taste import Taste
+from okm.recommend.blend.features.trend import Trend
+
+_BOTH = (Habit, HabitInContext, Routine, Dislikes, Group, CrowdInContext)
+
+FEATURES: dict[Step, tuple[type[Feature], ...]] = {
+    "services": (*_BOTH, ServicePopularity),
+    "contents": (*_BOTH, Sequel, Neighbours, Taste, Peers, Descriptors, KindInContext, Nearness, Trend, Popularity),
+}

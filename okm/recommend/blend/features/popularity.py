@@ -1,0 +1,106 @@
+"""How many people chose it, and how well they liked it."""
+
+import numpy as np
+
+from okm.compiling import Ints, Matrix, Vector, compiled
+from okm.knowledge.arrays import NONE
+from okm.knowledge.cache_files import Arrays
+from okm.recommend.blend.batch import Batch
+from okm.recommend.blend.candidates import items_with, room_left, take
+from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
+from okm.recommend.blend.crowd_usage import Usage
+from okm.recommend.blend.feature import Column, Feature
+from okm.recommend.blend.wording import Wording
+
+_PROPOSED = 40
+
+
+def audience_sizes(usage: Usage) -> Ints:
+    """By row: how many users have events on it."""
+    found: Ints = usage.saved("users", _count_users)["users"]
+    return found
+
+
+def _count_users(usage: Usage) -> Arrays:
+    return {"users": np.bincount(usage.pairs[0], minlength=usage.blank + 1).astype(np.int32)}
+
+
+class Standings:
+    """By row."""
+
+    def __init__(self, usage: Usage) -> None:
+        self.users, rewards = usage.table(audience_sizes), np.bincount(usage.row, usage.reward, usage.blank + 1)
+        self.merit = ((rewards - usage.counts * rewards.sum() / max(len(usage.row), 1)) / (usage.counts + 5)).round(6)
+        """Its mean reward less that of all events, drawn toward 0."""
+        # An item that people turn down is well known, and no favourite.
+        self.fans = self.users * (rewards >= 0)
+        self.order = np.lexsort((-self.merit, -self.fans))
+        """The rows, the most popular first. The blank row comes before those that are turned down."""
+        self.values = np.stack([np.log1p(self.fans), self.merit], 1).astype(np.float32)
+
+
+class Popularity(Feature):
+    name = reason = "popularity"
+    columns = (Column("new", 0.5), Column("known", 0.1), Column("merit", 0.5))
+
+    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
+        self._standings = usage.table(Standings)
+        self._texts: dict[int, str] = {}
+
+    def propose(self, batch: Batch) -> None:
+        _propose(batch)
+
+    def fill(self, batch: Batch) -> None:
+        _fill(batch, self.first_column, self.number, self._standings.values)
+
+    def explain(self, words: Wording, candidate: int, helps: bool, row: int, second: int, /) -> str:
+        if row not in self._texts:
+            users, merit = int(self._standings.users[row]), self._standings.merit[row]
+            liked = "" if abs(merit) < 0.1 else f", and liked {'more' if merit > 0 else 'less'} than most"
+            chosen = f"chosen by {users:,} {'person' if users == 1 else 'people'}{liked}"
+            self._texts[row] = chosen if self._standings.fans[row] else "turned down more than it is liked"
+        return self._texts[row]
+
+
+@compiled
+def _propose(batch: Batch) -> None:
+    for request in batch.requests:
+        items = request.tables.popular if request.service == NONE else items_with(request.tables, request.service)
+        take(request, items, max(_PROPOSED, room_left(request)), False)
+
+
+@compiled
+def _fill(batch: Batch, column: int, feature: int, standings: Matrix) -> None:
+    for request in batch.requests:
+        candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
+        for at in range(len(candidates)):
+            row = evidence[at, 0] = candidates[at].row
+            values[column + (candidates[at].choice != NONE), at] = standings[row, 0]
+            values[column + 2, at] = standings[row, 1]
+
+
+class ServicePopularity(Feature):
+    name = reason = "popularity"
+    columns = (Column("share", 0.4),)
+
+    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
+        services = len(catalogue.in_id_order["services"])
+        use = np.bincount(
+            usage.row, np.maximum(usage.reward, 0) * usage.uses / (1 + np.log(usage.uses)), usage.blank + 1
+        )
+        self._shares = (use / max(use.sum(), 1e-9)).tolist()
+        self._values = np.log((use + 1) * max(services, 1) / max(use.sum() + services, 1)).astype(np.float32)
+
+    def fill(self, batch: Batch) -> None:
+        _fill_services(batch, self.first_column, self.number, self._values)
+
+    def explain(self, words: Wording, candidate: int, helps: bool, row: int, second: int, /) -> str:
+        return f"{self._shares[row]:.0%} of all use"
+
+
+@compiled
+def _fill_services(batch: Batch, column: int, feature: int, values: Vector) -> None:
+    for request in batch.requests:
+        for at in range(len(request.candidates)):
+            row = request.evidence[feature, at, 0] = request.candidates[at].row
+            request.values[column, at] = values[row]

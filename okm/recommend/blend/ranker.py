@@ -1,0 +1,75 @@
+"""The features of one step with their weights. It takes a batch through the stages, for serving and fitting alike."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from okm.knowledge.base import Knowledge
+from okm.recommend.blend.batch import Batch
+from okm.recommend.blend.candidates import describe_candidates
+from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
+from okm.recommend.blend.circumstances import CLOCK_PARTS
+from okm.recommend.blend.clock import FIRST_DIMENSION, MAX_CIRCUMSTANCES
+from okm.recommend.blend.crowd_usage import Usage
+from okm.recommend.blend.feature import Feature
+from okm.recommend.blend.features import FEATURES
+from okm.recommend.blend.features.dislikes import Dislikes
+from okm.recommend.blend.item_lists import ItemLists
+from okm.recommend.blend.patterns import find_patterns
+from okm.recommend.blend.precedence import apply_patterns, propose_for_patterns
+from okm.recommend.blend.scoring import score
+from okm.recommend.blend.stored import Key, Weights
+
+Needed = Mapping[Callable[[Knowledge], Any], Any]
+"""The value of each cache that a feature `needs`."""
+NEEDS = list({need: 0 for features in FEATURES.values() for feature in features for need in feature.needs})
+
+
+class Ranker:
+    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, needed: Needed, weights: Weights) -> None:
+        """A column that has no weight, such as that of a new dimension, takes its prior."""
+        self.usage, self.catalogue, self.lists = usage, catalogue, ItemLists(usage, catalogue)
+        built = (kind(usage, catalogue, *(needed[need] for need in kind.needs)) for kind in FEATURES[usage.step])
+        self.features = [feature for feature in built if feature.columns]
+        self._proposers = [each.propose for each in self.features if type(each).propose is not Feature.propose]
+        self.columns = [column for feature in self.features for column in feature.columns]
+        self.keys = [Key(usage.step, each.name, one.name, one.about) for each in self.features for one in each.columns]
+
+        starts = np.cumsum([0, *(len(feature.columns) for feature in self.features)], dtype=np.int32)
+        for number, feature in enumerate(self.features):
+            feature.number, feature.first_column = number, int(starts[number])
+        reasons = [feature.reason for feature in self.features]
+        self.layout = starts, np.array([*map(reasons.index, reasons)], np.int32)
+        """Each feature's first column, and the first of the features that share its reason."""
+        self.always_shown = reasons.index(Dislikes.reason)
+
+        self.priors = np.array([column.prior for column in self.columns], np.float32)
+        self.decays = np.array([column.decay for column in self.columns], np.int32)
+        stored = [weights.get(key, column.prior) for key, column in zip(self.keys, self.columns, strict=True)]
+        self.weights = np.array(stored, np.float32)
+
+        weighed = {key.about for key, weight in zip(self.keys, stored, strict=True) if weight}
+        self.weighed_circumstances = self._circumstances(weighed.__contains__)
+        self._clock_circumstances = self._circumstances(CLOCK_PARTS.__contains__)
+
+    def propose(self, batch: Batch) -> None:
+        """Find the users' patterns, and collect candidates."""
+        find_patterns(batch, self._clock_circumstances)
+        if self.usage.step == "contents":
+            for propose in self._proposers:
+                propose(batch)
+            propose_for_patterns(batch)
+
+    def score(self, batch: Batch) -> None:
+        """Fill the matrices of the candidates' features, and multiply them by the weights."""
+        describe_candidates(batch, len(self.columns), len(self.features))
+        for feature in self.features:
+            feature.fill(batch)
+        score(batch, self.weights, self.priors, self.decays)
+        apply_patterns(batch)
+
+    def _circumstances(self, includes: Callable[[str], bool]) -> int:
+        """The bits of the clock's circumstances, and of some dimensions."""
+        included = [*[True] * FIRST_DIMENSION, *map(includes, self.usage.dimensions)]
+        return sum(1 << bit for bit in range(min(len(included), MAX_CIRCUMSTANCES)) if included[bit])

@@ -1,0 +1,79 @@
+"""Multiplies each request's matrix of feature values by the weights."""
+
+from math import exp, isnan
+
+import numpy as np
+
+from okm.compiling import Ints, Vector, compiled, helper
+from okm.knowledge.arrays import Codes, Floats
+from okm.recommend.blend.arithmetic import add_scaled
+from okm.recommend.blend.batch import Batch
+from okm.recommend.blend.clock import DAY, HOUR
+
+PLACES = 4
+UNITS = 10.0**PLACES
+"""Scores and contributions are whole numbers of this part of a point, so that they add up exactly."""
+# Where the learned scores hardly differ, this is the range that a stated preference is measured against.
+_LEAST_RANGE = 2.0
+
+
+@helper
+def decay_factors(gap: float) -> tuple[float, float, float, float, float]:
+    """What is left under each Decay, this many seconds after the user's last choice."""
+    if isnan(gap):
+        return 1.0, 0.5, 0.5, 0.0, 0.0
+    return (
+        1.0,
+        _stepped(60 / (60 + gap)),
+        _stepped(2 * HOUR / (2 * HOUR + gap)),
+        _stepped(exp(-3 * gap / DAY)),
+        _stepped(exp(-gap / (7 * DAY))),
+    )
+
+
+@helper
+def _stepped(factor: float) -> float:
+    """In hundredths, so that asking twice in a row gives the same scores."""
+    return int(100 * factor + 0.5) / 100
+
+
+@compiled
+def score(batch: Batch, fitted: Vector, priors: Vector, decays: Ints) -> None:
+    for request in batch.requests:
+        values, factors = request.values, decay_factors(request.gap)
+        # The fit saw nobody without a history.
+        source = fitted if len(request.events) else priors
+        weights, sums = np.empty(len(values), np.float32), np.zeros(values.shape[1], np.float32)
+        for column in range(len(values)):
+            weights[column] = source[column] * factors[decays[column]]
+            if weights[column] != 0:
+                add_scaled(sums, weights[column], values[column])
+        scores = np.empty(len(sums))
+        for at in range(len(sums)):
+            scores[at] = np.rint(sums[at] * UNITS) / UNITS
+        request.weights, request.learned, request.scores = weights, scores, scores
+
+
+@compiled
+def read_scores(batch: Batch, at: int) -> tuple[Codes, Floats]:
+    """A request's candidates and their scores, for Python."""
+    request = batch.requests[at]
+    ids = np.empty(len(request.candidates), np.int64)
+    for position in range(len(ids)):
+        ids[position] = request.candidates[position].id
+    return ids, request.scores
+
+
+@compiled
+def score_range(batch: Batch, at: int) -> float:
+    """A little more than the best learned score less the worst, or less the 0 of an option that is unknown.
+
+    What the patterns add widens it. Candidates from outside do not count, so it is the same under any filter.
+    """
+    request = batch.requests[at]
+    lowest = highest = added = 0.0
+    for position in range(request.proposed):
+        lowest, highest = min(lowest, request.learned[position]), max(highest, request.learned[position])
+    for pattern in request.patterns:
+        added += abs(pattern.amount)
+    return max(np.rint(10 * (highest - lowest + 1)) / 10, _LEAST_RANGE) + added

@@ -1,0 +1,141 @@
+"""Works out a request's plan: its method, its policy, and what its options add to those."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from okm.errors import InputError
+from okm.knowledge.arrays import NO_CODES, Codes, Mask
+from okm.knowledge.base import Knowledge
+from okm.knowledge.broadcasts import Broadcasts
+from okm.knowledge.catalogue import Catalogue, Descriptions, Services
+from okm.knowledge.fields import Parameters
+from okm.recommend.kinds import Kinds
+from okm.recommend.methods.registry import method_named
+from okm.recommend.most_popular import PopularOrder
+from okm.recommend.on_air import offered_on_air
+from okm.recommend.policy import Bar, Policy, among, exploration_bar, group_service_bars, service_policy
+from okm.recommend.ranking import first_passing
+from okm.recommend.recently_used import RecentlyUsed
+from okm.recommend.request import Request
+from okm.recommend.shaping.groups import Together, members
+from okm.recommend.shaping.mixing import Mixing, candidates_to_mix, mixing
+from okm.recommend.shaping.options import filters_of, narrowed_policy, prepared, with_bars
+from okm.recommend.shaping.similar import Similar
+from okm.recommend.shaping.wanted_mix import shared_mix
+from okm.recommend.signal import Signal
+from okm.recommend.subsets import Subset, among_all
+
+# A filter has this many of the items that pass it scored, the most popular, beside the method's own candidates.
+_FILTERED = 2_000
+_BOOSTED = 200
+
+
+class Plan:
+    """How to answer one request."""
+
+    __slots__ = (
+        "explore",
+        "for_contents",
+        "members",
+        "mix",
+        "offered",
+        "policy",
+        "request",
+        "signal",
+        "tie_rank",
+        "within",
+    )
+    request: Request
+    members: list[Request]
+    """The request as each of those whom the list is for would make it."""
+    signal: Signal
+    policy: Policy
+    within: list[Subset]
+    """What the filters let through."""
+    offered: Codes
+    """All the services, or all the contents that were asked for."""
+    tie_rank: Codes
+    for_contents: bool
+    mix: Mixing | None
+    explore: float
+
+    def most_popular(self, wanted: int, passes: Callable[[Codes], Mask], within: Sequence[Subset]) -> Codes:
+        """A Reserve."""
+        if not self.for_contents:
+            return first_passing(among_all(self.offered, within), passes, wanted)
+        return self.request.knowledge[PopularOrder].first(self.request.service, wanted, passes, [*self.within, *within])
+
+    def extra_candidates(self) -> Codes:
+        """What must be scored beside the method's own candidates. Codes may come more than once."""
+        request, policy, parts = self.request, self.policy, []
+        if policy.boosted:
+            parts.append(self.most_popular(_BOOSTED + request.ask.limit, policy.allows, [policy.boosted]))
+        if self.for_contents and not request.ask.similar_to:
+            if self.within:
+                # A method picks its candidates from the whole catalogue, and few of them may pass a filter.
+                parts.append(self.most_popular(_FILTERED, Policy([], None).allows, []))
+            if request.knowledge[Broadcasts].any:
+                parts.append(offered_on_air(request))
+        if self.mix:
+            parts.append(candidates_to_mix(request, self.mix, self.signal, policy, self.most_popular))
+        return np.concatenate(parts) if parts else NO_CODES
+
+    def policy_for_exploring(self) -> Policy:
+        return with_bars(self.policy, [exploration_bar(self.members)])
+
+
+def plan_contents(request: Request) -> Plan:
+    plan, knowledge, ask = Plan(), request.knowledge, request.ask
+    plan.signal = knowledge[method_named(knowledge, ask.method).contents]
+    plan.request = request = prepared(request)
+    plan.members, plan.for_contents = members(request), True
+    likeness, plan.within, plan.policy = narrowed_policy(request, plan.members)
+    if len(plan.members) > 1:
+        plan.signal = Together(plan.signal, plan.members)
+    if likeness:
+        plan.signal = Similar(likeness, plan.signal, plan.policy)
+    catalogue = knowledge[Catalogue]
+    plan.offered, plan.tie_rank, plan.mix = catalogue.of_service(request.service), catalogue.rank, None
+    if ask.mix:
+        field = knowledge[Kinds].field(ask.mix, "mix")
+        plan.mix = mixing(request, field, shared_mix(plan.members, field))
+    plan.explore = min(knowledge[Parameters]["explore_share"], 1) if ask.explore is None else ask.explore
+    return plan
+
+
+def plan_services(request: Request) -> Plan:
+    """With a filter or `similar_to`, only the services that have such contents are offered."""
+    plan, knowledge, ask = Plan(), request.knowledge, request.ask
+    plan.signal = knowledge[method_named(knowledge, ask.method).services]
+    plan.request = request = prepared(request)
+    if ask.mix or ask.explore:
+        raise InputError("mix and explore shape a list of contents; leave them out when asking for services alone")
+    plan.members, plan.for_contents, plan.mix, plan.explore = members(request), False, None, 0
+    plan.offered, plan.tie_rank = knowledge[Services].codes, knowledge[Services].rank
+    plan.within = [passes for *_, passes in filters_of(request)[1]]
+    bars = [*group_service_bars(plan.members)]
+    if len(plan.members) > 1:
+        plan.signal = Together(plan.signal, plan.members)
+    if plan.within:
+        stocked = among(knowledge[_Stocked].of(plan.within))
+        bars.append(Bar("filter", "without any content of the kind asked for", lambda codes: ~stocked(codes)))
+    plan.policy = with_bars(service_policy(request), bars)
+    return plan
+
+
+class _Stocked:
+    """The services that have contents within some subsets."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._catalogue = knowledge[Catalogue]
+        knowledge[Descriptions]  # the subsets rest on these
+        self._found: RecentlyUsed[list[int]] = RecentlyUsed(256)
+
+    def of(self, within: Sequence[Subset]) -> list[int]:
+        def services() -> list[int]:
+            found: list[int] = np.unique(self._catalogue.service[among_all(self._catalogue.codes, within)]).tolist()
+            return found
+
+        keys = frozenset(subset.key for subset in within)
+        return services() if None in keys else self._found.get(keys, services)
