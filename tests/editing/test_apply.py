@@ -12,7 +12,7 @@ from tests.conftest import ids, rows
 from tests.editing.conftest import unmarked
 from tests.reasoning.swrl import rule
 
-pytestmark = pytest.mark.usefixtures("java")
+pytestmark = [pytest.mark.usefixtures("java"), pytest.mark.slow]
 
 RESTRICTION = """
     :Free a owl:Class ; owl:equivalentClass [ a owl:Restriction ; owl:onProperty okm:fee ; owl:hasValue 0.0 ] .
