@@ -330,7 +330,7 @@ def test_an_event_takes_one_transaction_and_leaves_no_trace_if_that_fails(filled
     knowledge, sizes = filled.workspace.knowledge, []
     store, commit = knowledge.reader.store, knowledge.reader.store.commit
     monkeypatch.setattr(store, "commit", lambda remove, add: sizes.append(len(add)) or commit(remove, add))
-    filled.record([event])
+    filled.record([{**event, "time": "2026-03-01T08:01:00Z"}])
     assert len(sizes) == 1
 
     def fail(*_):
