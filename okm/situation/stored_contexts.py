@@ -98,6 +98,9 @@ def update(
         else:
             company = named_company(knowledge, user, with_)
         kept = _kept_facts(knowledge, old, context)
+        if not (kept or company or knowledge[Situations].given(context)[0]):
+            clear(workspace, user)
+            return StoredContext({}, [], since.local, since.local)
         _write(
             workspace,
             user,

@@ -116,6 +116,8 @@ def test_an_update_keeps_the_keys_that_it_does_not_name(family):
     assert update(context={"place": "work"}) == ({"place": "work"}, [])
     with pytest.raises(InputError, match="did you mean 'mood'"):
         family.update_context("ada", {"mod": None})
+    assert update(context={"place": None}) == ({}, [])
+    assert family.stored_context("ada") is None
 
 
 def test_an_update_extends_a_context_and_does_not_revive_an_expired_one(family):
