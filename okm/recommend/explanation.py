@@ -1,4 +1,7 @@
-"""Why one content or service is in an answer, or why it is not. It asks the steps themselves."""
+"""Explains why one content or service is in an answer, or why it is not.
+
+It runs the same policy and ranking as a request does, so an explanation cannot disagree with the answer.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +29,7 @@ _BANDWIDTH_ALLOWS, _MODALITIES = OKM.iri + "bandwidthAllows", CONTEXT.iri + "mod
 
 
 class Cause(NamedTuple):
-    """One ground on which it is left out."""
+    """One reason why it is left out, with the facts behind it."""
 
     name: str
     text: str
@@ -52,7 +55,7 @@ class Explanation:
     barred: Sequence[Cause] = ()
     boosted: Sequence[TracedFact] = ()
     outranked_by: Sequence[Result] = ()
-    """The first of those that are ahead of it."""
+    """The first few results that rank above it."""
     notes: Sequence[str] = ()
 
     @property
@@ -85,7 +88,7 @@ def explain_service(request: Request) -> Explanation:
     services, trace = request.knowledge[Services], Provenance(request)
     id, iri, code = services.ids[request.service], services.iris[request.service], np.array([request.service])
     request = prepared(request)
-    bars = _barring(plan_services(request).policy, code)
+    bars = _bars_on(plan_services(request).policy, code)
     blocks = [
         Provenance(member).of(OKM.blocks, iri)
         for member in members(request)
@@ -101,7 +104,7 @@ def explain_service(request: Request) -> Explanation:
         boosted=[trace.of(OKM.boosts, iri)] if iri in request.situation.texts.get(OKM.boosts, ()) else [],
         notes=request.notes,
     )
-    return found if bars else _placed(found, request, recommend_services)
+    return found if bars else _with_rank(found, request, recommend_services)
 
 
 def explain_content(request: Request, id: str) -> Explanation:
@@ -117,27 +120,27 @@ def explain_content(request: Request, id: str) -> Explanation:
         catalogue.titles[code[0]] or id,
         dict(request.situation.shown),
         "all contents" if request.service == NONE else f"contents of {ask.service}",
-        barred=[_cause(request, bar, code) for bar in _barring(asked_policy(request), code)],
-        boosted=_naming(request, trace, OKM.boosts, code),
+        barred=[_cause(request, bar, code) for bar in _bars_on(asked_policy(request), code)],
+        boosted=_rules_on(request, trace, OKM.boosts, code),
         notes=request.notes,
     )
     if found.barred:
         return found
-    found = _placed(found, replace(request, sought=code.item()), recommend_contents)
+    found = _with_rank(found, replace(request, sought=code.item()), recommend_contents)
     if not found.shown and request.service == NONE:
         # With no step named, an answer holds the first service's contents, and it may be among those.
         both = recommend_both(request).results
         if any(result.id == id for result in both):
-            return _within(replace(found, among=f"contents of {both[0].service}", shown=True), both)
+            return _with_rank_in(replace(found, among=f"contents of {both[0].service}", shown=True), both)
     return found
 
 
-def _placed(found: Explanation, request: Request, step: Callable[[Request], Answer]) -> Explanation:
-    """Ask for ever longer answers until one holds it."""
+def _with_rank(found: Explanation, request: Request, step: Callable[[Request], Answer]) -> Explanation:
+    """Find its rank, by asking for longer and longer answers until one includes it."""
     limit = request.ask.limit
     while True:
         answer = step(replace(request, ask=replace(request.ask, limit=limit)))
-        found = _within(found, answer.results)
+        found = _with_rank_in(found, answer.results)
         if found.rank or answer.next is None or limit == MAX_LIMIT:
             break
         limit = min(10 * limit, MAX_LIMIT)
@@ -147,7 +150,7 @@ def _placed(found: Explanation, request: Request, step: Callable[[Request], Answ
     return replace(found, shown=shown)
 
 
-def _within(found: Explanation, results: Sequence[Result]) -> Explanation:
+def _with_rank_in(found: Explanation, results: Sequence[Result]) -> Explanation:
     at = next((at for at, result in enumerate(results) if result.id == found.id), None)
     ahead = results[:at][:RIVALS]
     return (
@@ -157,8 +160,8 @@ def _within(found: Explanation, results: Sequence[Result]) -> Explanation:
     )
 
 
-def _barring(policy: Policy, code: Codes) -> list[Bar]:
-    """One of each kind, since a group's members repeat one another's."""
+def _bars_on(policy: Policy, code: Codes) -> list[Bar]:
+    """The bars that apply, once for each name, since the members of a group often have the same ones."""
     found: dict[str, Bar] = {}
     for bar in policy.bars:
         if bar.applies(code)[0]:
@@ -168,12 +171,12 @@ def _barring(policy: Policy, code: Codes) -> list[Bar]:
 
 def _cause(asked: Request, bar: Bar, code: Codes) -> Cause:
     def is_barred(member: Request) -> bool:
-        return any(own.name == bar.name for own in _barring(content_policy(member), code))
+        return any(own.name == bar.name for own in _bars_on(content_policy(member), code))
 
     request = next(filter(is_barred, members(asked)), asked)
     situation, trace, because = request.situation, Provenance(request), []
     if bar.name == "blocked":
-        because = _naming(request, trace, OKM.blocks, code)
+        because = _rules_on(request, trace, OKM.blocks, code)
     elif bar.name == "unrated":
         because = [trace.of(OKM.blocks, OKM.unrated)]
     elif bar.name == "age":
@@ -181,17 +184,17 @@ def _cause(asked: Request, bar: Bar, code: Codes) -> Cause:
         lowest = min(situation.facts[OKM.ageLimit], key=lambda limit: float(text_of(limit)))
         because = [TracedFact("its minimum age is", f"{rating:g}", "catalogue"), trace.of(OKM.ageLimit, lowest)]
     elif bar.name == "form":
-        because = [*_forms(request, trace, int(code[0]))]
+        because = [*_form_faults(request, trace, int(code[0]))]
     return Cause(bar.name, bar.cause, because)
 
 
-def _naming(request: Request, trace: Provenance, property: str, code: Codes) -> list[TracedFact]:
+def _rules_on(request: Request, trace: Provenance, property: str, code: Codes) -> list[TracedFact]:
     """The blocks or boosts that reach an item."""
     named: Sequence[Term] = request.situation.facts.get(property, ())
     return [trace.of(property, value) for value in named if matching(request, [text_of(value)])(code)[0]]
 
 
-def _forms(request: Request, trace: Provenance, item: int) -> Iterator[TracedFact]:
+def _form_faults(request: Request, trace: Provenance, item: int) -> Iterator[TracedFact]:
     """What rules out each of an item's forms."""
     texts = request.situation.texts
     variants = request.knowledge[Variants]

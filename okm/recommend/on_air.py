@@ -1,4 +1,4 @@
-"""Brings what is on air into a request: as the bar on what is not, and as candidates for any method."""
+"""Finds the broadcasts that a request can be offered, and adds them to the candidates of any ranking method."""
 
 from datetime import datetime
 from functools import lru_cache
@@ -14,6 +14,8 @@ from okm.recommend.shaping.filters import named_kinds
 
 
 class Schedule:
+    """Remembers recent look-ups in the programme guide."""
+
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue, self._broadcasts = knowledge[Catalogue], knowledge[Broadcasts]
         # The steps of one request, and the members of a group, ask about the same span.
@@ -35,7 +37,11 @@ def horizon(request: Request) -> float:
 
 
 def on_air(request: Request) -> OnAir:
-    """A request for only some channels is not met by an episode that they showed last week and another shows now."""
+    """What is on air in the request's span of time.
+
+    If the request asks for only some channels, the broadcast itself must be on one of them. It is not enough that such
+    a channel has shown the episode before.
+    """
     only = named_kinds(request, "only", request.ask.only)
     channels = next((kinds for field, kinds in only if field.range == GUIDE.Channel), None)
     return request.knowledge[Schedule].between(request.now, horizon(request), channels)
@@ -61,7 +67,7 @@ def airing(request: Request, item: int) -> Airing | None:
 
 
 def coverage(request: Request) -> str | None:
-    """Says so if the request falls outside the guide."""
+    """A note for a request whose time the programme guide does not cover."""
     span, zone = request.knowledge[Broadcasts].span(), request.moment.local.tzinfo
     if span is None or len(on_air(request).items):
         return None
