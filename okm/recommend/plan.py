@@ -23,7 +23,7 @@ from okm.recommend.shaping.mixing import Mixing, candidates_to_mix, mixing
 from okm.recommend.shaping.options import filters_of, narrowed_policy, prepared, with_bars
 from okm.recommend.shaping.similar import Similar
 from okm.recommend.shaping.wanted_mix import shared_mix
-from okm.recommend.signal import Signal
+from okm.recommend.signal import ExclusiveSignal, Signal
 from okm.recommend.subsets import Subset, among_all
 
 # A filter has this many of the items that pass it scored, the most popular, beside the method's own candidates.
@@ -91,6 +91,8 @@ def plan_contents(request: Request) -> Plan:
     plan.request = request = prepared(request)
     plan.members, plan.for_contents = members(request), True
     likeness, plan.within, plan.policy = narrowed_policy(request, plan.members)
+    if isinstance(plan.signal, ExclusiveSignal):
+        plan.policy = with_bars(plan.policy, [_not_a_candidate(plan.signal, request)])
     if len(plan.members) > 1:
         plan.signal = Together(plan.signal, plan.members)
     if likeness:
@@ -115,6 +117,8 @@ def plan_services(request: Request) -> Plan:
     plan.offered, plan.tie_rank = knowledge[Services].codes, knowledge[Services].rank
     plan.within = [passes for *_, passes in filters_of(request)[1]]
     bars = [*group_service_bars(plan.members)]
+    if isinstance(plan.signal, ExclusiveSignal):
+        bars.append(_not_a_candidate(plan.signal, request))
     if len(plan.members) > 1:
         plan.signal = Together(plan.signal, plan.members)
     if plan.within:
@@ -122,6 +126,11 @@ def plan_services(request: Request) -> Plan:
         bars.append(Bar("filter", "without any content of the kind asked for", lambda codes: ~stocked(codes)))
     plan.policy = with_bars(service_policy(request), bars)
     return plan
+
+
+def _not_a_candidate(signal: ExclusiveSignal, request: Request) -> Bar:
+    is_candidate = among(signal.candidates(request).tolist())
+    return Bar("method", signal.cause, lambda codes: ~is_candidate(codes))
 
 
 class _Stocked:

@@ -1,7 +1,7 @@
 """A workspace's SPARQL query as a signal: it returns ?item and ?score, and may return ?reason."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -12,7 +12,7 @@ import numpy as np
 from okm.errors import QueryError
 from okm.knowledge.arrays import NONE, Codes, Floats, looked_up
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Services
+from okm.knowledge.catalogue import Catalogue, Services
 from okm.model import Reason
 from okm.querying.sandbox import stored_result
 from okm.rdf.terms import DATE_TIME, Literal, Term, text_of
@@ -20,7 +20,7 @@ from okm.recommend.best_content import BestContent
 from okm.recommend.pruning import Bounded
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores, Signal
-from okm.sparql import bind, parameters
+from okm.sparql import Bindings, bind, parameters
 from okm.stores import Solutions
 
 _ANSWERS_KEPT = 128
@@ -37,7 +37,7 @@ class Query:
         return Queried(knowledge, self)
 
 
-class _Scored:
+class Scored:
     """The rows about contents, or those about services. Rows about the same one add up."""
 
     def __init__(self, reasons: Mapping[int, list[Reason]]) -> None:
@@ -50,66 +50,76 @@ class _Scored:
         return Scores(values, lambda at: list(self._reasons.get(int(candidates[at]), ())))
 
 
-class _Rows(NamedTuple):
-    contents: _Scored
-    services: _Scored
+class Rows(NamedTuple):
+    contents: Scored
+    services: Scored
 
 
-class Queried(Bounded[_Rows]):
-    def __init__(self, knowledge: Knowledge, query: Query) -> None:
-        super().__init__(knowledge)
-        self._query, self._blocks = query, parameters(query.text)
-        self._answer, self._head = lru_cache(_ANSWERS_KEPT)(self._run), knowledge.head
+def request_bindings(request: Request, blocks: Collection[str], more: Mapping[str, Term] | None = None) -> Bindings:
+    """The rows that a request gives to those of a query's VALUES blocks that are parameters."""
+    known: dict[str, Term | None] = {
+        "userId": Literal(request.knowledge.pseudonym(request.ask.user or "")),
+        "user": request.person.iri if request.person else None,
+        "serviceId": Literal(request.knowledge[Services].ids.get(request.service, "")),
+        "time": request.moment.literal,
+        "until": time_literal(request.until),
+        **(more or {}),
+    }
+    bindings: dict[str, list[Term | tuple[Term, ...]]] = {}
+    for block in blocks:
+        if block == "property value":
+            bindings[block] = [(p, o) for p, values in request.situation.facts.items() for o in values]
+        elif known.keys() >= set(names := block.split()):
+            row = tuple(term for name in names if (term := known[name]) is not None)
+            bindings[block] = [] if len(row) < len(names) else [row if row[1:] else row[0]]
+    return bindings
 
-    def prepare(self, request: Request) -> _Rows:
-        if self._head != self.knowledge.head:
-            self._answer.cache_clear()
-            self._head = self.knowledge.head
-        known = {
-            "userId": Literal(request.person.id if request.person else request.ask.user or ""),
-            "user": request.person.iri if request.person else None,
-            "serviceId": Literal(self.knowledge[Services].ids.get(request.service, "")),
-            "time": request.moment.literal,
-            "until": Literal(datetime.fromtimestamp(request.until, UTC).isoformat(), DATE_TIME),
-        }
-        bindings: dict[str, list[Term | tuple[Term, ...]]] = {}
-        for block in self._blocks:
-            if block == "property value":
-                bindings[block] = [(p, o) for p, values in request.situation.facts.items() for o in values]
-            elif known.keys() >= set(names := block.split()):
-                row = tuple(term for name in names if (term := known[name]) is not None)
-                bindings[block] = [] if len(row) < len(names) else [row if row[1:] else row[0]]
-        return self._answer(bind(self._query.text, bindings))
 
-    def ceilings_of(self, prepared: _Rows) -> Floats:
-        values = np.zeros(self.catalogue.size)
-        values[prepared.contents.codes] = prepared.contents.values
-        return values
+def time_literal(seconds: float) -> Literal:
+    return Literal(datetime.fromtimestamp(seconds, UTC).isoformat(), DATE_TIME)
 
-    def scores_of(self, request: Request, prepared: _Rows, candidates: Codes) -> Scores:
-        return prepared.contents.scores(candidates)
 
-    def _run(self, text: str) -> _Rows:
-        knowledge, name = self.knowledge, self._query.name
+class QueryRows:
+    """Runs a query, and keeps its latest results until the next write."""
+
+    def __init__(self, knowledge: Knowledge, query: Query, *, ids_name_services: bool = False) -> None:
+        self._knowledge, self._query, self._ids_name_services = knowledge, query, ids_name_services
+        self._results, self._head = lru_cache(_ANSWERS_KEPT)(self._run), knowledge.head
+
+    def of(self, bound: str) -> Rows:
+        """`bound` is the query's text with a request's values filled in."""
+        if self._head != self._knowledge.head:
+            self._results.cache_clear()
+            self._head = self._knowledge.head
+        return self._results(bound)
+
+    def _run(self, bound: str) -> Rows:
+        knowledge, name = self._knowledge, self._query.name
         try:
-            result = stored_result(knowledge, self._query.text, text)
+            result = stored_result(knowledge, self._query.text, bound)
         except QueryError as error:
             raise QueryError(f"queries/{name}.rq: {error}") from error
         assert isinstance(result, Solutions)
+        catalogue, known_services = knowledge[Catalogue], knowledge[Services]
         contents: dict[int, list[Reason]] = {}
         services: dict[int, list[Reason]] = {}
         for terms in result.rows:
             row = dict(zip(result.variables, terms, strict=True))
-            item, score, because = row["item"], row["score"], row.get("reason")
+            item, score, because = row["item" if "item" in row else "id"], row["score"], row.get("reason")
             if item is None or score is None:
                 continue
             reason = Reason(name, self._number(score), text_of(because) if because else f"scored by queries/{name}.rq")
-            code = knowledge.items.get(item) if isinstance(item, str) else self.catalogue.by_id.get(item.text, NONE)
-            if 0 <= code < self.catalogue.size:
-                contents.setdefault(code, []).append(reason)
-            elif isinstance(item, str) and item in knowledge[Services].iris:
-                services.setdefault(knowledge.services.get(item), []).append(reason)
-        return _Rows(_Scored(contents), _Scored(services))
+            if isinstance(item, str):
+                content, service = knowledge.items.get(item), knowledge.services.get(item)
+            elif self._ids_name_services:
+                content, service = NONE, known_services.by_id.get(item.text, NONE)
+            else:
+                content, service = catalogue.by_id.get(item.text, NONE), NONE
+            if 0 <= content < catalogue.size:
+                contents.setdefault(content, []).append(reason)
+            elif service in known_services.ids:
+                services.setdefault(service, []).append(reason)
+        return Rows(Scored(contents), Scored(services))
 
     def _number(self, score: Term) -> float:
         try:
@@ -119,6 +129,23 @@ class Queried(Bounded[_Rows]):
         if not math.isfinite(number):
             raise QueryError(f"queries/{self._query.name}.rq: ?score is {text_of(score)!r}; bind it to a finite number")
         return number
+
+
+class Queried(Bounded[Rows]):
+    def __init__(self, knowledge: Knowledge, query: Query) -> None:
+        super().__init__(knowledge)
+        self._text, self._blocks, self._rows = query.text, parameters(query.text), QueryRows(knowledge, query)
+
+    def prepare(self, request: Request) -> Rows:
+        return self._rows.of(bind(self._text, request_bindings(request, self._blocks)))
+
+    def ceilings_of(self, prepared: Rows) -> Floats:
+        values = np.zeros(self.catalogue.size)
+        values[prepared.contents.codes] = prepared.contents.values
+        return values
+
+    def scores_of(self, request: Request, prepared: Rows, candidates: Codes) -> Scores:
+        return prepared.contents.scores(candidates)
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,16 @@ class BatchSignal(ABC):
         """For each request: its own candidates and the extra ones, each once, with their scores."""
 
 
+class ExclusiveSignal:
+    """The base of a signal whose candidates are all that may be offered. Popular items do not fill its lists."""
+
+    cause: str
+    """Completes "it is ..." for an item that is not among them."""
+
+    def candidates(self, request: Request) -> Codes:
+        raise NotImplementedError
+
+
 class Method(NamedTuple):
     services: Callable[[Knowledge], Signal]
     contents: Callable[[Knowledge], Signal]

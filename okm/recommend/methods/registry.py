@@ -6,6 +6,7 @@ from importlib import import_module
 from okm.errors import InputError, nearest
 from okm.knowledge.base import Knowledge
 from okm.recommend.extensions import extension_method, extension_signals
+from okm.recommend.methods.okm.edited_query import with_edited_queries
 from okm.recommend.signal import Method
 
 DEFAULT_METHOD = "blend"
@@ -31,6 +32,8 @@ def method_names(knowledge: Knowledge) -> list[str]:
 
 def method_named(knowledge: Knowledge, name: str | None) -> Method:
     name = name or DEFAULT_METHOD
+    if name == "okm":
+        return with_edited_queries(knowledge, _built_in(name))
     if name in BUILT_IN:
         return _built_in(name)
     if method := extension_method(knowledge, name):

@@ -1,14 +1,16 @@
 """The okm method as one plain SPARQL query for each step, with a request's values filled in."""
 
-import re
-from datetime import UTC, datetime
+from collections.abc import Iterable
 
 from okm.delivery.ladder import adaptable
 from okm.errors import InputError
-from okm.rdf.terms import DATE_TIME, Literal
+from okm.querying.sparql_scan import tokens
+from okm.rdf.terms import Literal
+from okm.rdf.vocabulary import OKM
 from okm.recommend.on_air import horizon
+from okm.recommend.query_signal import request_bindings, time_literal
 from okm.recommend.request import Request
-from okm.sparql import Bindings, bind
+from okm.sparql import Bindings, bind, parameters
 
 _BEYOND_THE_QUERIES = (
     "recent",
@@ -25,7 +27,7 @@ _BEYOND_THE_QUERIES = (
 
 
 def plain_query(request: Request, step: str) -> str:
-    ask, situation = request.ask, request.situation
+    ask = request.ask
     if ask.method not in (None, "okm"):
         raise InputError(f"the SPARQL query ranks as the okm method does, and not as {ask.method!r}; leave method out")
     if beyond := [name for name in _BEYOND_THE_QUERIES if getattr(ask, name)]:
@@ -34,21 +36,25 @@ def plain_query(request: Request, step: str) -> str:
         raise InputError(
             "the SPARQL query ranks for one user; set together to own, and the others count for rules only"
         )
-    user = Literal(request.knowledge.pseudonym(ask.user or ""))
+    shown = request.cursor.shown if request.cursor else ()
+    query = filled_in(request, request.knowledge.assets.query(f"recommend-{step}"), [*ask.exclude, *shown])
+    return without_limit(query) + f"LIMIT {ask.limit}\n"
+
+
+def filled_in(request: Request, query: str, excluded: Iterable[str], *, boosts: bool = True) -> str:
+    """An edited query may lack some of the parameters."""
+    blocks = parameters(query)
+    facts = request.situation.facts.items()
     bindings: Bindings = {
-        "userId": [user],
-        "property value": [(p, o) for p, values in situation.facts.items() for o in values],
-        "excluded": [Literal(id) for id in (*ask.exclude, *(request.cursor.shown if request.cursor else ()))],
+        **request_bindings(request, blocks, {"horizon": time_literal(horizon(request))}),
+        "property value": [(p, o) for p, values in facts if boosts or p != OKM.boosts for o in values],
+        "excluded": [Literal(id) for id in excluded],
+        "adaptable": sorted(adaptable()),
     }
-    if step == "contents":
-        ends = (request.until, horizon(request))
-        until, last_start = (Literal(datetime.fromtimestamp(end, UTC).isoformat(), DATE_TIME) for end in ends)
-        bindings = {
-            **bindings,
-            "adaptable": sorted(adaptable()),
-            "serviceId": [Literal(ask.service or "")],
-            "time until": [(request.moment.literal, until)],
-            "time horizon": [(request.moment.literal, last_start)],
-        }
-    query = bind(request.knowledge.reader.text(f"recommend-{step}"), bindings)
-    return re.sub(r"LIMIT \d+\s*$", f"LIMIT {ask.limit}\n", query)
+    return bind(query, {block: rows for block, rows in bindings.items() if block in blocks})
+
+
+def without_limit(query: str) -> str:
+    """The LIMIT that ends a query stands for the request's own."""
+    words = list(tokens(query))[-2:]
+    return query[: words[0].start] if words and words[0].text.upper() == "LIMIT" else query + "\n"
