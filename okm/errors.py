@@ -80,7 +80,11 @@ class BusyError(WorkspaceError):
     """No worker could see it through. It may be sent again."""
 
 
-class ForbiddenGraphError(QueryError):
+class ForbiddenQueryError(QueryError):
+    """A query asks for what its caller may not see."""
+
+
+class ForbiddenGraphError(ForbiddenQueryError):
     """Its argument is a graph that the caller may not read."""
 
     def __str__(self) -> str:

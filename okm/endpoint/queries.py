@@ -9,6 +9,7 @@ from operator import itemgetter
 from pathlib import Path
 
 from okm.assets import Assets, read_text
+from okm.endpoint.recommend_service import with_recommendations
 from okm.errors import InputError, QueryError, nearest
 from okm.knowledge.base import Knowledge
 from okm.knowledge.client_graphs import own_graphs, registration
@@ -44,6 +45,7 @@ def run_query(workspace: Workspace, text: str, values: Mapping[str, str]) -> Que
         if name not in known:
             raise QueryError(f"the query has no VALUES block for ?{name}; {nearest(name, known)}")
     text = with_prefixes(bind(text, {name: [Literal(value)] for name, value in values.items()}))
+    text = with_recommendations(workspace, text, public=False)
     if sandbox := sandbox_of(workspace):
         with confined(sandbox, text, None, public=False) as job:
             return sandbox.pool.run(job)

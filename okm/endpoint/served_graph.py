@@ -5,6 +5,7 @@ from functools import partial
 
 from okm.endpoint import graph_store
 from okm.endpoint.queries import confined, scope_of
+from okm.endpoint.recommend_service import with_recommendations
 from okm.endpoint.updates import Updated, run_update
 from okm.errors import ForbiddenGraphError
 from okm.querying.graph_edit import DATA, RDFLIB_DEFAULT
@@ -33,7 +34,8 @@ class Endpoint:
 
     def query(self, text: str, base: str, graphs: Graphs, table: str, graph: str, *, public: bool) -> tuple[str, bytes]:
         """The media type and the whole of the result, in the format `table` or `graph`, whichever fits it."""
-        with confined(self.sandbox, with_prefixes(text, base), _dataset(graphs), public=public) as job:
+        text = with_recommendations(self._workspace, with_prefixes(text, base), public=public)
+        with confined(self.sandbox, text, _dataset(graphs), public=public) as job:
             return self.sandbox.pool.run(partial(answered, job, table, graph, self.sandbox.limits.result_bytes))
 
     def update(self, text: str, base: str, graphs: Graphs) -> Updated:

@@ -9,7 +9,7 @@ from flask import Response, current_app, request
 from werkzeug.datastructures import MIMEAccept, MultiDict
 from werkzeug.exceptions import Forbidden, NotAcceptable, ServiceUnavailable, UnprocessableEntity
 
-from okm.errors import BusyError, ForbiddenGraphError, InputError, LimitError, OkmError, nearest
+from okm.errors import BusyError, ForbiddenQueryError, InputError, LimitError, OkmError, nearest
 from okm.web.access import Role, caller
 from okm.web.problems import problem_of
 
@@ -78,6 +78,6 @@ def negotiated(kind: str, content: bytes) -> Response:
 def refusal(error: OkmError) -> Response:
     if isinstance(error, BusyError):
         return problem_of(ServiceUnavailable(str(error), retry_after=2))
-    if isinstance(error, LimitError | ForbiddenGraphError):
+    if isinstance(error, LimitError | ForbiddenQueryError):
         return problem_of((UnprocessableEntity if isinstance(error, LimitError) else Forbidden)(str(error)))
     return problem_of(error)
