@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
-from okm.importers import Importer
+from okm.importers import Importer, schema_org
 from okm.importers.batch import Batch, context_set_iri
 from okm.knowledge.client_graphs import registration
 from okm.knowledge.context_facts import merged, moment_of
@@ -92,7 +92,9 @@ def add(batch: Batch, name: str, triples: Iterable[Triple], graphs: Mapping[Trip
     if new:
         batch.report.created["axioms"] += len(axioms(new))
         batch.report.note("HermiT has not checked the new axioms; `okm reason` does, and lists those that do not run")
-    add_individuals(batch, name, data, ontology, graphs or {})
+    data, catalogued = schema_org.add_works(batch, name, data, ontology)
+    homes = {triple: CATALOGUE_STATED for triple in data if triple[0] in catalogued}
+    add_individuals(batch, name, data, ontology, {**homes, **(graphs or {})})
     keep_people_apart(batch.knowledge, batch.change, ontology)
 
 
@@ -134,7 +136,7 @@ def add_individuals(
             graph = graph_of_kind(classes) or PERSONAL_STATED
         place = f"{name}: {'[]' if is_anonymous(s) else short(s)}"
         batch.describe(s, graph, facts, lambda _, place=place: place, 0, single & facts.keys())  # type: ignore[misc]
-        batch.count(s, "individuals")
+        batch.count(s, "items" if OKM.Content in classes else "individuals")
 
 
 def _schema_graph(triple: Triple, new: set[Triple]) -> str:

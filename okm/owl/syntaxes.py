@@ -142,14 +142,25 @@ def _turtle_family(text: str) -> Parsed:
     raise max(reversed(faults), key=lambda fault: fault.lineno or 0)
 
 
+# Nothing is fetched, and nearly all JSON-LD on the web names this context. These are the parts of it that matter.
+_SCHEMA_ORG = re.compile(r"https?://schema\.org(/|/docs/jsonldcontext\.json(ld)?)?")
+_SCHEMA_ORG_CONTEXT = {"@vocab": "https://schema.org/", "id": "@id", "type": "@type", "sameAs": {"@type": "@id"}}
+
+
 def _json_ld(text: str) -> Parsed:
+    named_schema_org = []
     keys: set[str] = set()
     defined: set[str] = set()
 
     def inspect(members: dict[str, object]) -> dict[str, object]:
         keys.update(members)
         given = members.get("@context")
-        for context in [*(given if isinstance(given, list) else [given]), members.get("@import")]:
+        contexts = given if isinstance(given, list) else [given]
+        for at, context in enumerate(contexts):
+            if isinstance(context, str) and _SCHEMA_ORG.fullmatch(context):
+                contexts[at], members["@context"] = _SCHEMA_ORG_CONTEXT, contexts
+                named_schema_org.append(context)
+        for context in [*contexts, members.get("@import")]:
             if isinstance(context, str):
                 line = text.count("\n", 0, text.find(context)) + 1
                 raise Malformed(line, f"the context {context} is not fetched; paste it into the file")
@@ -159,6 +170,8 @@ def _json_ld(text: str) -> Parsed:
 
     try:
         json.loads(text, object_hook=inspect, parse_int=str)
+        if named_schema_org:
+            text = json.dumps(json.loads(text, object_hook=inspect))
     except json.JSONDecodeError as error:
         raise Malformed(error.lineno, error.msg) from None
     facts = _facts(ox.parse(text, ox.RdfFormat.JSON_LD, base_iri=BASE))
