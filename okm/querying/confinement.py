@@ -31,7 +31,7 @@ def _pool(seconds: float, memory_mb: int) -> Pool:
     return Pool(1, seconds, None, memory_mb, 0)
 
 
-def confined(pool: Pool, what: str, job: Callable[[], T]) -> T:
+def run_with_limits(pool: Pool, what: str, job: Callable[[], T]) -> T:
     """Run a job in the pool. `what` names it in the error if it passes a limit."""
     try:
         return pool.run(job)

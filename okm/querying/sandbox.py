@@ -17,7 +17,7 @@ from weakref import WeakKeyDictionary
 
 from okm.errors import LimitError
 from okm.knowledge.base import Knowledge
-from okm.querying.confinement import confined, own_pool
+from okm.querying.confinement import own_pool, run_with_limits
 from okm.querying.jobs import result
 from okm.querying.pool import Pool
 from okm.querying.public import Withheld
@@ -129,7 +129,7 @@ def stored_result(knowledge: Knowledge, text: str, bound: str) -> QueryResult:
             )
     if runner := _runner_for(knowledge):
         with runner.copy() as (path, _):
-            return confined(runner.pool, "the query", partial(result, path, bound, Scope(), None, sys.maxsize))
+            return run_with_limits(runner.pool, "the query", partial(result, path, bound, Scope(), None, sys.maxsize))
     return unconfined(knowledge, bound, Scope())
 
 
@@ -194,6 +194,6 @@ def _outlines(knowledge: Knowledge) -> Callable[[str], Outline]:
         if sandbox:
             return sandbox.run_stored_query(text, job)
         runner = _runner_for(knowledge)
-        return confined(runner.pool, "the query", job) if runner else on_deep_stack(job)
+        return run_with_limits(runner.pool, "the query", job) if runner else on_deep_stack(job)
 
     return outlined

@@ -42,7 +42,7 @@ class EmbeddedStore:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder
-        self.witness: Callable[[Collection[Quad], Collection[Quad]], None] | None = None
+        self.before_commit: Callable[[Collection[Quad], Collection[Quad]], None] | None = None
         """Called with the quads to remove and to add. It can refuse by raising. A successor starts without one."""
         self._flushing, self._syncing = threading.Lock(), threading.Lock()
         self._written = self._synced = self._flushed = 0
@@ -106,8 +106,8 @@ class EmbeddedStore:
     def commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:
         size = len(remove) + len(add)
         self.make_writable()
-        if self.witness:
-            self.witness(remove, add)
+        if self.before_commit:
+            self.before_commit(remove, add)
         self._only_okm_graphs &= _OKM_GRAPHS.issuperset(Quads(add).graphs)
         if self._folder and size >= BULK_QUADS and not self._staged:
             with self.successor() as staged:
@@ -219,9 +219,9 @@ class EmbeddedStore:
         """
         if not self._staged or len(subjects) * _REWRITTEN_QUADS < len(self._store):
             return False
-        if self.witness:
+        if self.before_commit:
             for chunk in chunks(quads):
-                self.witness(chunk, ())
+                self.before_commit(chunk, ())
         self.rewrite(subjects)
         return True
 

@@ -159,14 +159,14 @@ class Replica(Workspace):
         """Fill an empty generation with the server's graphs. It becomes the replica on leaving."""
         started = time.time()
         with generation as (staged, successor):
-            witness, successor.witness = successor.witness, None
+            before_commit, successor.before_commit = successor.before_commit, None
             with self._temporary() as folder:
                 patches = self._fetch(download, folder / "graphs.nq")
                 successor.load(folder / "graphs.nq")
             for part in patches:
                 successor.commit(*part.quads())
             staged.advance(staged.log.head(), Touched.everything())
-            successor.witness = witness
+            successor.before_commit = before_commit
             yield staged
         self._after_download(started)
 

@@ -48,7 +48,7 @@ class SharedWorkspace(Replica):
         self.refresh: Callable[[], object] = lambda: refresh(self)
         self.has_written = False
         self._postponed: PostponedCommit | None = None
-        self._disk.witness = self._commit
+        self._disk.before_commit = self._commit
         self.lease = Lease(self.store, self.settings.lock_wait_seconds, self._read_file("writer"), self.send_postponed)
         self.edit_finder = EditFinder(self, self._home / "compared")
         self._background = BackgroundTasks(self)
@@ -279,7 +279,7 @@ class SharedWorkspace(Replica):
                 if overwrites:
                     commit.overwrite(_single_values_set(generation[0], remove, add))
 
-            generation[1].witness = record
+            generation[1].before_commit = record
             yield generation
 
     def _commit(self, remove: Collection[Quad], add: Collection[Quad]) -> None:

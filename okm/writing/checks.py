@@ -6,7 +6,7 @@ from itertools import chain
 from okm.errors import InputError, ValidationError
 from okm.knowledge.base import Knowledge
 from okm.owl.declarations import punning_faults
-from okm.querying.confinement import confined, shared_pool
+from okm.querying.confinement import run_with_limits, shared_pool
 from okm.rdf.columnar import Quads
 from okm.rdf.layout import STATED
 from okm.rdf.terms import NUMBERS, Literal, Term, Triple, text_of
@@ -82,7 +82,9 @@ def _violations(
         return (quad[:3] for quad in Quads(stored, delta.add, delta.events))
 
     def run(job: Callable[[], list[Violation]]) -> list[Violation]:
-        return confined(shared_pool(knowledge.assets.workspace), "the check against the workspace's own shapes", job)
+        return run_with_limits(
+            shared_pool(knowledge.assets.workspace), "the check against the workspace's own shapes", job
+        )
 
     events = delta.events
     kind = delta.ontology.with_superclasses([OKM.Event])

@@ -127,10 +127,10 @@ class Gate:
         """Whether the caches can take in a commit before the store does.
 
         It must add only events, since the rows of a new user, item or situation have to be queried from the store.
-        A store with a witness is a server's replica, and lets requests read the caches while it waits for the server.
+        A store with `before_commit` is a server's replica. It lets requests read the caches while it waits.
         """
         store = self._knowledge.reader.store
-        if not self._is_live or not isinstance(store, EmbeddedStore) or store.witness:
+        if not self._is_live or not isinstance(store, EmbeddedStore) or store.before_commit:
             return False
         if touched.whole or touched.keys.keys() != {"commit"} or len(delta.events) > _LEARNED_AHEAD:
             return False

@@ -10,7 +10,7 @@ from typing import TypeVar
 from okm.errors import LimitError, ReasoningError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
-from okm.querying.confinement import confined, shared_pool
+from okm.querying.confinement import run_with_limits, shared_pool
 from okm.rdf.layout import INFERRED, PERSONAL_INFERRED, PERSONAL_STATED, STATED, SYSTEM
 from okm.rdf.terms import Fact, Quad, Triple, text_of
 from okm.rdf.triple_set import Facts
@@ -127,7 +127,7 @@ def _bounded(knowledge: Knowledge, own: list[Rule], job: Callable[[], T]) -> T:
     names = [rule.name for rule in own if not stored.about(rule.source[0])] or [rule.name for rule in own]
     what = f"rule {names[0]}" if len(names) == 1 else f"one of the rules {', '.join(names[:10])}"
     try:
-        return confined(shared_pool(knowledge.assets.workspace), what, job)
+        return run_with_limits(shared_pool(knowledge.assets.workspace), what, job)
     except LimitError as error:
         raise ReasoningError(str(error)) from None
 
