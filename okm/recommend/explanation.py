@@ -16,13 +16,13 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.model import Answer, Result
 from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import CONTEXT, OKM
-from okm.recommend.plan import plan_services
+from okm.recommend.plan import plan_contents, plan_services
 from okm.recommend.policy import Bar, Policy, content_policy, matching
 from okm.recommend.provenance import Provenance, TracedFact
 from okm.recommend.ranking import RIVALS
 from okm.recommend.request import MAX_LIMIT, Request
 from okm.recommend.shaping.groups import members
-from okm.recommend.shaping.options import asked_policy, prepared
+from okm.recommend.shaping.options import prepared
 from okm.recommend.steps import recommend_both, recommend_contents, recommend_services
 
 _BANDWIDTH_ALLOWS, _MODALITIES = OKM.iri + "bandwidthAllows", CONTEXT.iri + "modalities"
@@ -120,7 +120,7 @@ def explain_content(request: Request, id: str) -> Explanation:
         catalogue.titles[code[0]] or id,
         dict(request.situation.shown),
         "all contents" if request.service == NONE else f"contents of {ask.service}",
-        barred=[_cause(request, bar, code) for bar in _bars_on(asked_policy(request), code)],
+        barred=[_cause(request, bar, code) for bar in _bars_on(plan_contents(request).policy, code)],
         boosted=_rules_on(request, trace, OKM.boosts, code),
         notes=request.notes,
     )
