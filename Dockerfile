@@ -1,4 +1,4 @@
-# okm, with the Java and the Fuseki that `okm fuseki` needs. See docs/fuseki.md.
+# okm, with the Java and the Fuseki that `okm fuseki` needs. See docs/reference/fuseki.md.
 
 FROM maven:3-eclipse-temurin-21 AS fuseki
 WORKDIR /fuseki

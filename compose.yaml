@@ -1,4 +1,4 @@
-# okm on Fuseki. See docs/fuseki.md.
+# okm on Fuseki. See docs/reference/fuseki.md.
 
 x-okm: &okm
   build: .

@@ -32,19 +32,33 @@ def zone_named(name: str) -> ZoneInfo:
 @dataclass(frozen=True)
 class Settings:
     timezone: str = "UTC"
+    """The IANA time zone of times that carry none, and of users who have none."""
     language: str = "en"
+    """The language in which reasons name things, where the graph has labels in several. A tag such as `pt-BR`."""
     lock_wait_seconds: float = 60.0
+    """How long to wait for another okm process to release the workspace, or to finish its write to a server store."""
     retention_days: float = math.inf
+    """Events are erased when they are this many days old. By default they are kept for ever."""
     pseudonym_key_file: str = ""
+    """A file that holds a secret key. With it, users' ids are stored only as keyed hashes."""
     media_cache_mb: float = 10_000.0
+    """The disk space for transcoded media. When it is full, the files that were fetched longest ago are deleted."""
     media_link_seconds: float = 3_600.0
+    """How long a signed media link is valid, on top of the item's running time."""
     media_url: str = ""
+    """The start of media links, such as `https://okm.example` behind a proxy. By default, the request's address."""
     transcode_seconds: float = 3_600.0
+    """The time limit for transcoding one file. An image or a text gets 60 seconds at most."""
     extension_seconds: float = 60.0
+    """The time limit for your own rules and shapes in a write, and for a stored query outside a server."""
     extension_memory_mb: float = 4_096.0
+    """The memory limit for the same work. It applies on Linux only."""
     store_timeout_seconds: float = 60.0
+    """How long to wait for a server store's answer. A large import gets longer, according to its size."""
     refresh_seconds: float = 60.0
+    """How often to look for edits that were made directly in a server store. `inf` means never."""
     compact_after_commits: float = 500.0
+    """How far Fuseki may grow between compactions, in commits of about 1 MB. `inf` ends routine compaction."""
 
     @classmethod
     def of(cls, workspace: Path | None, home: Path | None = None) -> Self:

@@ -1,4 +1,4 @@
-"""What each import did, kept in the system graph so that it can be undone. docs/data.md has the stored format."""
+"""Records what each import did, so that it can be undone. docs/reference/data.md has the stored format."""
 
 import base64
 import json

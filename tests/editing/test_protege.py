@@ -16,7 +16,7 @@ from okm.reasoning.swrl import IMP
 from tests import owlapi
 from tests.conftest import ids
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[2] / "docs/reference"
 PROTEGE, RULES = ((DOCS / name).read_text("utf-8") for name in ("protege.md", "rules.md"))
 
 

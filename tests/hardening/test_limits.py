@@ -1,4 +1,4 @@
-"""Past each limit on input comes a refusal that names it. docs/limits.md lists them."""
+"""Past each limit on input comes a refusal that names it. docs/reference/limits.md lists them."""
 
 import json
 

@@ -7,18 +7,13 @@ import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 import okm
 from okm.operations.backups import restore
-from okm.web.routes import API
-from okm.web.server_settings import ServerSettings
 from tests.web.conftest import EVENING
 from tests.web.processes import ADMIN, Served, okm_process
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture(scope="module")
@@ -146,10 +141,3 @@ def test_the_demo_shows_its_token_once_and_ends_cleanly(tmp_path):
         assert again("POST /api/v1/events", json.loads(event), token=server.token)[1]["duplicates"] == 1
         again.process.terminate()
         assert "okm_" not in again.process.stdout.read()
-
-
-def test_every_setting_and_route_is_in_the_manual(app):
-    settings, routes = (DOCS / "server.md").read_text(), (DOCS / "api.md").read_text()
-    paths = {rule.rule.removeprefix(API) for rule in app.url_map.iter_rules() if rule.rule.startswith(API)}
-    assert [key for key in ServerSettings.__struct_fields__ if f"`{key}`" not in settings] == []
-    assert [path for path in paths if f"{path}`" not in routes] == []

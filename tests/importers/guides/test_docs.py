@@ -5,9 +5,8 @@ from pathlib import Path
 from tests.conftest import rows
 from tests.importers.guides.conftest import category, described, rated, show
 
-BLOCKS = dict(
-    re.findall(r"```(\w+)\n(.*?)```", (Path(__file__).parents[3] / "docs/guides.md").read_text("utf-8"), re.S)
-)
+PAGE = Path(__file__).parents[3] / "docs/reference/programmes.md"
+BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE.read_text("utf-8"), re.S))
 
 
 def test_the_first_example(engine, write):
