@@ -124,6 +124,10 @@ class Engine:
     def answer(self, step: Step | None, ask: Ask) -> Answer:
         return steps.answer(self.workspace, step, ask)
 
+    def answer_all(self, step: Step | None, asks: Sequence[Ask]) -> list[Answer]:
+        """Answer several requests as one batch. If one is refused, none is answered."""
+        return steps.answer_all(self.workspace, step, asks)
+
     def answers(
         self,
         step: Step | None,

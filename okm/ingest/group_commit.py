@@ -11,6 +11,7 @@ from contextlib import AbstractContextManager
 from typing import Generic, TypeVar
 
 from okm.errors import WorkspaceError
+from okm.interleaving import pause
 
 W = TypeVar("W")
 R = TypeVar("R")
@@ -51,6 +52,7 @@ class GroupCommit(Generic[W, R]):
         try:
             with self._lock:
                 self.queue.append(own)
+            pause()
             while self._wait_to_lead(own):
                 self._lead(own, turn, commit)
         except BaseException:

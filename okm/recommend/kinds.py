@@ -8,8 +8,8 @@ import numpy as np
 from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats, Mask, Ragged, in_order, summed
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue, Descriptions
-from okm.knowledge.dependencies import REBUILD, UNCHANGED
+from okm.knowledge.catalogue import Catalogue, Descriptions, ItemChange
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.fields import Field, Fields, Values
 from okm.knowledge.term_vectors import Vectors
 from okm.situation.hidden_values import TOKEN_USER
@@ -22,12 +22,9 @@ class Kinds:
     """A kind is a descriptor's IRI. An item is of its own kinds, and of all above them."""
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._descriptions, self._fields, self._values = (
-            knowledge[Descriptions],
-            knowledge[Fields],
-            knowledge.follow(Values),
-        )
-        self._catalogue = knowledge.follow(Catalogue, lambda change: REBUILD if change.reshaped else UNCHANGED)
+        self._descriptions = knowledge.follow(Descriptions, lambda items: REBUILD if len(items) else UNCHANGED)
+        self._catalogue = knowledge.follow(Catalogue, self._on_items)
+        self._fields, self._values = knowledge[Fields], knowledge.follow(Values)
         self.index, self.size = knowledge.descriptors, self._descriptions.size
         described = self._descriptions.inherited
         self._field_codes = {property: code for code, property in enumerate(self._descriptions.fields)}
@@ -37,6 +34,18 @@ class Kinds:
         self.in_field = lru_cache(None)(self._in_field)
         self.offered = lru_cache(256)(self._offered)
         self._names = lru_cache(None)(self._names_in)
+
+    def _on_items(self, change: ItemChange) -> Outcome | None:
+        """A new item has no kinds yet. If it gets some, the descriptions change, which rebuilds this."""
+        if not change.reshaped:
+            return UNCHANGED
+        if (change.items < change.former_size).any():
+            return REBUILD
+        self.having.cache_clear()
+        self.marks.cache_clear()
+        if "_vectors" in vars(self):
+            self._vectors.replace(NO_CODES, self._vectors.of(NO_CODES), self._catalogue.size)
+        return None
 
     @cached_property
     def _vectors(self) -> Vectors:

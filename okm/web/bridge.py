@@ -1,35 +1,38 @@
-"""Runs the WSGI application under uvicorn, on two thread pools.
+"""Runs the WSGI application under uvicorn, on three thread pools.
 
-Recommendations need the workspace's turn anyway, so one thread answers them all, and answers several in each turn.
-Everything that may wait (for the disk, a query or an import) runs on the other pool. Ready-made bridges have only one
-pool, switch threads three times a request, and do not tell a stream that its reader has gone.
+One thread answers all recommendation requests, and two record all small posts of events. These threads take several
+requests at a time, and let them share a batch or a commit (see `okm.interleaving`). Every other request has a thread to
+itself, since it may wait for a query or an import.
+
+Ready-made bridges have only one pool, switch threads three times a request, and do not tell a stream that its reader
+has gone.
 """
 
 import asyncio
 import io
 import sys
 import threading
-import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, suppress
-from queue import SimpleQueue
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from queue import Empty, SimpleQueue
 from typing import Any
 from wsgiref.types import WSGIApplication
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from okm.interleaving import run_interleaved
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
 HEAD_BYTES, PATIENCE_SECONDS = 128_000, 30.0
-_QUICK = "/api/v1/recommendations"
+_RECOMMENDATIONS, _EVENTS = "/api/v1/recommendations", "/api/v1/events"
 # A body up to this size is read before a thread is spent on it. A larger one is read only once its token has passed.
 _EARLY_BYTES = 64_000
 _CHUNK_BYTES = 256_000
-# The thread for recommendations keeps its turn for this long while more are waiting. Events gather meanwhile, and then
-# share one commit. If it took a turn for each request, requests and single events would alternate.
-_TURN_SECONDS = 0.02
+# A thread takes up to this many requests at a time. None of them is answered until all are done.
+_MOST_INTERLEAVED = 16
 
 Turn = Callable[[], AbstractContextManager[object]]
 
@@ -89,10 +92,10 @@ class _Job:
 class _Pool:
     """Daemon threads, unlike an executor's, so that work which outlasts the shutdown does not hold the process."""
 
-    def __init__(self, name: str, threads: int, turn: Turn | None = None) -> None:
-        """A pool that is given a `turn` runs its jobs inside it, several at a time. It must have only one thread."""
+    def __init__(self, name: str, threads: int, at_once: int = 1, turn: Turn = nullcontext) -> None:
+        """Each thread takes up to `at_once` of the jobs that are waiting, and runs them inside one `turn`."""
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
-        self._turn = turn
+        self._at_once, self._turn = at_once, turn
         for _ in range(threads):
             threading.Thread(target=self._work, name=name, daemon=True).start()
 
@@ -102,24 +105,24 @@ class _Pool:
 
     def _work(self) -> None:
         while True:
-            self._run_from(self._jobs.get())
+            self._run([self._jobs.get()])
 
-    def _run_from(self, first: _Job) -> None:
-        jobs = [first]
-        # Leaving the turn fails only if a write cannot be synced, and these jobs acknowledge none.
+    def _run(self, jobs: list[_Job]) -> None:
+        # Leaving the turn fails only if a write cannot be synced, and jobs that share a turn acknowledge none.
         with suppress(Exception), ExitStack() as held:
-            if self._turn:
-                # If the turn is refused here, each job is refused it too, and says so in its answer.
-                with suppress(Exception):
-                    held.enter_context(self._turn())
-            until = time.monotonic() + _TURN_SECONDS
-            first.run()
-            while self._turn and not self._jobs.empty() and time.monotonic() < until:
-                jobs.append(self._jobs.get())
-                jobs[-1].run()
+            # If the turn is refused here, each job is refused it too, and says so in its answer.
+            with suppress(Exception):
+                held.enter_context(self._turn())
+            with suppress(Empty):
+                while len(jobs) < self._at_once:
+                    jobs.append(self._jobs.get_nowait())
+            if len(jobs) == 1:
+                jobs[0].run()
+            else:
+                run_interleaved([job.run for job in jobs])
         # Waking the event loop for each job would make the two threads compete for the interpreter.
         with suppress(RuntimeError):  # the loop has closed
-            first.future.get_loop().call_soon_threadsafe(_deliver, jobs)
+            jobs[0].future.get_loop().call_soon_threadsafe(_deliver, jobs)
 
 
 def _deliver(jobs: list[_Job]) -> None:
@@ -185,7 +188,18 @@ class _Call:
 
 class Bridge:
     def __init__(self, app: WSGIApplication, threads: int, turn: Turn) -> None:
-        self._app, self._quick, self._general = app, _Pool("okm answers", 1, turn), _Pool("okm requests", threads)
+        self._app = app
+        # With a turn for each request, requests and commits would alternate, and few events would gather for each.
+        self._answers = _Pool("okm answers", 1, _MOST_INTERLEAVED, turn)
+        # One can commit while the other waits for the disk.
+        self._events = _Pool("okm events", 2, _MOST_INTERLEAVED)
+        self._general = _Pool("okm requests", threads)
+
+    def _pool_for(self, scope: Message) -> _Pool:
+        """For a request whose body has been read."""
+        if scope["path"].startswith(_RECOMMENDATIONS) or scope["path"] == "/healthz":
+            return self._answers
+        return self._events if (scope["method"], scope["path"]) == ("POST", _EVENTS) else self._general
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         environ, body = _environ(scope), _Body(receive)
@@ -198,8 +212,7 @@ class Bridge:
             await send({"type": "http.response.start", "status": 408, "headers": [(b"connection", b"close")]})
             return await send({"type": "http.response.body"})
         environ["wsgi.input"] = io.BytesIO(body.held) if early else io.BufferedReader(body)
-        quick = early and (scope["path"].startswith(_QUICK) or scope["path"] == "/healthz")
-        call, pool = _Call(self._app, environ), self._quick if quick else self._general
+        call, pool = _Call(self._app, environ), self._pool_for(scope) if early else self._general
         part = await pool.run(call.next)
         await send(call.start)
         await send(part)

@@ -9,7 +9,8 @@ from msgspec import Meta
 from okm.errors import InputError
 from okm.model import Answer, Ask, Step
 from okm.web import schemas
-from okm.web.access import Role, engine
+from okm.web.access import Role, caller, engine
+from okm.web.answer_batches import answer_with_others
 from okm.web.hints import HINTS, with_hints
 from okm.web.privacy import is_confined, permitted, presenter, shown_answer, shown_context, whose
 from okm.web.routes import JSON, Parameters, Routes, accepted, json_response
@@ -49,7 +50,8 @@ def _answer(step: Step | None, asked: schemas.Ask) -> Answer:
     ask = Ask(whose(asked.user), **with_hints(permitted(asked)))
     if ask.user is None and not (ask.recent or ask.similar_to):
         raise InputError("give the parameter `user`, or else `recent` or `similar_to`; any id will do for a new user")
-    return engine().answer(step, ask)
+    # A user's own token changes what the engine may show, so such a request shares no batch.
+    return engine().answer(step, ask) if caller().user is not None else answer_with_others(engine(), step, ask)
 
 
 @route("GET|POST /recommendations", *ASKERS, answer=schemas.Answer, gives=ANSWERS)

@@ -1,11 +1,12 @@
 """Declares a route once: its parameters are a Struct, from which come both the checks and the OpenAPI description."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, wraps
 from typing import Any, Self, get_type_hints
 from urllib.parse import parse_qsl
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 import msgspec
 from flask import Blueprint, Response, request
@@ -89,8 +90,15 @@ def _plain(value: Any) -> Any:
 encoded = msgspec.json.Encoder(enc_hook=_plain).encode
 
 
+class _JsonResponse(Response):
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        """Werkzeug would copy and rewrite the headers and wrap the body, which is a tenth of a request's time."""
+        start_response(self.status, self.headers.to_wsgi_list())
+        return [] if environ["REQUEST_METHOD"] == "HEAD" else [self.get_data()]
+
+
 def json_response(value: Any) -> Response:
-    return Response(status=204) if value is None else Response(encoded(value), content_type=JSON)
+    return Response(status=204) if value is None else _JsonResponse(encoded(value), content_type=JSON)
 
 
 def accepted(offered: Sequence[str]) -> str:

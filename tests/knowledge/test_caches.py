@@ -142,7 +142,7 @@ def all_edges(concept_map, knowledge):
 
 # By the name of the cache. None marks one that only remembers what it was asked, and is checked through the answers.
 READINGS = {
-    **dict.fromkeys(["Circumstances", "_Last", "Learned"]),
+    **dict.fromkeys(["Circumstances"]),
     **dict.fromkeys(["AttributeIndex", "EmbeddingIndex", "PendingTexts"]),
     "current_attributes": lambda attributes, _: read_attributes(attributes),
     "RecentlyRead": outdated_facts,
@@ -161,6 +161,10 @@ READINGS = {
     "Tastes": lambda tastes, knowledge: [
         (taste.descriptors, taste.likings, taste.uses) for taste in map(tastes.of, users(knowledge))
     ],
+    "Kinds": lambda kinds, knowledge: (
+        [kinds.of(item) for item in range(knowledge[Catalogue].size)],
+        [kinds.marks(kind, True) for kind in knowledge.descriptors.keys],
+    ),
     "Choices": read_choices,
     "CatalogueMap": all_edges,
     "GenericMap": all_edges,
