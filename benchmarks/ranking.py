@@ -13,7 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import okm
-from benchmarks import splits
+from benchmarks import boosted_ranker, splits
 from benchmarks.peers import PEERS
 from benchmarks.timing import SHARED, machine, seconds, show
 
@@ -80,6 +80,8 @@ def against_peers(name: str) -> None:
         show(f"{name}, {step}: okm", _text(figures))
         for peer, setting, found in peer_figures(BENCH / name, step):
             show(f"{name}, {step}: {peer}", f"{_text(found)}  {setting}".rstrip())
+    lists = boosted_ranker.ranked(*(splits.read(BENCH / name, table) for table in ("items", "events", "requests")))
+    show(f"{name}, contents: LightGBM ranker", _text(score(BENCH / name, "contents", lists)))
 
 
 def useless_column(kind: str) -> None:

@@ -40,6 +40,26 @@ def validation(split: Path, folder: Path) -> Path:
     return _write(folder, items, events.filter(~held).drop("service"), future)
 
 
+def content_validation(split: Path, catalogue: Path, folder: Path) -> Path:
+    """The same for households, by each member's last ten events, and for new items, by a fifth of the others."""
+    items, events = read(catalogue, "items"), read(split, "events").sort("time", maintain_order=True)
+    if "household" in events.columns:
+        held = (pl.int_range(pl.len()).reverse().over("user") < 10) & (pl.len().over("user") >= 15)
+        future, service = events.filter(held), "Movies"
+    else:
+        items, service = items.filter(service="Movies"), "Premieres"
+        is_new = np.random.default_rng(0).random(len(items)) < 1 / FOLDS
+        items = items.with_columns(service=pl.Series(np.where(is_new, service, "Movies")))
+        held = pl.col("item").is_in(items.filter(is_new)["id"].to_list())
+        future = events.filter(held & (pl.col("rating").cast(pl.Float64) >= _GOOD_RATING))
+    future = future.group_by("user", maintain_order=True).agg(pl.col("item").str.join("|"), service=pl.lit(service))
+    _write(folder, items, events.filter(~held), future)
+    if "household" not in events.columns:
+        future.select("user", "service").write_csv(folder / "requests.csv")
+    shutil.copyfile(catalogue / "facts.ttl", folder / "facts.ttl")
+    return folder
+
+
 def with_column(split: Path, kind: str, folder: Path) -> Path:
     """The split with a context column that tells nothing: of 8 random values, or with a new value on every row."""
     folder.mkdir()
