@@ -29,6 +29,7 @@ from okm.privacy import user_data
 from okm.querying.query_limits import Limits
 from okm.recommend import refitting, steps
 from okm.recommend.answer_rdf import as_rdf
+from okm.recommend.blend.path_weights import PathWeight, path_weights
 from okm.recommend.blend.stored import Fit, stored_fit
 from okm.recommend.methods.concept_map import stored_maps
 from okm.recommend.methods.concept_map.documents import documents
@@ -428,6 +429,11 @@ class Engine:
     def last_fit(self) -> Fit:
         with self.workspace.turn() as knowledge:
             return knowledge[stored_fit]
+
+    def path_weights(self) -> list[PathWeight]:
+        """What each property, path and number of the items counts for in the blend, the most first."""
+        with self.workspace.turn() as knowledge:
+            return path_weights(knowledge)
 
     def enable_text(self, model: str | None = None, *, progress: Progress | None = None) -> int:
         """Use a sentence model, from the model hub or a folder. Returns how many items it had to embed."""

@@ -17,7 +17,7 @@ from okm.attributes.literals import is_address, is_time, with_numbers
 from okm.attributes.measures import Measure, levels_of
 from okm.attributes.postings import Postings, entry_positions, priorities
 from okm.attributes.properties import describes_taste, key_of
-from okm.knowledge.arrays import NONE, Codes, Index
+from okm.knowledge.arrays import NONE, Codes, Index, Mask
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache_files import digest
 from okm.knowledge.catalogue import Catalogue
@@ -64,11 +64,17 @@ class Attributes:
     measures: list[Measure]
     scales: dict[str, float]
     """See FieldWeights."""
+    is_described: Mask
+    """By item: whether anything is known of it."""
     checksum: int
 
     @property
     def digest(self) -> str:
         return digest(str(self.checksum), str(sorted(self.scales.items())))
+
+    @cached_property
+    def described(self) -> int:
+        return int(np.count_nonzero(self.is_described))
 
     @cached_property
     def levels(self) -> NDArray[np.uint8]:
@@ -124,6 +130,7 @@ class AttributeIndex:
             self._postings,
             measures[:_MOST_MEASURES],
             self._weights.scales,
+            self._checksums != 0,
             int(self._checksums.sum()),
         )
 

@@ -5,7 +5,8 @@ import polars as pl
 from okm.attributes.closure import Closure
 from okm.attributes.properties import key_of
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.catalogue import Catalogue, ItemChange, Services
+from okm.knowledge.dependencies import UNCHANGED, Outcome
 from okm.knowledge.fields import Values
 from okm.knowledge.views import RowChange
 from okm.rdf.vocabulary import PREFIXES, RDF
@@ -30,7 +31,9 @@ class Labels:
         self._knowledge = knowledge
         self._language = Settings.of(knowledge.assets.workspace).language.lower()
         self._names: dict[str, str] = {}
-        self._catalogue, self._services = knowledge.follow(Catalogue), knowledge.follow(Services)
+        self.version = object()
+        """It is replaced whenever a name may have changed."""
+        self._catalogue, self._services = knowledge.follow(Catalogue, self._on_items), knowledge.follow(Services)
         self._values, self._closure = knowledge.follow(Values, self._forget), knowledge.follow(Closure, self._forget)
         self._labels: dict[str, list[tuple[str, str, str]]] = {}
         self._add(knowledge.follow_view("labels", self._on_labels))
@@ -76,11 +79,16 @@ class Labels:
         for term, label, language, rank in rows.drop_nulls("label").iter_rows():
             self._labels.setdefault(term, []).append((label, (language or "").lower(), rank))
 
+    def _on_items(self, change: ItemChange) -> Outcome | None:
+        """A new item changes no name."""
+        return UNCHANGED if (change.items >= change.former_size).all() else self._forget(change)
+
     def _on_labels(self, change: RowChange) -> None:
         for term in change.old["term"]:
             self._labels.pop(term, None)
         self._add(change.new)
-        self._names.clear()
+        self._forget(change)
 
-    def _forget(self, _: object) -> None:
-        self._names.clear()
+    def _forget(self, _: object) -> Outcome | None:
+        self._names, self.version = {}, object()
+        return None

@@ -43,7 +43,7 @@ class Measure:
         had = changed[changed < len(self.values)]
         if not len(items) and np.isnan(self.values[had]).all():
             return self
-        values = np.append(self.values, np.full(len(priority) - len(self.values), np.nan))
+        values = self.padded(len(priority))
         values[changed] = np.nan
         kept = ~np.isnan(values[self.items]) if len(had) else slice(None)
         values[items] = numbers
@@ -52,6 +52,9 @@ class Measure:
         at = self.keys[kept].searchsorted(keys[order])
         merged = np.insert(self.items[kept], at, items[order]), np.insert(self.keys[kept], at, keys[order])
         return Measure(self.iri, values, *merged)
+
+    def padded(self, size: int) -> Floats:
+        return np.append(self.values, np.full(size - len(self.values), np.nan))
 
     def level_starts(self) -> Codes:
         """Where each level begins in `items`, and where the last ends. Equal numbers have one level."""

@@ -8,11 +8,12 @@ from okm.cli.output import say, say_json, say_table
 def learn(as_json: Json = False, data: Data = None) -> None:
     """Fit the blend's weights now, and show them."""
     from okm.rdf.layout import property_key
+    from okm.recommend.blend.path_weights import is_parameter
 
     with opened(data) as engine:
-        fit = engine.learn()
+        fit, worth = engine.learn(), engine.path_weights()
     if as_json:
-        return say_json(fit.to_json())
+        return say_json({**fit.to_json(), "paths": [path._asdict() for path in worth]})
     if not fit.events:
         return say("There are no events to learn from, so the blend uses its starting weights.")
     events, fitted = f"{fit.events:,} event{'s' * (fit.events != 1)}", fit.steps
@@ -22,7 +23,7 @@ def learn(as_json: Json = False, data: Data = None) -> None:
         say(f"Nothing was fitted: there is too little to learn from in {events}, so the starting weights stand.")
     steps: dict[str, dict[str, list[str]]] = {}
     for key, weight in fit.weights.items():
-        if round(weight, 2):
+        if round(weight, 2) and not is_parameter(key):
             about = f"({property_key(key.about).rpartition('#')[2]})" if key.about else ""
             steps.setdefault(key.step, {}).setdefault(key.signal, []).append(f"{key.feature}{about} {weight:+.2f}")
     for step, signals in steps.items():
@@ -34,4 +35,8 @@ def learn(as_json: Json = False, data: Data = None) -> None:
                 for start in range(0, len(found), 4)
             ]
         )
+    if worth:
+        say("", "What each property and path is worth. `okm settings weight.FIELD 0` switches a field off.")
+        rows = [(each.path, f"weight.{each.field}", f"{each.weight:.2f}", each.note) for each in worth]
+        say_table([("path", "setting", "weight", ""), *rows])
     return None

@@ -13,7 +13,7 @@ from okm.knowledge.log import KINDS, Touched
 from okm.knowledge.reader import Reader
 from okm.knowledge.view_rows import Rows
 from okm.rdf.terms import Term, text_of
-from okm.sparql import bind
+from okm.sparql import bind, with_prefixes
 
 # Up to this size, splitting the text is quicker than starting polars' reader.
 _FEW_BYTES = 10_000
@@ -85,7 +85,8 @@ class View:
         if keys is None and self._on_demand:
             return self._fetch_in_parts(set(self.frame[self.key or ""]))
         try:
-            rows = self._reader.store.table(bind(self.query, {self.key: keys} if self.key else {}))
+            query = with_prefixes(self.query) if self.name.startswith(PATH_VIEW) else self.query
+            rows = self._reader.store.table(bind(query, {self.key: keys} if self.key else {}))
         except QueryError as error:
             raise QueryError(f"queries/{query_name(self.name)}.rq: {error}") from error
         if len(rows) > _FEW_BYTES or b'"' in rows:

@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from okm.attributes.field_weights import FieldWeights
+from okm.attributes.properties import key_of
 from okm.compiling import Ints
 from okm.knowledge.arrays import NONE, Codes, numbered, ranks
 from okm.knowledge.base import Knowledge
@@ -39,13 +41,15 @@ class CatalogueSnapshot:
 
         described, self.descriptor_iris = descriptions.direct, knowledge.descriptors.keys
         known = max(len(self.descriptor_iris), 1)
-        pairs, term = numbered(described.field * known + described.descriptor)
+        is_on = np.array([knowledge[FieldWeights].scale(key_of(field)) > 0 for field in descriptions.fields], np.bool_)
+        kept = is_on[described.field]
+        pairs, term = numbered((described.field * known + described.descriptor)[kept])
         self.fields: list[str] = [OKM.service, *descriptions.fields]
         self.term_field: Ints = np.append(np.zeros(self.service_count), pairs // known + 1).astype(np.int32)
         self.term_descriptor: Codes = np.append(np.full(self.service_count, NONE), pairs % known)
         self.descriptors = np.empty(len(term), DESCRIPTOR)
-        self.descriptors["term"], self.descriptors["share"] = self.service_count + term, described.share
-        self.descriptor_starts: Codes = described.rows.starts[: self.size + 1].copy()
+        self.descriptors["term"], self.descriptors["share"] = self.service_count + term, described.share[kept]
+        self.descriptor_starts: Codes = np.append(0, kept.cumsum())[described.rows.starts[: self.size + 1]]
 
     def terms_of(self, item: int) -> list[int]:
         """Without its service."""
@@ -106,7 +110,7 @@ class CatalogueVersion:
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue, self._history = knowledge.follow(Catalogue, self._on_items), knowledge.follow(History)
         self._descriptions = knowledge.follow(Descriptions, lambda items: REBUILD if len(items) else UNCHANGED)
-        knowledge[Services]
+        knowledge[Services], knowledge[FieldWeights]
 
     def _on_items(self, change: ItemChange) -> Outcome:
         catalogue = self._catalogue

@@ -91,11 +91,11 @@ class Usage:
             self._tables[build] = build(self)
         return cast(T, self._tables[build])
 
-    def saved(self, name: str, compute: Callable[["Usage"], Arrays]) -> Arrays:
-        """Slow arrays that depend only on who chose which row in what order. They are kept on disk too."""
+    def saved(self, name: str, compute: Callable[["Usage"], Arrays], key: str = "") -> Arrays:
+        """Slow arrays that depend only on who chose which row in what order, or on a `key`. They are saved too."""
         if self._cache is None:
             return self.table(compute)
-        return self._cache.arrays(name, self._key, lambda: compute(self))
+        return self._cache.arrays(name, key or self._key, lambda: compute(self))
 
     def take_tables_of(self, other: "Usage") -> None:
         """After a change to the catalogue: keep what was built, if the events still mean the same."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from okm.knowledge.arrays import Floats
 from okm.knowledge.base import Knowledge
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
@@ -56,12 +57,17 @@ class Feature:
     """
     columns: Sequence[Column] = ()
     """A feature with no columns is left out."""
+    parameters: Sequence[Column] = ()
+    """Weights that the feature applies itself, inside its columns. See `content_feature.py`."""
 
     first_column = number = 0
     """Its place in `BlendRequest.values` and in `BlendRequest.evidence`. The ranker sets both."""
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, *needed: Any) -> None:
         pass
+
+    def use_parameters(self, values: Floats, *, alone: bool = False) -> None:
+        """Take the values of `parameters`. If they are to count `alone`, settings and unfitted weights are left out."""
 
     def propose(self, batch: Batch) -> None:
         """Add the items that this feature favours to each request's candidates, with `candidates.take`."""

@@ -17,6 +17,7 @@ from okm.learning.totals import ENTRY
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.candidates import WANTED, add_candidates, candidate_of
 from okm.recommend.blend.catalogue_snapshot import STEPS, CatalogueSnapshot
+from okm.recommend.blend.content_fitting import fit_content
 from okm.recommend.blend.crowd_usage import PastContexts, Usage, chosen_ids
 from okm.recommend.blend.item_lists import Current
 from okm.recommend.blend.ranker import Needed, Ranker
@@ -63,12 +64,13 @@ class Round:
 
 
 def fit_weights(data: TrainingData) -> dict[Key, float]:
-    weights: dict[Key, float] = {}
+    content = fit_content(data.events, data.catalogue, data.past, data.repeats, data.needed)
+    weights = dict(content)
     for step in STEPS:
         random, examples, ranker = np.random.default_rng(0), [], None
         for round in _rounds(data.events, random) if len(data.catalogue.in_id_order[step]) > 1 else ():
             usage = Usage(step, data.events.compress(round.known), data.catalogue, data.past)
-            ranker = Ranker(usage, data.catalogue, data.needed, {})
+            ranker = Ranker(usage, data.catalogue, data.needed, content)
             parts = _examples(data, ranker, round, random)
             while some := [*islice(parts, _BATCHES_JOINED)]:
                 examples.append(Examples(*map(np.concatenate, zip(*some, strict=True))))

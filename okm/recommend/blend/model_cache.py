@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from okm.attributes.labels import Labels
 from okm.compiling import compile_all
 from okm.knowledge.arrays import joined
 from okm.knowledge.base import Knowledge
@@ -26,7 +27,7 @@ from okm.recommend.request import Request
 
 def _labels_version(knowledge: Knowledge) -> object:
     """The knowledge makes a new one when the name of a field or a value changes."""
-    return knowledge[Values], knowledge[Fields]
+    return knowledge[Values], knowledge[Fields], knowledge[Labels]
 
 
 class Model:

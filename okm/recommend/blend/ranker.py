@@ -27,14 +27,27 @@ NEEDS = list({need: 0 for features in FEATURES.values() for feature in features 
 
 
 class Ranker:
-    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, needed: Needed, weights: Weights) -> None:
+    def __init__(
+        self,
+        usage: Usage,
+        catalogue: CatalogueSnapshot,
+        needed: Needed,
+        weights: Weights,
+        only: type[Feature] = Feature,
+    ) -> None:
         """A column that has no weight, such as that of a new dimension, takes its prior."""
         self.usage, self.catalogue, self.lists = usage, catalogue, ItemLists(usage, catalogue)
-        built = (kind(usage, catalogue, *(needed[need] for need in kind.needs)) for kind in FEATURES[usage.step])
+        kinds = [kind for kind in FEATURES[usage.step] if issubclass(kind, only)]
+        built = (kind(usage, catalogue, *(needed[need] for need in kind.needs)) for kind in kinds)
         self.features = [feature for feature in built if feature.columns]
         self._proposers = [each.propose for each in self.features if type(each).propose is not Feature.propose]
         self.columns = [column for feature in self.features for column in feature.columns]
         self.keys = [Key(usage.step, each.name, one.name, one.about) for each in self.features for one in each.columns]
+        self.parameter_keys: list[Key] = []
+        for feature in self.features:
+            priors = {Key(usage.step, feature.name, one.name, one.about): one.prior for one in feature.parameters}
+            feature.use_parameters(np.array([weights.get(key, prior) for key, prior in priors.items()]))
+            self.parameter_keys += priors
 
         starts = np.cumsum([0, *(len(feature.columns) for feature in self.features)], dtype=np.int32)
         for number, feature in enumerate(self.features):
@@ -42,7 +55,7 @@ class Ranker:
         reasons = [feature.reason for feature in self.features]
         self.layout = starts, np.array([*map(reasons.index, reasons)], np.int32)
         """Each feature's first column, and the first of the features that share its reason."""
-        self.always_shown = reasons.index(Dislikes.reason)
+        self.always_shown = reasons.index(Dislikes.reason) if Dislikes.reason in reasons else 0
 
         self.priors = np.array([column.prior for column in self.columns], np.float32)
         self.decays = np.array([column.decay for column in self.columns], np.int32)

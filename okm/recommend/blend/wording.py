@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from okm.attributes.labels import Labels
 from okm.compiling import compiled
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
-from okm.knowledge.fields import Fields, Values
+from okm.knowledge.fields import Fields
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot, Step
 from okm.recommend.blend.circumstances import Present
@@ -23,7 +24,8 @@ class Names:
 
     def __init__(self, knowledge: Knowledge, snapshot: CatalogueSnapshot, step: Step) -> None:
         self._snapshot, self._step, self._catalogue = snapshot, step, knowledge[Catalogue]
-        self._services, self._fields, self._values = knowledge[Services], knowledge[Fields], knowledge[Values]
+        self._services, self._fields = knowledge[Services], knowledge[Fields]
+        self.labels, self.item_iris = knowledge[Labels], knowledge.items.keys
         self._terms: dict[int, str] = {}
         self.option = self._services.ids.__getitem__ if step == "services" else self.item
 
@@ -43,7 +45,7 @@ class Names:
     def descriptor(self, term: int, iri: str) -> str:
         """A descriptor in the field of a term."""
         field = self._fields.by_property[self._snapshot.fields[self._snapshot.term_field[term]]]
-        return f"{field.key} {self._values.name(iri)}"
+        return f"{field.key} {self.labels.name(iri)}"
 
 
 class Wording:

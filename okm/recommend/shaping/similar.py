@@ -1,21 +1,21 @@
-"""Items that are like some given ones: by the descriptors that they share, and by the people who chose both."""
+"""Items that are like some given ones: by what is known of them, and by the people who chose both."""
 
 import numpy as np
 
 from okm.errors import InputError, nearest
 from okm.knowledge.arrays import NO_CODES, Codes, Floats, Mask
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue, Descriptions, ItemChange
+from okm.knowledge.catalogue import Catalogue, ItemChange
 from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.fields import Parameters
 from okm.knowledge.growth import padded
 from okm.knowledge.history import AddedEvents, History
 from okm.learning.totals import Ledger
 from okm.model import Reason
-from okm.recommend.kinds import Kinds
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import leading
 from okm.recommend.request import Request
+from okm.recommend.shaping.content_likeness import ContentLikeness
 from okm.recommend.signal import Scores, Signal
 
 # The method's own scores reorder this many of the most similar items, beyond the limit.
@@ -26,26 +26,6 @@ _SHRINKAGE = 5.0
 _CHANGED_USERS = 500
 # Looking for near names among more ids than this takes seconds.
 _IDS_SEARCHED = 5_000
-
-
-class Profiles:
-    """Each item's descriptors as a unit vector, weighted by their field and their rarity."""
-
-    def __init__(self, knowledge: Knowledge) -> None:
-        from scipy.sparse import csr_array
-
-        descriptions, size, setting = knowledge[Descriptions], knowledge[Catalogue].size, knowledge[Parameters]
-        described = descriptions.inherited
-        fields = np.array([setting.by_term.get(property, 0.0) for property in descriptions.fields])
-        rarity = np.log1p(len(knowledge[Catalogue].codes) / np.maximum(np.bincount(described.descriptor), 1))
-        weights = fields[described.field] * rarity[described.descriptor]
-        self.matrix = matrix = csr_array((weights, (described.item, described.descriptor)), (size, descriptions.size))
-        owners = np.repeat(np.arange(size), np.diff(matrix.indptr))
-        matrix.data /= np.sqrt(np.maximum(np.bincount(owners, matrix.data**2, size), 1e-18))[owners]
-
-    def of(self, item: int) -> tuple[Codes, Floats]:
-        row = slice(*self.matrix.indptr[item : item + 2])
-        return self.matrix.indices[row], self.matrix.data[row]
 
 
 class Audiences:
@@ -90,32 +70,25 @@ class Likeness:
     """How like the request's `similar_to` every item is."""
 
     def __init__(self, request: Request) -> None:
-        knowledge = self._knowledge = request.knowledge
-        catalogue, self._profiles = knowledge[Catalogue], knowledge[Profiles]
+        knowledge = request.knowledge
+        catalogue = knowledge[Catalogue]
         for id in request.ask.similar_to:
             if id not in catalogue.by_id:
                 hint = nearest(id, catalogue.by_id) if catalogue.size <= _IDS_SEARCHED else "give its id, not its title"
                 raise InputError(f"similar_to: there is no item {id!r}; {hint}")
         seeds = [catalogue.by_id[id] for id in dict.fromkeys(request.ask.similar_to)]
         self._name = "the given items" if seeds[1:] else catalogue.titles[seeds[0]] or catalogue.ids[seeds[0]]
-        self._profile, self._used = np.zeros(self._profiles.matrix.shape[1]), np.zeros(catalogue.size)
-        for seed in seeds:
-            descriptors, weights = self._profiles.of(seed)
-            self._profile[descriptors] += weights / len(seeds)
-            self._used += knowledge[Audiences].cosines(seed)
+        self._content = ContentLikeness(knowledge, seeds, self._name, catalogue.size)
+        self._used = sum((knowledge[Audiences].cosines(seed) for seed in seeds), np.zeros(catalogue.size))
         self._used *= knowledge[Parameters]["similar.usage_weight"] / len(seeds)
-        self.values: Floats = self._profiles.matrix @ self._profile + self._used
-        self.passes: Mask = self.values > 0
-        self.passes[seeds] = False
+        values, numbers = self._content.values + self._used, self._content.numbers()
+        self.values: Floats = values + numbers
+        values[seeds] = numbers[seeds] = 0
+        # Numbers make items alike by themselves only where nothing else does.
+        self.passes: Mask = (values if values.any() else numbers) > 0
 
     def reasons(self, item: int) -> list[Reason]:
-        kinds, (descriptors, weights) = self._knowledge[Kinds], self._profiles.of(item)
-        shares = zip(descriptors.tolist(), (weights * self._profile[descriptors]).tolist(), strict=True)
-        reasons = [
-            Reason("similar", share, f"shares {kinds.text(kinds.index.keys[code])} with {self._name}")
-            for code, share in shares
-            if share
-        ]
+        reasons = [Reason("similar", part, text) for part, text in self._content.reasons(item)]
         used = float(self._used[item])
         return reasons + ([Reason("similar", used, f"chosen by people who chose {self._name}")] if used else [])
 

@@ -90,9 +90,9 @@ def test_a_reason_follows_the_name_of_its_descriptor(films):
     films.put("items", [{"id": id, "genre": "creepy"} for id in ("h1", "h2", "h3")])
     films.record([{"user": "ada", "item": item} for item in ("h1", "h2")] + [{"user": "ben", "item": "c1"}] * 200)
     films.learn()
-    assert "genre creepy, as in 2 of the last 2 choices" in told()
+    assert "genre creepy, as in your choices" in told()
     films.update("DELETE { ?g ?p ?l } INSERT { ?g ?p 'fright' } WHERE { ?g ?p ?l FILTER(?l = 'creepy') }")
-    assert "genre fright, as in 2 of the last 2 choices" in told()
+    assert "genre fright, as in your choices" in told()
 
 
 @pytest.mark.parametrize("more", [{}, {"method": "okm"}, {"mix": "genre"}, {"explore": 0.5}, {"with_": ["u1"]}])

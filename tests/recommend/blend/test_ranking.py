@@ -43,7 +43,7 @@ def test_opposite_likes_give_opposite_next_answers(films):
     films.feedback("ben", item="c1", action="like")
     assert ids(contents(films, "ada"))[:2] == ["h2", "h3"]
     assert ids(contents(films, "ben"))[:2] == ["c2", "c3"]
-    assert "genre horror, as in the last choice" in texts(contents(films, "ada").results[0])
+    assert "genre horror, like h1, which you liked" in texts(contents(films, "ada").results[0])
 
 
 def test_each_hour_has_its_own_habit(engine, load):

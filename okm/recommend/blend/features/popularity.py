@@ -41,7 +41,7 @@ class Standings:
 
 class Popularity(Feature):
     name = reason = "popularity"
-    columns = (Column("new", 0.5), Column("known", 0.1), Column("merit", 0.5))
+    columns = (Column("new", 0.5), Column("known", 0.1), Column("merit", 0.5), Column("used", 0.0))
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         self._standings = usage.table(Standings)
@@ -77,6 +77,7 @@ def _fill(batch: Batch, column: int, feature: int, standings: Matrix) -> None:
             row = evidence[at, 0] = candidates[at].row
             values[column + (candidates[at].choice != NONE), at] = standings[row, 0]
             values[column + 2, at] = standings[row, 1]
+            values[column + 3, at] = row != len(standings) - 1
 
 
 class ServicePopularity(Feature):

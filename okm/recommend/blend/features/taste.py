@@ -28,7 +28,7 @@ class Taste(Feature):
     )
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
-        self._vectors = usage.saved("taste", _unit_vectors)["vectors"]
+        self._vectors = usage.table(latent_factors)
 
     def fill(self, batch: Batch) -> None:
         _fill(batch, self.first_column, self._vectors)
@@ -87,6 +87,12 @@ def _nearest_recent(batch: Batch, at: int, candidate: int, vectors: Matrix) -> i
         cosine = dot(vectors[event.row], vectors[own.row])
         if cosine > nearest and event.id != own.id:
             found, nearest = event.id, cosine
+    return found
+
+
+def latent_factors(usage: Usage) -> Matrix:
+    """By row."""
+    found: Matrix = usage.saved("taste", _unit_vectors)["vectors"]
     return found
 
 

@@ -1,0 +1,105 @@
+"""What the features share that read the items themselves, and so need no events about them.
+
+Each is a weighted sum of its own `parameters`, one for each path or number, which `content_fitting.py` fits against the
+whole catalogue. For an item that nobody has used, that sum counts in full. For the others the blend's own fit says how
+much it adds to what the crowd's events tell.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from okm.compiling import Ints, Matrix, helper
+from okm.recommend.blend.batch import BlendRequest
+from okm.recommend.blend.crowd_usage import Usage
+from okm.recommend.blend.factors import trust
+from okm.recommend.blend.feature import Column, Feature
+from okm.recommend.blend.user_history import find_note
+from okm.recommend.blend.wording import Wording
+
+CHOSE, LIKED, DISLIKED = 0, 1, 2
+_VERDICTS = ("chose", "liked", "did not like")
+
+# Half-lives, in choices, of a user's taste where there is no crowd, and of their mood.
+_TASTE_FADING, _MOOD_FADING = 0.5 ** (1 / 10), 0.5 ** (1 / 2)
+_READ_IN_FULL, _MOOD_EVENTS = 40, 12
+# If less than half of this many first candidates have events, the crowd has had little to propose.
+_FEW_CANDIDATES = 40
+CROWDED = 0.3
+"""From this `memory` on, there is a crowd to learn from."""
+
+
+class ContentFeature(Feature):
+    columns: Sequence[Column] = (
+        Column("unused", 1.0, fitted=False),
+        Column("used", 1.0),
+        Column("latest_unused", 0.0, fitted=False),
+        Column("latest", 0.1),
+    )
+
+    def __init__(self, usage: Usage) -> None:
+        self.blank = usage.blank
+        self.memory = memory_of(usage)
+
+
+def memory_of(usage: Usage) -> float:
+    """What an old choice weighs beside the latest one.
+
+    A crowd's events tell what is chosen next, which leaves a user's lasting taste to the content. Where there is no
+    crowd, the content has to follow the user's latest choices as well.
+    """
+    return min(0.03 + 1.2 * trust(usage) ** 2, 1.0)
+
+
+def you_did(words: Wording, item: int, verdict: int) -> str:
+    """Such as "Alien, which you liked"."""
+    return f"{words.option(item)}, which you {_VERDICTS[verdict]}"
+
+
+@helper
+def weigh_events(request: BlendRequest, memory: float, most: int) -> tuple[Ints, Matrix]:
+    """Up to about `most` positions in the request's events, the latest first, and each one's weight in taste and mood.
+
+    Of a long history only every few of the older events are read, and each of those stands for the ones left out.
+    """
+    events = request.events
+    stride = max((len(events) - _READ_IN_FULL) // max(most - _READ_IN_FULL, 1) + 1, 1)
+    positions, weights = np.empty(len(events), np.int32), np.zeros((len(events), 2), np.float32)
+    count, back, taste, mood = 0, 0, 1.0 - memory, 1.0
+    while back < len(events):
+        step, liking = 1 if back < _READ_IN_FULL else stride, events[len(events) - 1 - back].liking
+        positions[count], weights[count, 0] = len(events) - 1 - back, liking * (memory * step + taste)
+        if back < _MOOD_EVENTS:
+            weights[count, 1] = 2 * max(liking, 0) * mood
+        count, back, taste, mood = count + (liking != 0), back + step, taste * _TASTE_FADING, mood * _MOOD_FADING
+    return positions[:count], weights[:count]
+
+
+@helper
+def verdict_of(request: BlendRequest, event: Any) -> int:
+    if event.liking < 0:
+        return DISLIKED
+    return LIKED if event.liking > 1 and request.notes[find_note(request.notes, event.id)].judged else CHOSE
+
+
+@helper
+def put_values(request: BlendRequest, column: int, blank: int, at: int, taste: Any, mood: Any) -> None:
+    """Write a candidate's two sums into the columns of ContentFeature."""
+    is_used = request.candidates[at].row != blank
+    request.values[column + is_used, at], request.values[column + 2 + is_used, at] = taste, mood
+
+
+@helper
+def must_search(request: BlendRequest, memory: float) -> bool:
+    """Whether it is up to the content to find the candidates."""
+    used = 0
+    for at in range(min(request.candidate_count, _FEW_CANDIDATES)):
+        item = request.candidates[at].id
+        used += request.tables.options[min(item, len(request.tables.options) - 1)].row != request.tables.options[-1].row
+    return memory < CROWDED or used < _FEW_CANDIDATES // 2
+
+
+@helper
+def is_in_service(request: BlendRequest, item: int) -> bool:
+    return request.service < 0 or request.tables.service[item] == request.service

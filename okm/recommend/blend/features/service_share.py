@@ -1,0 +1,64 @@
+"""How much of the user's history is in an item's service, so that one podcast does not displace years of films."""
+
+import numpy as np
+
+from okm.compiling import compiled
+from okm.knowledge.arrays import NONE
+from okm.recommend.blend.arithmetic import log
+from okm.recommend.blend.batch import Batch
+from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
+from okm.recommend.blend.crowd_usage import Usage
+from okm.recommend.blend.feature import Column, Decay, Feature
+from okm.recommend.blend.user_history import recent_events
+from okm.recommend.blend.wording import Wording
+
+_FEW = 1
+
+
+class ServiceShare(Feature):
+    name = reason = "service"
+
+    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
+        self._services = len(catalogue.in_id_order["services"])
+        if self._services > 1:
+            self.columns = (Column("all", 1.0), Column("few", 0.0), Column("few_this_session", 0.5, Decay.HOURS))
+
+    def fill(self, batch: Batch) -> None:
+        _fill(batch, self.first_column, self.number, self._services)
+
+    def explain(self, words: Wording, candidate: int, helps: bool, service: int, uses: int, /) -> str:
+        if words.history_length == 1:
+            return f"{words.term(service)}, {'as in' if uses else 'unlike'} the last choice"
+        only = "" if helps or not uses else "only "
+        return f"{words.term(service)}, as in {only}{uses:,} of the last {words.history_length:,} choices"
+
+
+@compiled
+def _fill(batch: Batch, column: int, feature: int, service_count: int) -> None:
+    for request in batch.requests:
+        # Among the items of one service, the service is no distinction.
+        if request.service != NONE or not len(request.history):
+            continue
+        services, size = request.tables.service, len(request.tables.repeats)
+        lasting, latest, uses, total = (
+            np.zeros(size, np.float32),
+            np.zeros(size, np.float32),
+            np.zeros(size, np.int32),
+            0.0,
+        )
+        for event in request.history:
+            lasting[event.service] += event.weight
+            uses[event.service] += 1
+            total += event.weight
+        recent = recent_events(request)
+        for at in range(len(recent)):
+            latest[recent[at].service] += request.recent_shares[_FEW, at]
+        for service in range(size):
+            # 0 stands for an even share.
+            lasting[service] = log((lasting[service] * service_count + 2) / (total + 2))
+        for at in range(len(request.candidates)):
+            service = services[request.candidates[at].id]
+            if service != NONE:
+                request.values[column, at] = lasting[service]
+                request.values[column + 1, at] = request.values[column + 2, at] = latest[service]
+                request.evidence[feature, at, 0], request.evidence[feature, at, 1] = service, uses[service]
