@@ -1,7 +1,8 @@
 """The Python API. Each method hands its work to the package of its feature."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
@@ -19,6 +20,7 @@ from okm.ingest import imports, recording, text_vectors, undo
 from okm.ingest.row_faults import unreadable_events
 from okm.model import Answer, Ask, Context, Delivery, Item, Options, PlaylistOptions, Progress, Step, Time, Token
 from okm.operations import backups, ranking_settings, refreshing
+from okm.operations.health import Health, health
 from okm.operations.overview import overview
 from okm.playlists import playlist
 from okm.playlists.player import Player
@@ -107,6 +109,13 @@ class Engine:
         self.workspace.establish()
         with self.workspace.turn() as knowledge:
             warm_up(knowledge, (), self.workspace.zone)
+
+    def hold(self) -> AbstractContextManager[object]:
+        """Keep other threads out for the length of a `with` block, so that several quick calls wait only once."""
+        return self.workspace.turn()
+
+    def health(self) -> Health:
+        return health(self.workspace)
 
     # Recommending
 
@@ -657,6 +666,10 @@ class Engine:
         It tells how many individuals of each class went, and in `notes` what is left for the operator to do.
         """
         return user_data.erase(self.workspace, id)
+
+    def on_erasure(self, forget: Callable[[], None]) -> None:
+        """Have a function called after each erasure, to drop any copies of personal data that the caller keeps."""
+        self.workspace.after_erasure.append(lambda _: forget())
 
     def expire_events(self) -> int:
         """Erase the events that are older than okm.toml's retention_days, and count them."""

@@ -14,8 +14,6 @@ from prometheus_client.process_collector import ProcessCollector
 
 from okm.web.access import Role, engine, public
 from okm.web.routes import Routes
-from okm.workspace import Workspace
-from okm.writing.set_aside import open_reports
 
 blueprint = Blueprint("monitoring", __name__)
 route = Routes(blueprint, prefix="")
@@ -55,11 +53,11 @@ class Monitor:
         )
         self.events = Counter("okm_events", "Events posted.", ["outcome"], registry=registry)
         commits = Gauge("okm_commits", "Commits in the workspace's log.", registry=registry)
-        commits.set_function(lambda: app.config["ENGINE"].workspace.knowledge.head.sequence)
+        commits.set_function(lambda: app.config["ENGINE"].health().commits)
         stale = Gauge("okm_stale", "1 while the server store cannot be followed.", registry=registry)
-        stale.set_function(lambda: bool(app.config["ENGINE"].workspace.stale))
+        stale.set_function(lambda: bool(app.config["ENGINE"].health().stale))
         degraded = Gauge("okm_degraded", "1 while a direct edit of the store needs attention.", registry=registry)
-        degraded.set_function(lambda: bool(direct_edit_trouble(app.config["ENGINE"].workspace)))
+        degraded.set_function(lambda: bool(app.config["ENGINE"].health().direct_edits))
         self.watch(app)
 
     def watch(self, app: Flask) -> None:
@@ -97,19 +95,9 @@ def health() -> dict[str, str]:
 
     It is "stale" while the store is away, and "degraded" while an edit made straight in the store needs attention.
     """
-    workspace = engine().workspace
-    if trouble := direct_edit_trouble(workspace):
-        status = {"status": "degraded", "direct_edits": trouble}
-    else:
-        status = {"status": "ok"}
-    return status | {"status": "stale", "store": "unreachable"} if workspace.stale else status
-
-
-def direct_edit_trouble(workspace: Workspace) -> str | None:
-    with workspace.turn() as knowledge:
-        if workspace.refresh_error:
-            return "the refresh failed; see the log"
-        return "invalid ones were set aside; see `okm validate`" if any(open_reports(knowledge.reader)) else None
+    found = engine().health()
+    status = {"status": "degraded", "direct_edits": found.direct_edits} if found.direct_edits else {"status": "ok"}
+    return status | {"status": "stale", "store": "unreachable"} if found.stale else status
 
 
 @route("GET /metrics", Role.APPLICATION, Role.SPARQL, gives=["text/plain"])

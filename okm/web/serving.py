@@ -52,7 +52,7 @@ class Server:
             )
         app = create_app(engine, admin_token=token, settings=self.settings)
         self._config = uvicorn.Config(
-            Bridge(app, self.settings.threads, engine.workspace.turn),
+            Bridge(app, self.settings.threads, engine.hold),
             http=HeaderLimits,
             ws="none",
             lifespan="off",

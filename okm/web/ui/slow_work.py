@@ -58,7 +58,7 @@ class _Desk:
 def _set_up(state: BlueprintSetupState) -> None:
     desk = state.app.extensions["okm.work"] = _Desk()
     # An outcome may name users.
-    state.app.config["ENGINE"].workspace.after_erasure.append(lambda _: desk.latest.clear())
+    state.app.config["ENGINE"].on_erasure(desk.latest.clear)
 
 
 def _desk() -> _Desk:
