@@ -65,7 +65,7 @@ if TYPE_CHECKING:
     from okm.editing.outline import Outline
     from okm.editing.review import Review
     from okm.endpoint.served_graph import Endpoint
-    from okm.evaluation.findings import Evaluation
+    from okm.evaluation.evaluation_result import Evaluation
     from okm.recommend.explanation import Explanation
 
 USERS, SAMPLES, TIMEOUT = 50, 50, 300.0

@@ -13,7 +13,7 @@ from okm.cli.recommend_commands import Cluster, Step
 from okm.errors import InputError
 
 if TYPE_CHECKING:
-    from okm.evaluation.findings import Evaluation
+    from okm.evaluation.evaluation_result import Evaluation
 
 
 @app.command()

@@ -1,18 +1,16 @@
 """An evaluation as one HTML page, with no script and nothing to fetch. The template escapes all that it is given."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from okm.evaluation.design import BASELINES
+from okm.evaluation.findings import StepFindings
 from okm.evaluation.measures import MEASURES
-
-if TYPE_CHECKING:
-    from okm.evaluation.findings import Evaluation
 
 _MOST_TICKS = 5
 _COLOURS = 8
@@ -39,11 +37,18 @@ class Axis:
         return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
 
 
-def page(evaluation: "Evaluation") -> str:
+class Reported(Protocol):
+    """An Evaluation, as far as this module reads it. The templates read the rest."""
+
+    @property
+    def steps(self) -> Mapping[str, StepFindings]: ...
+
+
+def page(evaluation: Reported) -> str:
     return _rendered("report.html", evaluation)
 
 
-def findings(evaluation: "Evaluation") -> str:
+def findings(evaluation: Reported) -> str:
     """The page's body, for an element of the class `findings` in a page that links the stylesheet."""
     return _rendered("findings.html", evaluation)
 
@@ -52,7 +57,7 @@ def stylesheet() -> str:
     return files("okm.evaluation").joinpath("report.css").read_text("utf-8")
 
 
-def _rendered(template: str, evaluation: "Evaluation") -> str:
+def _rendered(template: str, evaluation: Reported) -> str:
     templates = Environment(
         loader=PackageLoader("okm.evaluation", "."),
         autoescape=True,

@@ -9,7 +9,8 @@ import numpy as np
 from okm.batch.clusters import Crew, crew_for
 from okm.errors import InputError, nearest
 from okm.evaluation.design import BASELINES, STEPS, Design
-from okm.evaluation.findings import Evaluation, step_findings
+from okm.evaluation.evaluation_result import Evaluation
+from okm.evaluation.findings import step_findings
 from okm.evaluation.questions import Question, questions
 from okm.evaluation.rounds import Lists, Round, Run, play
 from okm.evaluation.splits import Split, split

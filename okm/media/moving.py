@@ -11,7 +11,7 @@ from av.container import InputContainer, OutputContainer
 from PIL import Image
 
 from okm.media.hls import SEGMENT_SECONDS, declare_target_duration
-from okm.media.probe import Probe
+from okm.media.measurements import Probe
 
 # A playlist or a concat script under a video's name would have FFmpeg open other files, or the network.
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,ogg,flv,asf,mp3,aac,flac,wav,aiff"

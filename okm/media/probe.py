@@ -3,9 +3,9 @@
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
 from okm.errors import InputError
+from okm.media.measurements import Probe
 
 _SUFFIXES = {
     "video/mp4": "mp4 m4v",
@@ -54,19 +54,6 @@ def download_kbps(size: int) -> float:
 @cache
 def has_pyav() -> bool:
     return find_spec("av") is not None
-
-
-class Probe(NamedTuple):
-    size: int
-    kbps: float | None = None
-    width: int | None = None
-    height: int | None = None
-    fps: float | None = None
-    seconds: float | None = None
-    has_sound: bool = False
-    fits_hls: bool = False
-    extras: tuple[str, ...] = ()
-    """What the file has that a transcoded form would lack, such as subtitles."""
 
 
 def format_of(file: Path) -> str | None:
