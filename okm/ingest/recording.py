@@ -94,7 +94,7 @@ def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> d
             continue
         said = batch.change.descriptions
         shared = said.keys() & change.descriptions.keys()
-        iris = [iri for new in batch.change.events for iri in new.cohort.subjects]
+        iris = [iri for new in batch.change.events for iri in new.table.subjects]
         if taken.isdisjoint(iris) and all(said[iri].facts == change.descriptions[iri].facts for iri in shared):
             batches[call] = batch, said.keys() - shared
             change.descriptions.update({iri: about for iri, about in said.items() if iri not in shared})

@@ -39,11 +39,11 @@ def leave_out_expired(batch: Batch, settings: Settings) -> None:
     }
     going = set(compress(listed, _expired(listed.values(), before)))
     count, named = len(going), set[Term]()
-    for at, (cohort, places, rows) in enumerate(events):
-        expired = _expired(cohort.column(OKM.time), before)
+    for at, (table, places, rows) in enumerate(events):
+        expired = _expired(table.column(OKM.time), before)
         if expired.any():
-            gone, kept = cohort.only(np.flatnonzero(expired).tolist()), np.flatnonzero(~expired).tolist()
-            events[at] = NewEvents(cohort.only(kept), places, [rows[row] for row in kept])
+            gone, kept = table.only(np.flatnonzero(expired).tolist()), np.flatnonzero(~expired).tolist()
+            events[at] = NewEvents(table.only(kept), places, [rows[row] for row in kept])
             count += len(gone)
             named.update(*map(gone.values, gone.columns))
     if not count:
@@ -54,9 +54,7 @@ def leave_out_expired(batch: Batch, settings: Settings) -> None:
     # A long import comes here once for each part, and gets one note for them all.
     cause = f"events left out, as older than retention_days ({settings.retention_days:g})"
     report.notes[:] = [*(note for note in report.notes if not note.startswith(cause)), f"{cause}: {batch.expired:,}"]
-    named_by_events = {
-        term for new in events for property in new.cohort.columns for term in new.cohort.values(property)
-    }
+    named_by_events = {term for new in events for property in new.table.columns for term in new.table.values(property)}
     while going or named:
         named |= {o for iri in going for values in described[iri].facts.values() for o in values}
         batch.leave_out(going)

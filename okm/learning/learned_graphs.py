@@ -15,7 +15,7 @@ from okm.knowledge.history import NO_EVENTS, Events, History
 from okm.knowledge.log import ELSEWHERE, LOG, commit_iri
 from okm.learning.totals import Ledger, Population
 from okm.learning.usage import UsageTables
-from okm.rdf.columnar import Cohort, Quads
+from okm.rdf.columnar import PropertyTable, Quads
 from okm.rdf.layout import CATALOGUE_LEARNED, PERSONAL_LEARNED, SYSTEM, digest_iri
 from okm.rdf.terms import Quad, Term, boolean, decimal, integer
 from okm.rdf.vocabulary import OKM, RDF
@@ -78,7 +78,7 @@ def relearned(knowledge: Knowledge, scope: LearningScope | None) -> tuple[set[Qu
     return stored - wanted, Quads(wanted - stored, new_rewards)
 
 
-def _everything(knowledge: Knowledge) -> tuple[set[Quad], set[Quad], Cohort]:
+def _everything(knowledge: Knowledge) -> tuple[set[Quad], set[Quad], PropertyTable]:
     """What is stored about all events and users, and what should be."""
     history, reader, totals = knowledge[History], knowledge.reader, knowledge[Ledger]
     stored = set(reader.rule_facts([OKM.reward, OKM.dislikes, OKM.learnedRepeats], [PERSONAL_LEARNED]))
@@ -92,7 +92,7 @@ def _everything(knowledge: Knowledge) -> tuple[set[Quad], set[Quad], Cohort]:
     return stored, wanted, _rewards(history, NO_EVENTS)
 
 
-def _within(knowledge: Knowledge, scope: LearningScope) -> tuple[set[Quad], set[Quad], Cohort]:
+def _within(knowledge: Knowledge, scope: LearningScope) -> tuple[set[Quad], set[Quad], PropertyTable]:
     """The same for what a commit can have changed, and apart from that the rewards of its new events."""
     history, reader, known = knowledge[History], knowledge.reader, knowledge[StoredLearning]
     users = {knowledge.users.get(iri) for iri in scope.users}
@@ -105,8 +105,9 @@ def _within(knowledge: Knowledge, scope: LearningScope) -> tuple[set[Quad], set[
         wanted.update(_rewards(history, earlier_ratings).quads())
 
     # Only a like, a dislike or a rating changes a dislike. To add or remove a quad twice does no harm.
-    for user, item, is_verdict in set(zip(*(new[name].tolist() for name in ("user", "item", "verdict")), strict=True)):
-        if is_verdict and item != NONE:
+    verdicts = new.compress(new["verdict"])
+    for user, item in set(zip(verdicts["user"].tolist(), verdicts["item"].tolist(), strict=True)):
+        if item != NONE:
             entries = knowledge[Ledger].of(user)
             is_disliked = entries["disliked"][entries["item"].searchsorted(item)]
             (wanted if is_disliked else stored).add(_dislike(knowledge, user, item))
@@ -136,11 +137,11 @@ def _new_events(history: History, users: Collection[int], after_ordinal: int) ->
     return joined(new), joined(earlier)
 
 
-def _rewards(history: History, events: Events) -> Cohort:
+def _rewards(history: History, events: Events) -> PropertyTable:
     events = events.compress(~events["replaced"])
     rewards = events["reward"].tolist()
     cells: dict[float, tuple[Term, ...]] = {reward: (decimal(reward),) for reward in set(rewards)}
-    return Cohort(PERSONAL_LEARNED, history.iris(events), {OKM.reward: [cells[reward] for reward in rewards]})
+    return PropertyTable(PERSONAL_LEARNED, history.iris(events), {OKM.reward: [cells[reward] for reward in rewards]})
 
 
 def _dislike(knowledge: Knowledge, user: int, item: int) -> Quad:

@@ -1,4 +1,4 @@
-"""Many individuals that have the same properties, held by column, and collections of quads that leave them so.
+"""Holds many individuals by column, with a row for each, so that their quads need not be listed one by one.
 
 A million events are nine million quads, which as Python tuples would take gigabytes and minutes.
 """
@@ -15,21 +15,21 @@ Column = list[tuple[Term, ...]]
 
 
 @dataclass(frozen=True)
-class Cohort:
-    """No subject is there twice, and each has at least one fact."""
+class PropertyTable:
+    """A row for each subject and a column for each property. No subject is there twice, and each has a fact."""
 
     graph: str
     subjects: list[str]
     columns: dict[str, Column]
 
     @classmethod
-    def joined(cls, graph: str, cohorts: Sequence["Cohort"]) -> "Cohort":
+    def joined(cls, graph: str, tables: Sequence["PropertyTable"]) -> "PropertyTable":
         subjects: list[str] = []
-        columns: dict[str, Column] = {property: [] for cohort in cohorts for property in cohort.columns}
-        for cohort in cohorts:
-            subjects += cohort.subjects
+        columns: dict[str, Column] = {property: [] for table in tables for property in table.columns}
+        for table in tables:
+            subjects += table.subjects
             for property, cells in columns.items():
-                cells += cohort.column(property)
+                cells += table.column(property)
         return cls(graph, subjects, columns)
 
     def __len__(self) -> int:
@@ -37,7 +37,7 @@ class Cohort:
 
     @cached_property
     def size(self) -> int:
-        """In quads."""
+        """The number of quads."""
         return sum(sum(map(len, cells)) for cells in self.columns.values())
 
     @cached_property
@@ -53,14 +53,14 @@ class Cohort:
     def facts(self, row: int) -> dict[str, tuple[Term, ...]]:
         return {property: cells[row] for property, cells in self.columns.items() if cells[row]}
 
-    def only(self, rows: Sequence[int]) -> "Cohort":
+    def only(self, rows: Sequence[int]) -> "PropertyTable":
         columns = {property: [cells[row] for row in rows] for property, cells in self.columns.items()}
-        return Cohort(self.graph, [self.subjects[row] for row in rows], columns)
+        return PropertyTable(self.graph, [self.subjects[row] for row in rows], columns)
 
-    def parts(self, rows: int) -> Iterator["Cohort"]:
+    def parts(self, rows: int) -> Iterator["PropertyTable"]:
         for start in range(0, len(self), rows):
             part = slice(start, start + rows)
-            yield Cohort(self.graph, self.subjects[part], {p: cells[part] for p, cells in self.columns.items()})
+            yield PropertyTable(self.graph, self.subjects[part], {p: cells[part] for p, cells in self.columns.items()})
 
     def quads(self) -> Iterator[Quad]:
         for property, cells in self.columns.items():
@@ -70,29 +70,29 @@ class Cohort:
 
 
 class Quads(Collection[Quad]):
-    """All that its parts hold, which have nothing in common."""
+    """The quads of several lists and property tables, which must have none in common."""
 
-    def __init__(self, *parts: Iterable[Quad] | Cohort) -> None:
+    def __init__(self, *parts: Iterable[Quad] | PropertyTable) -> None:
         self.single: list[Quad] = []
-        self.cohorts: list[Cohort] = []
+        self.tables: list[PropertyTable] = []
         for part in parts:
             if isinstance(part, Quads):
                 self.single += part.single
-                self.cohorts += part.cohorts
-            elif not isinstance(part, Cohort):
+                self.tables += part.tables
+            elif not isinstance(part, PropertyTable):
                 self.single += part
             elif part:
-                self.cohorts.append(part)
+                self.tables.append(part)
 
     @property
     def graphs(self) -> set[str]:
-        return {quad[3] for quad in self.single} | {cohort.graph for cohort in self.cohorts}
+        return {quad[3] for quad in self.single} | {table.graph for table in self.tables}
 
     def __len__(self) -> int:
-        return len(self.single) + sum(cohort.size for cohort in self.cohorts)
+        return len(self.single) + sum(table.size for table in self.tables)
 
     def __iter__(self) -> Iterator[Quad]:
-        return chain(self.single, *(cohort.quads() for cohort in self.cohorts))
+        return chain(self.single, *(table.quads() for table in self.tables))
 
     def __contains__(self, quad: object) -> bool:
         return any(quad == held for held in self)

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import pyoxigraph as ox
 
-from okm.rdf.columnar import Cohort, Quads
+from okm.rdf.columnar import PropertyTable, Quads
 from okm.rdf.terms import Quad, written
 
 T = TypeVar("T")
@@ -50,8 +50,8 @@ def data_blocks(quads: Iterable[Quad], size: int) -> Iterator[str]:
     """
     held = Quads(quads)
     yield from map(_by_subject, chunks(held.single, size))
-    for cohort in held.cohorts:
-        yield from map(_by_column, cohort.parts(max(size * len(cohort) // cohort.size, 1)))
+    for table in held.tables:
+        yield from map(_by_column, table.parts(max(size * len(table) // table.size, 1)))
 
 
 def chunks(items: Iterable[T], size: int = _CHUNK) -> Iterator[list[T]]:
@@ -69,12 +69,12 @@ def _by_subject(quads: Iterable[Quad]) -> str:
     )
 
 
-def _by_column(cohort: Cohort) -> str:
-    texts: list[Iterable[str]] = [[f"<{subject}>" for subject in cohort.subjects]]
-    for property, cells in cohort.columns.items():
+def _by_column(table: PropertyTable) -> str:
+    texts: list[Iterable[str]] = [[f"<{subject}>" for subject in table.subjects]]
+    for property, cells in table.columns.items():
         said = {cell: f" <{property}> {','.join(map(written, cell))} ;" if cell else "" for cell in set(cells)}
         texts.append(map(said.__getitem__, cells))
-    return _in_graph(cohort.graph, map("".join, zip(*texts, strict=True)))
+    return _in_graph(table.graph, map("".join, zip(*texts, strict=True)))
 
 
 def _in_graph(graph: str, statements: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from okm.assets import Assets
 from okm.owl.ontology_reader import read_document
-from okm.rdf.columnar import Cohort
+from okm.rdf.columnar import PropertyTable
 from okm.rdf.terms import Term, Triple, is_blank, text_of
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import short
@@ -72,10 +72,10 @@ class Shapes:
         individuals: Mapping[str, Properties],
         classes_of: ClassesOf,
         everything: Callable[[], Iterable[Triple]],
-        cohorts: Sequence[tuple[frozenset[str], Cohort]] = (),
+        tables: Sequence[tuple[frozenset[str], PropertyTable]] = (),
         run: Callable[[Callable[[], list[Violation]]], list[Violation]] = call,
     ) -> Iterator[Violation]:
-        """Check some individuals, and some cohorts, each of which comes with the classes that its members share.
+        """Check some individuals, and some tables, each of which comes with the classes that its members share.
 
         All sets of classes include the superclasses. Only if a shape needs pyshacl is `everything` called for the whole
         graph, and `run` to make the call on pyshacl, which it may do in another process.
@@ -86,10 +86,10 @@ class Shapes:
         for classes, subjects in alike.items():
             column = partial(_column, [individuals[subject] for subject in subjects])
             yield from self._violations(classes, subjects, column, classes_of)
-        for classes, cohort in cohorts:
-            yield from self._violations(classes, cohort.subjects, cohort.column, classes_of)
-        if self._needs_pyshacl([*alike, *(classes for classes, _ in cohorts)]):
-            checked = {*individuals, *(subject for _, cohort in cohorts for subject in cohort.subjects)}
+        for classes, table in tables:
+            yield from self._violations(classes, table.subjects, table.column, classes_of)
+        if self._needs_pyshacl([*alike, *(classes for classes, _ in tables)]):
+            checked = {*individuals, *(subject for _, table in tables for subject in table.subjects)}
             found = run(partial(violations_by_pyshacl, self._shapes_for_pyshacl(), list(everything())))
             yield from (violation for violation in found if violation.subject in checked)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from okm.rdf.columnar import Cohort
+from okm.rdf.columnar import PropertyTable
 from okm.rdf.layout import ONTOLOGY_STATED
 from okm.rdf.terms import Quad, Term, Triple
 
@@ -32,7 +32,7 @@ class Description:
 class NewEvents(NamedTuple):
     """Events of which the writer knows that the store says nothing yet. All are of the class okm:Event alone."""
 
-    cohort: Cohort
+    table: PropertyTable
     places: Places
     rows: Sequence[int]
     """Each one's row in its source."""
@@ -62,8 +62,8 @@ class Change:
         self.asserted.update((*triple, ONTOLOGY_STATED) for triple in add)
 
     def place(self, subject: str) -> str | None:
-        for cohort, places, rows in self.events:
-            if subject in cohort.rows:
-                return places(rows[cohort.rows[subject]])
+        for table, places, rows in self.events:
+            if subject in table.rows:
+                return places(rows[table.rows[subject]])
         description = self.descriptions.get(subject)
         return description.places(description.row) if description and description.places else None

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import ELSEWHERE
-from okm.rdf.columnar import Cohort, Column
+from okm.rdf.columnar import Column, PropertyTable
 from okm.rdf.layout import ONTOLOGY_STATED, PERSONAL_STATED, STATED
 from okm.rdf.terms import Quad, Term, Triple, integer
 from okm.rdf.triple_set import Facts
@@ -66,7 +66,7 @@ class Delta:
                 self.add += [(iri, p, o, graph) for p, values in said.facts.items() for o in values]
             else:
                 self._compare(iri, held.get(iri, {}), said, *edits.get(iri, ([], [])), iri in change.deleted)
-        self.events = self._numbered([new.cohort for new in change.events])
+        self.events = self._numbered([new.table for new in change.events])
         """New events, whose quads are not among those in `add`."""
 
     def __bool__(self) -> bool:
@@ -77,7 +77,7 @@ class Delta:
 
     def expand_events(self) -> None:
         """Turn the columns of `events` into quads in `add` and `after`. That is needed when a rule reads events."""
-        events, self.events = self.events, Cohort(PERSONAL_STATED, [], {})
+        events, self.events = self.events, PropertyTable(PERSONAL_STATED, [], {})
         self.add += events.quads()
         self.after.update((iri, events.facts(row)) for row, iri in enumerate(events.subjects))
 
@@ -136,8 +136,8 @@ class Delta:
         known.update({subject: facts for subject, facts in held.items() if (RDF.type, OKM.Situation) in facts})
         return held
 
-    def _numbered(self, cohorts: list[Cohort]) -> Cohort:
-        events = Cohort.joined(PERSONAL_STATED, cohorts)
+    def _numbered(self, tables: list[PropertyTable]) -> PropertyTable:
+        events = PropertyTable.joined(PERSONAL_STATED, tables)
         if not events:
             return events
         first, self.last_ordinal = self.last_ordinal + 1, self.last_ordinal + len(events)

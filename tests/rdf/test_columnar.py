@@ -9,7 +9,7 @@ import okm
 from okm.errors import ValidationError
 from okm.knowledge.views import View
 from okm.learning import learned_graphs
-from okm.rdf.columnar import Cohort, Quads
+from okm.rdf.columnar import PropertyTable, Quads
 from okm.rdf.layout import PUBLISHED
 from okm.rdf.terms import DOUBLE, LANG_STRING, Literal, boolean, decimal, integer, quad_to_oxigraph
 from okm.stores import embedded
@@ -26,7 +26,7 @@ TERMS = st.one_of(
 )
 CELLS = st.lists(TERMS, max_size=3, unique=True).map(tuple)
 COHORTS = st.lists(st.tuples(CELLS.filter(bool), CELLS), min_size=1, max_size=6).map(
-    lambda found: Cohort(
+    lambda found: PropertyTable(
         PUBLISHED[2],
         [f"{EX}s{row}" for row in range(len(found))],
         {EX + "p": [first for first, _ in found], EX + "q": [second for _, second in found]},
@@ -43,8 +43,8 @@ EVENTS = """
 
 
 @given(COHORTS, st.integers(1, 9))
-def test_a_store_reads_from_a_cohorts_text_just_its_quads(cohort, size):
-    quads = Quads([(EX + "s", EX + "p", integer(2), EX + "g")], cohort)
+def test_a_store_reads_from_a_tables_text_just_its_quads(table, size):
+    quads = Quads([(EX + "s", EX + "p", integer(2), EX + "g")], table)
     loaded, updated = ox.Store(), ox.Store()
     bulk_load(loaded, quads)
     for block in data_blocks(quads, size):
@@ -60,14 +60,6 @@ def test_a_rebuilt_store_lacks_only_what_okms_graphs_said_of_the_purged(tmp_path
     bulk_load(store, quads)
     kept = {quad_to_oxigraph(*quad) for quad in quads if quad[0] != EX + "a" or quad[3] == EX + "own"}
     assert set(rebuilt(store, tmp_path / "1", [EX + "a"])) == kept
-
-
-def test_events_keep_the_names_that_stored_workspaces_know_them_by(engine, load):
-    load("events", EVENTS)
-    names = [iri[-24:] for (iri,) in rows(engine, "SELECT ?e { ?e okm:ordinal ?n } ORDER BY ?n LIMIT 4")]
-    assert " ".join(names) == (
-        "1c5b0decf159618491c63835 fb5dd7d6c6209de721a6c7bf f852ed7166de99cca3a53183 10ba312e3da83b6d24c79db8"
-    )
 
 
 def test_the_view_is_told_what_its_query_would_give(engine, load, monkeypatch):

@@ -18,7 +18,7 @@ from okm.importers.tables.event_merging import Merger, Rows, without_one
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.context_facts import Moment, merged
 from okm.knowledge.history import ACTION, DEFAULT_SCALE
-from okm.rdf.columnar import Cohort, Column
+from okm.rdf.columnar import Column, PropertyTable
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
 from okm.rdf.terms import Fact, Term, boolean, decimal, text_of
 from okm.rdf.vocabulary import OKM, RDF
@@ -87,7 +87,7 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
         batch.report.note(f"{table.name}: it has no item column, so its rows are choices of a service; {remedy}")
     if len(table) > PART_ROWS:
         _check(batch, table)
-    waiting = len(batch.change.descriptions) + sum(len(new.cohort) for new in batch.change.events)
+    waiting = len(batch.change.descriptions) + sum(len(new.table) for new in batch.change.events)
     if waiting and waiting + len(table) > PART_ROWS and len(table):
         table_columns.store_part(batch, table, 0)
     roles, merger, done = _roles(batch, table), Merger(batch, len(table), live=live is not None), 0
@@ -139,7 +139,7 @@ def _rows(batch: Batch, table: Table, roles: _Roles, live: bool) -> Rows:
         OKM.id: table_columns.texts(ids),
     }
     filled = {property: cells for property, cells in own.items() if any(cells)}
-    return Rows(table, users, written, moments, Cohort(PERSONAL_STATED, [""] * len(table), filled), context)
+    return Rows(table, users, written, moments, PropertyTable(PERSONAL_STATED, [""] * len(table), filled), context)
 
 
 def _add_new(batch: Batch, rows: Rows, new: Sequence[int], live: Sense | None) -> None:
@@ -162,8 +162,8 @@ def _add_new(batch: Batch, rows: Rows, new: Sequence[int], live: Sense | None) -
         OKM.situation: _situations(batch, context, moments, users, live),
     }
     filled = {property: cells for property, cells in facts.items() if any(cells)}
-    cohort = Cohort(PERSONAL_STATED, list(_iris(batch, rows, new, live is not None)), filled)
-    batch.change.events.append(NewEvents(cohort, rows.table.place, new))
+    table = PropertyTable(PERSONAL_STATED, list(_iris(batch, rows, new, live is not None)), filled)
+    batch.change.events.append(NewEvents(table, rows.table.place, new))
     batch.report.created["events"] += len(new)
 
 
@@ -172,7 +172,7 @@ def _iris(batch: Batch, rows: Rows, new: Sequence[int], live: bool) -> Iterator[
 
     Two calls that report the same event at once give it the same IRI, which is how their common commit finds them out.
     """
-    so_far = batch.latest.head.last_ordinal + sum(len(added.cohort) for added in batch.change.events)
+    so_far = batch.latest.head.last_ordinal + sum(len(added.table) for added in batch.change.events)
     own, occurrences = rows.own, Counter[str]()
     ids, users, actions, items, services = map(own.column, (OKM.id, OKM.user, OKM.action, OKM.content, OKM.service))
     for at in new:

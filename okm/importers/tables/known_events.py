@@ -10,7 +10,7 @@ from okm.importers.batch import Batch
 from okm.importers.tables.event_pairing import Deed, Event, Facts, deed_of
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History
-from okm.rdf.columnar import Cohort
+from okm.rdf.columnar import PropertyTable
 from okm.rdf.layout import PERSONAL_STATED, STATED
 from okm.rdf.terms import DATE_TIME, DECIMAL, INTEGER, Literal, Term, text_of
 from okm.rdf.vocabulary import CONTEXT, OKM, RDF
@@ -76,9 +76,9 @@ class KnownEvents:
             said.replaces = {*said.replaces, *facts}
             said.facts = {property: values for property, values in (said.facts | facts).items() if values}
         else:
-            cohort, row = self._unstored.by_iri[event.iri]
+            table, row = self._unstored.by_iri[event.iri]
             for property, values in facts.items():
-                cohort.columns.setdefault(property, [()] * len(cohort))[row] = values
+                table.columns.setdefault(property, [()] * len(table))[row] = values
 
     def _facts_of(self, iris: Iterable[str]) -> dict[str, Facts]:
         unstored = self._unstored.by_iri
@@ -113,17 +113,17 @@ class _Unstored:
     def __init__(self, _: Knowledge) -> None:
         self._change: Change | None = None
         self._indexed = 0
-        self.by_iri: dict[str, tuple[Cohort, int]] = {}
+        self.by_iri: dict[str, tuple[PropertyTable, int]] = {}
         self.by_id: dict[Term, str] = {}
         self.by_deed: dict[Deed, list[str]] = {}
 
     def catch_up(self, change: Change) -> None:
         if change is not self._change:
             self._change, self._indexed, self.by_iri, self.by_id, self.by_deed = change, 0, {}, {}, {}
-        for cohort, _, _ in change.events[self._indexed :]:
-            for row, iri in enumerate(cohort.subjects):
-                facts = cohort.facts(row)
-                self.by_iri[iri] = cohort, row
+        for table, _, _ in change.events[self._indexed :]:
+            for row, iri in enumerate(table.subjects):
+                facts = table.facts(row)
+                self.by_iri[iri] = table, row
                 self.by_id.update(dict.fromkeys(facts.get(OKM.id, ()), iri))
                 self.by_deed.setdefault(deed_of(facts), []).append(iri)
         self._indexed = len(change.events)
