@@ -22,10 +22,13 @@ def test_two_servers_lose_and_repeat_nothing_while_fuseki_is_killed(fuseki, url,
 
 
 def test_a_store_that_hangs_holds_up_no_answer(join, fuseki, tmp_path, url):
-    engine = join("one", store_timeout_seconds=2)
+    engine = join("one")
     engine.feedback("ann", item="a", service="TV")
     require_alike(engine)
-    join("closed", store_timeout_seconds=0.5).close()
+    join("closed").close()
+    # The short limits start only now, since loading and downloading can take longer on a busy machine.
+    engine.workspace.store.endpoint.seconds = 2
+    (tmp_path / "closed/okm.toml").write_text("store_timeout_seconds = 0.5")
     fuseki._process.send_signal(signal.SIGSTOP)
     try:
         with pytest.raises(StoreAwayError, match="store_timeout_seconds"):
@@ -38,6 +41,7 @@ def test_a_store_that_hangs_holds_up_no_answer(join, fuseki, tmp_path, url):
                 assert reader.query("ASK { item:a okm:id 'a' }")
     finally:
         fuseki._process.send_signal(signal.SIGCONT)
+    engine.workspace.store.endpoint.seconds = 60
     eventually(lambda: STALE not in engine.recommend_services("ann").notes)
     engine.feedback("ann", item="b", service="Radio")
     assert events(engine) == 2
