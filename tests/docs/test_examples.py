@@ -41,7 +41,6 @@ def household(tmp_path_factory):
 def test_examples_run(page, household, tmp_path, monkeypatch):
     blocks = blocks_of(page)
     if page.stem in (
-        "query",
         "api",
         "endpoint",
         "playlists",

@@ -16,8 +16,9 @@ from okm.reasoning.swrl import IMP
 from tests import owlapi
 from tests.conftest import ids
 
-DOCS = Path(__file__).parents[2] / "docs/reference"
-PROTEGE, RULES = ((DOCS / name).read_text("utf-8") for name in ("protege.md", "rules.md"))
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE = (DOCS / "guides/ontology.md").read_text("utf-8")
+NAMES, RULES = ((DOCS / "reference" / name).read_text("utf-8") for name in ("protege.md", "rules.md"))
 
 
 def blocks(page, language):
@@ -39,7 +40,7 @@ def functional(label, rule):
 @pytest.mark.slow
 def test_each_rule_renders_and_parses_back_in_both_of_proteges_editors(engine, tmp_path):
     (tmp_path / "okm.ttl").write_bytes(engine.export_ontology())
-    documented = [text.strip() for page in (PROTEGE, RULES) for text in blocks(page, "swrl")]
+    documented = [text.strip() for page in (GUIDE, RULES) for text in blocks(page, "swrl")]
     typed = [("view" if text.startswith("Rule: ") else "tab", text) for text in documented]
     outcomes = owlapi.try_rules(tmp_path / "okm.ttl", typed)
     for editor, text in typed:
@@ -54,7 +55,7 @@ def test_each_rule_renders_and_parses_back_in_both_of_proteges_editors(engine, t
 
 def test_the_turtle_example_passes_a_diff(engine, load, tmp_path):
     load("items", "id,service\nalien,TV")
-    (tmp_path / "metered.ttl").write_text(*blocks(PROTEGE, "turtle"))
+    (tmp_path / "metered.ttl").write_text(*blocks(GUIDE, "turtle"))
     review = engine.diff_ontology(tmp_path / "metered.ttl", add=True)
     assert (review.refusal, review.notes, review.not_run) == (None, [], [])
 
@@ -97,15 +98,15 @@ def test_the_worked_example(cli, tmp_path):
     def run(block):
         return [cli(*shlex.split(command)[1:]).stdout for command in block.splitlines()]
 
-    start, finish = blocks(PROTEGE, "sh")
+    start, finish = blocks(GUIDE, "sh")
     run(start)
     additions = "ClassAssertion(okm:Network network:cellular) "
     additions += 'DataPropertyAssertion(okm:isMetered network:cellular "true"^^xsd:boolean) '
-    additions += functional("no-video-when-metered", blocks(PROTEGE, "swrl")[0])
+    additions += functional("no-video-when-metered", blocks(GUIDE, "swrl")[0])
     owlapi.edit(tmp_path / "okm.ttl", tmp_path / "okm.ttl", additions, "turtle", PREFIXES)
     diff, applied, answer = run(finish)
-    assert diff.startswith(*blocks(PROTEGE, "text"))
-    assert applied.startswith(*blocks(PROTEGE, "text"))
+    assert diff.startswith(*blocks(GUIDE, "text"))
+    assert applied.startswith(*blocks(GUIDE, "text"))
     assert "as image" in answer
     assert "as video" not in answer
     assert json.loads(cli("ontology", "versions", "--json", "--data", "household").stdout)[-1]["by"] == "apply okm.ttl"
@@ -113,7 +114,7 @@ def test_the_worked_example(cli, tmp_path):
 
 def test_the_examples_in_sparql(engine, load, write):
     demo.move_in(engine)
-    load("rdf", *blocks(PROTEGE, "turtle"))
+    load("rdf", *blocks(GUIDE, "turtle"))
     assert engine.situation(context={"network": "Cellular"})["modality"] == "audio"
     assert engine.situation(context={"network": "fibre"})["modality"] == "video"
     load("rdf", 'rule:r a okm:SparqlRule ; okm:construct """{}""" .'.format(*blocks(RULES, "sparql")))
@@ -127,5 +128,5 @@ def test_the_documented_names_and_built_ins():
         *(property_iri("context", "network"), value_iri("network", "Cellular"), value_iri("genre", "Film Noir")),
         *(individual_iri("service", "TV"), individual_iri("item", "AC/DC"), individual_iri("user", "42")),
     ):
-        assert f"| `{iri.removeprefix(BASE)}` |" in PROTEGE
+        assert f"| `{iri.removeprefix(BASE)}` |" in NAMES
     assert all(f"`{name}`" in RULES for name in (*builtins._TESTS, *builtins._FUNCTIONS, *builtins._OF_ANY_NUMBER))
