@@ -34,7 +34,7 @@ class ServerSettings(msgspec.Struct, frozen=True):
     upload_bytes: _Size = 500_000_000
     """The size of the largest file that an admin may upload."""
     threads: Annotated[int, Meta(ge=1, le=1_000)] = 64
-    """How many requests, other than recommendations, are handled at once."""
+    """How many requests are handled at once, apart from recommendations and small posts of events."""
     log_requests: bool = True
     """Whether to log a line for each request."""
     shutdown_seconds: _Count = 20

@@ -40,17 +40,6 @@ def household(tmp_path_factory):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page) and page != _EXTENDING], ids=name_of)
 def test_examples_run(page, household, tmp_path, monkeypatch):
     blocks = blocks_of(page)
-    if page.stem in (
-        "api",
-        "endpoint",
-        "playlists",
-        "policies",
-        "programmes",
-        "recommending",
-        "rules",
-        "situations",
-    ):
-        pytest.skip("its examples do not yet set up their own workspace")
     if any("curl " in block.code for block in blocks) and not shutil.which("curl"):
         pytest.skip("needs curl")
     monkeypatch.chdir(tmp_path)
