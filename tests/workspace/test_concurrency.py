@@ -158,7 +158,7 @@ def test_calls_share_a_commit_and_keep_their_own_counts_and_errors(engine, pool)
 
 def test_calls_that_meet_come_out_as_they_would_one_by_one(engine, pool):
     engine.feedback("u", service="TV")
-    plain = {"user": "u", "item": "a", "service": "TV", "time": "2026-01-01T10:00Z"}
+    plain = {"user": "u", "item": "a", "service": "TV"}
     retried, invalid = {**plain, "id": "1"}, {**plain, "played_seconds": -1}
     outcomes = together(
         engine,
