@@ -1,6 +1,5 @@
 """Reads a table of requests."""
 
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -31,19 +30,13 @@ def requests_in(knowledge: Knowledge, path: Path, common: Ask, sheet: str | None
     }
     shared = {key.lower(): value for key, value in (common.context or {}).items()}
     rows = zip(table.ids("user"), table.ids("service"), table.times("time"), strict=True)
-    return [
-        (
-            table.place(row),
-            replace(
-                common,
-                user=user or common.user,
-                service=service or common.service,
-                time=_time(time) or common.time,
-                context=shared | {key: cells[row] for key, cells in context.items() if cells[row] is not None},
-            ),
-        )
-        for row, (user, service, time) in enumerate(rows)
-    ]
+    found, options = [], dict(vars(common))
+    for row, (user, service, time) in enumerate(rows):
+        options["user"], options["service"] = user or common.user, service or common.service
+        options["time"] = _time(time) or common.time
+        options["context"] = shared | {key: cells[row] for key, cells in context.items() if cells[row] is not None}
+        found.append((table.place(row), Ask(**options)))
+    return found
 
 
 def _time(written: WrittenTime | None) -> Time | None:

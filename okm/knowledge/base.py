@@ -60,7 +60,8 @@ class Knowledge:
         self._since = lru_cache(4)(self.log.since)
 
     def __getitem__(self, build: Callable[["Knowledge"], T]) -> T:
-        return self._caches.get(build, self)
+        found: T | None = self._caches.ready.get(build)
+        return self._caches.get(build, self) if found is None else found
 
     def peek(self, build: Callable[["Knowledge"], T]) -> T | None:
         """The cache if it has been built, and otherwise None. This may be called outside a turn."""

@@ -47,12 +47,16 @@ class Dependencies:
         # A cache is entered when its constructor returns, so it always comes after its sources.
         self._entries: dict[Callable[..., Any], _Entry] = {}
         self._under_construction: list[_Entry] = []
+        self.ready: dict[Callable[..., Any], Any] = {}
+        """Caches that `get` would merely hand out. A request reads thirty, so `Knowledge` looks here first."""
 
     def get(self, build: Callable[[Any], T], argument: object) -> T:
         entry = self._entries.get(build)
         if entry is None:
             entry = _Entry()
             self._under_construction.append(entry)
+            # What a constructor reads must be recorded.
+            self.ready.clear()
             try:
                 entry.value = build(argument)
             finally:
@@ -60,6 +64,8 @@ class Dependencies:
             self._entries[build] = entry
         if self._under_construction:
             self.read(build)
+        else:
+            self.ready[build] = entry.value
         value: T = entry.value
         return value
 
@@ -88,12 +94,14 @@ class Dependencies:
                 changes[build] = results
                 if results[0] is REBUILD:
                     del self._entries[build]
+                    self.ready.pop(build, None)
 
     def builders(self) -> list[Callable[..., Any]]:
         return list(self._entries)
 
     def clear(self) -> None:
         self._entries.clear()
+        self.ready.clear()
 
 
 def _apply(entry: _Entry, changes: dict[Hashable, list[object]]) -> list[object]:

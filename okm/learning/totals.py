@@ -1,11 +1,12 @@
 """What each user's events add up to, item by item, and what everyone's do."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from okm.compiling import helper
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask, among, joined, runs, summed
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, ItemChange, Services
@@ -25,7 +26,7 @@ ENTRY = np.dtype(
     ],
     align=True,
 )
-Entries = NDArray[Any]
+Entries = Annotated[NDArray[Any], ENTRY]
 _NO_ENTRIES: Entries = np.zeros(0, ENTRY)
 
 # A total reward of this size is a liking of one half.
@@ -64,6 +65,16 @@ class EntryChange(NamedTuple):
 
     old: Entries
     new: Entries
+
+
+@helper
+def find_entry(entries: Entries, item: int) -> int:
+    """For compiled code: the position of an item's entry among one user's, if it has one. There must be some."""
+    start, end = 0, len(entries)
+    while end - start > 1:
+        middle = (start + end) // 2
+        start, end = (middle, end) if entries[middle].item <= item else (start, middle)
+    return start
 
 
 class Ledger:

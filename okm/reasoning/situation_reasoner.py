@@ -40,11 +40,10 @@ class SituationReasoner:
         stand_ins = self.thresholds.stand_ins(facts)
         return self._cached_run(frozenset([stand_ins.get(fact, fact) for fact in facts])).keys()
 
-    def relevant(self, given: Iterable[Fact]) -> frozenset[Fact]:
-        """The given facts that can change what the rules add."""
-        facts = {fact: key_of(*fact) for fact in given}
-        keys = self._relevant(frozenset(facts.values()))
-        return frozenset([fact for fact, key in facts.items() if key in keys])
+    def relevant(self, facts: Collection[Fact], beside: Iterable[Fact] = ()) -> frozenset[Fact]:
+        """The facts that can change what the rules add, when they are given beside some others."""
+        keys = self._relevant(frozenset([key_of(p, o) if p == RDF.type else p for p, o in (*facts, *beside)]))
+        return frozenset([fact for fact in facts if key_of(*fact) in keys])
 
     def infer_afresh(self, given: frozenset[Fact]) -> Inferences:
         stated = {p for p, _ in given if self.program.is_dimension(p)}

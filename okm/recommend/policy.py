@@ -13,12 +13,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from okm.compiling import compiled
 from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes, Floats, Index, Mask, positions
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.fields import Parameters
-from okm.learning.totals import Population
+from okm.learning.totals import Entries, Population, find_entry
 from okm.rdf.vocabulary import OKM
 from okm.recommend.on_air import on_air
 from okm.recommend.request import Request
@@ -68,15 +69,17 @@ class Bar(NamedTuple):
     """Whether it can differ between the members of a group. If so, every member's own bar holds."""
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Policy:
     bars: list[Bar]
     boosted: Subset | None
 
     def allows(self, codes: Codes) -> Mask:
-        barred = np.zeros(len(codes), np.bool_)
-        for bar in self.bars:
-            barred |= bar.applies(codes)
+        if not self.bars:
+            return np.ones(len(codes), np.bool_)
+        barred = self.bars[0].applies(codes)
+        for bar in self.bars[1:]:
+            barred = barred | bar.applies(codes)
         return ~barred
 
     def row_tests(self) -> list[Callable[[SourceRow], bool]]:
@@ -96,23 +99,29 @@ def _disliked_or_used(request: Request) -> Iterator[Bar]:
     entries = request.entries
     if not len(entries):
         return
-    items, dislikes = entries["item"], entries["disliked"]
-    catalogue, repeats = request.knowledge[Catalogue], request.knowledge[Population].repeats
+    services, repeats = request.knowledge[Catalogue].service, request.knowledge[Population].repeats
 
-    def is_disliked(codes: Codes) -> Mask:
-        at, found = positions(items, codes)
-        found &= dislikes[at]
+    def has_entry(codes: Codes, only_disliked: bool) -> Mask:
+        found = np.empty(len(codes), np.bool_)
+        _find_entries(found, np.ascontiguousarray(codes, np.int64), entries, only_disliked, services, repeats)
         return found
 
-    def is_used(codes: Codes) -> Mask:
-        found = positions(items, codes)[1]
-        found &= ~repeats.take(catalogue.service.take(codes))
-        return found
-
-    if len(entries) > _SHORT_HISTORY or np.count_nonzero(dislikes):
-        yield Bar("disliked", "disliked", is_disliked, personal=True)
+    if len(entries) > _SHORT_HISTORY or np.count_nonzero(entries["disliked"]):
+        yield Bar("disliked", "disliked", lambda codes: has_entry(codes, True), None, True)
     if request.service == NONE or not repeats[request.service]:
-        yield Bar("used", "already used, in a service without repeats", is_used, personal=True)
+        yield Bar(
+            "used", "already used, in a service without repeats", lambda codes: has_entry(codes, False), None, True
+        )
+
+
+@compiled
+def _find_entries(
+    found: Mask, codes: Codes, entries: Entries, only_disliked: bool, services: Codes, repeats: Mask
+) -> None:
+    """Mark the items that the user has disliked, or else those that they have used in a service without repeats."""
+    for at in range(len(codes)):
+        entry = entries[find_entry(entries, codes[at])]
+        found[at] = entry.item == codes[at] and (entry.disliked if only_disliked else not repeats[services[entry.item]])
 
 
 def _other_service(request: Request) -> Iterator[Bar]:
@@ -129,6 +138,8 @@ def _other_service(request: Request) -> Iterator[Bar]:
 def _unavailable(request: Request) -> Iterator[Bar]:
     """`row_has_ended` and `_row_is_early` below are the same windows for a source's rows."""
     catalogue, broadcasts = request.knowledge[Catalogue], request.knowledge[Broadcasts]
+    if not (catalogue.has_windows or broadcasts.any):
+        return
     is_on_air = on_air(request).holds if broadcasts.any else None
 
     def unless_on_air(outside: Mask, codes: Codes) -> Mask:
@@ -165,7 +176,7 @@ def _over_age(request: Request) -> Iterator[Bar]:
 
 def _blocked(request: Request) -> Iterator[Bar]:
     blocks, catalogue = request.situation.texts.get(OKM.blocks, ()), request.knowledge[Catalogue]
-    if named := [blocked for blocked in blocks if blocked != OKM.unrated]:
+    if blocks and (named := [blocked for blocked in blocks if blocked != OKM.unrated]):
         yield Bar("blocked", "blocked by a rule", matching(request, named), _row_matching(request, named), True)
     if OKM.unrated in blocks:
         yield Bar(
@@ -205,7 +216,9 @@ RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
 
 
 def content_policy(request: Request) -> Policy:
-    bars = [bar for restriction in RESTRICTIONS for bar in restriction(request)]
+    bars: list[Bar] = []
+    for restriction in RESTRICTIONS:
+        bars += restriction(request)
     boosts = request.situation.texts.get(OKM.boosts)
     return Policy(bars, matching(request, boosts) if boosts else None)
 

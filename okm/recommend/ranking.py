@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -51,21 +52,21 @@ def leading(values: Floats, policy: Policy, rank: Codes, candidates: Codes, want
     values, candidates = np.ascontiguousarray(values, np.float64), np.ascontiguousarray(candidates, np.int64)
     size = wanted + 5
     while True:
-        best, codes = _top(values, candidates, rank, size)
-        best = best[policy.allows(codes)][:wanted]
+        best = _top(values, candidates, rank, size)
+        best = (best[policy.allows(candidates[best])] if policy.bars else best)[:wanted]
         if len(best) == wanted or size >= len(candidates):
             return best
         size *= 8
 
 
 @compiled
-def _top(values: Floats, candidates: Codes, rank: Codes, count: int) -> tuple[Codes, Codes]:
-    """The positions of the highest values in order, and their codes. Ties go to the lower rank."""
+def _top(values: Floats, candidates: Codes, rank: Codes, count: int) -> Codes:
+    """The positions of the highest values, in order. Ties go to the lower rank."""
     count, keys = min(count, len(values)), np.empty(len(values))
     for at in range(len(values)):
         keys[at] = np.rint(values[at] * _UNITS)
     # A heap of the best so far, with the worst of them at its root.
-    heap, codes = np.empty(count, np.int64), np.empty(count, np.int64)
+    heap = np.empty(count, np.int64)
     for at in range(count - 1, -1, -1):
         _sift_down(heap, at, count, at, keys, candidates, rank)
     for at in range(count, len(values) if count else 0):
@@ -74,8 +75,8 @@ def _top(values: Floats, candidates: Codes, rank: Codes, count: int) -> tuple[Co
     for end in range(count - 1, -1, -1):
         worst = heap[0]
         _sift_down(heap, 0, end, heap[end], keys, candidates, rank)
-        heap[end], codes[end] = worst, candidates[worst]
-    return heap, codes
+        heap[end] = worst
+    return heap
 
 
 @helper
@@ -107,8 +108,8 @@ def first_passing(codes: Codes, passes: Callable[[Codes], Mask], wanted: int) ->
 
 def explained(request: Request, candidates: Codes, scores: Scores, values: Floats, best: Codes) -> list[Ranked]:
     """The results at some positions. Reasons are worked out here, for these alone."""
-    codes, shown = candidates[best].tolist(), values[best].round(PLACES).tolist()
-    outputs = [*map(scores.outputs, best.tolist())] if scores.outputs else [None] * len(codes)
+    codes, shown = candidates[best].tolist(), [(value * _UNITS + 0.5) // 1 / _UNITS for value in values[best].tolist()]
+    outputs = map(scores.outputs, best.tolist()) if scores.outputs else repeat(None)
     if not request.ask.reasons:
         reasons: list[list[Reason]] = [[] for _ in codes]
     elif request.sought == NONE:
@@ -117,9 +118,7 @@ def explained(request: Request, candidates: Codes, scores: Scores, values: Float
         places = [at for at, code in enumerate(codes) if at < RIVALS or code == request.sought]
         found = dict(zip(places, _reasons(scores, values, best[places]), strict=True))
         reasons = [found.get(at, []) for at in range(len(codes))]
-    return [
-        (code, score + 0.0, why, more) for code, score, why, more in zip(codes, shown, reasons, outputs, strict=True)
-    ]
+    return [*zip(codes, shown, reasons, outputs, strict=False)]
 
 
 def _reasons(scores: Scores, values: Floats, best: Codes) -> list[list[Reason]]:
@@ -128,4 +127,4 @@ def _reasons(scores: Scores, values: Floats, best: Codes) -> list[list[Reason]]:
         for at, boost in enumerate((values[best] - scores.values[best]).tolist()):
             if boost:
                 found[at] = in_order_of_size([Reason("policy", boost, "boosted by a rule"), *found[at]])
-    return [reasons or [_NO_REASON] for reasons in found]
+    return found if all(found) else [reasons or [_NO_REASON] for reasons in found]

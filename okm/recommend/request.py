@@ -20,6 +20,7 @@ from okm.rdf.terms import Fact
 from okm.recommend.cursor import Cursor, decoded, encoded
 from okm.situation.audience import audience_ages, is_about_now
 from okm.situation.inferred import Situation, Situations
+from okm.situation.presence import Presences
 from okm.situation.sensing import check_ids, named_company, sensed
 
 MAX_LIMIT = 10_000
@@ -48,24 +49,29 @@ class Request:
     sought: int = NONE
     """The code that an explanation looks for in a long answer. Only it and the leaders then need reasons."""
 
-    @property
-    def user(self) -> int:
-        return self.person.code if self.person else NONE
+    now: float = field(init=False)
+    """The moment, in epoch seconds."""
+    user: int = field(init=False)
+    """The user's code, or NONE."""
 
-    @cached_property
+    def __post_init__(self) -> None:
+        self.now, self.user = self.moment.local.timestamp(), self.person.code if self.person else NONE
+
+    @property
     def events(self) -> Events:
         """The user's history in order, with the recent events last."""
-        stored = self.knowledge[History].of(self.user)
-        return stored if self.recent is None else np.concatenate([stored, self.recent])
+        return self.knowledge[History].of(self.user) if self.recent is None else self._with_recent[0]
 
-    @cached_property
+    @property
     def entries(self) -> Entries:
         """What those events add up to, item by item."""
-        return self.knowledge[Ledger].of(self.user) if self.recent is None else entries_of(self.events)
+        return self.knowledge[Ledger].of(self.user) if self.recent is None else self._with_recent[1]
 
     @cached_property
-    def now(self) -> float:
-        return self.moment.local.timestamp()
+    def _with_recent(self) -> tuple[Events, Entries]:
+        assert self.recent is not None
+        events = np.concatenate([self.knowledge[History].of(self.user), self.recent])
+        return events, entries_of(events)
 
     @cached_property
     def preferences(self) -> list[Preference]:
@@ -98,14 +104,16 @@ def resolved(knowledge: Knowledge, ask: Ask, workspace_zone: tzinfo) -> Request:
     time = ask.time or (cursor.time if cursor else None)
     moment = moment_at(time, zone, "time")
     until = moment_at(ask.until, zone, "until") if ask.until else moment
-    if until.local < moment.local:
+    if ask.until and until.local < moment.local:
         raise InputError(f"until ({until.local.isoformat()}) is before time ({moment.local.isoformat()})")
     named, situations = named_company(knowledge, ask.user, ask.with_), knowledge[Situations]
     given, notes = situations.given(ask.context)
     found = sensed(knowledge, person, named, moment, given)
-    # A request that gives no time of its own is about now, even if its cursor has a time.
-    also_now = time is not None and (not ask.time or is_about_now(moment, until))
-    people = audience_ages(knowledge, person, named, given, moment, also_now=also_now) | found.people
+    people = found.people
+    if knowledge[Presences].by_user:
+        # A request that gives no time of its own is about now, even if its cursor has a time.
+        also_now = time is not None and (not ask.time or is_about_now(moment, until))
+        people = audience_ages(knowledge, person, named, given, moment, also_now=also_now) | people
     situation, service = situations.of(found.context, people), service_code(knowledge, ask.service)
     request = Request(
         knowledge, ask, person, found.others, moment, until.local.timestamp(), situation, service, cursor, [*notes]
@@ -117,5 +125,6 @@ def resolved(knowledge: Knowledge, ask: Ask, workspace_zone: tzinfo) -> Request:
 def _check_types(ask: Ask) -> None:
     if not isinstance(ask.limit, int) or not 1 <= ask.limit <= MAX_LIMIT:
         raise InputError(f"limit must be a whole number from 1 to {MAX_LIMIT:,}, not {ask.limit!r}")
-    for name, ids in (("user", [ask.user or ""]), ("exclude", ask.exclude)):
-        check_ids(name, ids)
+    if ask.user is not None and not isinstance(ask.user, str):
+        check_ids("user", [ask.user or ""])
+    check_ids("exclude", ask.exclude)

@@ -71,16 +71,23 @@ def _as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
         catalogue.service.item,
         knowledge[Services].ids,
     )
-    results = []
+    has_forms, has_guide, results = bool(variants.by_item), broadcasts.any, []
     for code, score, reasons, outputs in ranked:
-        form = variants.choose(code, request.situation) if variants.by_item else None
-        aired = airing(request, code) if broadcasts.any else None
-        id, service = ids[code], service_ids.get(service_of(code))
-        results.append(
-            Result(
-                id, titles[code] or id, service, score, reasons, form, outputs, aired, broadcasts.episode_title(code)
-            )
+        id, form = ids[code], variants.choose(code, request.situation) if has_forms else None
+        aired, episode = (airing(request, code), broadcasts.episode_title(code)) if has_guide else (None, None)
+        fields = (
+            id,
+            titles[code] or id,
+            service_ids.get(service_of(code)),
+            score,
+            reasons,
+            form,
+            outputs,
+            aired,
+            episode,
         )
+        # Result(...) takes twice as long.
+        results.append(tuple.__new__(Result, fields))
     return results
 
 

@@ -1,6 +1,6 @@
 """The situation of a request: the context that is given, and all that the rules add."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -19,6 +19,7 @@ from okm.tables.numerals import readings
 from okm.tables.table_limits import MAX_CONTEXT_VALUES, MAX_ID_CHARACTERS
 
 _REMEMBERED = 20_000
+_PLAIN_TYPES = frozenset((str, int, float))
 
 
 @dataclass(eq=False, slots=True)
@@ -58,23 +59,24 @@ class Situations:
         self._read = lru_cache(_REMEMBERED)(self._parse)
         self._numeric = {key: found for key, found in self._fields.context.items() if found.range in NUMBERS}
 
-    def of(self, context: Iterable[Fact], people: Iterable[Fact] = ()) -> Situation:
+    def of(self, context: Iterable[Fact], people: Collection[Fact] = ()) -> Situation:
         """`people` says who is present. Facts that no rule could use are dropped, so that users share situations."""
         given = frozenset(context)
-        return self._recent(given | self.reasoner.relevant([*given, *people]))
+        relevant = self.reasoner.relevant(people, given) if people else ()
+        return self._recent(given.union(relevant) if relevant else given)
 
     def given(self, context: Context | None) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
         """The facts that a caller's context states, and a note for each key that nothing uses."""
         if not context:
             return (), ()
-        if not all(type(value) in (str, int, float) for value in context.values()):
+        if not _PLAIN_TYPES.issuperset(map(type, context.values())):
             return self._parse(tuple(context.items()))
         if self._numeric.keys().isdisjoint(context) or not context.keys() <= self._fields.context.keys():
             return self._read(tuple(context.items()))
         # A measured number is new in nearly every request, so it must not be part of the key for the other values.
         facts: list[Fact] = []
         for key, value in context.items():
-            facts += self._plain_number(key, value) or self._read(((key, value),))[0]
+            facts += (key in self._numeric and self._plain_number(key, value)) or self._read(((key, value),))[0]
         return tuple(facts), ()
 
     def shown(self, facts: Iterable[Fact]) -> dict[str, Any]:
@@ -87,9 +89,7 @@ class Situations:
 
     def _plain_number(self, key: str, value: Any) -> list[Fact]:
         """Empty unless the value is a valid number that reads in one way. `_parse` reads or refuses the rest."""
-        dimension = self._numeric.get(key)
-        if dimension is None:
-            return []
+        dimension = self._numeric[key]
         try:
             (number,) = set(readings(value).values()) if isinstance(value, str) else (value,)
             return [(dimension.property, number_of(dimension, number))]

@@ -28,8 +28,10 @@ class Sensed:
 
     def add(self, facts: Iterable[Fact], origin: str) -> None:
         """A dimension that already has a value keeps it."""
-        settled = {property for property, _ in self.context}
-        self.context.update((fact, origin) for fact in facts if fact[0] not in settled)
+        settled = dict(self.context.keys())
+        for fact in facts:
+            if fact[0] not in settled:
+                self.context[fact] = origin
 
 
 def check_ids(name: str, ids: Sequence[str]) -> None:
@@ -43,6 +45,8 @@ def check_ids(name: str, ids: Sequence[str]) -> None:
 
 def named_company(knowledge: Knowledge, user: str | None, ids: Sequence[str]) -> list[Person]:
     check_ids("with", ids)
+    if not ids:
+        return []
     people = knowledge[People].by_id
     for id in ids:
         if id not in people:
@@ -63,10 +67,12 @@ def sensed(
             near = _add_presence(knowledge, found, person, moment.local.timestamp(), bool(named))
         if activities := knowledge[Schedules].activities(person.iri, moment):
             found.add([(SENSED.activity, activity) for activity in activities], "schedule")
-    nearby = [knowledge[People].by_iri[iri] for iri in near]
+    nearby = [knowledge[People].by_iri[iri] for iri in near] if near else []
     found.others = named or nearby
-    # Naming the company does not send a child out of the room, so everyone who is sensed counts for the age rule.
-    found.people = viewer_ages(nearby, moment, near) | present(person, found.others, moment, {} if named else near)
+    found.people = present(person, found.others, moment, {} if named else near)
+    if nearby:
+        # Naming the company does not send a child out of the room, so everyone who is sensed counts for the age rule.
+        found.people = viewer_ages(nearby, moment, near) | found.people
     return found
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from okm.compiling import IntMatrix, Ints, Matrix, Struct, Vector
 from okm.knowledge.arrays import Codes, Floats, Mask
 from okm.knowledge.history import EVENT
-from okm.learning.totals import ENTRY
+from okm.learning.totals import Entries
 
 WINDOW = 1000
 """The features read this many of a user's latest events."""
@@ -96,7 +96,6 @@ PATTERN = _record(
 )
 
 Events = Annotated[NDArray[Any], EVENT]
-Entries = Annotated[NDArray[Any], ENTRY]
 Options = Annotated[NDArray[Any], OPTION]
 Descriptors = Annotated[NDArray[Any], DESCRIPTOR]
 PastEvents = Annotated[NDArray[Any], PAST_EVENT]

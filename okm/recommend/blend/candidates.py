@@ -4,6 +4,7 @@ import numpy as np
 
 from okm.compiling import Ints, compiled, helper
 from okm.knowledge.arrays import NONE, Codes
+from okm.learning.totals import find_entry
 from okm.recommend.blend.batch import MATCH, SPARE, Batch, BlendRequest, Tables
 from okm.recommend.blend.user_history import fill_note, find_note
 
@@ -28,7 +29,7 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
         if tables.checks_availability and not _is_available(request, item):
             continue
         note = notes[find_note(notes, item)]
-        seen = note.seen or (len(entries) > 0 and _has_entry(request, item))
+        seen = note.seen or (len(entries) > 0 and entries[find_entry(entries, item)].item == item)
         if not seen or (repeats[services[item]] and not only_new and not note.disliked):
             fill_note(note, item)
             count -= 1
@@ -63,16 +64,6 @@ def _is_available(request: BlendRequest, item: int) -> bool:
     tables = request.tables
     early, late = tables.available_from[item] > request.until, tables.available_until[item] <= request.time
     return not (early or late or tables.only_on_air[item])
-
-
-@helper
-def _has_entry(request: BlendRequest, item: int) -> bool:
-    entries = request.entries
-    start, end = 0, len(entries)
-    while end - start > 1:
-        middle = (start + end) // 2
-        start, end = (middle, end) if entries[middle].item <= item else (start, middle)
-    return entries[start].item == item
 
 
 @compiled

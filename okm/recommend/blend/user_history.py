@@ -6,6 +6,7 @@ import numpy as np
 
 from okm.compiling import IntMatrix, compiled, helper
 from okm.knowledge.arrays import NONE
+from okm.learning.totals import Entries
 from okm.recommend.blend.arithmetic import log
 from okm.recommend.blend.batch import (
     CANDIDATE,
@@ -18,7 +19,6 @@ from okm.recommend.blend.batch import (
     WINDOW,
     Batch,
     BlendRequest,
-    Entries,
     Events,
     Notes,
     Tables,

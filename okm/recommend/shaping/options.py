@@ -49,7 +49,9 @@ def asked_policy(request: Request) -> Policy:
 
 
 def filters_of(request: Request) -> tuple[Likeness | None, list[tuple[str, str, Subset]]]:
-    found, likeness = [*filters(request)], Likeness(request) if request.ask.similar_to else None
+    ask = request.ask
+    found = [*filters(request)] if ask.only is not None or ask.without is not None or ask.query else []
+    likeness = Likeness(request) if ask.similar_to else None
     if likeness:
         found.append(("similar", "given, or not like what was given", passing(likeness.passes)))
     return likeness, found
