@@ -21,6 +21,9 @@ from typing import Annotated, Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from okm.compiling.intrinsics import Struct as Struct
+from okm.compiling.intrinsics import prefetch as prefetch
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # An array has one dimension unless its annotation gives another number, or a record type.
@@ -77,22 +80,6 @@ def helper(function: F) -> F:
 def summing_helper(function: F) -> F:
     """For a helper whose sums may be taken in any order, which lets the processor add eight numbers at once."""
     return cast(F, CompiledFunction(function, is_helper=True, options={"fastmath": {"contract", "reassoc", "nsz"}}))
-
-
-class Struct:
-    """The base of a class whose annotated fields only compiled code reads and writes.
-
-    Compiled code creates one by calling the class with no arguments, and must then set each array and struct in it.
-    Python can hold one and pass it back, which is much quicker than passing its arrays one by one.
-    """
-
-    __slots__ = ("_meminfo", "_numba_type_")
-
-    @classmethod
-    def _numba_box_(cls, numba_type: Any, meminfo: Any) -> "Struct":
-        handle: Any = Struct()
-        handle._numba_type_, handle._meminfo = numba_type, meminfo
-        return cast(Struct, handle)
 
 
 def compile_all() -> None:

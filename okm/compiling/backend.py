@@ -6,16 +6,18 @@ from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
-from numba.core import types
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.experimental import structref
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 
-from okm.compiling import CompiledFunction, Struct
-from okm.compiling.machine_code import MachineCodeCache
+from okm.compiling.intrinsics import Struct, prefetch
+from okm.compiling.machine_code import Function, MachineCodeCache
 
 # Division by zero gives infinity, as in NumPy. A multiplication and an addition may become one instruction.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+_CACHE_LINE_BYTES, _PREFETCHED_BYTES = 64, 256
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
@@ -27,7 +29,31 @@ class StructType(types.StructRef):
 structref.define_boxing(StructType, Struct)
 
 
-def load(function: CompiledFunction) -> Any:
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch_byte(typing: Any, array: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, number = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]]), ir.IntType(32)
+        declared = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        # For reading, into every level of the cache, as data.
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, declared, "llvm.prefetch.p0"),
+            [address, *map(number, (0, 3, 1))],
+        )
+
+    return types.void(array, types.int64), generate
+
+
+@overload(prefetch)  # type: ignore[untyped-decorator]
+def _prefetch(array, index):  # type: ignore[no-untyped-def]
+    def implementation(array, index):  # type: ignore[no-untyped-def]
+        for offset in range(0, min(array.strides[0], _PREFETCHED_BYTES), _CACHE_LINE_BYTES):
+            _prefetch_byte(array, index * array.strides[0] + offset)
+
+    return implementation
+
+
+def load(function: Function) -> Any:
     """numba's dispatcher for a function. Unless it is a helper, its machine code is then ready."""
     with global_compiler_lock:
         if function.dispatcher is None:

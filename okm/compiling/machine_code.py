@@ -16,7 +16,7 @@ from hashlib import blake2b
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, Protocol
 
 import numba
 import numpy as np
@@ -25,9 +25,18 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
-from okm.compiling import CompiledFunction, Struct
+from okm.compiling.intrinsics import Struct
 
 log = logging.getLogger("okm")
+
+
+class Function(Protocol):
+    """A function that was marked for compiling."""
+
+    source: Callable[..., Any]
+    is_helper: bool
+    options: dict[str, Any]
+    dispatcher: Any
 
 
 @cache
@@ -43,7 +52,7 @@ def folders() -> list[Path]:
 
 
 class MachineCodeCache(NullCache):
-    def __init__(self, function: CompiledFunction, describe: Callable[[type[Struct]], str]) -> None:
+    def __init__(self, function: Function, describe: Callable[[type[Struct]], str]) -> None:
         self._name = function.source.__name__
         self._inputs = "\n".join(_inputs(function, describe))
 
@@ -75,7 +84,7 @@ class MachineCodeCache(NullCache):
         return f"{self._name}.{_digest(f'{self._inputs} {signature} {machine} {_own_source()}'.encode())}.bin"
 
 
-def _inputs(function: CompiledFunction, describe: Callable[[type[Struct]], str]) -> Iterator[str]:
+def _inputs(function: Function, describe: Callable[[type[Struct]], str]) -> Iterator[str]:
     """The function's code, and the functions and constants that it names, each with its own in turn."""
     source = function.source
     yield f"{source.__module__}.{source.__name__} {source.__defaults__} {sorted(function.options)}"
@@ -85,9 +94,9 @@ def _inputs(function: CompiledFunction, describe: Callable[[type[Struct]], str])
         constants = [constant for constant in code.co_consts if not isinstance(constant, CodeType)]
         yield f"{code.co_code.hex()} {code.co_names} {[c for c in constants if c != source.__doc__ or c is None]}"
         for name in code.co_names:
-            value = source.__globals__.get(name)
+            value: Any = source.__globals__.get(name)
             value = getattr(value, "stands_for", value)
-            if isinstance(value, CompiledFunction):
+            if hasattr(value, "is_helper"):
                 yield from _inputs(value, describe)
             elif isinstance(value, np.ndarray):
                 yield f"{value.dtype} {value.shape} {_digest(value.tobytes())}"

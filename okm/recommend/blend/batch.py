@@ -18,8 +18,6 @@ WINDOW = 1000
 """The features read this many of a user's latest events."""
 RECENT = 40
 """The latest choices that stand for the user's present taste."""
-SPARE = 1000
-"""The features may propose up to this many candidates more than are wanted."""
 SPANS = ("last", "few", "many")
 """Three ways to weigh the recent choices: with half-lives of 0.7, 3 and 15 choices."""
 
@@ -32,6 +30,7 @@ OPTION = _record(
     row=np.int32,  # in the crowd's tables; see Usage
     first_term=np.int32,  # its descriptors lie from here to `end_term` in Tables.descriptors
     end_term=np.int32,
+    service=np.int32,
     exists=np.bool_,  # false for an item that events name and the catalogue lacks
 )
 DESCRIPTOR = _record(
@@ -184,6 +183,8 @@ class BlendRequest(Struct):
     # candidates.py sets these.
     wanted: int
     """About how many candidates to collect."""
+    room: int
+    """The most that the features may propose."""
     candidate_count: int
     has_outsiders: bool
     proposed: int
@@ -198,7 +199,7 @@ class BlendRequest(Struct):
     evidence: Evidence
     """By feature and candidate: two numbers of the feature's own choosing, from which it words its reason."""
     weights: Vector
-    """By column."""
+    """By column, with the derived ones after the others."""
     learned: Floats
     """By candidate: the weighted sum of its values."""
     scores: Floats

@@ -1,14 +1,14 @@
-"""Collects a few hundred options worth scoring, so that a request's cost does not grow with the catalogue."""
+"""Collects about two hundred options worth scoring, so that a request's cost does not grow with the catalogue."""
 
 import numpy as np
 
-from okm.compiling import Ints, compiled, helper
+from okm.compiling import Ints, compiled, helper, prefetch
 from okm.knowledge.arrays import NONE, Codes
 from okm.learning.totals import find_entry
-from okm.recommend.blend.batch import MATCH, SPARE, Batch, BlendRequest, Tables
-from okm.recommend.blend.user_history import fill_note, find_note
+from okm.recommend.blend.batch import MATCH, Batch, BlendRequest, Tables
+from okm.recommend.blend.user_history import fill_note, find_note, service_of
 
-WANTED = 250
+WANTED = 120
 """About how many candidates a short list is chosen from."""
 
 
@@ -20,7 +20,7 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
     """
     tables, notes, entries = request.tables, request.notes, request.entries
     services, repeats, wanted_service = tables.service, tables.repeats, request.service
-    room = request.wanted + SPARE
+    options, room = tables.options, request.room
     for item in items:
         if count <= 0 or request.candidate_count >= room:
             return
@@ -38,6 +38,7 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
                 request.candidates[note.candidate].id = item
                 request.candidates[note.candidate].choice = note.choice
                 request.candidate_count += 1
+                prefetch(options, item)
 
 
 @helper
@@ -88,9 +89,10 @@ def add_candidates(batch: Batch, at: int, ids: Codes, are_own: bool) -> None:
 
 
 @compiled
-def start_outsiders(batch: Batch, at: int) -> None:
-    """What is taken from now on does not count among the blend's own candidates."""
+def start_outsiders(batch: Batch, at: int, room: int) -> None:
+    """What is taken from now on does not count among the blend's own candidates. It has so much of the extra room."""
     _close_own(batch.requests[at])
+    batch.requests[at].room += room
 
 
 @helper
@@ -111,13 +113,14 @@ def positions_of(batch: Batch, at: int, ids: Codes) -> Codes:
 def describe_candidates(batch: Batch, columns: int, features: int) -> None:
     """Close the lists of candidates, find the terms that they share with the histories, and make the matrices."""
     for request in batch.requests:
-        count, options = request.candidate_count, request.tables.options
+        count, options, descriptors = request.candidate_count, request.tables.options, request.tables.descriptors
         request.candidates = candidates = request.candidates[:count]
         _close_own(request)
         for at in range(count):
             candidate = candidates[at]
             option = options[min(candidate.id, len(options) - 1)]
             candidate.row, candidate.term_count = option.row, option.end_term - option.first_term
+            prefetch(descriptors, option.first_term)
             if candidate.choice != NONE:
                 request.choices[candidate.choice].candidate = at
         _match_terms(request)
@@ -128,7 +131,7 @@ def describe_candidates(batch: Batch, columns: int, features: int) -> None:
 @helper
 def _match_terms(request: BlendRequest) -> None:
     tables, candidates, terms = request.tables, request.candidates, request.terms
-    options, descriptors, position, services = tables.options, tables.descriptors, tables.term_scratch, tables.service
+    options, descriptors, position = tables.options, tables.descriptors, tables.term_scratch
     # Among the items of one service, the service is no distinction.
     with_service = tables.services_are_terms and request.service == NONE
     room = 1
@@ -140,9 +143,10 @@ def _match_terms(request: BlendRequest) -> None:
     # Every term is written down, and the next overwrites it unless it matches. A branch would be slower.
     for at in range(len(candidates) if len(terms) else 0):
         id = candidates[at].id
-        if with_service and services[id] != NONE:
+        service = service_of(tables, id) if with_service else NONE
+        if service != NONE:
             candidates[at].term_count += 1
-            matches[count].candidate, matches[count].term, matches[count].share = at, position[services[id]], 1
+            matches[count].candidate, matches[count].term, matches[count].share = at, position[service], 1
             count += matches[count].term != NONE
         option = options[min(id, len(options) - 1)]
         for entry in range(option.first_term, option.end_term):

@@ -146,7 +146,7 @@ def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: F
         situation = past.slots.item(-1), past.values[-1], np.nan, np.nan, NONE
         start_request(batch, at, False, tables, history, _NO_ENTRIES, *situation, 0, 0)
         add_candidates(batch, at, np.append(chosen, rivals), True)
-    describe_candidates(batch, len(ranker.columns), len(ranker.features))
+    describe_candidates(batch, ranker.line_count, len(ranker.features))
     terms = []
     for feature in ranker.features:
         for alone in np.eye(len(feature.parameters)):

@@ -18,7 +18,7 @@ from okm.recommend.blend.circumstances import Circumstances
 T = TypeVar("T")
 
 # Raise it when a saved table is worked out differently, so that old files are not taken for it.
-_EDITION = 4
+_EDITION = 5
 
 
 def events_through(knowledge: Knowledge, ordinal: int) -> Events:

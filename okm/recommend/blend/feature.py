@@ -38,6 +38,20 @@ class Column(NamedTuple):
     """The IRI of the context dimension or the property that it reads."""
     fitted: bool = True
     """False keeps its weight at the prior."""
+    source: str = ""
+    """For a derived column, the name of the one whose values it weighs again. The feature does not fill it."""
+    knee: float = 0
+    """If it is not 0, only the part of a value that lies above this counts."""
+
+
+def just_now(source: str, prior: float = 0) -> Column:
+    """A further weight on a column, for a request in the middle of a session."""
+    return Column(f"{source}_just_now", prior, Decay.MINUTES, source=source)
+
+
+def above(source: str, knee: float) -> Column:
+    """A further weight on the high values of a column, so that its effect can bend."""
+    return Column(f"{source}_above_{knee:g}", 0, source=source, knee=knee)
 
 
 class Feature:

@@ -22,7 +22,7 @@ from okm.recommend.blend.crowd_usage import PastContexts, Usage, chosen_ids
 from okm.recommend.blend.item_lists import Current
 from okm.recommend.blend.ranker import Needed, Ranker
 from okm.recommend.blend.relevance import relevance
-from okm.recommend.blend.scoring import decay_factors
+from okm.recommend.blend.scoring import bent, decay_factors
 from okm.recommend.blend.softmax import Examples, most_probable, pruned
 from okm.recommend.blend.stored import Key
 from okm.recommend.blend.user_history import new_batch, start_request
@@ -123,12 +123,14 @@ def _examples(data: TrainingData, ranker: Ranker, round: Round, random: np.rando
                 add_candidates(batch, at, services, True)
         ranker.propose(batch)
         ranker.score(batch)
-        yield Examples(*_draw_examples(batch, chosen[part], ranker.decays, random.random(4096), RIVALS))
+        yield Examples(
+            *_draw_examples(batch, chosen[part], ranker.decays, ranker.lines, ranker.knees, random.random(4096), RIVALS)
+        )
 
 
 @compiled
 def _draw_examples(
-    batch: Batch, chosen: Codes, decays: Ints, dice: Floats, rivals: int
+    batch: Batch, chosen: Codes, decays: Ints, lines: Ints, knees: Vector, dice: Floats, rivals: int
 ) -> tuple[Matrix, Vector, Codes]:
     """The fields of Examples, for the requests whose choice is among their candidates.
 
@@ -158,7 +160,9 @@ def _draw_examples(
             thrown += 1
             if at != target and dice[thrown % len(dice)] < chances[at] and sizes[examples] < 4 * rivals:
                 for column in range(len(decays)):
-                    differences[count, column] = (values[column, at] - values[column, target]) * factors[decays[column]]
+                    line, knee = lines[column], knees[column]
+                    difference = bent(values[line, at], knee) - bent(values[line, target], knee)
+                    differences[count, column] = difference * factors[decays[column]]
                 offsets[count] = np.log(chances[target] / chances[at])
                 sizes[examples] += 1
                 count += 1

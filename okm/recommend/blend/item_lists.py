@@ -39,6 +39,7 @@ class ItemLists:
         if self._for_contents:
             starts = catalogue.descriptor_starts
             self.options["first_term"][:-1], self.options["end_term"][:-1] = starts[:-1], starts[1:]
+            self.options["service"][:-1] = catalogue.service
             listed = (starts[1:] > starts[:-1]) | (len(ids) <= SMALL_CATALOGUE)
             unused, order = ids[(rows[ids] == usage.blank) & listed[ids]], usage.table(Standings).order
             place = int((order == usage.blank).argmax())

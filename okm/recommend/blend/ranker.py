@@ -41,20 +41,35 @@ class Ranker:
         built = (kind(usage, catalogue, *(needed[need] for need in kind.needs)) for kind in kinds)
         self.features = [feature for feature in built if feature.columns]
         self._proposers = [each.propose for each in self.features if type(each).propose is not Feature.propose]
-        self.columns = [column for feature in self.features for column in feature.columns]
-        self.keys = [Key(usage.step, each.name, one.name, one.about) for each in self.features for one in each.columns]
+        # The derived columns come last, so that each of the others has the number of its line in the matrix.
+        owned = [(number, column) for number, feature in enumerate(self.features) for column in feature.columns]
+        owned.sort(key=lambda each: bool(each[1].source))
+        self.columns = [column for _, column in owned]
+        self.keys = [Key(usage.step, self.features[number].name, each.name, each.about) for number, each in owned]
         self.parameter_keys: list[Key] = []
         for feature in self.features:
             priors = {Key(usage.step, feature.name, one.name, one.about): one.prior for one in feature.parameters}
             feature.use_parameters(np.array([weights.get(key, prior) for key, prior in priors.items()]))
             self.parameter_keys += priors
 
-        starts = np.cumsum([0, *(len(feature.columns) for feature in self.features)], dtype=np.int32)
+        line_of = {
+            (number, each.name, each.about): line for line, (number, each) in enumerate(owned) if not each.source
+        }
+        self.line_count, owners = len(line_of), [number for number, _ in owned]
+        self.lines = np.array(
+            [line_of[number, each.source or each.name, each.about] for number, each in owned], np.int32
+        )
+        self.knees = np.array([column.knee for column in self.columns], np.float32)
         for number, feature in enumerate(self.features):
-            feature.number, feature.first_column = number, int(starts[number])
+            feature.number, feature.first_column = number, owners.index(number)
         reasons = [feature.reason for feature in self.features]
-        self.layout = starts, np.array([*map(reasons.index, reasons)], np.int32)
-        """Each feature's first column, and the first of the features that share its reason."""
+        self.layout = (
+            self.lines,
+            self.knees,
+            np.array(owners, np.int32),
+            np.array([*map(reasons.index, reasons)], np.int32),
+        )
+        """What `reasons.py` needs to add the columns up by feature and by reason."""
         self.always_shown = reasons.index(Dislikes.reason) if Dislikes.reason in reasons else 0
 
         self.priors = np.array([column.prior for column in self.columns], np.float32)
@@ -76,10 +91,10 @@ class Ranker:
 
     def score(self, batch: Batch) -> None:
         """Fill the matrices of the candidates' features, and multiply them by the weights."""
-        describe_candidates(batch, len(self.columns), len(self.features))
+        describe_candidates(batch, self.line_count, len(self.features))
         for feature in self.features:
             feature.fill(batch)
-        score(batch, self.weights, self.priors, self.decays)
+        score(batch, self.weights, self.priors, self.decays, self.lines, self.knees)
         apply_patterns(batch)
 
     def _circumstances(self, includes: Callable[[str], bool]) -> int:

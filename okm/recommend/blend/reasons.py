@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from okm.compiling import Ints, compiled, helper
+from okm.compiling import Ints, Vector, compiled, helper
 from okm.knowledge.arrays import NONE, Codes, Floats
 from okm.model import Reason
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.precedence import covered
-from okm.recommend.blend.scoring import UNITS
+from okm.recommend.blend.scoring import UNITS, bent
 
 if TYPE_CHECKING:
     from okm.recommend.blend.wording import Wording
@@ -42,10 +42,19 @@ def reasons_for(words: "Wording", candidates: Codes) -> list[list[Reason]]:
 
 
 @compiled
-def _chief_parts(batch: Batch, at: int, candidates: Codes, starts: Ints, reason_of: Ints, always_shown: int) -> Codes:
+def _chief_parts(
+    batch: Batch,
+    at: int,
+    candidates: Codes,
+    lines: Ints,
+    knees: Vector,
+    feature_of: Ints,
+    reason_of: Ints,
+    always_shown: int,
+) -> Codes:
     """Five numbers for each reason: its result, its feature, its contribution, and the feature's evidence.
 
-    `starts` has each feature's first column. `reason_of` has the first of the features that share its reason.
+    `lines`, `knees` and `feature_of` are by column. `reason_of` has, by feature, the first that shares its reason.
     """
     request = batch.requests[at]
     values, weights, features = request.values, request.weights, len(reason_of)
@@ -55,9 +64,10 @@ def _chief_parts(batch: Batch, at: int, candidates: Codes, starts: Ints, reason_
         candidate, first = candidates[result], count
         for feature in range(features):
             parts[feature] = sums[feature] = 0
-            for column in range(starts[feature], starts[feature + 1]):
-                parts[feature] += weights[column] * values[column, candidate] * UNITS
-            sums[reason_of[feature]] += parts[feature]
+        for column in range(len(lines)):
+            part = weights[column] * bent(values[lines[column], candidate], knees[column]) * UNITS
+            parts[feature_of[column]] += part
+            sums[reason_of[feature_of[column]]] += part
         rest = int(np.rint(request.learned[candidate] * UNITS))
         for place in range(_SHOWN + 1):
             reason = always_shown if place == _SHOWN else _largest(sums)

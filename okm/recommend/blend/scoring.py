@@ -1,12 +1,12 @@
 """Multiplies each request's matrix of feature values by the weights."""
 
 from math import exp, isnan
+from typing import Any
 
 import numpy as np
 
 from okm.compiling import Ints, Vector, compiled, helper
 from okm.knowledge.arrays import Codes, Floats
-from okm.recommend.blend.arithmetic import add_scaled
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.clock import DAY, HOUR
 
@@ -37,17 +37,25 @@ def _stepped(factor: float) -> float:
     return int(100 * factor + 0.5) / 100
 
 
+@helper
+def bent(value: Any, knee: Any) -> Any:
+    """What a column with a knee makes of a value. One with none has a knee of 0, and passes negative values too."""
+    return max(value - knee, np.float32(0)) if knee else value
+
+
 @compiled
-def score(batch: Batch, fitted: Vector, priors: Vector, decays: Ints) -> None:
+def score(batch: Batch, fitted: Vector, priors: Vector, decays: Ints, lines: Ints, knees: Vector) -> None:
+    """The arrays are by column. `lines` has the line of the matrix that each one reads."""
     for request in batch.requests:
         values, factors = request.values, decay_factors(request.gap)
         # The fit saw nobody without a history.
         source = fitted if len(request.events) else priors
-        weights, sums = np.empty(len(values), np.float32), np.zeros(values.shape[1], np.float32)
-        for column in range(len(values)):
+        weights, sums = np.empty(len(lines), np.float32), np.zeros(values.shape[1], np.float32)
+        for column in range(len(lines)):
             weights[column] = source[column] * factors[decays[column]]
-            if weights[column] != 0:
-                add_scaled(sums, weights[column], values[column])
+            weight, line, knee = weights[column], values[lines[column]], knees[column]
+            for at in range(len(sums) if weight else 0):
+                sums[at] += weight * bent(line[at], knee)
         scores = np.empty(len(sums))
         for at in range(len(sums)):
             scores[at] = np.rint(sums[at] * UNITS) / UNITS

@@ -19,7 +19,7 @@ from okm.recommend.blend.joined_methods import JoinedMethod, joined_methods
 from okm.recommend.blend.model_cache import Model
 from okm.recommend.blend.reasons import reasons_for
 from okm.recommend.blend.scoring import read_scores, score_range
-from okm.recommend.blend.stated import StatedPreferences, stated_preferences
+from okm.recommend.blend.stated import STATED_ROOM, StatedPreferences, stated_preferences
 from okm.recommend.blend.user_history import new_batch, start_request
 from okm.recommend.blend.wording import Wording
 from okm.recommend.on_air import Schedule
@@ -54,8 +54,9 @@ class _Blend(BatchSignal):
             if joined:
                 extra = np.concatenate([extra, *(method.candidates() for method in joined)])
             words = Wording(ranker, names, model.present(request), batch, at)
-            self._start(request, words, len(extra))
-            started.append((words, extra, joined, stated_preferences(request, words)))
+            stated = stated_preferences(request, words)
+            self._start(request, words, len(extra) + (STATED_ROOM if stated else 0))
+            started.append((words, extra, joined, stated))
 
         ranker.propose(batch)
         for words, extra, _, stated in started:

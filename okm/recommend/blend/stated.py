@@ -14,7 +14,7 @@ from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.knowledge.people import Preference, Preferences
 from okm.model import Reason
-from okm.recommend.blend.candidates import WANTED, start_outsiders, take_from
+from okm.recommend.blend.candidates import start_outsiders, take_from
 from okm.recommend.blend.circumstances import counts
 from okm.recommend.blend.features.group import HALF_EVENTS
 from okm.recommend.blend.model_cache import Model
@@ -26,6 +26,10 @@ from okm.recommend.signal import Scores
 
 # Candidates are sought for this many likings, and for this many terms of each.
 _LIKINGS, _PROPOSED, _SAMPLE = 8, 40, 200
+STATED_ROOM = 800
+"""The most candidates that stated preferences add."""
+# So many of the most popular items are searched for some that no stated dislike covers.
+_SEARCHED = 5000
 
 
 class _Target(NamedTuple):
@@ -92,7 +96,7 @@ class StatedPreferences:
         if self._for_services:
             return
         lists, request, batch, at = self._lists, self._request, self._words.batch, self._words.at
-        start_outsiders(batch, at)
+        start_outsiders(batch, at, STATED_ROOM)
         take_from(batch, at, np.array([each.item for each in self._targets if each.item != NONE], np.int32), _PROPOSED)
         liked = [each for each in self._targets if each.strength > 0 and each.item == NONE]
         for target in sorted(liked, key=lambda each: -each.strength)[:_LIKINGS]:
@@ -102,7 +106,7 @@ class StatedPreferences:
             if target.service != NONE:
                 take_from(batch, at, lists.items_with(target.service), _PROPOSED)
         if disliked := [each for each in self._targets if each.strength < 0]:
-            popular = (lists.popular if request.service == NONE else lists.items_with(request.service))[: 20 * WANTED]
+            popular = (lists.popular if request.service == NONE else lists.items_with(request.service))[:_SEARCHED]
             take_from(batch, at, popular[~self._covers(disliked, popular.astype(np.int64)).any(0)], _PROPOSED)
 
     def score(self, ids: Codes, score_range: float) -> Scores:

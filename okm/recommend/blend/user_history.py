@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from okm.compiling import IntMatrix, compiled, helper
+from okm.compiling import IntMatrix, compiled, helper, prefetch
 from okm.knowledge.arrays import NONE
 from okm.learning.totals import Entries
 from okm.recommend.blend.arithmetic import log
@@ -15,7 +15,6 @@ from okm.recommend.blend.batch import (
     PAST_EVENT,
     RECENT,
     SPANS,
-    SPARE,
     WINDOW,
     Batch,
     BlendRequest,
@@ -25,11 +24,14 @@ from okm.recommend.blend.batch import (
 )
 from okm.recommend.blend.clock import FIRST_DIMENSION, MAX_CIRCUMSTANCES, SHARED
 
+# The features may propose this many candidates more than are wanted.
+_SPARE = 540
 LIKE = 2.0
 """The reward of a like. A selection has 1."""
 # Half-lives count the user's own choices, so that they need no clock.
 _FADING = 0.5 ** (1 / 150)
-_SPAN_FADING = (0.5 ** (np.arange(RECENT) / np.array([[0.7], [3.0], [15.0]]))).astype(np.float32)
+SPAN_FADING = (0.5 ** (np.arange(RECENT) / np.array([[0.7], [3.0], [15.0]]))).astype(np.float32)
+SPAN_TOTALS = SPAN_FADING.cumsum(1)
 
 
 @compiled
@@ -60,8 +62,8 @@ def start_request(
     request = batch.groups[at] if is_group else batch.requests[at]
     request.tables, request.entries, request.service, request.wanted = tables, entries, service, wanted
     request.slot, request.context, request.time, request.until = slot, context, time, until
-    request.candidates = np.empty(wanted + SPARE + extra, CANDIDATE)
-    size = 2048
+    request.room, size = wanted + _SPARE, 256
+    request.candidates = np.empty(request.room + extra, CANDIDATE)
     while size < 1.25 * (min(len(events), WINDOW) + len(request.candidates)):
         size *= 2
     request.notes = np.zeros(size, NOTE)
@@ -90,6 +92,14 @@ def fill_note(note: Any, id: int) -> None:
 
 
 @helper
+def service_of(tables: Tables, item: int) -> int:
+    """The item's own record is in the processor's cache already, if it has one."""
+    return (
+        tables.options[item].service if tables.for_contents and item < len(tables.options) - 1 else tables.service[item]
+    )
+
+
+@helper
 def _read_events(request: BlendRequest, stored: Events) -> None:
     """It goes from the latest event back, so that it meets an item's last verdict first."""
     tables, notes = request.tables, request.notes
@@ -97,11 +107,13 @@ def _read_events(request: BlendRequest, stored: Events) -> None:
     first = size = min(len(stored), WINDOW)
     events = np.empty(size, PAST_EVENT)
     for back in range(size):
+        prefetch(options, stored[len(stored) - 1 - back].item)
+    for back in range(size):
         source = stored[len(stored) - 1 - back]
         item, service = source.item, source.service
         if item != NONE:
             exists = item < len(services) and (not tables.for_contents or options[min(item, len(options) - 1)].exists)
-            item, service = (item, services[item]) if exists else (NONE, NONE)
+            item, service = (item, service_of(tables, item)) if exists else (NONE, NONE)
         id = item if tables.for_contents else service
         if id == NONE or source.replaced:
             continue
@@ -135,6 +147,7 @@ def _read_terms(request: BlendRequest) -> None:
     for event in events:
         option = options[min(event.id, len(options) - 1)]
         room += option.end_term - option.first_term + 1
+        prefetch(descriptors, option.first_term)
     terms, event_terms, distinct, end = np.empty(room, np.int32), np.empty(room, np.int32), 0, 0
     for event in events:
         option, event.first_term = options[min(event.id, len(options) - 1)], end
@@ -208,11 +221,10 @@ def _weigh_recent(request: BlendRequest) -> None:
     count = min(len(history), RECENT)
     shares = np.empty((len(SPANS), count), np.float32)
     for span in range(len(SPANS)):
-        total = 0.0
         for back in range(count):
-            total += _SPAN_FADING[span, back]
-        for back in range(count):
-            shares[span, count - 1 - back] = history[-1 - back].liking * _SPAN_FADING[span, back] / total
+            shares[span, count - 1 - back] = (
+                history[-1 - back].liking * SPAN_FADING[span, back] / SPAN_TOTALS[span, count - 1]
+            )
     request.recent_shares = shares
 
 

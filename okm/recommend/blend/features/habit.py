@@ -10,10 +10,10 @@ from okm.recommend.blend.arithmetic import log, log1p, roughly_by_weight
 from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.candidates import take
 from okm.recommend.blend.clock import DAY
-from okm.recommend.blend.feature import Column, Decay, Feature
+from okm.recommend.blend.feature import Column, Decay, Feature, above
 from okm.recommend.blend.wording import Wording
 
-_PROPOSED = 150
+_PROPOSED = 100
 _LATELY_FADING = 0.5 ** (1 / 20)
 # A weight of this size counts as a first step on the logarithmic scale.
 _SMALL_WEIGHT = 0.15
@@ -31,6 +31,7 @@ class Habit(Feature):
         Column("once", -0.3),
         Column("today", 0.0, Decay.TODAY),
         Column("this_week", 0.2, Decay.WEEK),
+        *(above(name, 3.0) for name in ("ever", "faded", "lately")),
     )
 
     def propose(self, batch: Batch) -> None:

@@ -11,7 +11,7 @@ from okm.recommend.blend.batch import Batch, Kernels
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.clock import ALIKE, KERNELS
 from okm.recommend.blend.crowd_usage import Usage
-from okm.recommend.blend.feature import Column, Feature
+from okm.recommend.blend.feature import Column, Feature, above
 from okm.recommend.blend.relevance import relevance
 from okm.recommend.blend.wording import Wording
 
@@ -27,6 +27,8 @@ class HabitInContext(Feature):
         bold = [*map(Column, KERNELS, _CLOCK_PRIORS), Column("together", 0.2)]
         bold += [Column("same", 0.4, about=dimension) for dimension in usage.dimensions]
         self.columns = [*(each._replace(name=f"{each.name}_cautious", prior=0.0) for each in bold), *bold]
+        # That it is chosen more than usual may tell more, or less, than that it is chosen less.
+        self.columns += [above(kernel, 0.1) for kernel in ("hour", "hours_weekpart", "hour_weekday", "weekpart")]
         self._relevance = usage.table(relevance)
 
     def fill(self, batch: Batch) -> None:

@@ -71,7 +71,7 @@ class _Model(Struct):
 class Lookalikes(ContentFeature):
     name = reason = "lookalikes"
     needs = (current_attributes,)
-    columns = (Column("unused", 1.0, fitted=False),)
+    columns: Sequence[Column] = (Column("unused", 1.0, fitted=False),)
     # The second is a quarter of the weight, so that it varies about as much as the others do.
     parameters: Sequence[Column] = (Column("popularity", 0.4), Column("audience", 0.5))
 

@@ -15,7 +15,7 @@ from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Decay, Feature
 from okm.recommend.blend.wording import Wording
 
-_FREQUENTED, _SEARCHED, _PROPOSED = 40, 3, 10
+_FREQUENTED, _SEARCHED, _PROPOSED = 20, 3, 8
 # Nearness is one half at these distances: as squares of the chord, on a sphere of radius 1.
 _STREET, _TOWN = (np.float32((metres / EARTH_RADIUS_METRES) ** 2) for metres in (300, 3000))
 # A nearness of 1 over this counts as a first step on the logarithmic scale.
@@ -46,33 +46,36 @@ class Nearness(Feature):
         """For each place, the one at its longitude in the strip to the south, in its own, and in that to the north."""
         self._place = np.full(catalogue.size + 1, NONE, np.int32)
         self._place[self._ids] = np.arange(len(items))
+        self._by_item = np.zeros((catalogue.size + 1, 4), np.float32)
+        """The points again, each with a 1 after it. An item with no place has zeros."""
+        self._by_item[self._ids, :3], self._by_item[self._ids, 3] = self._points, 1
 
     def propose(self, batch: Batch) -> None:
-        _propose(batch, self._place, self._points, self._ids, self._beside)
+        _propose(batch, self._by_item, self._place, self._points, self._ids, self._beside)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.number, self._place, self._points)
+        _fill(batch, self.first_column, self._by_item)
 
-    def explain(self, words: Wording, candidate: int, helps: bool, nearest: int, chord_metres: int, /) -> str:
-        metres = 2 * EARTH_RADIUS_METRES * asin(min(chord_metres / (2 * EARTH_RADIUS_METRES), 1))
+    def explain(self, words: Wording, candidate: int, helps: bool, first: int, second: int, /) -> str:
+        nearest, metres = _nearest(words.batch, words.at, candidate, self._by_item)
         return f"{distance_text(metres)} from {words.option(nearest)}"
 
 
 @helper
-def _frequented(request: BlendRequest, place: Ints, count: int) -> Ints:
+def _frequented(request: BlendRequest, by_item: Matrix, count: int) -> Ints:
     """The positions of the most chosen of the choices that have a place."""
     choices = request.choices
     weights = np.empty(len(choices), np.float32)
     for at in range(len(choices)):
-        weights[at] = choices[at].weight if place[min(choices[at].id, len(place) - 1)] != NONE else 0
+        weights[at] = choices[at].weight * by_item[min(choices[at].id, len(by_item) - 1), 3]
     return largest(weights, count)
 
 
 @compiled
-def _propose(batch: Batch, place: Ints, points: Matrix, ids: Ints, beside: IntMatrix) -> None:
+def _propose(batch: Batch, by_item: Matrix, place: Ints, points: Matrix, ids: Ints, beside: IntMatrix) -> None:
     around, closeness = np.empty(6 * _PROPOSED, np.int32), np.empty(6 * _PROPOSED, np.float32)
     for request in batch.requests:
-        for choice in _frequented(request, place, _SEARCHED):
+        for choice in _frequented(request, by_item, _SEARCHED):
             home, count = place[request.choices[choice].id], 0
             for middle in beside[home]:
                 for other in range(max(middle - _PROPOSED, 0), min(middle + _PROPOSED, len(ids))):
@@ -84,60 +87,52 @@ def _propose(batch: Batch, place: Ints, points: Matrix, ids: Ints, beside: IntMa
 
 
 @compiled
-def _fill(batch: Batch, column: int, feature: int, place: Ints, points: Matrix) -> None:
+def _fill(batch: Batch, column: int, by_item: Matrix) -> None:
     for request in batch.requests:
-        frequented, choices, candidates = _frequented(request, place, _FREQUENTED), request.choices, request.candidates
+        frequented, choices, candidates = (
+            _frequented(request, by_item, _FREQUENTED),
+            request.choices,
+            request.candidates,
+        )
         if not len(frequented):
             continue
-        # Each axis is one line, so that the processor can take eight candidates at once. Others are infinitely far.
-        size, total = len(candidates), 0.0
-        axes, nearest, nearest_id = (
-            np.empty((3, size), np.float32),
-            np.empty(size, np.float32),
-            np.zeros(size, np.int32),
-        )
-        for at in range(size):
-            own = place[min(candidates[at].id, len(place) - 1)] if candidates[at].choice == NONE else NONE
-            nearest[at] = np.inf
-            for axis in range(3):
-                axes[axis, at] = points[own, axis] if own != NONE else np.inf
-        street, town, last, unused = (
-            request.values[column],
-            request.values[column + 1],
-            request.values[column + 2],
-            np.zeros(size, np.float32),
-        )
+        # Each axis is one line, so that the processor can take eight candidates at once.
+        axes, blank, total = np.empty((4, len(candidates)), np.float32), len(by_item) - 1, 0.0
+        for at in range(len(candidates)):
+            item = min(candidates[at].id, blank) if candidates[at].choice == NONE else blank
+            for axis in range(4):
+                axes[axis, at] = by_item[item, axis]
+        street, town, last = request.values[column], request.values[column + 1], request.values[column + 2]
         for at in frequented:
             total += choices[at].weight
         for at in frequented:
-            id = choices[at].id
-            _add_nearness(axes, points[place[id]], id, choices[at].weight / total, street, town, nearest, nearest_id)
-        id = request.history[-1].id
-        if place[min(id, len(place) - 1)] != NONE:
-            _add_nearness(axes, points[place[id]], id, 1.0, last, unused, nearest, nearest_id)
-        for at in range(size):
-            street[at], town[at] = log1p(street[at] * _PER_STEP), log1p(town[at] * _PER_STEP)
-            last[at] = log1p(last[at] * _PER_STEP) * np.float32(0.5)
-        evidence = request.evidence[feature]
-        for at in range(size):
-            evidence[at, 0], evidence[at, 1] = (
-                nearest_id[at],
-                sqrt(min(nearest[at], np.float32(4))) * EARTH_RADIUS_METRES,
-            )
+            _add_nearness(axes, by_item[choices[at].id], choices[at].weight / total, street, town)
+        point = by_item[min(request.history[-1].id, blank)]
+        _add_nearness(axes, point, float(point[3]), last, np.zeros(len(candidates), np.float32))
+        for line, scale in ((street, 1.0), (town, 1.0), (last, 0.5)):
+            for at in range(len(line)):
+                line[at] = log1p(line[at] * _PER_STEP) * axes[3, at] * np.float32(scale)
 
 
 @helper
-def _add_nearness(
-    axes: Matrix, point: Vector, id: int, weight: float, street: Vector, town: Vector, nearest: Vector, nearest_id: Ints
-) -> None:
+def _add_nearness(axes: Matrix, point: Vector, weight: float, street: Vector, town: Vector) -> None:
     x, y, z, share = point[0], point[1], point[2], np.float32(weight)
-    apart = np.empty(len(street), np.float32)
-    for at in range(len(apart)):
-        east, north, up = axes[0, at] - x, axes[1, at] - y, axes[2, at] - z
-        apart[at] = east * east + north * north + up * up
-    for at in range(len(apart)):
-        street[at] += share * _STREET / (_STREET + apart[at])
-        town[at] += share * _TOWN / (_TOWN + apart[at])
-    for at in range(len(apart)):
-        before, known = nearest[at], nearest_id[at]
-        nearest[at], nearest_id[at] = (apart[at], np.int32(id)) if apart[at] < before else (before, known)
+    for at in range(len(street)):
+        dx, dy, dz = axes[0, at] - x, axes[1, at] - y, axes[2, at] - z
+        apart = dx * dx + dy * dy + dz * dz
+        street[at] += share * _STREET / (_STREET + apart)
+        town[at] += share * _TOWN / (_TOWN + apart)
+
+
+@compiled
+def _nearest(batch: Batch, at: int, candidate: int, by_item: Matrix) -> tuple[int, float]:
+    """The user's place that is nearest to a candidate, and its distance in metres."""
+    request = batch.requests[at]
+    item, found, nearest = request.candidates[candidate].id, NONE, np.inf
+    for choice in request.choices:
+        other, apart = min(choice.id, len(by_item) - 1), 0.0
+        for axis in range(3):
+            apart += (by_item[item, axis] - by_item[other, axis]) ** 2
+        if by_item[other, 3] and apart < nearest:
+            found, nearest = choice.id, apart
+    return found, 2 * EARTH_RADIUS_METRES * asin(min(sqrt(nearest) / 2, 1))

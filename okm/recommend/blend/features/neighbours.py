@@ -4,25 +4,29 @@ from math import sqrt
 
 import numpy as np
 
-from okm.compiling import IntMatrix, Ints, Matrix, Vector, compiled, compiled_without_gil
+from okm.compiling import IntMatrix, Ints, Matrix, Vector, compiled, compiled_without_gil, helper, prefetch
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.cache_files import Arrays
-from okm.recommend.blend.arithmetic import add_scaled, log1p, roughly_by_weight
-from okm.recommend.blend.batch import SPANS, Batch
+from okm.recommend.blend.arithmetic import log1p, roughly_by_weight
+from okm.recommend.blend.batch import RECENT, SPANS, Batch, BlendRequest
 from okm.recommend.blend.candidates import room_left, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
-from okm.recommend.blend.feature import Column, Decay, Feature
+from okm.recommend.blend.feature import Column, Feature, above, just_now
 from okm.recommend.blend.features.popularity import audience_sizes
-from okm.recommend.blend.user_history import recent_events
+from okm.recommend.blend.user_history import SPAN_FADING, SPAN_TOTALS
 from okm.recommend.blend.wording import Wording
 
 # Links are counted between events up to this many steps apart in a history, and each row keeps its strongest.
-_AROUND_STEPS, _AROUND_KEPT = 20, 80
-_AFTER_STEPS, _AFTER_KEPT = 5, 40
-_LEAST_PROPOSED = 60
+_AROUND_STEPS, _AROUND_KEPT = 20, 48
+_AFTER_STEPS, _AFTER_KEPT = 5, 16
+# The links of this many of the latest events propose candidates.
+_PROPOSING, _LEAST_PROPOSED = 16, 50
 # A sum of link strengths of this size counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(100)
+# The ways to weigh the latest events: each span by their liking, each span whatever their reward, and all alike.
+_WAYS = (*SPANS, *(f"seen_{span}" for span in SPANS), "count")
+_WAY_COUNT, _LANES = len(_WAYS), 8
 _OTHERS, _ONE_OTHER, _OWN = range(3)
 _WHOSE = ("people's histories", "one person's history", "the user's own history")
 
@@ -30,11 +34,12 @@ _WHOSE = ("people's histories", "one person's history", "the user's own history"
 class Neighbours(Feature):
     name = reason = "neighbours"
     columns = (
-        *map(Column, [f"around_{span}" for span in SPANS], (0.0, 0.15, 0.2)),
-        *map(Column, [f"after_{span}" for span in SPANS], (0.0, 0.15, 0.1)),
-        Column("around_last_just_now", 0.1, Decay.MINUTES),
-        Column("around_few_just_now", 0.2, Decay.MINUTES),
-        Column("after_last_just_now", 0.2, Decay.MINUTES),
+        *map(Column, [f"around_{way}" for way in _WAYS], (0.0, 0.15, 0.2, 0.0, 0.0, 0.0, 0.0)),
+        *map(Column, [f"after_{way}" for way in _WAYS[:-1]], (0.0, 0.15, 0.1, 0.0, 0.0, 0.0)),
+        *map(just_now, ("around_last", "around_few", "after_last"), (0.1, 0.2, 0.2)),
+        *(just_now(f"{kind}_seen_{span}") for kind in ("around", "after") for span in SPANS),
+        *(above(f"around_seen_{span}", 0.8) for span in SPANS),
+        *(above(f"after_seen_{span}", 0.4) for span in SPANS),
     )
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
@@ -54,14 +59,33 @@ class Neighbours(Feature):
         return f"goes with {words.option(linked)} in {_WHOSE[whose]}"
 
 
+@helper
+def _seed_shares(request: BlendRequest) -> Matrix:
+    """For each of the latest events, the last first: what its links count for in each way."""
+    events, liked_shares = request.events, request.recent_shares
+    shares, liked = np.zeros((min(len(events), RECENT), _LANES), np.float32), liked_shares.shape[1]
+    for back in range(len(shares)):
+        liked -= events[-1 - back].reward > 0
+        for span in range(len(SPANS)):
+            shares[back, span] = liked_shares[span, liked] if events[-1 - back].reward > 0 else 0
+            shares[back, len(SPANS) + span] = SPAN_FADING[span, back] / SPAN_TOTALS[span, len(shares) - 1]
+        shares[back, _WAY_COUNT - 1] = 1 / _PER_STEP
+    return shares
+
+
 @compiled
 def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, place: Ints) -> None:
     for request in batch.requests:
-        recent, shares = recent_events(request), request.recent_shares
-        room = len(recent) * targets.shape[1] + 2
+        events, shares = request.events, _seed_shares(request)
+        for back in range(len(shares)):
+            prefetch(targets, events[-1 - back].row)
+            prefetch(strengths, events[-1 - back].row)
+        room = _PROPOSING * targets.shape[1] + 2
         rows, pulls, count = np.empty(room, np.int32), np.zeros(room, np.float32), 1
-        for seed in range(len(recent) - 1, -1, -1):
-            row, share = recent[seed].row, shares[0, seed] + shares[1, seed] + shares[2, seed]
+        for back in range(min(len(shares), _PROPOSING)):
+            row, share = events[-1 - back].row, np.float32(0)
+            for way in range(_WAY_COUNT - 1):
+                share += shares[back, way]
             for link in range(targets.shape[1]):
                 target = targets[row, link]
                 at = place[target] if place[target] else count
@@ -69,10 +93,14 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, pla
                 pulls[at] += share * strengths[row, link]
         for at in range(1, count):
             place[rows[at]] = 0
-        best = roughly_by_weight(rows[1:count], pulls[1:count])
-        for at in range(len(best)):
-            best[at] = ids[best[at]]
-        take(request, best, max(room_left(request), _LEAST_PROPOSED), True)
+        best, wanted = roughly_by_weight(rows[1:count], pulls[1:count]), max(room_left(request), _LEAST_PROPOSED)
+        # Most of the list is never read, so its rows are looked up a part at a time.
+        while len(best) and wanted > 0:
+            part, best, before = best[:wanted], best[wanted:], request.candidate_count
+            for at in range(len(part)):
+                part[at] = ids[part[at]]
+            take(request, part, wanted, True)
+            wanted -= request.candidate_count - before
 
 
 @compiled
@@ -80,36 +108,37 @@ def _fill(
     batch: Batch, column: int, feature: int, targets: IntMatrix, strengths: Matrix, audience: Ints, place: Ints
 ) -> None:
     for request in batch.requests:
-        recent, shares, candidates = recent_events(request), request.recent_shares, request.candidates
-        values, evidence, blank = request.values, request.evidence[feature], len(place) - 1
-        for at in range(len(candidates)):
+        events, shares, candidates = request.events, _seed_shares(request), request.candidates
+        values, evidence, size = request.values, request.evidence[feature], len(request.candidates)
+        for at in range(size):
             place[candidates[at].row] = at + 1
-        place[blank] = 0
-        strongest, hits = np.zeros(len(candidates), np.float32), np.empty(targets.shape[1] + 1, np.int32)
-        for seed in range(len(recent)):
-            row, count = recent[seed].row, 0
+        place[-1] = 0
+        sums, strongest = np.zeros((2, size, _LANES), np.float32), np.zeros(size, np.float32)
+        hits = np.empty(targets.shape[1] + 1, np.int32)
+        for back in range(len(shares)):
+            seed, count, telling = events[-1 - back], 0, shares[back, 1] + shares[back, 2] + shares[back, 4] / 4
+            # Every link is written down, and the next overwrites it unless it leads to a candidate.
             for link in range(targets.shape[1]):
                 hits[count] = link
-                count += place[targets[row, link]] != 0
+                count += place[targets[seed.row, link]] != 0
             for link in hits[:count]:
-                at, strength = place[targets[row, link]] - 1, strengths[row, link]
-                first = column if link < _AROUND_KEPT else column + len(SPANS)
-                for span in range(len(SPANS)):
-                    values[first + span, at] += shares[span, seed] * strength
-                pull = (shares[1, seed] + shares[2, seed]) * strength
-                evidence[at, 0] = recent[seed].id if pull >= strongest[at] else evidence[at, 0]
-                strongest[at] = max(strongest[at], pull)
-        for at in range(len(candidates)):
+                at, strength = place[targets[seed.row, link]] - 1, strengths[seed.row, link]
+                kind = int(link >= _AROUND_KEPT)
+                for way in range(_WAY_COUNT - 1):
+                    sums[kind, at, way] += shares[back, way] * strength
+                sums[kind, at, _WAY_COUNT - 1] += shares[back, _WAY_COUNT - 1]
+                evidence[at, 0] = seed.id if telling * strength > strongest[at] else evidence[at, 0]
+                strongest[at] = max(strongest[at], telling * strength)
+        for at in range(size):
             place[candidates[at].row] = 0
-            if audience[candidates[at].row] == 1:
-                evidence[at, 1] = _ONE_OTHER if candidates[at].choice == NONE else _OWN
-        for sums in range(column, column + 2 * len(SPANS)):
-            line = values[sums]
-            for at in range(len(line)):
+            whose = _ONE_OTHER if candidates[at].choice == NONE else _OWN
+            evidence[at, 1] = whose if audience[candidates[at].row] == 1 else _OTHERS
+        for number in range(2 * _WAY_COUNT - 1):
+            line, kind, way = values[column + number], number // _WAY_COUNT, number % _WAY_COUNT
+            for at in range(size):
+                line[at] = sums[kind, at, way]
+            for at in range(size):
                 line[at] = log1p(line[at] * _PER_STEP)
-        add_scaled(values[column + 6], 1, values[column])
-        add_scaled(values[column + 7], 1, values[column + 1])
-        add_scaled(values[column + 8], 1, values[column + 3])
 
 
 def _links(usage: Usage) -> Arrays:

@@ -15,17 +15,17 @@ from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.factors import singular_vectors, trust, usage_matrix
-from okm.recommend.blend.feature import Column, Feature
+from okm.recommend.blend.feature import Column, Feature, above, just_now
 from okm.recommend.blend.wording import Wording
 
-_ITEMS, _RANK = 2000, 96
+_ITEMS, _RANK = 2000, 64
 # The penalty, for each user.
 _RIDGE = 0.4
 
 
 class Peers(Feature):
     name, reason = "peers", "neighbours"
-    columns = (Column("linear", 0.0), Column("log", 0.3))
+    columns = (Column("linear", 0.0), Column("log", 0.3), above("log", 1.2), just_now("log"))
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         self._vectors, self._trust = usage.saved("peers", _regression)["vectors"], trust(usage)

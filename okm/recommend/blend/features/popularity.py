@@ -9,10 +9,10 @@ from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.candidates import items_with, room_left, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
-from okm.recommend.blend.feature import Column, Feature
+from okm.recommend.blend.feature import Column, Feature, above, just_now
 from okm.recommend.blend.wording import Wording
 
-_PROPOSED = 40
+_PROPOSED = 25
 
 
 def audience_sizes(usage: Usage) -> Ints:
@@ -41,7 +41,14 @@ class Standings:
 
 class Popularity(Feature):
     name = reason = "popularity"
-    columns = (Column("new", 0.5), Column("known", 0.1), Column("merit", 0.5), Column("used", 0.0))
+    columns = (
+        Column("new", 0.5),
+        Column("known", 0.1),
+        Column("merit", 0.5),
+        Column("used", 0.0),
+        above("new", 3.5),
+        just_now("new"),
+    )
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         self._standings = usage.table(Standings)

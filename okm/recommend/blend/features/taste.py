@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from okm.compiling import Matrix, compiled, summing_helper
+from okm.compiling import Matrix, compiled, prefetch, summing_helper
 from okm.knowledge.arrays import NONE
 from okm.knowledge.cache_files import Arrays
-from okm.recommend.blend.arithmetic import add_scaled, dot
+from okm.recommend.blend.arithmetic import dot
 from okm.recommend.blend.batch import SPANS, Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.factors import singular_vectors, trust, usage_matrix
-from okm.recommend.blend.feature import Column, Decay, Feature
+from okm.recommend.blend.feature import Column, Feature, above, just_now
 from okm.recommend.blend.user_history import recent_events
 from okm.recommend.blend.wording import Wording
 
@@ -24,7 +24,8 @@ class Taste(Feature):
     columns = (
         *map(Column, SPANS, (0.0, 0.5, 0.5)),
         Column("all", 0.5),
-        Column("last_just_now", 0.5, Decay.MINUTES),
+        *map(just_now, SPANS, (0.5, 0.0, 0.0)),
+        *(above(span, 0.3) for span in SPANS),
     )
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
@@ -53,6 +54,8 @@ def _fill(batch: Batch, column: int, vectors: Matrix) -> None:
         )
         if not len(history):
             continue
+        for candidate in candidates:
+            prefetch(vectors, candidate.row)
         tastes = np.zeros((len(SPANS) + 1, _FACTORS), np.float32)
         for at in range(len(recent)):
             for span in range(len(SPANS)):
@@ -64,7 +67,6 @@ def _fill(batch: Batch, column: int, vectors: Matrix) -> None:
             for factor in range(_FACTORS):
                 tastes[len(SPANS), factor] += share * vectors[event.row, factor]
         _project(tastes, vectors, candidates, values[column : column + len(tastes)])
-        add_scaled(values[column + len(tastes)], 1, values[column])
 
 
 @summing_helper
