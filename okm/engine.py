@@ -87,6 +87,7 @@ class Engine:
         self.close()
 
     def close(self) -> None:
+        """Wait for running writes, save the caches, and release the workspace."""
         self.workspace.close()
 
     @property
@@ -323,29 +324,32 @@ class Engine:
     # Users, items and preferences. A row has the columns of its table, and can be given back to `put` as it is.
 
     def user(self, id: str) -> Row | None:
+        """The user's row of the users table, or None."""
         with self.workspace.turn() as knowledge:
             return stored_rows.user_row(knowledge, id)
 
     def item(self, id: str) -> Row | None:
+        """The item's row of the items table, or None."""
         with self.workspace.turn() as knowledge:
             return stored_rows.item_row(knowledge, id)
 
     def users(self, *, limit: int = 100, cursor: str | None = None) -> Page:
-        """In the order of their ids."""
+        """A page of users in the order of their ids, with `rows`, `next` and `total`."""
         with self.workspace.turn() as knowledge:
             return stored_rows.user_page(knowledge, limit, cursor)
 
     def items(self, *, limit: int = 100, cursor: str | None = None) -> Page:
-        """In the order of their ids."""
+        """A page of items in the order of their ids, with `rows`, `next` and `total`."""
         with self.workspace.turn() as knowledge:
             return stored_rows.item_page(knowledge, limit, cursor)
 
     def preferences(self, user: str) -> list[Row]:
-        """The user's own, each with the `id` that `delete_preference` takes."""
+        """The user's stated preferences, each with the `id` that `delete_preference` takes."""
         with self.workspace.turn() as knowledge:
             return stored_rows.preference_rows(knowledge, user)
 
     def variants(self, item: str) -> list[Row]:
+        """The item's rows of the variants table."""
         with self.workspace.turn() as knowledge:
             return stored_rows.variant_rows(knowledge, item)
 
@@ -357,15 +361,15 @@ class Engine:
         return changes.put(self.workspace, kind, rows)
 
     def delete_item(self, id: str, *, with_events: bool = False) -> bool:
-        """With its variants and the preferences about it. False if there is no such item."""
+        """Delete an item, its variants and the preferences about it. False if there is no such item."""
         return changes.delete_item(self.workspace, id, with_events)
 
     def delete_variant(self, item: str, url: str) -> bool:
-        """False if the item has no variant at that address."""
+        """Delete one form of an item. False if the item has no variant at that address."""
         return changes.delete_variant(self.workspace, item, url)
 
     def delete_preference(self, user: str, id: str) -> bool:
-        """False if the user holds no such preference."""
+        """Delete a stated preference. False if the user has no such preference."""
         return changes.delete_preference(self.workspace, user, id)
 
     def devices(self, user: str) -> list[Device]:
@@ -419,6 +423,7 @@ class Engine:
         return preparing.prepare(self.workspace, [items] if isinstance(items, str) else items, service, forms, progress)
 
     def media_status(self) -> dict[str, Any]:
+        """How full the media cache is, and which forms can be made."""
         return preparing.status(self.workspace)
 
     def media_roots(self) -> list[Path]:
@@ -463,6 +468,7 @@ class Engine:
         return evaluate(self.workspace, Design(step, **options))
 
     def settings(self) -> dict[str, ranking_settings.Setting]:
+        """The settings of learning and ranking by key, each with its `value`, `default` and `meaning`."""
         with self.workspace.turn() as knowledge:
             return ranking_settings.settings(knowledge)
 
@@ -553,6 +559,7 @@ class Engine:
             return stored_faults(knowledge)
 
     def info(self) -> dict[str, Any]:
+        """Counts, services, and context keys with their values."""
         workspace = self.workspace
         with workspace.turn() as knowledge:
             return overview(knowledge) | ({"store": workspace.server} if workspace.server else {})
@@ -615,6 +622,7 @@ class Engine:
             return knowledge[Outline]
 
     def ontology_versions(self) -> list[Version]:
+        """The versions of the ontology. The last is the current one."""
         with self.workspace.turn() as knowledge:
             return versions(knowledge)
 
@@ -639,6 +647,7 @@ class Engine:
         return tokens.create(self.workspace, role, user, name)
 
     def tokens(self) -> list[Token]:
+        """The stored tokens, without their secrets."""
         with self.workspace.turn() as knowledge:
             return sorted(knowledge[tokens.Tokens].by_digest.values(), key=lambda token: (token.created, token.id))
 
@@ -657,6 +666,7 @@ class Engine:
             return user_data.exported(knowledge, id)
 
     def export_user_rdf(self, id: str, format: str = "turtle") -> bytes:
+        """All that is known of a user, as RDF."""
         with self.workspace.snapshot() as knowledge:
             return user_data.exported_rdf(knowledge, id, format)
 

@@ -35,11 +35,14 @@ Data = Annotated[
     typer.Option(metavar="FOLDER", help="The workspace.  [default: $OKM_DATA, or else ./okm-data]"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-User = Annotated[str | None, typer.Option(metavar="ID", help="The user.")]
+User = Annotated[str | None, typer.Option(metavar="ID", help="The user's id.")]
 With = Annotated[list[str] | None, typer.Option("--with", metavar="ID", help="Another user who is present.")]
-Time = Annotated[str | None, typer.Option(metavar="TIME", help="Such as 2027-01-04T18:30+01:00.  [default: now]")]
+Time = Annotated[
+    str | None, typer.Option(metavar="TIME", help="The time, such as 2027-01-04T18:30+01:00.  [default: now]")
+]
 Context = Annotated[
-    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as place=home; `okm info` lists the keys.")
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="A context value, such as place=home. `okm info` lists the keys."),
 ]
 
 
@@ -71,7 +74,7 @@ def shared(
         str | None,
         typer.Option(
             metavar="URL",
-            help="A SPARQL server's dataset, in place of the embedded store. It may follow any command too.  "
+            help="A SPARQL server's dataset, in place of the embedded store. It can also come after the command.  "
             "[default: $OKM_STORE]",
         ),
     ] = None,

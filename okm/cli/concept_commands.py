@@ -45,7 +45,7 @@ def drop(
 def note(
     user: Annotated[str, typer.Option(metavar="ID", help="The user.")],
     paths: Paths = None,
-    text: Annotated[list[str] | None, typer.Option(help="A text, given here.")] = None,
+    text: Annotated[list[str] | None, typer.Option(help="A text to add, instead of a file.")] = None,
     data: Data = None,
 ) -> None:
     """Add a user's own text to their personal map. The concepts that it names are kept, and the text is not."""
@@ -73,7 +73,9 @@ def show(
 @concepts.command()
 def predict(
     user: User = None,
-    rating: Annotated[list[str] | None, typer.Option(metavar="CONCEPT=NUMBER", help="Such as hiking=5.")] = None,
+    rating: Annotated[
+        list[str] | None, typer.Option(metavar="CONCEPT=NUMBER", help="A known rating, such as hiking=5.")
+    ] = None,
     limit: Limit = 20,
     json: Json = False,
     data: Data = None,

@@ -18,13 +18,16 @@ if TYPE_CHECKING:
 
 @app.command()
 def evaluate(
-    step: Annotated[Step | None, typer.Argument(help="One step alone.  [default: both]")] = None,
+    step: Annotated[Step | None, typer.Argument(help="Only this step.  [default: both]")] = None,
     method: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Only this, beside the baselines; may be repeated.  [default: all]"),
+        typer.Option(
+            metavar="NAME", help="Measure this method, besides the baselines. May be repeated.  [default: all]"
+        ),
     ] = None,
     holdout: Annotated[
-        float | None, typer.Option(metavar="SHARE", help="Hold out the latest of each user's events.  [default: 0.2]")
+        float | None,
+        typer.Option(metavar="SHARE", help="Hold out this share of each user's latest events.  [default: 0.2]"),
     ] = None,
     since: Annotated[
         str | None, typer.Option(metavar="TIME", help="Or hold out everyone's events from this time on.")
@@ -32,7 +35,7 @@ def evaluate(
     folds: Annotated[int | None, typer.Option(metavar="K", help="Or hold out each of K random parts in turn.")] = None,
     limit: Annotated[int, typer.Option(metavar="N", help="The length of each list.")] = 10,
     sample: Annotated[int, typer.Option(metavar="N", help="Ask at most this many requests in each step.")] = 2_000,
-    seed: Annotated[int, typer.Option(metavar="N", help="Settles the folds and the sample.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="The random seed for the folds and the sample.")] = 0,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page with plots.")] = None,
     cluster: Cluster = None,
     json: Json = False,

@@ -14,7 +14,7 @@ def feedback(
     item: Annotated[str | None, typer.Option(metavar="ID", help="The content.")] = None,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service.")] = None,
     action: Annotated[str, typer.Option(help="select, like, dislike, skip, finish or replay.")] = "select",
-    rating: Annotated[float | None, typer.Option(help="From 0.5 to 5.")] = None,
+    rating: Annotated[float | None, typer.Option(help="A rating from 0.5 to 5.")] = None,
     with_: With = None,
     time: Time = None,
     context: Context = None,

@@ -43,7 +43,7 @@ BY_SUFFIX = {
 def query(
     sparql: Annotated[str, typer.Argument(help="A query, a file, or a stored query's name such as usage-table.")],
     format: Annotated[
-        ResultFormat, typer.Option(help="CONSTRUCT gives Turtle, JSON-LD or RDF/XML.")
+        ResultFormat, typer.Option(help="The output format. A CONSTRUCT query gives Turtle, JSON-LD or RDF/XML.")
     ] = ResultFormat.csv,
     bind: Annotated[
         list[str] | None, typer.Option(metavar="NAME=TEXT", help="Fill a VALUES block, as in userId=42.")
@@ -61,7 +61,9 @@ def query(
 @app.command()
 def export(
     format: Annotated[Syntax | None, typer.Option(help="[default: by the output's suffix, or else turtle]")] = None,
-    output: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The file to write.  [default: standard output]")
+    ] = None,
     stated: Annotated[bool, typer.Option("--stated", help="Leave out what is inferred or learned.")] = False,
     data: Data = None,
 ) -> None:

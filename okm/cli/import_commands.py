@@ -32,7 +32,7 @@ def import_(
     map_: Annotated[
         list[str] | None,
         typer.Option(
-            "--map", metavar="THEIRS=OURS", help="Rename a column, to item.NAME or user.NAME too; - drops it."
+            "--map", metavar="THEIRS=OURS", help="Rename a column. OURS may be item.NAME or user.NAME, or - to drop it."
         ),
     ] = None,
     set_: Annotated[
@@ -41,13 +41,19 @@ def import_(
     ] = None,
     match: Annotated[str | None, typer.Option(metavar="title", help="Find events' items by their titles.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or number.")] = None,
-    columns: Annotated[str | None, typer.Option(metavar="A,B,...", help="For a table with no header.")] = None,
-    separator: Annotated[str | None, typer.Option(metavar="MARK", help="What joins values, besides |.")] = None,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B,...", help="Name the columns of a table that has no header.")
+    ] = None,
+    separator: Annotated[
+        str | None, typer.Option(metavar="MARK", help="What separates several values in a cell, besides |.")
+    ] = None,
     missing: Annotated[
         list[str] | None,
         typer.Option(metavar="TEXT", help="A cell that means unknown.  [default: NA, NULL, \\N]"),
     ] = None,
-    rating_scale: Annotated[str | None, typer.Option(metavar="LOW:HIGH", help="[default: 0.5:5]")] = None,
+    rating_scale: Annotated[
+        str | None, typer.Option(metavar="LOW:HIGH", help="The lowest and highest rating.  [default: 0.5:5]")
+    ] = None,
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
     json: Json = False,
     data: Data = None,
@@ -80,7 +86,7 @@ def import_(
 
 @imports.command("list")
 def list_(json: Json = False, data: Data = None) -> None:
-    """The imports that changed something, oldest first."""
+    """List the imports that changed something, oldest first."""
     with opened(data) as engine:
         found = engine.imports()
     if json:

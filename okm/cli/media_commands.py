@@ -47,7 +47,7 @@ def file(
 
 @media.command()
 def status(json: Json = False, data: Data = None) -> None:
-    """How full the cache is, and which forms can be made."""
+    """Show how full the cache is, and which forms can be made."""
     with opened(data) as engine:
         found = engine.media_status()
     if json:
@@ -58,14 +58,16 @@ def status(json: Json = False, data: Data = None) -> None:
 
 @media.command()
 def roots(data: Data = None) -> None:
-    """The folders that media may be served from."""
+    """List the folders that media may be served from."""
     with opened(data) as engine:
         say(*map(str, engine.media_roots()))
 
 
 @media.command()
-def forget(folder: Path, data: Data = None) -> None:
-    """Serve nothing more from a folder. Its items stay."""
+def forget(
+    folder: Annotated[Path, typer.Argument(help="A media root, as `okm media roots` lists it.")], data: Data = None
+) -> None:
+    """Stop serving media from a folder. Its items stay in the catalogue."""
     with opened(data) as engine:
         engine.forget_media_root(folder)
     say(f"Nothing more is served from {folder}")

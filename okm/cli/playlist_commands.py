@@ -25,7 +25,8 @@ _FROM_CATALOGUE, _FROM_SOURCE = 10, 10_000
 def playlist(
     user: User = None,
     mood: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Such as cheerful, romantic, calm, sad, curious.")
+        str | None,
+        typer.Option(metavar="NAME", help="The listener's mood, such as cheerful, romantic, calm, sad or curious."),
     ] = None,
     session: Annotated[str | None, typer.Option(metavar="NAME", help="Store the playlist, or resume it.")] = None,
     source: Annotated[
@@ -50,7 +51,7 @@ def playlist(
     only: Only = None,
     without: Without = None,
     query: Query = None,
-    exclude: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this out.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this item out.")] = None,
     with_: With = None,
     time: Time = None,
     context: Context = None,

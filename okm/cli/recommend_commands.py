@@ -16,9 +16,14 @@ class Step(StrEnum):
     contents = "contents"
 
 
-Only = Annotated[list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Only such contents, as in genre=comedy.")]
-Without = Annotated[list[str] | None, typer.Option(metavar="FIELD=VALUE", help="No such contents.")]
-Query = Annotated[str | None, typer.Option(metavar="NAME", help="Only what the workspace's queries/NAME.rq returns.")]
+Only = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FIELD=VALUE", help="Keep only contents with this value, such as genre=comedy."),
+]
+Without = Annotated[list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Leave out contents with this value.")]
+Query = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Keep only what the workspace's queries/NAME.rq returns.")
+]
 Cluster = Annotated[
     str | None,
     typer.Option(metavar="N|ADDRESS", help="Share the work among N processes here, or a Dask scheduler's workers."),
@@ -27,42 +32,60 @@ Cluster = Annotated[
 
 @app.command()
 def recommend(
-    step: Annotated[Step | None, typer.Argument(help="One step alone.  [default: both]")] = None,
+    step: Annotated[Step | None, typer.Argument(help="Only this step.  [default: both]")] = None,
     user: User = None,
     with_: With = None,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="Rank this service's contents.")] = None,
     time: Time = None,
     until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Also offer what begins by then.  [broadcasts: two hours on]")
+        str | None,
+        typer.Option(
+            metavar="TIME", help="Also offer what becomes available by this time. Broadcasts look two hours ahead."
+        ),
     ] = None,
     context: Context = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Leave this out, for this answer only.")
-    ] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this item out of this answer.")] = None,
     only: Only = None,
     without: Without = None,
     query: Query = None,
-    similar_to: Annotated[list[str] | None, typer.Option(metavar="ID", help="Contents that are like this one.")] = None,
+    similar_to: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Recommend contents like this one.")
+    ] = None,
     recent: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="A content just used, as by a visitor. It is not stored.")
+        list[str] | None, typer.Option(metavar="ID", help="An item that the visitor has just used. It is not stored.")
     ] = None,
     together: Annotated[
-        str | None, typer.Option(metavar="HOW", help="For --with: average, least-misery or own.  [default: average]")
+        str | None,
+        typer.Option(
+            metavar="HOW", help="How to combine tastes for --with: average, least-misery or own.  [default: average]"
+        ),
     ] = None,
-    mix: Annotated[str | None, typer.Option(metavar="FIELD", help="Mix the kinds of a field, such as genre.")] = None,
+    mix: Annotated[
+        str | None, typer.Option(metavar="FIELD", help="Vary the list over this field's values, such as genre.")
+    ] = None,
     explore: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="Pick this share of the contents at random.")
     ] = None,
-    reasons: Annotated[bool, typer.Option(help="Without them, a long --requests is quicker.")] = True,
+    reasons: Annotated[bool, typer.Option(help="Give reasons. A long --requests is quicker without them.")] = True,
     limit: Annotated[int, typer.Option(min=1, help="How many results.")] = 10,
-    cursor: Annotated[str | None, typer.Option(help="The `next` of the page before, from --json.")] = None,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help="How to rank.")] = None,
-    contexts: Annotated[list[str] | None, typer.Option(metavar="KEY", help="For comer: a context that counts.")] = None,
-    outputs: Annotated[list[str] | None, typer.Option(metavar="NAME", help="For comer: an output to give.")] = None,
+    cursor: Annotated[str | None, typer.Option(help="Get the next page. Give the `next` that --json printed.")] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The ranking method, such as okm, comer or popular.  [default: blend]"),
+    ] = None,
+    contexts: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="For comer: use only this context key.")
+    ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="For comer: add this detail to each result, such as similarity."),
+    ] = None,
     requests: Annotated[Path | None, typer.Option(metavar="FILE", help="Answer each row of this table.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --requests.")] = None,
     cluster: Cluster = None,
-    sparql: Annotated[bool, typer.Option("--sparql", help="Print the okm method's query instead.")] = False,
+    sparql: Annotated[
+        bool, typer.Option("--sparql", help="Print the okm method's SPARQL query instead of an answer.")
+    ] = False,
     json: Json = False,
     data: Data = None,
 ) -> None:

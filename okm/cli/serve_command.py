@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 
 LOOPBACK, PORT = "127.0.0.1", 8000
 
-Host = Annotated[str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")]
-Port = Annotated[int, typer.Option(min=0, max=65_535, help="0 takes any that is free.")]
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on. 0.0.0.0 lets other machines in.")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, help="The port to listen on. 0 picks a free one.")]
 AdminToken = Annotated[
     str | None, typer.Option(envvar="OKM_TOKEN", help="The admin token.  [default: made at first start, shown once]")
 ]

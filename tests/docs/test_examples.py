@@ -74,3 +74,14 @@ def test_named_commands_exist():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     named = set(re.findall(r"(?:`|^(?=okm [a-z-]+ -))okm ([a-z][a-z0-9-]*)", manual, re.MULTILINE))
     assert named - set(get_command(app).commands) == set()
+
+
+def test_named_source_files_exist():
+    manual = "".join(prose_of(page) for page in PAGES)
+    assert [path for path in re.findall(r"`((?:okm|tests)/[\w/.]+)`", manual) if not (ROOT / path).exists()] == []
+
+
+def test_excerpts_are_from_the_source():
+    source = "".join(file.read_text("utf-8") for file in (ROOT / "okm").rglob("*.py"))
+    excerpts = [block.code for page in PAGES for block in blocks_of(page) if block.language == "py"]
+    assert [excerpt for excerpt in excerpts if excerpt not in source] == []
