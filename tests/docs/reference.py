@@ -110,7 +110,7 @@ def python(_engine):
             for argument in ast.walk(arguments):
                 argument.annotation = None
             signature = re.sub(r"^self(, )?", "", ast.unparse(arguments))
-            rows.append([f"`{name}({signature})`", member.__doc__])
+            rows.append([f"`engine.{name}({signature})`", member.__doc__])
     yield table(["Method", "What it does"], rows)
 
 

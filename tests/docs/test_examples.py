@@ -32,12 +32,21 @@ def anchors_of(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def pages_with_examples():
+    """The page on clusters starts Dask's workers, which is slow."""
+    return [
+        pytest.param(page, id=name_of(page), marks=[pytest.mark.slow] if page.stem == "clusters" else [])
+        for page in PAGES
+        if blocks_of(page) and page != _EXTENDING
+    ]
+
+
 @pytest.fixture(scope="module")
 def household(tmp_path_factory):
     return make_household(tmp_path_factory.mktemp("demo"))
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page) and page != _EXTENDING], ids=name_of)
+@pytest.mark.parametrize("page", pages_with_examples())
 def test_examples_run(page, household, tmp_path, monkeypatch):
     blocks = blocks_of(page)
     if any("curl " in block.code for block in blocks) and not shutil.which("curl"):
