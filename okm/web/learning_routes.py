@@ -75,7 +75,7 @@ def fit_mmedia2u() -> Row:
 
 @route("DELETE /mmedia2u")
 def reset_mmedia2u() -> None:
-    """Forget those weights."""
+    """Forget the fitted weights of mmedia2u, and go back to the paper's."""
     engine().reset_mmedia2u()
 
 

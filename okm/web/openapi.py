@@ -28,13 +28,13 @@ _INTRODUCTION = (
 
 @route("GET /openapi.json", *Role)
 def openapi() -> Json:
-    """This description."""
+    """The OpenAPI description of these routes."""
     return _Description().document()
 
 
 @route("GET /docs", *Role, gives=["text/html"])
 def docs() -> Response:
-    """A page on which to read this description, and to try the routes."""
+    """A page on which to read the OpenAPI description, and to try the routes."""
     nonce = secrets.token_urlsafe()
     policy = f"default-src 'none'; connect-src 'self'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}'"
     headers = {"Content-Security-Policy": policy + "; frame-ancestors 'none'; form-action 'none'"}

@@ -64,13 +64,13 @@ def _playlist(asked: Tuned) -> Playlist:
 
 @route("GET|POST /playlist", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
 def take(asked: Played) -> Response:
-    """The next items, in the mix that the user wants. A `session` moves on by them."""
+    """The next items, in the mix that the user wants. With a `session`, the next call goes on after them."""
     return rendered(_playlist(asked).take(asked.limit, asked.source), "contents")
 
 
 @route("GET|POST /playlist/stream", *ASKERS, gives=[EVENT_STREAM])
 def stream(asked: Played) -> Response:
-    """The same as server-sent events: an `item` as each is chosen, then `end` with the notes."""
+    """The next items as server-sent events: an `item` as each is chosen, then `end` with the notes."""
     playlist = _playlist(asked)
     results: Iterator[Result] = map(linker(), islice(playlist.filter(asked.source), asked.limit))
     # The first is chosen now, while a refusal can still have its own status.

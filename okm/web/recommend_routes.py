@@ -62,13 +62,13 @@ def both(asked: schemas.Ask) -> Response:
 
 @route("GET|POST /recommendations/services", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
 def services(asked: schemas.Ask) -> Response:
-    """Step 1: which service?"""
+    """Rank the services."""
     return rendered(_answer("services", asked), "services")
 
 
 @route("GET|POST /recommendations/contents", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
 def contents(asked: schemas.Ask) -> Response:
-    """Step 2: which contents, of one service or of the whole catalogue?"""
+    """Rank the contents of one service, or of the whole catalogue."""
     return rendered(_answer("contents", asked), "contents")
 
 

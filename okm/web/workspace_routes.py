@@ -83,7 +83,7 @@ def settings() -> dict[str, Row]:
 
 @route("PUT /setting")
 def set_(asked: Setting) -> None:
-    """Change one of them."""
+    """Change one setting of learning or ranking."""
     engine().set(asked.key, None if asked.value is None else float(asked.value))
 
 

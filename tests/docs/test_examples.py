@@ -47,7 +47,7 @@ def household(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", pages_with_examples())
-def test_examples_run(page, household, tmp_path, monkeypatch):
+def test_examples_run(page, household, tmp_path, monkeypatch, caplog):
     blocks = blocks_of(page)
     if any("curl " in block.code for block in blocks) and not shutil.which("curl"):
         pytest.skip("needs curl")
@@ -56,6 +56,8 @@ def test_examples_run(page, household, tmp_path, monkeypatch):
     with patch.dict(os.environ, reader_environment(), clear=True):
         for block in blocks:
             reader.follow(block)
+    # A rule file that is broken gives only a warning.
+    assert [record.message for record in caplog.records if record.levelname in ("WARNING", "ERROR")] == []
 
 
 def test_the_generated_pages_are_up_to_date(engine):
