@@ -162,6 +162,8 @@ class Result(NamedTuple):
     airing: Airing | None = None
     """For a programme: the broadcast that is on, or else the next."""
     episode_title: str | None = None
+    resume_seconds: float | None = None
+    """Where the user stopped, if they have played only a part of it."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -173,6 +175,7 @@ class Result(NamedTuple):
             "delivery": self.delivery._asdict() if self.delivery else None,
             **({"airing": self.airing.to_json()} if self.airing else {}),
             **({"episode_title": self.episode_title} if self.episode_title else {}),
+            **({"resume_seconds": self.resume_seconds} if self.resume_seconds else {}),
             **(self.outputs or {}),
         }
 

@@ -72,6 +72,7 @@ def say_results(heading: str, results: Sequence[Result]) -> None:
         details = [f"id {result.id}"] if result.title != result.id else []
         details += [result.service] if several and result.service and result.service != result.id else []
         details += [f"as {result.delivery.modality}"] if result.delivery else []
+        details += [f"resume at {result.resume_seconds:g} s"] if result.resume_seconds else []
         details += [f"{key} {value_text(value)}" for key, value in (result.outputs or {}).items() if value is not None]
         aside = f" ({', '.join(details)})" if details else ""
         title = f"{result.title}: {result.episode_title}" if result.episode_title else result.title

@@ -12,6 +12,7 @@ from okm.importers.batch import Batch
 from okm.importers.tables import items
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.classification import AgeRatings
+from okm.knowledge.durations import parse_duration
 from okm.rdf.layout import STATED, digest_iri, individual_iri
 from okm.rdf.terms import Literal, Term, Triple, is_blank, text_of, written
 from okm.rdf.triple_set import Facts
@@ -162,6 +163,7 @@ def _row(batch: Batch, data: _Data, work: str) -> dict[str, object]:
         "url": data.text(work, "url"),
         "genre": data.texts(work, "genre", "articleSection"),
         "episode": data.text(work, "episodeNumber"),
+        "duration_seconds": parse_duration(data.text(work, "duration", "timeRequired") or ""),
     }
     for container in [work, *data.containers(work)]:
         row["season"] = row.get("season") or data.text(container, "seasonNumber")

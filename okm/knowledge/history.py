@@ -23,7 +23,8 @@ from okm.knowledge.arrays import (
     runs,
 )
 from okm.knowledge.base import Knowledge
-from okm.knowledge.dependencies import REBUILD, Outcome
+from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
+from okm.knowledge.durations import Durations
 from okm.knowledge.fields import Fields, Parameters
 from okm.knowledge.growth import Splice, extended, padded
 from okm.knowledge.views import Columns, RowChange
@@ -52,6 +53,10 @@ EVENT = np.dtype(
         ("started", np.bool_),  # a selection or a replay, and no mere rating
         ("replayed", np.bool_),
         ("finished", np.bool_),
+        ("timed", np.bool_),  # a selection that says for how long it was played
+        ("false_start", np.bool_),
+        ("part_seconds", np.float32),  # the time played, for a part play that can be resumed; otherwise 0
+        ("finish_seconds", np.float32),  # for those, how much must be played in all to finish the item
     ],
     align=True,
 )
@@ -126,6 +131,8 @@ class History:
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
         self._situations, self._parameters = knowledge.follow(PastSituations), knowledge[Parameters]
+        self._durations = knowledge.follow(Durations, self._on_durations)
+        self._timed_items: set[int] = set()
         self._iris, self._named = pl.Series(dtype=pl.String), np.zeros(0, np.bool_)
         self._latest_iris: list[Any] = []
         """Those that come after `_iris`, until there are enough to be worth appending to it."""
@@ -144,6 +151,9 @@ class History:
                 added.rerated.add(user)
         self.size += len(new)
         return added
+
+    def _on_durations(self, items: Codes) -> Outcome:
+        return UNCHANGED if self._timed_items.isdisjoint(items.tolist()) else REBUILD
 
     def _append(self, user: int, latest: Events) -> bool:
         """Returns whether a rating was replaced."""
@@ -208,11 +218,10 @@ class History:
         events["count"] = count = _filled(rows["count"], 1)
 
         actions: Index[str] = Index()
-        select, skip, like, dislike, replay, finish = (
-            actions.add(ACTION + name) for name in ("select", "skip", "like", "dislike", "replay", "finish")
+        select, like, dislike, replay, finish = (
+            actions.add(ACTION + name) for name in ("select", "like", "dislike", "replay", "finish")
         )
         action = actions.add_all(rows["action"])
-        action[(action == select) & (numbers(rows["played"]) < setting["short_play_seconds"])] = skip
         reward = np.array([setting.by_term.get(iri, 0.0) for iri in actions.keys])[action] * count
 
         rating = numbers(rows["rating"])
@@ -226,7 +235,30 @@ class History:
         events["verdict"] = rated | (action == like) | (action == dislike)
         events["started"] = ~rated & ((action == select) | (action == replay))
         events["replayed"], events["finished"] = action == replay, action == finish
+        played = numbers(rows["played"])
+        if (timed := events["started"] & (action == select) & ~np.isnan(played)).any():
+            events[timed] = self._with_progress(events[timed], played[timed])
         return events
+
+    def _with_progress(self, plays: Events, played: Floats) -> Events:
+        """Tell false starts, part plays and finishes apart, and reward each by the share of its item that was played.
+
+        The share is NaN where the length is unknown, and then every comparison with it is false.
+        """
+        setting, length = self._parameters, self._durations.of(plays["item"])
+        self._timed_items.update(plays["item"].tolist())
+        share, unknown = played / length, np.isnan(length)
+        finished = share >= setting["finish_share"]
+        brief = (played < setting["false_start_seconds"]) & (share < setting["false_start_share"]) & ~finished
+        false_start = np.where(unknown, played < setting["short_play_seconds"], brief)
+        reward = np.where(unknown, setting["reward.select"], setting["reward.finish"] * np.where(finished, 1, share))
+        reward = np.where(false_start, setting["reward.skip"], reward)
+        plays["reward"] = plays["worth"] = (reward * plays["count"]).round(12)
+        plays["timed"], plays["false_start"], plays["started"] = True, false_start, ~false_start
+        resumable = ~false_start & ~finished & (length >= setting["resumable_seconds"])
+        plays["part_seconds"] = np.where(resumable, played * plays["count"], 0)
+        plays["finish_seconds"] = np.where(resumable, length * setting["finish_share"], 0)
+        return plays
 
     def _arranged(self, events: Events) -> Events:
         events = events.take(_in_order(events))

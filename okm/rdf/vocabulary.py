@@ -94,6 +94,7 @@ class OKM(Namespace, prefix="okm"):
     detailKey: str
     dimension: str
     dislikes: str
+    durationSeconds: str
     format: str
     fps: str
     heldBy: str
@@ -106,6 +107,7 @@ class OKM(Namespace, prefix="okm"):
     learnable: str
     learnedFor: str
     learnedRepeats: str
+    leftUnfinished: str
     longitude: str
     lowestRating: str
     madeDuring: str

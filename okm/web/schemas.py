@@ -101,6 +101,7 @@ class Result(Struct):
     delivery: Delivery | None
     airing: Airing | None = None
     episode_title: str | None = None
+    resume_seconds: float | None = None
 
 
 class Answer(Struct):

@@ -19,6 +19,8 @@ _KEYS = {
     OKM.Group: ("user", None),
     OKM.Preference: ("user", OKM.heldBy),
 }
+# The facts about an item that what is learned from its events depends on.
+_LEARNED_FROM = (OKM.service, OKM.durationSeconds)
 
 
 def affected_by(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[Touched, LearningScope | None, bool]:
@@ -29,7 +31,7 @@ def affected_by(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[To
     touched = Touched(whole={BACKGROUND} if inferred.background_changed else set())
     touched.add("commit", [delta.commit] if delta.events else [])
     users = set(map(text_of, delta.events.values(OKM.user)))
-    moved: set[str] = set()
+    moved = {quad[0] for quad in inferred.remove | inferred.add if quad[1] == OKM.durationSeconds}
     rewrites = services = False
     for subject in [*delta.after, *(subjects - delta.after.keys())]:
         before = delta.before.get(subject) or only_inferred.get(subject, {})
@@ -50,7 +52,7 @@ def affected_by(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[To
             touched.add("term", [subject])
         if OKM.Event in classes:
             users.update(map(text_of, after.get(OKM.user, ())))
-        if OKM.Content in classes and before and set(before.get(OKM.service, ())) != set(after.get(OKM.service, ())):
+        if OKM.Content in classes and before and any({*before.get(p, ())} != {*after.get(p, ())} for p in _LEARNED_FROM):
             moved.add(subject)
         services |= OKM.Service in classes
         rewrites |= bool(before) and (OKM.Event in classes or OKM.Situation in classes)

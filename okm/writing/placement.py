@@ -28,7 +28,7 @@ _LEARNED_KINDS = {OKM.ContextWeight, OKM.iri + "BlendWeight", OKM.iri + "MadeVar
 _CORPUS = OKM.iri + "corpus"
 LEARNED_ON_DEMAND = {_CORPUS, OKM.iri + "leastSquaresValue"}
 _LEARNED = {
-    *(OKM.reward, OKM.dislikes, OKM.learnedRepeats, *LEARNED_ON_DEMAND),
+    *(OKM.reward, OKM.dislikes, OKM.leftUnfinished, OKM.learnedRepeats, *LEARNED_ON_DEMAND),
     *(OKM.iri + name for name in ("fittedThrough", "fittedEvents", "fittedBasis", "textModel", "textVector")),
 }
 

@@ -18,7 +18,7 @@ from okm.knowledge.classification import AgeRatings, Genres
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.fields import Field
 from okm.rdf.layout import CATALOGUE_STATED
-from okm.rdf.terms import Literal, Term, boolean, integer
+from okm.rdf.terms import Literal, Term, boolean, decimal, integer
 from okm.rdf.vocabulary import OKM, RDF
 from okm.tables.table_limits import MAX_ID_CHARACTERS
 
@@ -106,6 +106,9 @@ class Guide:
             # A lower age corrects the stored one only if this guide covers every broadcast of the item.
             if not (age < stored and (programme.partial or broadcasts.airs_elsewhere(iri))):
                 facts[OKM.minimumAge] = [integer(age)]
+        # Broadcasts of one programme differ by their breaks, so the shortest is nearest to its own length.
+        if seconds := programme.seconds or min((slot.end - slot.start for slot in slots), default=0):
+            facts[OKM.durationSeconds] = [decimal(round(seconds, 3))] if seconds >= 1 else []
         replaced = tuple(facts)
         if slots:
             facts[RDF.type] = [GUIDE.Programme]

@@ -41,6 +41,8 @@ class Programme:
     season: int | None = None
     episode: int | None = None
     age: int | None = None
+    seconds: float | None = None
+    """Its length without breaks, if the guide states one."""
     genres: list[str] = field(default_factory=list)
     """The IRIs of genres in the ontology."""
     words: dict[str, list[str]] = field(default_factory=dict)

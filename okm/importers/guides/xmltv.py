@@ -81,6 +81,7 @@ class _Reader:
         programme.add("year", year)
 
         length, genres = _length(children.get("length", [])), programme.genres
+        programme.seconds = length
         topical = not guide.genres.topical.isdisjoint(genres)
         numbered = numbers.episode is not None or numbers.season is not None
         long = (length or ((end - start).total_seconds() if end else 0)) >= _FEATURE_SECONDS

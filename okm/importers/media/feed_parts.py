@@ -1,12 +1,12 @@
 """Reads the child elements, links and media of a feed's channel or entry."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import urljoin
 
 from okm.importers.media.works import MODALITIES, Form, modality_of, number
 from okm.importers.xml_stream import Element, text
+from okm.knowledge.durations import parse_duration
 
 # By a part of the namespace's address, which publishers spell in several ways. RSS and Atom themselves get no prefix.
 _PREFIXES = {
@@ -88,7 +88,7 @@ class FeedElement:
         width, height, fps = (number(element.get(name)) for name in ("width", "height", "framerate"))
         size = number(element.get("length") or element.get("fileSize"))
         played = modality in ("audio", "video")
-        seconds = _seconds(element.get("duration") or self.text("itunes:duration")) if played else None
+        seconds = parse_duration(element.get("duration") or self.text("itunes:duration")) if played else None
         return Form(modality, url, format, kbps, width, height, fps, size, seconds)
 
     def _address(self, written: str | None) -> str | None:
@@ -115,10 +115,3 @@ def _is_web(url: str) -> bool:
 def _name(tag: str) -> str:
     namespace, _, name = tag.lower().rpartition("}")
     return next((prefix for part, prefix in _PREFIXES.items() if part in namespace), namespace) + name
-
-
-def _seconds(written: str) -> float | None:
-    """Seconds, or minutes and seconds, or hours too."""
-    if not re.fullmatch(r"(\d{1,9}:){0,2}\d{1,9}(\.\d+)?", written.strip()):
-        return None
-    return float(sum(float(part) * 60**at for at, part in enumerate(reversed(written.split(":")))))

@@ -229,6 +229,8 @@ def _describe(batch: Batch, id: str, work: Work) -> None:
     facts: dict[str, Sequence[Term]] = {property: [term] for property, term in given.items() if term}
     if made or OKM.created in work.clears:
         facts.setdefault(OKM.createdDateOnly, [])
+    if length := measure("seconds", max((form.seconds or 0 for form in work.forms or ()), default=0)):
+        facts[OKM.durationSeconds] = length
     if work.activities:
         facts[OKM.madeDuring] = work.activities
     if origins := _origins(batch, work.location, *work.fingerprints):

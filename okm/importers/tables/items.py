@@ -23,7 +23,7 @@ from okm.tables.numerals import readings
 
 UNDERSTOOD = (
     *("id", "title", "service", "description", "url", "latitude", "longitude"),
-    *("created", "activity", "available_from", "available_until", "min_age", "embedding"),
+    *("created", "activity", "available_from", "available_until", "min_age", "duration_seconds", "embedding"),
 )
 ALIASES = {
     **dict.fromkeys(("item", *ITEM_ALIASES), "id"),
@@ -77,6 +77,11 @@ def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
     cells = _own_columns(batch, table)
     if "embedding" in table.columns:
         cells[OKM.embedding] = numeric_columns.vectors(batch, table, "embedding", set(iris))
+    if "duration_seconds" in table.columns:
+        cells[OKM.durationSeconds] = numeric_columns.durations(table, "duration_seconds")
+        # Earlier releases stored this column as a descriptor. The new values replace those too.
+        if former := batch.find_field("descriptor", "duration_seconds"):
+            cells[former.property] = [()] * len(table)
     others = table_columns.others(table, UNDERSTOOD)
     for column in others:
         if not batch.find_field("descriptor", column) and table.finding(numeric_columns.holds_measurements, column):

@@ -1,4 +1,4 @@
-"""The columns of an items table that hold measurements or vectors."""
+"""The columns of an items table that hold measurements, lengths or vectors."""
 
 import json
 import math
@@ -6,8 +6,9 @@ import re
 
 from okm.attributes.properties import names_an_identifier
 from okm.importers.batch import Batch
+from okm.knowledge.durations import parse_duration
 from okm.rdf.columnar import Column
-from okm.rdf.terms import Literal
+from okm.rdf.terms import Literal, decimal
 from okm.tables import Table
 from okm.tables.cells import shown
 from okm.tables.numerals import readings
@@ -32,6 +33,20 @@ def holds_measurements(table: Table, column: str) -> bool:
             return False
         has_fractions |= not min(values).is_integer()
     return has_fractions or len(texts) > _MANY_WHOLE_NUMBERS
+
+
+def durations(table: Table, column: str) -> Column:
+    """Seconds, or a length such as 3:25 or PT1H30M. A length of 0 is what exports write when they do not know it."""
+
+    def seconds(text: str) -> str | float:
+        found = None if readings(text) else parse_duration(text)
+        return text if found is None else found
+
+    cells = table.respelled(column, seconds).numbers(column)
+    for row, cell in enumerate(cells):
+        if cell is not None and not 0 <= cell < _LARGEST:
+            raise table.refuse(row, f"{table.headers[column]} {cell:g} is not a length; give seconds, as 205 or 3:25")
+    return [(decimal(round(cell, 3)),) if cell else () for cell in cells]
 
 
 def vectors(batch: Batch, table: Table, column: str, items: set[str]) -> Column:

@@ -5,15 +5,16 @@ from pathlib import Path
 from okm.errors import InputError, nearest
 from okm.importers import Importer, similar_names
 from okm.importers.batch import Batch
-from okm.importers.tables import local_variants, prefixed_columns, table_columns
+from okm.importers.media.works import MEDIA
+from okm.importers.tables import local_variants, numeric_columns, prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES
 from okm.knowledge.context_facts import column_values
 from okm.rdf.layout import CATALOGUE_STATED, digest_iri
-from okm.rdf.terms import Literal
+from okm.rdf.terms import Literal, Term, text_of
 from okm.rdf.vocabulary import OKM, RDF
 from okm.tables import SUFFIXES, Table
 
-UNDERSTOOD = ("item", "modality", "url", "format", "kbps", "width", "height", "fps")
+UNDERSTOOD = ("item", "modality", "url", "format", "kbps", "width", "height", "fps", "duration_seconds")
 
 
 def read(batch: Batch, path: Path) -> None:
@@ -42,8 +43,10 @@ def add(batch: Batch, table: Table, folder: Path | None = None) -> None:
         "width": (OKM.width, table_columns.numerals(table, "width", whole=True)),
         "height": (OKM.height, table_columns.numerals(table, "height", whole=True)),
         "fps": (OKM.fps, table_columns.numerals(table, "fps")),
+        "duration_seconds": (MEDIA.runningSeconds, numeric_columns.durations(table, "duration_seconds")),
     }
     cells = dict(found for column, found in own.items() if column in table.columns)
+    lengths: dict[str, list[Term]] = {}
     for row, (id, url) in enumerate(zip(items, urls, strict=True)):
         facts = {property: column[row] for property, column in cells.items()}
         if folder and (file := local_variants.file_named(folder, url)):
@@ -57,6 +60,14 @@ def add(batch: Batch, table: Table, folder: Path | None = None) -> None:
         facts |= {RDF.type: (OKM.Variant,), OKM.variantOf: (item,), OKM.url: (Literal(url),)}
         batch.describe(iri, CATALOGUE_STATED, facts, table.place, row, replaced)
         batch.count(iri, "variants")
+        if running := facts.get(MEDIA.runningSeconds):
+            lengths.setdefault(item, []).extend(running)
+    # An item that has no length of its own is as long as its longest form.
+    for item in sorted(lengths.keys() - batch.stored_values(lengths, OKM.durationSeconds).keys()):
+        described = batch.change.descriptions.get(item)
+        if not (described and described.facts.get(OKM.durationSeconds)):
+            longest = max(lengths[item], key=lambda seconds: float(text_of(seconds)))
+            batch.describe(item, CATALOGUE_STATED, {OKM.durationSeconds: [longest]})
 
 
 IMPORTER = Importer(read, SUFFIXES, similar_names.note)
