@@ -107,8 +107,9 @@ class Guide:
             if not (age < stored and (programme.partial or broadcasts.airs_elsewhere(iri))):
                 facts[OKM.minimumAge] = [integer(age)]
         # Broadcasts of one programme differ by their breaks, so the shortest is nearest to its own length.
-        if seconds := programme.seconds or min((slot.end - slot.start for slot in slots), default=0):
-            facts[OKM.durationSeconds] = [decimal(round(seconds, 3))] if seconds >= 1 else []
+        seconds = programme.seconds or min((slot.end - slot.start for slot in slots), default=0)
+        if seconds >= 1 and (programme.seconds or not programme.partial or code is None):
+            facts[OKM.durationSeconds] = [decimal(round(seconds, 3))]
         replaced = tuple(facts)
         if slots:
             facts[RDF.type] = [GUIDE.Programme]

@@ -8,6 +8,7 @@ from okm.importers.guides.listings import Programme
 from okm.importers.guides.tva_schemes import is_address, term_iri
 from okm.importers.xml_stream import Element, language, local, text
 from okm.knowledge.classification import scheme_and_term
+from okm.knowledge.durations import parse_duration
 
 # By the terms of RoleCS and TVARoleCS. Whoever else is credited is a contributor.
 _ROLES = {
@@ -29,6 +30,7 @@ class Descriptions:
         programme = self.instance(element, place)
         if element is None:
             return programme
+        programme.seconds = parse_duration(text(element.find("{*}Duration")))
         for genre in element.iterfind("{*}Genre"):
             self._genre(programme, genre)
         for keyword in _in_main_language(element.findall("{*}Keyword")):
