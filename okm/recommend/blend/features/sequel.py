@@ -1,137 +1,138 @@
-"""The next episode of each series that the user is following."""
+"""The next episode of each series that the user is following.
 
-import re
-from typing import Any
+It also makes a candidate of the first episode in line of every series among the candidates, since a list offers a
+series through that episode (see okm.recommend.series.turns). So it must propose after the other features.
+"""
 
 import numpy as np
 
 from okm.compiling import Ints, compiled, helper
 from okm.knowledge.arrays import NONE
-from okm.rdf.layout import local_name
+from okm.learning.totals import find_entry
 from okm.recommend.blend.batch import Batch, BlendRequest
-from okm.recommend.blend.candidates import candidate_of, items_with, take
-from okm.recommend.blend.catalogue_snapshot import NUMBERINGS, SERIES, CatalogueSnapshot
+from okm.recommend.blend.candidates import candidate_of, take
+from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Feature
+from okm.recommend.blend.features.resume import resume_seconds
 from okm.recommend.blend.user_history import find_note
 from okm.recommend.blend.wording import Wording
+from okm.recommend.series.running_order import (
+    RunningOrder,
+    SeriesTables,
+    episode_in_line,
+    is_later,
+    is_regular,
+    series_of,
+)
 
-_EVENTS, _HALF_LIFE, _FOLLOWED = 200, 60, 10
-_NUMBER = re.compile(r"[0-9]{1,18}")
-# In the table of next episodes: the item's series has not been put in order yet.
-_UNSORTED = -2
+_HALF_LIFE, _FOLLOWED = 60, 20
+# The candidates may all be episodes of a few series. Popular series then join them, up to this share of their number.
+_LEAST_VARIETY = 0.15
+_POPULAR_SERIES = 1_000
 
 
 class Sequel(Feature):
     name = reason = "sequel"
+    needs = (RunningOrder,)
 
-    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
-        if SERIES in catalogue.fields:
-            self.columns = (Column("next", 3.0),)
-            self._catalogue, self._field = catalogue, catalogue.fields.index(SERIES)
-            self._next = np.full(catalogue.size, _UNSORTED, np.int32)
+    def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, order: RunningOrder) -> None:
+        if order.count:
+            self.columns, self._order, self._tables = (Column("next", 3.0),), order, order.tables
+            uses = np.bincount(order.series_of(usage.ids.astype(np.int64)) + 1, usage.counts[:-1], order.count + 1)
+            self._popular = np.argsort(-uses[1:], kind="stable")[:_POPULAR_SERIES].astype(np.int32)
 
     def propose(self, batch: Batch) -> None:
-        # A series is put in order when somebody is first found to follow it.
-        for episodes in iter(lambda: _unsorted_series(batch, self._field, self._next).tolist(), []):
-            ordered = self._in_order(episodes)
-            self._next[ordered] = [*ordered[1:], NONE]
-        _propose(batch, self._field, self._next)
+        _propose(batch, self._tables, self._popular)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.number, self._field, self._next)
+        _fill(batch, self.first_column, self.number, self._tables)
 
-    def explain(self, words: Wording, candidate: int, helps: bool, previous: int, second: int, /) -> str:
-        return f"the next episode after {words.option(previous)}"
-
-    def _in_order(self, items: list[int]) -> list[int]:
-        """By season and episode, else by the numbers in their titles if all have some, else by those in their ids."""
-        catalogue = self._catalogue
-        titles = {item: _numbers(catalogue.titles[item] or "") for item in items}
-        numbered = all(titles.values())
-
-        def place(item: int) -> tuple[Any, ...]:
-            stated = {catalogue.fields[catalogue.term_field[term]]: term for term in catalogue.terms_of(item)}
-            iris = [
-                catalogue.descriptor_iris[catalogue.term_descriptor[stated[f]]] if f in stated else ""
-                for f in NUMBERINGS
-            ]
-            id = catalogue.ids[item]
-            return *(_numbers(local_name(iri)) for iri in iris), titles[item] if numbered else [], _numbers(id), id
-
-        return sorted(items, key=place)
-
-
-def _numbers(text: str) -> list[int]:
-    return [*map(int, _NUMBER.findall(text))]
+    def explain(self, words: Wording, candidate: int, helps: bool, previous: int, is_serial: int, /) -> str:
+        return f"{'the next episode after' if is_serial else 'a newer episode than'} {words.option(previous)}"
 
 
 @helper
-def _series_of(request: BlendRequest, item: int, field: int) -> int:
-    """The term of an item's first series, or NONE."""
-    tables = request.tables
-    option = tables.options[min(item, len(tables.options) - 1)]
-    for entry in range(option.first_term, option.end_term):
-        if tables.term_field[tables.descriptors[entry].term] == field:
-            return tables.descriptors[entry].term
-    return NONE
+def _is_used(request: BlendRequest, item: int) -> bool:
+    entries = request.entries
+    if len(entries) and entries[find_entry(entries, item)].item == item:
+        return not entries[find_entry(entries, item)].unfinished
+    return bool(request.notes[find_note(request.notes, item)].seen)
 
 
 @helper
-def _latest_episodes(request: BlendRequest, field: int) -> Ints:
-    """The position in `events` of the last event in each of the series that were used most lately."""
-    events, series, found, count = request.events, np.empty(_FOLLOWED, np.int32), np.empty(_FOLLOWED, np.int32), 0
-    for at in range(len(events) - 1, max(len(events) - _EVENTS, 0) - 1, -1):
-        term = _series_of(request, events[at].id, field)
-        is_new = term != NONE and count < _FOLLOWED
-        for known in series[:count]:
-            is_new &= known != term
-        if is_new:
-            series[count], found[count], count = term, at, count + 1
-    return found[:count]
+def _first_in_line(request: BlendRequest, tables: SeriesTables, series: int, latest: int) -> tuple[int, int]:
+    """The first unused episode or NONE, and the episode that it follows."""
+    step, previous, item = 0, latest, episode_in_line(tables, series, latest, 0)
+    while item != NONE and _is_used(request, item):
+        step, previous = step + 1, item
+        item = episode_in_line(tables, series, latest, step)
+    return item, previous if tables.serial[series] else latest
 
 
 @helper
-def _next_unseen(request: BlendRequest, event: Any, next_episode: Ints) -> int:
-    """NONE after an episode that was not liked."""
-    item = next_episode[event.id] if event.reward > 0 else NONE
-    while item >= 0 and request.notes[find_note(request.notes, item)].seen:
-        item = next_episode[item]
-    return max(item, NONE)
+def _note_latest_plays(request: BlendRequest, tables: SeriesTables, found: Ints) -> int:
+    """Note in `tables.scratch` the position in `events` of the last play in each series. Returns how many there are.
+
+    `found` gets those series, the latest first.
+    """
+    events, series_by_item, latest, count = request.events, tables.series, tables.scratch, 0
+    for at in range(len(events) - 1, -1, -1):
+        series = series_by_item[min(events[at].id, len(series_by_item) - 1)]
+        if series != NONE and latest[series] == NONE and not events[at].false_start:
+            if is_regular(tables, series, events[at].id):
+                latest[series], found[count] = at, series
+                count += 1
+    return count
 
 
 @compiled
-def _unsorted_series(batch: Batch, field: int, next_episode: Ints) -> Ints:
-    """The episodes of one followed series that has no order yet. Empty if there is none."""
+def _propose(batch: Batch, tables: SeriesTables, popular: Ints) -> None:
+    done = -2
     for request in batch.requests:
-        for at in _latest_episodes(request, field):
-            if next_episode[request.events[at].id] == _UNSORTED:
-                series = _series_of(request, request.events[at].id, field)
-                episodes, count = items_with(request.tables, series).copy(), 0
-                for item in episodes:
-                    episodes[count] = item
-                    count += _series_of(request, item, field) == series
-                return episodes[:count]
-    return next_episode[:0]
+        events, latest, proposed = request.events, tables.scratch, request.candidate_count
+        played = np.empty(len(events), np.int32)
+        played = played[: _note_latest_plays(request, tables, played)]
+        entered, firsts = np.empty(_FOLLOWED + proposed + len(popular), np.int32), np.empty(1, np.int32)
+        followed, count, singles = min(len(played), _FOLLOWED), 0, 0
+        # First the series that the user follows, then those of the candidates, and then popular ones.
+        for at in range(followed + proposed + len(popular)):
+            if at < followed:
+                series = played[at]
+            elif at < followed + proposed:
+                series = series_of(tables, request.candidates[at - followed].id)
+                singles += series == NONE
+            elif count + singles >= _LEAST_VARIETY * request.wanted:
+                break
+            else:
+                series = popular[at - followed - proposed]
+                if request.service not in (NONE, request.tables.service[tables.episodes[tables.starts[series]]]):
+                    continue
+            if series != NONE and latest[series] != done:
+                last = NONE if latest[series] == NONE else events[latest[series]].id
+                firsts[0] = _first_in_line(request, tables, series, last)[0]
+                latest[series], entered[count] = done, series
+                count += 1
+                if firsts[0] != NONE:
+                    take(request, firsts, 1, False)
+        for series in played:
+            latest[series] = NONE
+        for series in entered[:count]:
+            latest[series] = NONE
 
 
 @compiled
-def _propose(batch: Batch, field: int, next_episode: Ints) -> None:
+def _fill(batch: Batch, column: int, feature: int, tables: SeriesTables) -> None:
     for request in batch.requests:
-        due, count = np.empty(_FOLLOWED, np.int32), 0
-        for at in _latest_episodes(request, field):
-            due[count] = _next_unseen(request, request.events[at], next_episode)
-            count += due[count] != NONE
-        take(request, due[:count], count, False)
-
-
-@compiled
-def _fill(batch: Batch, column: int, feature: int, field: int, next_episode: Ints) -> None:
-    for request in batch.requests:
-        events = request.events
-        for at in _latest_episodes(request, field):
-            candidate = candidate_of(request, _next_unseen(request, events[at], next_episode))
-            if candidate != NONE:
-                fading = 0.5 ** ((len(events) - 1 - at) / _HALF_LIFE)
-                request.values[column, candidate] = min(events[at].reward, 1) * fading
-                request.evidence[feature, candidate, 0] = events[at].id
+        events, latest, played = request.events, tables.scratch, np.empty(len(request.events), np.int32)
+        for number in range(_note_latest_plays(request, tables, played)):
+            series = played[number]
+            at, latest[series] = latest[series], NONE
+            if number >= _FOLLOWED or events[at].reward <= 0:
+                continue
+            item, previous = _first_in_line(request, tables, series, events[at].id)
+            candidate = candidate_of(request, item) if item != NONE else NONE
+            if candidate != NONE and is_later(tables, series, item, events[at].id) and not resume_seconds(request, item):
+                request.values[column, candidate] = 0.5 ** ((len(events) - 1 - at) / _HALF_LIFE)
+                request.evidence[feature, candidate, 0] = previous
+                request.evidence[feature, candidate, 1] = tables.serial[series]
