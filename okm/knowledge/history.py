@@ -178,6 +178,12 @@ class History:
         """Whether any event names one of these items."""
         return bool(self._named[items[items < len(self._named) - 1] + 1].any())
 
+    def on_timed_items(self, events: Events) -> Events:
+        """Those of some events whose item anybody has a timed play of. No other item can be left unfinished."""
+        if not self._timed_items:
+            return NO_EVENTS
+        return events.compress([item in self._timed_items for item in events["item"].tolist()])
+
     def everyone(self) -> Events:
         """All events, with each user's together."""
         return joined([NO_EVENTS, *self.by_user.values()])
@@ -246,7 +252,7 @@ class History:
         The share is NaN where the length is unknown, and then every comparison with it is false.
         """
         setting, length = self._parameters, self._durations.of(plays["item"])
-        self._timed_items.update(plays["item"].tolist())
+        self._timed_items.update(plays["item"][plays["item"] != NONE].tolist())
         share, unknown = played / length, np.isnan(length)
         finished = share >= setting["finish_share"]
         brief = (played < setting["false_start_seconds"]) & (share < setting["false_start_share"]) & ~finished

@@ -1,6 +1,6 @@
 """Keeps the learned graphs, which SPARQL clients read, in step with the events.
 
-They hold each event's reward, each user's dislikes and context weights, and each service's repeat policy.
+They hold each event's reward, each user's dislikes, unfinished items and context weights, and each service's repeat policy.
 """
 
 from collections.abc import Collection
@@ -26,14 +26,14 @@ _NOTE = "learnAfter"
 
 @dataclass(frozen=True)
 class LearningScope:
-    """What must be learned again after a commit that only adds events or moves items to another service."""
+    """What must be learned again after a commit that only adds events or changes items' services or lengths."""
 
     after_ordinal: int
     """Events past this ordinal are new."""
     users: Collection[str]
     """The users who have new events."""
     moved_items: Collection[str]
-    """The items whose service has changed."""
+    """The items whose service or length has changed."""
 
     def note(self, sequence: int) -> list[Quad]:
         """For the commit's log record, so that a process that dies before it has learned leaves little to do."""
@@ -81,7 +81,9 @@ def relearned(knowledge: Knowledge, scope: LearningScope | None) -> tuple[set[Qu
 def _everything(knowledge: Knowledge) -> tuple[set[Quad], set[Quad], PropertyTable]:
     """What is stored about all events and users, and what should be."""
     history, reader, totals = knowledge[History], knowledge.reader, knowledge[Ledger]
-    stored = set(reader.rule_facts([OKM.reward, OKM.dislikes, OKM.learnedRepeats], [PERSONAL_LEARNED]))
+    stored = set(
+        reader.rule_facts([OKM.reward, OKM.dislikes, OKM.leftUnfinished, OKM.learnedRepeats], [PERSONAL_LEARNED])
+    )
     nodes = reader.subjects_with(RDF.type, [OKM.ContextWeight], [PERSONAL_LEARNED])
     stored.update(reader.about([node for node, _ in nodes], [PERSONAL_LEARNED]))
     wanted = set(_rewards(history, history.everyone()).quads())
@@ -89,6 +91,7 @@ def _everything(knowledge: Knowledge) -> tuple[set[Quad], set[Quad], PropertyTab
     for user in history.by_user:
         entries = totals.of(user)
         wanted.update(_dislike(knowledge, user, item) for item in entries["item"][entries["disliked"]].tolist())
+        wanted.update(_unfinished(knowledge, user, item) for item in entries["item"][entries["unfinished"]].tolist())
     return stored, wanted, _rewards(history, NO_EVENTS)
 
 
@@ -112,9 +115,20 @@ def _within(knowledge: Knowledge, scope: LearningScope) -> tuple[set[Quad], set[
             is_disliked = entries["disliked"][entries["item"].searchsorted(item)]
             (wanted if is_disliked else stored).add(_dislike(knowledge, user, item))
 
+    timed = history.on_timed_items(new)
     if scope.moved_items:
         everyone, moved = history.everyone(), [knowledge.items.get(iri) for iri in scope.moved_items]
         users.update(np.unique(everyone["user"][np.isin(everyone["item"], moved)]).tolist())
+        # A new length changes the share of the item that each earlier play was.
+        retimed = everyone.compress(everyone["timed"] & np.isin(everyone["item"], moved))
+        timed, earlier = joined([timed, retimed]), retimed.compress(retimed["ordinal"] <= scope.after_ordinal)
+        stored.update(q for q in reader.about(history.iris(earlier), [PERSONAL_LEARNED]) if q[1] == OKM.reward)
+        wanted.update(_rewards(history, earlier).quads())
+    for user, item in set(zip(timed["user"].tolist(), timed["item"].tolist(), strict=True)):
+        entries = knowledge[Ledger].of(user)
+        is_unfinished = entries["unfinished"][entries["item"].searchsorted(item)]
+        (wanted if is_unfinished else stored).add(_unfinished(knowledge, user, item))
+
     weights = _weights(knowledge, list(users))
     if unread := weights.keys() - known.weights.keys():
         nodes = reader.subjects_with(OKM.learnedFor, unread, [PERSONAL_LEARNED])
@@ -146,6 +160,10 @@ def _rewards(history: History, events: Events) -> PropertyTable:
 
 def _dislike(knowledge: Knowledge, user: int, item: int) -> Quad:
     return knowledge.users.keys[user], OKM.dislikes, knowledge.items.keys[item], PERSONAL_LEARNED
+
+
+def _unfinished(knowledge: Knowledge, user: int, item: int) -> Quad:
+    return knowledge.users.keys[user], OKM.leftUnfinished, knowledge.items.keys[item], PERSONAL_LEARNED
 
 
 def _weights(knowledge: Knowledge, users: list[int]) -> dict[str, set[Quad]]:

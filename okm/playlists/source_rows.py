@@ -10,6 +10,7 @@ from okm.errors import InputError
 from okm.importers.tables.items import UNDERSTOOD
 from okm.knowledge.base import Knowledge
 from okm.knowledge.context_facts import moment_at
+from okm.knowledge.durations import parse_duration
 from okm.knowledge.fields import Field, Fields
 from okm.recommend.kinds import Kinds
 from okm.recommend.policy import Policy, row_has_ended
@@ -62,7 +63,7 @@ class Row:
         if (cell := self.cell(column)) is None:
             return math.nan
         try:
-            return float(cell)
+            return (parse_duration(str(cell)) if column == "duration_seconds" else None) or float(cell)
         except (TypeError, ValueError):
             unit = "; give it in years" if column == "min_age" else ""
             raise InputError(f"{column} {cell!r} is not a number{unit}") from None

@@ -95,6 +95,7 @@ class OKM(Namespace, prefix="okm"):
     dimension: str
     dislikes: str
     durationSeconds: str
+    episodeType: str
     format: str
     fps: str
     heldBy: str
@@ -123,6 +124,7 @@ class OKM(Namespace, prefix="okm"):
     recordedIn: str
     hourAssumed: str
     reward: str
+    seriesType: str
     service: str
     settingKey: str
     situation: str

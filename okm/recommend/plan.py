@@ -11,13 +11,15 @@ from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.fields import Parameters
 from okm.recommend.kinds import Kinds
-from okm.recommend.methods.registry import method_named
+from okm.recommend.methods.registry import DEFAULT_METHOD, method_named
 from okm.recommend.most_popular import PopularOrder
 from okm.recommend.on_air import offered_on_air
 from okm.recommend.policy import Bar, Policy, among, exploration_bar, group_service_bars, service_policy
 from okm.recommend.ranking import first_passing
 from okm.recommend.recently_used import RecentlyUsed
 from okm.recommend.request import Request
+from okm.recommend.series.lines import out_of_turn
+from okm.recommend.series.running_order import RunningOrder
 from okm.recommend.shaping.groups import Together, members
 from okm.recommend.shaping.mixing import Mixing, candidates_to_mix, mixing
 from okm.recommend.shaping.options import filters_of, narrowed_policy, prepared, with_bars
@@ -40,6 +42,7 @@ class Plan:
         "members",
         "mix",
         "offered",
+        "order",
         "policy",
         "request",
         "signal",
@@ -59,6 +62,8 @@ class Plan:
     for_contents: bool
     mix: Mixing | None
     explore: float
+    order: RunningOrder | None
+    """None if episodes are not put in order: under another method than the default, or where there are none."""
 
     def most_popular(self, wanted: int, passes: Callable[[Codes], Mask], within: Sequence[Subset]) -> Codes:
         """A Reserve."""
@@ -82,7 +87,8 @@ class Plan:
         return np.concatenate(parts) if parts else NO_CODES
 
     def policy_for_exploring(self) -> Policy:
-        return with_bars(self.policy, [exploration_bar(self.members)])
+        in_order = [out_of_turn(self.request, self.order)] if self.order else []
+        return with_bars(self.policy, [exploration_bar(self.members), *in_order])
 
 
 def plan_contents(request: Request) -> Plan:
@@ -99,6 +105,8 @@ def plan_contents(request: Request) -> Plan:
         plan.signal = Similar(likeness, plan.signal, plan.policy)
     catalogue = knowledge[Catalogue]
     plan.offered, plan.tie_rank, plan.mix = catalogue.of_service(request.service), catalogue.rank, None
+    order = knowledge[RunningOrder] if (ask.method or DEFAULT_METHOD) == DEFAULT_METHOD else None
+    plan.order = order if order and order.count else None
     if ask.mix:
         field = knowledge[Kinds].field(ask.mix, "mix")
         plan.mix = mixing(request, field, shared_mix(plan.members, field))
@@ -114,7 +122,7 @@ def plan_services(request: Request) -> Plan:
     if ask.mix or ask.explore:
         raise InputError("mix and explore shape a list of contents; leave them out when asking for services alone")
     plan.members, plan.for_contents, plan.mix, plan.explore = members(request), False, None, 0
-    plan.offered, plan.tie_rank = knowledge[Services].codes, knowledge[Services].rank
+    plan.offered, plan.tie_rank, plan.order = knowledge[Services].codes, knowledge[Services].rank, None
     plan.within = [passes for *_, passes in filters_of(request)[1]]
     bars = [*group_service_bars(plan.members)]
     if isinstance(plan.signal, ExclusiveSignal):

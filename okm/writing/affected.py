@@ -52,7 +52,11 @@ def affected_by(delta: Delta, inferred: Inferred, last_ordinal: int) -> tuple[To
             touched.add("term", [subject])
         if OKM.Event in classes:
             users.update(map(text_of, after.get(OKM.user, ())))
-        if OKM.Content in classes and before and any({*before.get(p, ())} != {*after.get(p, ())} for p in _LEARNED_FROM):
+        if (
+            OKM.Content in classes
+            and before
+            and any({*before.get(p, ())} != {*after.get(p, ())} for p in _LEARNED_FROM)
+        ):
             moved.add(subject)
         services |= OKM.Service in classes
         rewrites |= bool(before) and (OKM.Event in classes or OKM.Situation in classes)

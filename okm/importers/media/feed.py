@@ -18,9 +18,11 @@ from okm.importers.media import works
 from okm.importers.media.feed_parts import FeedElement
 from okm.importers.media.works import Work
 from okm.importers.xml_stream import SUFFIXES, Element, XmlSource, local, text
+from okm.knowledge.broadcasts import GUIDE
 from okm.knowledge.classification import AgeRatings, Genres
 from okm.knowledge.context_facts import Moment
 from okm.rdf.layout import digest_iri, local_name
+from okm.rdf.terms import Literal, Term, integer
 from okm.rdf.vocabulary import OKM
 from okm.times import parse_time
 
@@ -66,13 +68,19 @@ def _add(batch: Batch, content: bytes, name: str, address: str | None) -> None:
     if not entries:
         batch.report.note(f"{name}: the feed has no entries")
     found: dict[str, Work] = {}
+    # Apple's default is episodic, but many serials that number their episodes state no type.
+    is_numbered = any(element.find("{*}episode") is not None for element in entries)
+    series_type = channel.text("itunes:type").lower() or ("" if is_numbered else "episodic")
     for element in entries:
         place = f"{name}:{element.sourceline}"
-        work = _work(batch, channel, FeedElement(element, channel.base or channel.link() or ""), place, address)
+        entry = FeedElement(element, channel.base or channel.link() or "")
+        work = _work(batch, channel, entry, place, address)
         if work is None:
             batch.report.note(f"{place}: an entry with no id, address, title or text was passed over")
         elif found.setdefault(work.ids[0], work) is not work:
             batch.report.note(f"{place}: an earlier entry has the id {work.ids[0]!r} too, and it alone was kept")
+        else:
+            work.facts = _place_in_series(entry, series_type)
     modalities = {form.modality for work in found.values() for form in work.forms or ()}
     service = "Podcasts" if "audio" in modalities else "Videos" if "video" in modalities else "News"
     for work in found.values():
@@ -114,6 +122,16 @@ def _work(batch: Batch, channel: FeedElement, entry: FeedElement, place: str, ad
         # Being called clean does not outweigh a rating that is not understood.
         work.min_age = None if None in ages and known < works.flagged_age(batch, True) else known
     return work
+
+
+def _place_in_series(entry: FeedElement, series_type: str) -> dict[str, list[Term]]:
+    facts: dict[str, list[Term]] = {}
+    for property, name in ((GUIDE.seasonNumber, "season"), (GUIDE.episodeNumber, "episode")):
+        written = entry.text(f"itunes:{name}", f"podcast:{name}")
+        facts[property] = [integer(int(written))] if re.fullmatch(r"[0-9]{1,9}", written) else []
+    for property, kind in ((OKM.seriesType, series_type), (OKM.episodeType, entry.text("itunes:episodeType").lower())):
+        facts[property] = [Literal(kind)] if kind else []
+    return facts
 
 
 def _descriptors(batch: Batch, channel: FeedElement, entry: FeedElement) -> dict[str, list[str]]:

@@ -90,6 +90,8 @@ class Work:
     """The service to use if neither the operator nor the source names one."""
     descriptors: Mapping[str, Iterable[str]] = field(default_factory=dict)
     """Descriptor values by field. They replace the stored values of those fields."""
+    facts: Mapping[str, Sequence[Term]] = field(default_factory=dict)
+    """Other values by property. They replace the stored ones too."""
     clears: Collection[str] = ()
     """Properties whose stored values are removed even if the work has no new ones."""
     forms: Sequence[Form] | None = None
@@ -227,6 +229,7 @@ def _describe(batch: Batch, id: str, work: Work) -> None:
         OKM.availableUntil: work.available_until and work.available_until.literal,
     }
     facts: dict[str, Sequence[Term]] = {property: [term] for property, term in given.items() if term}
+    facts |= work.facts
     if made or OKM.created in work.clears:
         facts.setdefault(OKM.createdDateOnly, [])
     if length := measure("seconds", max((form.seconds or 0 for form in work.forms or ()), default=0)):

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from okm.compiling import Ints, compiled, helper
-from okm.knowledge.arrays import NONE, Codes, Floats
+from okm.knowledge.arrays import NONE, Codes, Floats, Mask
 from okm.knowledge.history import EVENT
 from okm.learning.totals import Entries, find_entry
-from okm.recommend.series.running_order import SeriesTables, episode_in_line, is_regular
+from okm.recommend.policy import Bar
+from okm.recommend.request import Request
+from okm.recommend.series.running_order import RunningOrder, SeriesTables, episode_in_line, is_regular
 
 Events = Annotated[NDArray[Any], EVENT]
 
@@ -112,3 +114,15 @@ def first_in_line(
             lifted[top], source[top] = -np.inf, NONE
             lifted[at], source[at] = values[top], top
     return lifted, source
+
+
+def out_of_turn(request: Request, order: RunningOrder) -> Bar:
+    """For picks at random: a bar on all the episodes but those that are first in line."""
+
+    def applies(codes: Codes) -> Mask:
+        events, entries = request.events, request.entries
+        lifted, sources = first_in_line(order.tables, events, entries, codes.copy(), np.zeros(len(codes)))
+        waiting: Mask = np.isinf(lifted) | (sources == UNSCORED)
+        return waiting
+
+    return Bar("order", "not the next in its series", applies)

@@ -14,7 +14,7 @@ from okm.knowledge.catalogue import Catalogue
 from okm.model import Reason
 from okm.recommend.blend.scoring import UNITS
 from okm.recommend.plan import Plan
-from okm.recommend.policy import Bar, Policy
+from okm.recommend.policy import Policy
 from okm.recommend.ranking import PLACES, Ranked, explained, leading, valued
 from okm.recommend.series.lines import UNSCORED, first_in_line, lines_of
 from okm.recommend.series.running_order import RunningOrder
@@ -70,23 +70,13 @@ def in_turns(
     return results, len(places) > limit
 
 
-def out_of_turn(plan: Plan, order: RunningOrder) -> Bar:
-    """For picks at random: a bar on all the episodes but those that are first in line."""
-
-    def applies(codes: Codes) -> Mask:
-        events, entries = plan.request.events, plan.request.entries
-        lifted, sources = first_in_line(order.tables, events, entries, codes.copy(), np.zeros(len(codes)))
-        waiting: Mask = np.isinf(lifted) | (sources == UNSCORED)
-        return waiting
-
-    return Bar("order", "not the next in its series", applies)
-
-
 def _leaders(plan: Plan, candidates: Codes, lifted: Floats, sources: Codes, wanted: int) -> list[_Place] | None:
     """The usual case: the list is full, and each leading series' first in line is scored and allowed. Else None."""
     top, places = leading(lifted, _ANY, plan.tie_rank, candidates, wanted + 5), []
     allowed = plan.policy.allows(candidates[top]).tolist()
-    for at, value, source, passes in zip(top.tolist(), lifted[top].tolist(), sources[top].tolist(), allowed, strict=True):
+    for at, value, source, passes in zip(
+        top.tolist(), lifted[top].tolist(), sources[top].tolist(), allowed, strict=True
+    ):
         if value == -np.inf or source == UNSCORED or (source != NONE and not passes):
             break
         if passes:
@@ -126,16 +116,20 @@ def _gather(
     while count < wanted:
         # The candidates run short, so popular series and items join them.
         size *= 2
-        more = plan.most_popular(size, lambda codes: (order.series_of(codes) != NONE) | policy.allows(codes), [_works(order)])
+        more = plan.most_popular(
+            size, lambda codes: (order.series_of(codes) != NONE) | policy.allows(codes), [_works(order)]
+        )
         count = add(more, order.series_of(more) != NONE)
         if len(more) < size:
             break
     if count < wanted:
-        lines = _filling(_lines(plan, order, {one for one in lines if lines[one].episodes}, wanted), wanted - len(singles))
+        lines = _filling(
+            _lines(plan, order, {one for one in lines if lines[one].episodes}, wanted), wanted - len(singles)
+        )
         # What has been used is in no line, but a service may allow repeats.
         used = request.entries["item"][~request.entries["unfinished"]]
         used = used[order.series_of(used) != NONE]
-        singles.update(used[policy.allows(used)][: None].tolist() if _count(lines) + len(singles) < wanted else ())
+        singles.update(used[policy.allows(used)][:None].tolist() if _count(lines) + len(singles) < wanted else ())
     return sorted(singles), lines
 
 
@@ -163,7 +157,9 @@ def _lines(plan: Plan, order: RunningOrder, series: set[int], count: int) -> dic
     pending, depth = sorted(series), count + 1
     while pending:
         episodes, ends = lines_of(order.tables, request.events, request.entries, np.array(pending, np.int32), depth)
-        facts = [*zip(episodes.tolist(), *(one.allows(episodes).tolist() for one in (others, turns, holds)), strict=True)]
+        facts = [
+            *zip(episodes.tolist(), *(one.allows(episodes).tolist() for one in (others, turns, holds)), strict=True)
+        ]
         unfinished = []
         for one, start, end in zip(pending, [0, *ends.tolist()], ends.tolist(), strict=False):
             turn, offered, is_held_up = 0, list[int](), False

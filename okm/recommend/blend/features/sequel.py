@@ -132,7 +132,11 @@ def _fill(batch: Batch, column: int, feature: int, tables: SeriesTables) -> None
                 continue
             item, previous = _first_in_line(request, tables, series, events[at].id)
             candidate = candidate_of(request, item) if item != NONE else NONE
-            if candidate != NONE and is_later(tables, series, item, events[at].id) and not resume_seconds(request, item):
+            if (
+                candidate != NONE
+                and is_later(tables, series, item, events[at].id)
+                and not resume_seconds(request, item)
+            ):
                 request.values[column, candidate] = 0.5 ** ((len(events) - 1 - at) / _HALF_LIFE)
                 request.evidence[feature, candidate, 0] = previous
                 request.evidence[feature, candidate, 1] = tables.serial[series]
