@@ -57,7 +57,7 @@ def in_turns(
     lifted, sources = first_in_line(order.tables, request.events, request.entries, candidates, values)
     places = None if plan.mix else _leaders(plan, candidates, lifted, sources, limit + 1)
     if places is None:
-        singles, lines = _gather(plan, order, candidates, lifted, limit + 1)
+        singles, lines = _gather(plan, order, candidates, lifted, sources != NONE, limit + 1)
         offered = np.array([*singles, *(item for line in lines.values() for item in line.episodes)], np.int64)
         if not np.isin(offered, candidates).all():
             candidates = np.union1d(candidates, offered)
@@ -87,54 +87,49 @@ def _leaders(plan: Plan, candidates: Codes, lifted: Floats, sources: Codes, want
 
 
 def _gather(
-    plan: Plan, order: RunningOrder, candidates: Codes, lifted: Floats, wanted: int
-) -> tuple[list[int], dict[int, _Line]]:
+    plan: Plan, order: RunningOrder, candidates: Codes, lifted: Floats, in_line: Mask, wanted: int
+) -> tuple[set[int], dict[int, _Line]]:
     """Enough to fill the list: the allowed items that are in no line, and by series, the beginnings of the lines."""
     request, policy = plan.request, plan.policy
-    ahead = leading(lifted, _ANY, plan.tie_rank, candidates, len(candidates))
-    ahead = ahead[lifted[ahead] > -np.inf]
-    sources = first_in_line(order.tables, request.events, request.entries, candidates, lifted)[1]
-    # A series with no allowed candidate is not searched for an allowed episode, since most likely it has none.
-    allowed, series = policy.allows(candidates), order.series_of(candidates)
-    open_series = np.isin(series, series[allowed]) if not request.cursor else np.ones(len(series), np.bool_)
-    in_line = sources != NONE
-    ahead = ahead[np.where(in_line, open_series, allowed)[ahead]]
     singles: set[int] = set()
     lines: dict[int, _Line] = {}
 
     def add(items: Codes, are_episodes: Mask) -> int:
-        """Returns how many items and series now wait for their first turn."""
+        """Returns how many items and series now have a first turn to take."""
         singles.update(items[~are_episodes].tolist())
         lines.update(_lines(plan, order, {*order.series_of(items[are_episodes]).tolist()} - lines.keys(), 1))
         return len(singles) + sum(bool(line.episodes) and not line.turn for line in lines.values())
 
-    enough, count, first, size = wanted * (_MIX_DEPTH if plan.mix else 1), 0, 0, wanted + 5
-    while count < enough and first < len(ahead):
-        some, first, size = ahead[first : first + size], first + size, 4 * size
+    # First the leading candidates. A series with no allowed candidate is not searched for an allowed episode.
+    allowed, series = policy.allows(candidates), order.series_of(candidates)
+    is_open = np.where(in_line, np.isin(series, series[allowed]), allowed) & (lifted > -np.inf)
+    ahead = np.flatnonzero(is_open)
+    ahead = ahead[np.lexsort((plan.tie_rank[candidates[ahead]], -lifted[ahead].round(PLACES)))]
+    enough, count, size = wanted * (_MIX_DEPTH if plan.mix else 1), 0, wanted + 5
+    while count < enough and len(ahead):
+        some, ahead, size = ahead[:size], ahead[size:], 4 * size
         count = add(candidates[some], in_line[some])
-    size = wanted
-    while count < wanted:
-        # The candidates run short, so popular series and items join them.
+
+    # Then popular series and items.
+    def may_offer(codes: Codes) -> Mask:
+        passes: Mask = (order.series_of(codes) != NONE) | policy.allows(codes)
+        return passes
+
+    size, is_all = wanted, False
+    while count < wanted and not is_all:
         size *= 2
-        more = plan.most_popular(
-            size, lambda codes: (order.series_of(codes) != NONE) | policy.allows(codes), [_works(order)]
-        )
-        count = add(more, order.series_of(more) != NONE)
-        if len(more) < size:
-            break
-    if count < wanted:
-        lines = _filling(
-            _lines(plan, order, {one for one in lines if lines[one].episodes}, wanted), wanted - len(singles)
-        )
-        # What has been used is in no line, but a service may allow repeats.
-        used = request.entries["item"][~request.entries["unfinished"]]
-        used = used[order.series_of(used) != NONE]
-        singles.update(used[policy.allows(used)][:None].tolist() if _count(lines) + len(singles) < wanted else ())
-    return sorted(singles), lines
+        more = plan.most_popular(size, may_offer, [_works(order)])
+        count, is_all = add(more, order.series_of(more) != NONE), len(more) < size
+    if count >= wanted:
+        return singles, lines
 
-
-def _count(lines: dict[int, _Line]) -> int:
-    return sum(len(line.episodes) for line in lines.values())
+    # Then used episodes where repeats are allowed, and later ones.
+    played = request.entries.compress(order.series_of(request.entries["item"]) != NONE)
+    is_resumed_alone = (played["resume"] > 0) & ~order.serial[order.series_of(played["item"])]
+    used = played["item"][~played["unfinished"] | is_resumed_alone]
+    used = used[policy.allows(used)]
+    longer = _lines(plan, order, {one for one in lines if lines[one].episodes}, wanted)
+    return singles | {*used[plan.tie_rank[used].argsort()][:wanted].tolist()}, _filling(longer, wanted - len(singles))
 
 
 def _works(order: RunningOrder) -> Subset:
@@ -185,7 +180,7 @@ def _filling(lines: dict[int, _Line], wanted: int) -> dict[int, _Line]:
 
 
 def _arrange(
-    plan: Plan, order: RunningOrder, candidates: Codes, values: Floats, singles: list[int], lines: dict[int, _Line]
+    plan: Plan, order: RunningOrder, candidates: Codes, values: Floats, singles: set[int], lines: dict[int, _Line]
 ) -> list[_Place]:
     """In the order of their turns, and within a turn by value. An episode that waits scores below those before it."""
     request, rank, value_of = plan.request, plan.tie_rank, values.tolist()

@@ -59,7 +59,7 @@ def partly_played(request: Request, limit: int) -> list[Resumable]:
 def next_episodes(request: Request, limit: int) -> list[NextEpisode]:
     """One for each series that the user follows, the latest played first.
 
-    A series is left out if the user has skipped or disliked the episode that they played last, or is in the middle of one.
+    A series is left out if the user skipped or disliked their last episode of it, or is in the middle of one.
     """
     order = request.knowledge[RunningOrder]
     if not order.count:

@@ -98,7 +98,7 @@ def test_a_length_that_comes_later_changes_earlier_plays(engine, load):
     load("items", "id,duration_seconds\nfilm,6000")
     assert (rewards(engine), offered(engine)) == ([0.375], {"film": 1500})
     assert len(select(engine, "?item { ?user okm:leftUnfinished ?item }")) == 1
-    engine.set_setting("finish_share", 0.2)
+    engine.set("finish_share", 0.2)
     assert (rewards(engine), offered(engine)) == ([1.5], {})
 
 
@@ -173,8 +173,8 @@ def test_a_length_that_was_stored_as_a_descriptor_counts_until_it_is_replaced(en
         item:a a okm:Content ; okm:id "a" ;
             descriptor:duration_seconds <https://w3id.org/okm/value/duration_seconds/45%3A00> .""",
     )
-    assert engine.directory.item("a")["duration_seconds"] == "45:00"
+    assert engine.item("a")["duration_seconds"] == "45:00"
     assert ids(engine.recommend_contents("ada", context={"minutes_free": 30})) == []
     load("items", "id,duration_seconds\na,600")
-    assert engine.directory.item("a")["duration_seconds"] == 600
+    assert engine.item("a")["duration_seconds"] == 600
     assert ids(engine.recommend_contents("ada", context={"minutes_free": 30})) == ["a"]

@@ -2,13 +2,15 @@
 
 from math import isnan
 
+import numpy as np
+
 from okm.compiling import compiled, helper
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.knowledge.durations import Durations
 from okm.learning.totals import find_entry
 from okm.recommend.blend.batch import Batch, BlendRequest
-from okm.recommend.blend.candidates import add_candidate, candidate_of
+from okm.recommend.blend.candidates import candidate_of, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.clock import DAY
 from okm.recommend.blend.crowd_usage import Usage
@@ -60,9 +62,12 @@ def resume_seconds(request: BlendRequest, item: int) -> float:
 @compiled
 def _propose(batch: Batch) -> None:
     for request in batch.requests:
-        for event in request.history[-_EVENTS if len(request.entries) else len(request.history) :]:
-            if resume_seconds(request, event.id) and request.service in (NONE, event.service):
-                add_candidate(request, event.id)
+        if len(request.entries):
+            items, count = np.empty(_EVENTS, np.int32), 0
+            for event in request.history[-_EVENTS:]:
+                items[count] = event.id
+                count += resume_seconds(request, event.id) > 0
+            take(request, items[:count], count, False)
 
 
 @compiled

@@ -8,9 +8,8 @@ import numpy as np
 
 from okm.compiling import Ints, compiled, helper
 from okm.knowledge.arrays import NONE
-from okm.learning.totals import find_entry
 from okm.recommend.blend.batch import Batch, BlendRequest
-from okm.recommend.blend.candidates import candidate_of, take
+from okm.recommend.blend.candidates import candidate_of, is_used, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Feature
@@ -53,18 +52,10 @@ class Sequel(Feature):
 
 
 @helper
-def _is_used(request: BlendRequest, item: int) -> bool:
-    entries = request.entries
-    if len(entries) and entries[find_entry(entries, item)].item == item:
-        return not entries[find_entry(entries, item)].unfinished
-    return bool(request.notes[find_note(request.notes, item)].seen)
-
-
-@helper
 def _first_in_line(request: BlendRequest, tables: SeriesTables, series: int, latest: int) -> tuple[int, int]:
     """The first unused episode or NONE, and the episode that it follows."""
     step, previous, item = 0, latest, episode_in_line(tables, series, latest, 0)
-    while item != NONE and _is_used(request, item):
+    while item != NONE and is_used(request, request.notes[find_note(request.notes, item)], item):
         step, previous = step + 1, item
         item = episode_in_line(tables, series, latest, step)
     return item, previous if tables.serial[series] else latest
