@@ -5,6 +5,7 @@ import pytest
 import okm
 from okm.knowledge.durations import parse_duration
 from okm.model import Ask
+from okm.rdf.terms import text_of
 from okm.recommend.request import resolved
 from okm.recommend.series.watch_next import partly_played
 from tests.conftest import ids
@@ -27,7 +28,7 @@ def rewards(engine):
 
 
 def select(engine, query):
-    return engine.query(f"SELECT {query}").rows
+    return [[text_of(term) for term in row] for row in engine.query(f"SELECT {query}").rows]
 
 
 def offered(engine, **options):
