@@ -4,6 +4,7 @@ A series ranks as its best episode does, and is offered through the first episod
 episodes only fill a list that would run short: the second of each series, then the third, and so on.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,14 +13,13 @@ import numpy as np
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask
 from okm.knowledge.catalogue import Catalogue
 from okm.model import Reason
-from okm.recommend.blend.scoring import UNITS
 from okm.recommend.plan import Plan
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import PLACES, Ranked, explained, leading, valued
 from okm.recommend.series.lines import UNSCORED, first_in_line, lines_of
 from okm.recommend.series.running_order import RunningOrder
 from okm.recommend.shaping.mixing import mixed
-from okm.recommend.signal import Scores, in_order_of_size
+from okm.recommend.signal import Scores
 from okm.recommend.subsets import Subset
 
 # An episode that is left out by one of these bars has had its turn, so the next one waits for the other series.
@@ -27,6 +27,9 @@ _HAD_ITS_TURN = ("shown", "excluded")
 # One that is left out by these can be played some other time, so a serial does not go past it.
 _HOLDS_UP = ("too-long", "early")
 _ANY = Policy([], None)
+_UNITS = 10.0**PLACES
+# Each episode that waits scores at least this much less than the result before it.
+_STEP = 0.0001
 # A mixed list is chosen from this many series and other items for each place.
 _MIX_DEPTH = 20
 
@@ -198,7 +201,7 @@ def _arrange(
     places: list[_Place] = []
     for turn, value, _, at, source in sorted(found):
         if turn:
-            ceiling = places[-1].value - 1 / UNITS if places else np.inf
+            ceiling = places[-1].value - _STEP if places else np.inf
             places.append(_Place(at, min(value_of[at], ceiling), source, True))
         else:
             places.append(_Place(at, -value, source))
@@ -209,20 +212,28 @@ def _results(
     plan: Plan, order: RunningOrder, candidates: Codes, scores: Scores, values: Floats, places: list[_Place]
 ) -> list[Ranked]:
     """With one more reason where the running order has changed a score, so that the reasons still add up to it."""
-    request = plan.request
+    request, catalogue = plan.request, plan.request.knowledge[Catalogue]
     results = explained(request, candidates, scores, values, np.array([place[0] for place in places], np.int64))
     for number, (at, value, source, waits) in enumerate(places):
-        if not waits and source in (NONE, at):
+        if not waits and (source == NONE or source == at):
             continue
         code, score, reasons, outputs = results[number]
-        change = round(value - score, PLACES)
-        if reasons and (change or waits):
-            if waits:
-                text = "waits until every other series has had its turn"
-            else:
-                catalogue, other = request.knowledge[Catalogue], candidates.item(source)
-                how = "in running order" if order.serial[order.series[code]] else "newest first"
-                text = f"takes the place of {catalogue.titles[other] or catalogue.ids[other]}, as its series goes {how}"
-            reasons = in_order_of_size([Reason("order", change, text), *(one for one in reasons if one.contribution)])
-        results[number] = code, round(value, PLACES), reasons, outputs
+        change = ((value - score) * _UNITS + 0.5) // 1 / _UNITS
+        if reasons and waits:
+            reasons = _with(reasons, change, "waits until every other series has had its turn")
+        elif reasons and change:
+            other = candidates.item(source)
+            how = "in running order" if order.serial.item(order.series.item(code)) else "newest first"
+            text = f"takes the place of {catalogue.titles[other] or catalogue.ids[other]}, as its series goes {how}"
+            reasons = _with(reasons, change, text)
+        results[number] = code, (value * _UNITS + 0.5) // 1 / _UNITS, reasons, outputs
     return results
+
+
+def _with(reasons: Sequence[Reason], change: float, text: str) -> list[Reason]:
+    """The reasons with one more, still in order of size."""
+    found, at = [] if reasons[0].signal == "none" else [*reasons], 0
+    while at < len(found) and abs(found[at][1]) > abs(change):
+        at += 1
+    found.insert(at, tuple.__new__(Reason, ("order", change, text)))
+    return found
