@@ -23,6 +23,8 @@ ENTRY = np.dtype(
         ("liking", np.float64),  # the reward, squashed into (-1, 1)
         ("plays", np.float64),
         ("disliked", np.bool_),  # the last like, dislike or rating was negative
+        ("unfinished", np.bool_),  # it was only started, so it is not used up
+        ("resume", np.float32),  # the seconds played since it was last finished, if it can be resumed; otherwise 0
     ],
     align=True,
 )
@@ -49,15 +51,43 @@ def entries_of(events: Events) -> Entries:
     entries["user"], entries["item"] = pairs >> 32, (pairs & 0xFFFFFFFF) - 1
     entries["events"], entries["reward"] = total(events["count"]), total(events["reward"])
     entries["liking"] = entries["reward"] / (np.abs(entries["reward"]) + _HALF_LIKING)
-    # A selection and then a finish is one play; a replay means at least two.
-    plays = np.maximum(total(events["count"] * events["started"]), total(events["count"] * events["finished"]))
+    # A selection and then a finish is one play, and so are several sittings; a replay means at least two.
+    whole = events["started"] & (events["part_seconds"] == 0)
+    plays = np.maximum(total(events["count"] * whole), total(events["count"] * events["finished"]))
     entries["plays"] = np.maximum(plays, 1 + (total(events["replayed"]) > 0))
     last = np.full(len(pairs), NONE)
     verdicts = np.flatnonzero(events["verdict"])
     np.maximum.at(last, entry[verdicts], verdicts)
     entries["disliked"] = (last != NONE) & (events["reward"][last] < 0)
+    if events["timed"].any():
+        entries["unfinished"] = total(~events["false_start"]) == 0
+        in_parts = total(events["part_seconds"])[entry] > 0
+        _add_up_part_plays(entries, entry[in_parts], events.compress(in_parts))
     named = entries["item"] != NONE
     return entries if named.all() else entries.compress(named)
+
+
+def _add_up_part_plays(entries: Entries, entry: Codes, events: Events) -> None:
+    """Set `resume` and `unfinished`. `entry` gives the entry of each event.
+
+    Part plays add up until they finish the item. Any other use of it clears the place to resume from.
+    """
+    played: dict[int, float] = {}
+    done: set[int] = set()
+    is_like = events["verdict"] & ~events["rated"] & (events["reward"] > 0)
+    # A player may report a bare selection when it starts, and the time played when it stops.
+    is_bare = events["started"] & ~(events["timed"] | events["replayed"])
+    columns = entry, events["part_seconds"], events["finish_seconds"], events["false_start"] | is_like, is_bare
+    for at, seconds, to_finish, tells_nothing, is_start in zip(*(column.tolist() for column in columns), strict=True):
+        if tells_nothing:
+            continue
+        played[at] = played.get(at, 0) + seconds
+        if not seconds or played[at] >= to_finish:
+            played[at] = 0
+            if not is_start:
+                done.add(at)
+    entries["resume"][list(played)] = list(played.values())
+    entries["unfinished"][[at for at, seconds in played.items() if seconds and at not in done]] = True
 
 
 class EntryChange(NamedTuple):

@@ -14,6 +14,7 @@ from okm.knowledge.arrays import NO_CODES, Codes
 from okm.recommend.on_air import has_only_programmes
 from okm.recommend.plan import Plan
 from okm.recommend.ranking import Ranked, explained, leading, valued, with_boosts
+from okm.recommend.series.turns import in_turns
 from okm.recommend.shaping.exploration import explored
 from okm.recommend.shaping.mixing import mixed
 from okm.recommend.signal import BatchSignal, Scores
@@ -57,7 +58,9 @@ def _score(plans: Sequence[Plan]) -> list[tuple[Codes, Scores]]:
 def _choose(plan: Plan, candidates: Codes, scores: Scores) -> Ranking:
     request, policy, limit = plan.request, plan.policy, plan.request.ask.limit
     values = with_boosts(request, policy, candidates, scores)
-    if plan.mix:
+    if plan.order:
+        results, has_more = in_turns(plan, plan.order, candidates, scores, values)
+    elif plan.mix:
         results, has_more = mixed(request, plan.mix, policy, candidates, scores, values)
     else:
         best = leading(values, policy, plan.tie_rank, candidates, limit + 1)

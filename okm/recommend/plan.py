@@ -1,6 +1,7 @@
 """Works out a request's plan: its method, its policy, and what its options add to those."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -87,8 +88,10 @@ class Plan:
         return np.concatenate(parts) if parts else NO_CODES
 
     def policy_for_exploring(self) -> Policy:
-        in_order = [out_of_turn(self.request, self.order)] if self.order else []
-        return with_bars(self.policy, [exploration_bar(self.members), *in_order])
+        bars = [exploration_bar(self.members)]
+        if self.order:
+            bars.append(Bar("order", "not the next in its series", partial(out_of_turn, self.request, self.order)))
+        return with_bars(self.policy, bars)
 
 
 def plan_contents(request: Request) -> Plan:

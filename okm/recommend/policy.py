@@ -18,13 +18,16 @@ from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes, Floats, Index, Mask, positions
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
+from okm.knowledge.durations import Durations
 from okm.knowledge.fields import Parameters
 from okm.learning.totals import Entries, Population, find_entry
-from okm.rdf.vocabulary import OKM
+from okm.rdf.vocabulary import CONTEXT, OKM
 from okm.recommend.on_air import on_air
 from okm.recommend.request import Request
+from okm.recommend.series.watch_next import resume_seconds
 from okm.recommend.subsets import Subset
 
+_MINUTES_FREE = CONTEXT.iri + "minutes_free"
 _UNRATED = (
     "without an age rating, which a rule blocks, as it does while a child is present "
     "(give a min_age, or allow them with an empty rules/unrated.ttl in the workspace)"
@@ -121,7 +124,9 @@ def _find_entries(
     """Mark the items that the user has disliked, or else those that they have used in a service without repeats."""
     for at in range(len(codes)):
         entry = entries[find_entry(entries, codes[at])]
-        found[at] = entry.item == codes[at] and (entry.disliked if only_disliked else not repeats[services[entry.item]])
+        found[at] = entry.item == codes[at] and (
+            entry.disliked if only_disliked else not (entry.unfinished or repeats[services[entry.item]])
+        )
 
 
 def _other_service(request: Request) -> Iterator[Bar]:
@@ -174,6 +179,17 @@ def _over_age(request: Request) -> Iterator[Bar]:
         yield at_most(limit, "age", cause, "min_age", lambda codes: catalogue.minimum_age[codes])
 
 
+def _too_long(request: Request) -> Iterator[Bar]:
+    """Of a partly played item, only the rest has to fit."""
+    if (minutes := request.situation.number(_MINUTES_FREE)) is not None:
+        durations, cause = request.knowledge[Durations], f"longer than the {minutes:g} minutes that are free"
+
+        def seconds_left(codes: Codes) -> Floats:
+            return durations.of(codes) - resume_seconds(request, codes)
+
+        yield at_most(60 * minutes, "too-long", cause, "duration_seconds", seconds_left)
+
+
 def _blocked(request: Request) -> Iterator[Bar]:
     blocks, catalogue = request.situation.texts.get(OKM.blocks, ()), request.knowledge[Catalogue]
     if blocks and (named := [blocked for blocked in blocks if blocked != OKM.unrated]):
@@ -206,6 +222,7 @@ RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
     _other_service,
     _unavailable,
     _over_age,
+    _too_long,
     _blocked,
     _undeliverable,
 ]

@@ -15,6 +15,7 @@ from okm.recommend.plan import Plan, plan_contents, plan_services
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import Ranked, deeper
 from okm.recommend.request import Request, resolved
+from okm.recommend.series.watch_next import has_part_plays, resume_points
 from okm.workspace import Workspace
 
 # When the first service has nothing to offer, the contents of at most this many are looked at.
@@ -72,6 +73,7 @@ def _as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
         knowledge[Services].ids,
     )
     has_forms, has_guide, results = bool(variants.by_item), broadcasts.any, []
+    stops = resume_points(request) if has_part_plays(request) else {}
     for code, score, reasons, outputs in ranked:
         id, form = ids[code], variants.choose(code, request.situation) if has_forms else None
         aired, episode = (airing(request, code), broadcasts.episode_title(code)) if has_guide else (None, None)
@@ -85,6 +87,7 @@ def _as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
             outputs,
             aired,
             episode,
+            stops.get(code),
         )
         # Result(...) takes twice as long.
         results.append(tuple.__new__(Result, fields))

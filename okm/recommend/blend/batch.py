@@ -50,6 +50,7 @@ PAST_EVENT = _record(
     end_term=np.int32,
     count=np.float32,  # how many uses it stands for
     reward=np.float32,  # for many uses it grows with their logarithm, so that one row cannot drown the rest
+    false_start=np.bool_,
     liking=np.float32,  # the reward, up to that of a like
     weight=np.float32,  # the reward, halved for every 150 later choices
 )
@@ -77,7 +78,7 @@ NOTE = _record(
     choice=np.int32,
     candidate=np.int32,
     filled=np.bool_,
-    seen=np.bool_,  # the user has an event on it
+    seen=np.bool_,  # the user has an event on it, other than a false start
     judged=np.bool_,  # the user has liked, disliked or rated it
     disliked=np.bool_,
 )
@@ -176,7 +177,7 @@ class BlendRequest(Struct):
     notes: Notes
     """A hash table of what is known of each option in the history or among the candidates."""
     entries: Entries
-    """For a history longer than the window: everything that the user has used, in the order of the codes."""
+    """For a history that is longer than the window or has part plays: all its items, in the order of the codes."""
 
     patterns: Patterns
 

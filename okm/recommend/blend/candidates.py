@@ -1,10 +1,12 @@
 """Collects about two hundred options worth scoring, so that a request's cost does not grow with the catalogue."""
 
+from typing import Any
+
 import numpy as np
 
 from okm.compiling import Ints, compiled, helper, prefetch
 from okm.knowledge.arrays import NONE, Codes
-from okm.learning.totals import find_entry
+from okm.learning.totals import Entries, find_entry
 from okm.recommend.blend.batch import MATCH, Batch, BlendRequest, Tables
 from okm.recommend.blend.user_history import fill_note, find_note, service_of
 
@@ -29,7 +31,7 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
         if tables.checks_availability and not _is_available(request, item):
             continue
         note = notes[find_note(notes, item)]
-        seen = note.seen or (len(entries) > 0 and entries[find_entry(entries, item)].item == item)
+        seen = is_used(entries, note, item)
         if not seen or (repeats[services[item]] and not only_new and not note.disliked):
             fill_note(note, item)
             count -= 1
@@ -39,6 +41,15 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
                 request.candidates[note.candidate].choice = note.choice
                 request.candidate_count += 1
                 prefetch(options, item)
+
+
+@helper
+def is_used(entries: Entries, note: Any, item: int) -> bool:
+    """A request has entries only where they say more than its notes."""
+    if len(entries) == 0:
+        return bool(note.seen)
+    entry = entries[find_entry(entries, item)]
+    return bool(entry.item == item and not entry.unfinished)
 
 
 @helper

@@ -20,7 +20,6 @@ from okm.recommend.blend.batch import DESCRIPTOR
 Step = Literal["services", "contents"]
 STEPS: tuple[Step, ...] = ("services", "contents")
 
-SERIES = PREFIXES["descriptor"] + "series"
 NUMBERINGS = (PREFIXES["descriptor"] + "season", PREFIXES["descriptor"] + "episode")
 
 SMALL_CATALOGUE = 5_000
@@ -109,7 +108,7 @@ class CatalogueVersion:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue, self._history = knowledge.follow(Catalogue, self._on_items), knowledge.follow(History)
-        self._descriptions = knowledge.follow(Descriptions, lambda items: REBUILD if len(items) else UNCHANGED)
+        knowledge.follow(Descriptions, lambda items: REBUILD if len(items) else UNCHANGED)
         knowledge[Services], knowledge[FieldWeights]
 
     def _on_items(self, change: ItemChange) -> Outcome:
@@ -117,5 +116,4 @@ class CatalogueVersion:
         if np.array_equal(change.items, np.arange(change.former_size, catalogue.size)):
             bare = np.isnan(catalogue.latitude[change.items]).all() and not self._history.has_any(change.items)
             return UNCHANGED if bare and len(catalogue.codes) - len(change.items) > SMALL_CATALOGUE else REBUILD
-        # Titles bear on the order of episodes.
-        return REBUILD if change.reshaped or SERIES in self._descriptions.fields else UNCHANGED
+        return REBUILD if change.reshaped else UNCHANGED

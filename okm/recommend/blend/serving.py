@@ -24,6 +24,7 @@ from okm.recommend.blend.user_history import new_batch, start_request
 from okm.recommend.blend.wording import Wording
 from okm.recommend.on_air import Schedule
 from okm.recommend.request import Request
+from okm.recommend.series.watch_next import has_part_plays
 from okm.recommend.signal import BatchSignal, Method, Scores, in_order_of_size
 
 _NO_ENTRIES = np.zeros(0, ENTRY)
@@ -85,7 +86,7 @@ class _Blend(BatchSignal):
         else:
             wanted, service, tables = words.ranker.catalogue.service_count, -1, model.tables("services", False)
         words.is_long = len(events) >= WINDOW
-        entries = request.entries if words.is_long else _NO_ENTRIES
+        entries = request.entries if words.is_long or has_part_plays(request) else _NO_ENTRIES
         situation = present.slot, present.context, request.now, request.until, service
         words.history_length = start_request(
             words.batch, words.at, False, tables, events, entries, *situation, wanted, extra

@@ -119,7 +119,7 @@ def _read_events(request: BlendRequest, stored: Events) -> None:
             continue
         note = notes[find_note(notes, id)]
         fill_note(note, id)
-        note.seen = True
+        note.seen |= not source.false_start
         if source.verdict and not note.judged:
             note.judged, note.disliked = True, tables.for_contents and source.reward < 0
         first -= 1
@@ -129,6 +129,7 @@ def _read_events(request: BlendRequest, stored: Events) -> None:
         event.slot, event.choice = slots[event.situation], NONE
         event.count = 1.0 if source.rated else max(source.count, 1.0)
         event.reward = source.reward * (1 + log(event.count)) / event.count
+        event.false_start = source.false_start
         event.liking = min(event.reward, LIKE)
     # To have chosen an item and then disliked it is no liking for its kind.
     kept = 0

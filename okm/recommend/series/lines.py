@@ -9,7 +9,6 @@ from okm.compiling import Ints, compiled, helper
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask
 from okm.knowledge.history import EVENT
 from okm.learning.totals import Entries, find_entry
-from okm.recommend.policy import Bar
 from okm.recommend.request import Request
 from okm.recommend.series.running_order import RunningOrder, SeriesTables, episode_in_line, is_regular
 
@@ -116,13 +115,8 @@ def first_in_line(
     return lifted, source
 
 
-def out_of_turn(request: Request, order: RunningOrder) -> Bar:
-    """For picks at random: a bar on all the episodes but those that are first in line."""
-
-    def applies(codes: Codes) -> Mask:
-        events, entries = request.events, request.entries
-        lifted, sources = first_in_line(order.tables, events, entries, codes.copy(), np.zeros(len(codes)))
-        waiting: Mask = np.isinf(lifted) | (sources == UNSCORED)
-        return waiting
-
-    return Bar("order", "not the next in its series", applies)
+def out_of_turn(request: Request, order: RunningOrder, items: Codes) -> Mask:
+    """Which of some distinct items are episodes that are not first in line."""
+    lifted, sources = first_in_line(order.tables, request.events, request.entries, items.copy(), np.zeros(len(items)))
+    waiting: Mask = np.isinf(lifted) | (sources == UNSCORED)
+    return waiting

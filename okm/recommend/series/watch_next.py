@@ -30,19 +30,30 @@ class NextEpisode(NamedTuple):
     """When that was, in epoch seconds, or NaN."""
 
 
+def has_part_plays(request: Request) -> bool:
+    """Whether there is anything that the user can resume."""
+    return request.knowledge[Durations].any and np.count_nonzero(request.entries["resume"]) > 0
+
+
+def resume_points(request: Request) -> dict[int, float]:
+    """Where the user stopped, by item."""
+    entries = request.entries.compress(request.entries["resume"] > 0)
+    return dict(zip(entries["item"].tolist(), entries["resume"].astype(np.float64).round(2).tolist(), strict=True))
+
+
 def resume_seconds(request: Request, items: Codes) -> Floats:
     """Where the user stopped in each item, or 0."""
     entries = request.entries
     if not len(entries):
         return np.zeros(len(items))
     at, found = positions(entries["item"], items)
-    return np.where(found, entries["resume"][at], 0.0)
+    return np.where(found, entries["resume"][at], 0).astype(np.float64).round(2)
 
 
 def partly_played(request: Request, limit: int) -> list[Resumable]:
     """The latest first. Music, radio and other services that people return to are left out."""
     knowledge = request.knowledge
-    if not knowledge[Durations].any:
+    if not has_part_plays(request):
         return []
     plays = request.events[np.flatnonzero(request.events["part_seconds"])[::-1]]
     catalogue, repeats = knowledge[Catalogue], knowledge[Services].usually_repeats

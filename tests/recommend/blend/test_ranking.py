@@ -228,7 +228,11 @@ def test_a_stated_liking_for_contents_leads_to_their_service(films, load, field,
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("id,series", "{0}{1},{0}"), ("id,series,title", "{0}{2},{0},Part {1}"), ("id,series,episode", "{0}{2},{0},{1}")],
+    [
+        ("id,series", "{0}-S01E{1},{0}"),
+        ("id,series,title", "{0}{2},{0},Part {1}"),
+        ("id,series,episode", "{0}{2},{0},{1}"),
+    ],
 )
 def test_the_next_episode_comes_first(engine, load, header, row):
     rows = {(name, number): row.format(name, number, 99 - number) for name in "as" for number in range(1, 13)}
@@ -236,7 +240,7 @@ def test_the_next_episode_comes_first(engine, load, header, row):
     episode = {number: rows["s", number].split(",")[0] for number in range(1, 13)}
     load("events", "\n".join(["user,item", *(f"ada,{episode[number]}" for number in (1, 2, 3))]))
     answer = contents(engine, "ada")
-    assert (ids(answer)[0], {id[0] for id in ids(answer)[:9]}) == (episode[4], {"s"})
+    assert [id for id in ids(answer) if id[0] == "s"] == [episode[number] for number in range(4, 9)]
     assert texts(answer.results[0])[0].startswith("the next episode after ")
     engine.feedback("ada", item=episode[4], action="dislike")
     assert not any("next episode" in text for result in contents(engine, "ada").results for text in texts(result))

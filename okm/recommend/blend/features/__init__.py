@@ -15,6 +15,7 @@ from okm.recommend.blend.features.neighbours import Neighbours
 from okm.recommend.blend.features.numbers import Numbers
 from okm.recommend.blend.features.peers import Peers
 from okm.recommend.blend.features.popularity import Popularity, ServicePopularity
+from okm.recommend.blend.features.resume import Resume
 from okm.recommend.blend.features.routine import Routine
 from okm.recommend.blend.features.sequel import Sequel
 from okm.recommend.blend.features.service_share import ServiceShare
@@ -29,7 +30,7 @@ FEATURES: dict[Step, tuple[type[Feature], ...]] = {
     "services": (*_BOTH, ServicePopularity),
     "contents": (
         *_BOTH,
-        Sequel,
+        Resume,
         Neighbours,
         Taste,
         Peers,
@@ -39,5 +40,6 @@ FEATURES: dict[Step, tuple[type[Feature], ...]] = {
         Trend,
         *_CONTENT,
         Popularity,
+        Sequel,
     ),
 }

@@ -55,7 +55,7 @@ class Sequel(Feature):
 def _first_in_line(request: BlendRequest, tables: SeriesTables, series: int, latest: int) -> tuple[int, int]:
     """The first unused episode or NONE, and the episode that it follows."""
     step, previous, item = 0, latest, episode_in_line(tables, series, latest, 0)
-    while item != NONE and is_used(request, request.notes[find_note(request.notes, item)], item):
+    while item != NONE and is_used(request.entries, request.notes[find_note(request.notes, item)], item):
         step, previous = step + 1, item
         item = episode_in_line(tables, series, latest, step)
     return item, previous if tables.serial[series] else latest
