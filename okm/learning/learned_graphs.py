@@ -1,6 +1,7 @@
 """Keeps the learned graphs, which SPARQL clients read, in step with the events.
 
-They hold each event's reward, each user's dislikes, unfinished items and context weights, and each service's repeat policy.
+They hold each event's reward, each user's dislikes, unfinished items and context weights, and each service's
+repeat policy.
 """
 
 from collections.abc import Collection

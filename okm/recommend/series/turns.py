@@ -215,7 +215,7 @@ def _results(
     request, catalogue = plan.request, plan.request.knowledge[Catalogue]
     results = explained(request, candidates, scores, values, np.array([place[0] for place in places], np.int64))
     for number, (at, value, source, waits) in enumerate(places):
-        if not waits and (source == NONE or source == at):
+        if not waits and source in (NONE, at):
             continue
         code, score, reasons, outputs = results[number]
         change = ((value - score) * _UNITS + 0.5) // 1 / _UNITS

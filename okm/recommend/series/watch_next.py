@@ -32,7 +32,7 @@ class NextEpisode(NamedTuple):
 
 def has_part_plays(request: Request) -> bool:
     """Whether there is anything that the user can resume."""
-    return request.knowledge[Durations].any and np.count_nonzero(request.entries["resume"]) > 0
+    return request.knowledge[Durations].any and bool(np.count_nonzero(request.entries["resume"]))
 
 
 def resume_points(request: Request) -> dict[int, float]:

@@ -70,10 +70,10 @@ def _note_latest_plays(request: BlendRequest, tables: SeriesTables, found: Ints)
     events, series_by_item, latest, count = request.events, tables.series, tables.scratch, 0
     for at in range(len(events) - 1, -1, -1):
         series = series_by_item[min(events[at].id, len(series_by_item) - 1)]
-        if series != NONE and latest[series] == NONE and not events[at].false_start:
-            if is_regular(tables, series, events[at].id):
-                latest[series], found[count] = at, series
-                count += 1
+        is_first = series != NONE and latest[series] == NONE
+        if is_first and not events[at].false_start and is_regular(tables, series, events[at].id):
+            latest[series], found[count] = at, series
+            count += 1
     return count
 
 
