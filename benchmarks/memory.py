@@ -77,7 +77,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as parent:
         folder = Path(parent, "workspace")
         with okm.open(folder) as engine:
-            demo.move_in(engine)
+            demo.add_household(engine)
         (in_server if arguments.server else in_process)(folder, arguments.events)
 
 

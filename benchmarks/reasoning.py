@@ -27,7 +27,7 @@ HOME = """
 """
 
 
-def furnish(engine: Engine) -> None:
+def add_served_household(engine: Engine) -> None:
     prefixes = "".join(f"@prefix {name}: <{iri}> . " for name, iri in PREFIXES.items())
     engine.import_graph(rdflib.Graph().parse(data=prefixes + HOME, format="turtle"))
 
@@ -35,7 +35,7 @@ def furnish(engine: Engine) -> None:
 def main() -> None:
     show("machine", machine())
     with okm.open(None) as engine:
-        furnish(engine)
+        add_served_household(engine)
         knowledge = engine.workspace.knowledge
         reasoner, comparison = knowledge[stored_reasoner], Comparison(knowledge, timeout=300)
         contexts = Sampler(reasoner, knowledge.reader).contexts(CONTEXTS)

@@ -167,7 +167,7 @@ def movies(folder: Path, seconds: int) -> None:
 
 def kills(folder: Path, _: int) -> None:
     with okm.open(folder / "data") as engine:
-        demo.move_in(engine)
+        demo.add_household(engine)
     crashes = Crashes(folder / "data")
     for round in range(ROUNDS):
         crashes.kill_once(round)
@@ -177,7 +177,7 @@ def kills(folder: Path, _: int) -> None:
 
 def fuzz(folder: Path, seconds: int) -> None:
     with okm.open(folder / "data") as engine:
-        demo.move_in(engine)
+        demo.add_household(engine)
     with Served(folder / "data") as server:
         command = [str(Path(sys.executable).with_name("schemathesis")), "run", f"{server.url}/openapi.json"]
         command += ["-H", f"Authorization: Bearer {server.token}", "--seed", "1", "--max-examples", str(5 * seconds)]

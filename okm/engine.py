@@ -45,8 +45,8 @@ from okm.records import changes, devices, stored_rows
 from okm.records.devices import Device
 from okm.records.directory import Directory
 from okm.records.learned_profile import LearnedProfile
-from okm.records.merging import merge_users
 from okm.records.stored_rows import Page, Row
+from okm.records.user_merge import merge_users
 from okm.records.user_notes import add_notes
 from okm.settings import Settings
 from okm.situation import stored_contexts
@@ -463,11 +463,11 @@ class Engine:
 
     def evaluate(self, step: Step | None = None, **options: Unpack[DesignArguments]) -> "Evaluation":
         """Hold out events, and measure how well each method predicts them. The workspace stays as it is."""
-        from okm.evaluation.trial import evaluate
+        from okm.evaluation.runner import evaluate
 
         return evaluate(self.workspace, Design(step, **options))
 
-    def settings(self) -> dict[str, ranking_settings.Setting]:
+    def settings(self) -> dict[str, ranking_settings.RankingSetting]:
         """The settings of learning and ranking by key, each with its `value`, `default` and `meaning`."""
         with self.workspace.turn() as knowledge:
             return ranking_settings.settings(knowledge)

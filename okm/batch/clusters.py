@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from okm.batch.packed_workspace import Parcel, packed
+from okm.batch.packed_workspace import PackedWorkspace, packed
 from okm.errors import InputError, WorkspaceError
 from okm.workspace import Workspace
 
@@ -17,29 +17,29 @@ if TYPE_CHECKING:
 
 Cluster: TypeAlias = "int | str | Client"
 """How many processes to start on this machine, a scheduler's address, or a client of one."""
-Job = TypeVar("Job")
-Outcome = TypeVar("Outcome")
+JobT = TypeVar("Job")
+ResultT = TypeVar("Outcome")
 
-MOST_PROCESSES = 256
+MAX_PROCESSES = 256
 WORKER_SECONDS = 60
-# So many jobs wait for each worker. More would only heap up outcomes that nobody has read.
-_AHEAD = 4
+# Queueing more jobs than this would only pile up results that nobody has read yet.
+_QUEUED_PER_WORKER = 4
 
 
-class Crew:
-    """This process alone."""
+class Workers:
+    """Runs jobs in this process. The subclass runs them on a Dask cluster."""
 
     size, is_remote = 1, False
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def map(self, work: Callable[[Workspace, Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
-        """Each job's outcome, in order. The work must leave the workspace as it is."""
+    def map(self, work: Callable[[Workspace, JobT], ResultT], jobs: Iterable[JobT]) -> Iterator[ResultT]:
+        """Call `work` on each job, and yield the results in order. `work` must not change the workspace."""
         return (work(self._workspace, job) for job in jobs)
 
 
-class _DaskCrew(Crew):
+class _DaskWorkers(Workers):
     is_remote = True
 
     def __init__(self, workspace: Workspace, client: "Client") -> None:
@@ -50,54 +50,54 @@ class _DaskCrew(Crew):
             raise WorkspaceError(
                 f"the Dask cluster has had no worker for {WORKER_SECONDS} s; start some with `dask worker ADDRESS`"
             ) from None
-        # One that lacks okm could not even read a job.
+        # Check the installations first, because a worker without okm could not even unpickle a job.
         versions = client.run(version, "okm", on_error="return")
         if lacking := [worker for worker, found in versions.items() if not isinstance(found, str)]:
             raise WorkspaceError(f"the Dask worker {lacking[0]} has no okm; install 'okm[dask]' on every worker")
         self.size = len(versions)
-        # On every worker, so that the loss of one loses nothing.
-        self.parcel = client.scatter(packed(workspace), broadcast=True, hash=False)
+        # Every worker gets a copy, so the run survives the loss of a worker.
+        self.packed_workspace = client.scatter(packed(workspace), broadcast=True, hash=False)
 
-    def map(self, work: Callable[[Workspace, Job], Outcome], jobs: Iterable[Job]) -> Iterator[Outcome]:
+    def map(self, work: Callable[[Workspace, JobT], ResultT], jobs: Iterable[JobT]) -> Iterator[ResultT]:
         from distributed import KilledWorker
 
-        under_way: deque[Any] = deque()
+        pending: deque[Any] = deque()
         try:
             for job in jobs:
-                # In a closure, since Dask would take a job's tuples and texts for tasks and keys.
-                under_way.append(self._client.submit(_task(work, job), self.parcel, pure=False))
-                if len(under_way) >= _AHEAD * self.size:
-                    yield under_way.popleft().result()
-            while under_way:
-                yield under_way.popleft().result()
+                # The job is wrapped in a closure, or Dask would read its tuples and strings as tasks and keys.
+                pending.append(self._client.submit(_task(work, job), self.packed_workspace, pure=False))
+                if len(pending) >= _QUEUED_PER_WORKER * self.size:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
         except (KilledWorker, CancelledError) as error:
             raise WorkspaceError(
                 f"the Dask cluster lost the work ({error}); see whether its workers ran out of memory, and run it again"
             ) from error
         finally:
-            for future in under_way:
+            for future in pending:
                 future.release()
 
 
-def _task(work: Callable[[Workspace, Job], Outcome], job: Job) -> Callable[[Parcel], Outcome]:
-    def okm(parcel: Parcel) -> Outcome:
+def _task(work: Callable[[Workspace, JobT], ResultT], job: JobT) -> Callable[[PackedWorkspace], ResultT]:
+    def okm(packed_workspace: PackedWorkspace) -> ResultT:
         # Dask's profiler keeps the frames of a task's thread, and would drop Oxigraph's iterators on its own.
         with ThreadPoolExecutor(1) as unwatched:
-            return unwatched.submit(lambda: work(parcel.workspace(), job)).result()
+            return unwatched.submit(lambda: work(packed_workspace.workspace(), job)).result()
 
     return okm
 
 
 @contextmanager
-def crew_for(workspace: Workspace, cluster: "Cluster | None") -> Iterator[Crew]:
+def workers_for(workspace: Workspace, cluster: "Cluster | None") -> Iterator[Workers]:
     if cluster is None:
-        yield Crew(workspace)
+        yield Workers(workspace)
         return
     with ExitStack() as held:
-        crew = _DaskCrew(workspace, _client(cluster, held))
+        workers = _DaskWorkers(workspace, _client(cluster, held))
         # The workers then delete their copies.
-        held.callback(crew.parcel.release)
-        yield crew
+        held.callback(workers.packed_workspace.release)
+        yield workers
 
 
 def _client(cluster: Cluster, held: ExitStack) -> "Client":
@@ -115,14 +115,14 @@ def _client(cluster: Cluster, held: ExitStack) -> "Client":
                 f"cluster: no Dask scheduler answers at {cluster!r} ({error}); "
                 "give its address, such as tcp://10.0.0.5:8786, or a number of processes to start here"
             ) from error
-    if not isinstance(cluster, int | str) or not 1 <= int(cluster) <= MOST_PROCESSES:
+    if not isinstance(cluster, int | str) or not 1 <= int(cluster) <= MAX_PROCESSES:
         raise InputError(
-            f"cluster must be a number of processes from 1 to {MOST_PROCESSES}, a scheduler's address "
+            f"cluster must be a number of processes from 1 to {MAX_PROCESSES}, a scheduler's address "
             f"or a Dask Client, not {cluster!r}"
         )
     local = LocalCluster(
         n_workers=int(cluster),
-        # A worker's jobs take turns at its copy, so a second thread would only wait.
+        # A worker's jobs share one lock on its copy of the workspace, so a second thread would only wait.
         threads_per_worker=1,
         memory_limit=0,
         # A scheduler runs any code that it is sent, so other accounts on this machine must not reach it.

@@ -24,13 +24,16 @@ _GRAPHS, _KEY = "graphs.nq", "pseudonym.key"
 
 
 def installation() -> str:
-    """All that an answer depends on beside the workspace."""
+    """Describe the installed version, extras and signals. A worker needs the same ones to give the same answers."""
     signals = sorted(f"the signal {point.name}" for point in entry_points(group=GROUP))
     return ", ".join([f"okm {version('okm')}", *(["the media extra"] if VIDEO in adaptable() else []), *signals])
 
 
-def packed(workspace: Workspace) -> "Parcel":
-    """As it is now. The graphs go as zipped N-Quads, which are far smaller than the store's own files."""
+def packed(workspace: Workspace) -> "PackedWorkspace":
+    """Pack the workspace's current state.
+
+    The graphs go as zipped N-Quads, which are far smaller than the store's own files.
+    """
     content = BytesIO()
     with (
         workspace.scratch() as copy,
@@ -53,11 +56,14 @@ def packed(workspace: Workspace) -> "Parcel":
                     archive.write(path, path.relative_to(copy.folder))
         if key := copy.settings.pseudonym_key():
             archive.writestr(_KEY, key)
-    return Parcel(content.getvalue(), workspace.settings, installation())
+    return PackedWorkspace(content.getvalue(), workspace.settings, installation())
 
 
-class Parcel:
-    """It is unpacked at its first use, and what was unpacked is deleted when the parcel is let go."""
+class PackedWorkspace:
+    """A zipped workspace.
+
+    It is unpacked on first use, and the unpacked files are deleted when this object is garbage collected.
+    """
 
     def __init__(self, content: bytes, settings: Settings, needs: str) -> None:
         self._content, self._settings, self._needs = content, settings, needs
@@ -65,18 +71,18 @@ class Parcel:
         self._workspace: Workspace | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Parcel, (self._content, self._settings, self._needs)
+        return PackedWorkspace, (self._content, self._settings, self._needs)
 
     def workspace(self) -> Workspace:
         with self._opening:
             if self._workspace is None:
-                self._workspace = self._opened()
+                self._workspace = self._unpack()
             return self._workspace
 
-    def _opened(self) -> Workspace:
+    def _unpack(self) -> Workspace:
         if (here := installation()) != self._needs:
             raise WorkspaceError(f"a worker has {here}, and this machine {self._needs}; install the same on both")
-        folder = Path(mkdtemp(prefix="okm-parcel-"))
+        folder = Path(mkdtemp(prefix="okm-worker-"))
         try:
             with ZipFile(BytesIO(self._content)) as archive:
                 archive.extractall(folder)

@@ -17,7 +17,10 @@ _ALIASES = USER_ALIASES | TIME_ALIASES
 
 
 def requests_in(knowledge: Knowledge, path: Path, common: Ask, sheet: str | None = None) -> list[tuple[str, Ask]]:
-    """Each row's place and request. What a row leaves out comes from `common`."""
+    """Return each row's place in the file, for error messages, and its request.
+
+    `common` fills in what a row leaves out.
+    """
     fields = knowledge[Fields].context
     table = with_usual_names(read_table(path, known=[*_UNDERSTOOD, *_ALIASES, *fields], sheet=sheet), _ALIASES)
     if common.user is None:

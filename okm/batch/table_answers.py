@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from okm.batch.clusters import Cluster, crew_for
+from okm.batch.clusters import Cluster, workers_for
 from okm.batch.request_table import requests_in
 from okm.errors import InputError, OkmError
 from okm.model import Answer, Ask, Step
@@ -11,7 +11,7 @@ from okm.recommend import steps
 from okm.workspace import Workspace
 
 _ROWS_IN_A_JOB = 200
-# Other requests wait for at most this many.
+# The workspace is locked for this many rows at a time, so that other requests do not wait long.
 _ROWS_IN_A_TURN = 24
 
 
@@ -20,11 +20,11 @@ def answers(
 ) -> Iterator[Answer]:
     with workspace.turn() as knowledge:
         rows = requests_in(knowledge, table, common, sheet)
-    with crew_for(workspace, cluster if rows else None) as crew:
-        size = min(_ROWS_IN_A_JOB, len(rows) // crew.size + 1)
+    with workers_for(workspace, cluster if rows else None) as workers:
+        size = min(_ROWS_IN_A_JOB, len(rows) // workers.size + 1)
         jobs = ((step, rows[at : at + size]) for at in range(0, len(rows), size))
-        for answers, refusal in crew.map(_answered, jobs):
-            yield from map(workspace.noted, answers) if crew.is_remote else answers
+        for answers, refusal in workers.map(_answered, jobs):
+            yield from map(workspace.noted, answers) if workers.is_remote else answers
             if refusal:
                 raise refusal
 
@@ -32,7 +32,7 @@ def answers(
 def _answered(
     workspace: Workspace, job: tuple[Step | None, list[tuple[str, Ask]]]
 ) -> tuple[list[Answer], OkmError | None]:
-    """The answers up to the first row that is refused, and that refusal."""
+    """Answer the rows until one is refused. Return the answers so far, and the error if there was one."""
     (step, rows), answers = job, []
     for first in range(0, len(rows), _ROWS_IN_A_TURN):
         some = rows[first : first + _ROWS_IN_A_TURN]

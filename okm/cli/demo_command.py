@@ -44,7 +44,7 @@ def demo(
             served(folder, host, port, token, fill=_furnish, example=example, greet=greet)
         return
     with okm.open(keep, store="") as engine:
-        events = demo.move_in(engine)
+        events = demo.add_household(engine)
         say(f"A made-up household: Ada, Ben and their daughter Cleo, with {events} events in {demo.WEEKS} weeks.")
 
         def scene(heading: str, time: str, limit: int = 2, **context: str) -> okm.Answer:
@@ -86,9 +86,9 @@ def demo(
 
 
 def _furnish(engine: "Engine") -> None:
-    from okm.demo.served_household import furnish
+    from okm.demo.served_household import add_served_household
 
-    furnish(engine)
+    add_served_household(engine)
 
 
 def _invite(browser: bool, engine: "Engine", url: str, token: str | None) -> None:

@@ -76,7 +76,7 @@ def _check_place(report: Path) -> None:
 
 
 def _say_findings(found: "Evaluation") -> None:
-    from okm.evaluation.measures import MEASURES
+    from okm.evaluation.metrics import MEASURES
 
     say(f"Held out {found.split}: {found.held_out:,} of {found.events:,}.")
     say(f"Lists of {found.limit}. Under each figure is its 95% confidence interval.")

@@ -87,7 +87,7 @@ _FORMS = [
     ("image", "image/jpeg", 10, "jpg"),
     ("text", "text/plain", 1, "txt"),
 ]
-# The last is a hue or a pitch.
+# Title, service, modality, file suffix, and the hue of a picture or the pitch of a tone.
 _GENERATED = [
     ("Colour Bars", "Films", "video", "mp4", 0),
     ("Colour Bars Return", "Films", "video", "mp4", 150),
@@ -98,8 +98,11 @@ _GENERATED = [
 ]
 
 
-def move_in(engine: Engine, *, linked: bool = True) -> int:
-    """Fill an empty workspace, and say with how many events. If `linked`, the news has forms at made-up addresses."""
+def add_household(engine: Engine, *, linked: bool = True) -> int:
+    """Import the household into an empty workspace, and return the number of events.
+
+    With `linked`, the news items get variants at made-up URLs.
+    """
     history = list(_history())
     tables: list[tuple[Callable[[Batch, Table], None], list[Row]]] = [
         (users.add, _USERS),
@@ -118,7 +121,10 @@ def move_in(engine: Engine, *, linked: bool = True) -> int:
 
 
 def add_media(engine: Engine) -> bool:
-    """Generate clips, tones and pictures in the workspace's folder, and import them. It takes the `media` extra."""
+    """Generate clips, tones and pictures in the workspace's folder, and import them.
+
+    Return False if there is no folder or the `media` extra is missing.
+    """
     if not (engine.workspace.folder and has_pyav()):
         return False
     from okm.demo import generated_media

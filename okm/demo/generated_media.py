@@ -30,7 +30,7 @@ def clip(file: Path, seconds: float, *, size: str = "640x360", hue: int = 0, gra
 
 
 def tone(file: Path, seconds: float, pitch: int) -> None:
-    """A WAV file."""
+    """Write a sine tone as a WAV file."""
     with _generated(f"sine={pitch}:b=1.5:d={seconds}") as source, av.open(str(file), "w") as target:
         sound = target.add_stream("pcm_s16le", 44_100, layout="mono")
         for frame in source.decode(audio=0):
@@ -38,7 +38,7 @@ def tone(file: Path, seconds: float, pitch: int) -> None:
 
 
 def photo(file: Path, title: str, colour: str) -> None:
-    """As a phone that is held upright saves one: lying on its side, with an orientation and a position."""
+    """Write a photo the way an upright phone does: stored on its side, with an EXIF orientation and a GPS position."""
     image = Image.composite(
         Image.new("RGB", (900, 1200), "white"),
         Image.new("RGB", (900, 1200), colour),

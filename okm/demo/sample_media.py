@@ -39,7 +39,7 @@ def picture(file: Path, title: str) -> None:
 
 
 def film(file: Path, title: str) -> None:
-    """H.264, with a tune as AAC."""
+    """Write an H.264 film, with a tune as its AAC sound track."""
     import av
 
     with av.open(str(file), "w") as target:

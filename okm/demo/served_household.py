@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-from okm.demo import MONDAY, WEEKS, Row, catalogue, move_in, sample_media
+from okm.demo import MONDAY, WEEKS, Row, add_household, catalogue, sample_media
 from okm.engine import Engine
 from okm.importers.batch import Batch
 from okm.importers.report import ImportOptions
@@ -53,7 +53,7 @@ _DEVICES = [
     (("ada", "cleo"), Device("speaker", ["audio"])),
     (("ada",), Device("e-reader", ["image", "text"], width=300, height=400)),
 ]
-_MADE = {
+_MEDIA_BY_SERVICE = {
     "TV": ("video", "mp4", sample_media.film),
     "News": ("video", "mp4", sample_media.film),
     "Podcasts": ("audio", "wav", sample_media.tune),
@@ -62,10 +62,13 @@ _MADE = {
 }
 
 
-def furnish(engine: Engine) -> None:
-    """Fill an empty workspace. Its media take the `media` extra."""
+def add_served_household(engine: Engine) -> None:
+    """Import the household into an empty workspace.
+
+    Media files are generated only if the `media` extra is installed.
+    """
     folder = engine.workspace.folder and engine.workspace.folder / "demo-media"
-    move_in(engine, linked=not (folder and has_pyav()))
+    add_household(engine, linked=not (folder and has_pyav()))
     added = [*_songs(), *_outings()]
     moods = [
         {"user": user, "field": "genre", "value": genre, "weight": weight, "mood": mood}
@@ -127,7 +130,7 @@ def _media(folder: Path, rows: list[Row]) -> Iterator[Row]:
     """A series' episodes share one file, and so do a genre's songs."""
     folder.mkdir(parents=True)
     for row in rows:
-        modality, suffix, make = _MADE[str(row["service"])]
+        modality, suffix, make = _MEDIA_BY_SERVICE[str(row["service"])]
         name = str(row.get("series") or row["genre" if modality == "audio" else "title"])
         if not (file := folder / f"{_slug(name)}.{suffix}").exists():
             make(file, name)

@@ -1,4 +1,4 @@
-"""Turns what an update or the graph store asks for into a change for the gate."""
+"""Turns a SPARQL update or a Graph Store request into a `Change` for the write gate."""
 
 from collections.abc import Collection, Iterable
 
@@ -22,7 +22,7 @@ from okm.writing.placement import personal_among, split
 
 
 def describe_edit(batch: Batch, edit: Edit) -> None:
-    """Fill the batch's change. What the caller should know goes into its report's notes."""
+    """Add the edit to the batch's change. Warnings for the caller go into the notes of the batch's report."""
     knowledge, change = batch.knowledge, batch.change
     _edit_own_graphs(knowledge, change, edit)
     removed, added = ([fact for fact in side if fact[3] in (None, *STATED)] for side in (edit.removed, edit.added))
@@ -55,11 +55,11 @@ def describe_edit(batch: Batch, edit: Edit) -> None:
             new[s, p, o] = graph
     change.retracted.update(gone)
     _Placing(batch, new, {(*triple, graph) for triple, graph in held.items() if graph in STATED} - gone).place()
-    _follow_deleted_people(knowledge, change)
+    _clean_up_deleted_users(knowledge, change)
 
 
 class _Placing:
-    """A fact goes to the graph that is named for it, or else to where `okm import rdf` would put it."""
+    """Chooses each new triple's graph: the one that the edit names, or else the one that `okm import rdf` would use."""
 
     def __init__(self, batch: Batch, new: dict[Triple, str | None], staying: Collection[Quad]) -> None:
         self._batch, self._new, self._staying = batch, new, staying
@@ -73,7 +73,7 @@ class _Placing:
         schema, data = map(set, split(new, kept))
         if learned := sorted(new.keys() - schema - data, key=str):
             raise ValidationError([f"{_shown(triple)} is for okm to learn, and cannot be stated" for triple in learned])
-        # A part of a stored axiom keeps its node.
+        # Triples that extend a stored axiom keep that axiom's blank node.
         parts = {triple for triple in new if is_anonymous(triple[0]) and knowledge.ontology.about(triple[0])}
         schema = {*schema, *(triple for triple in data if new[triple] == ONTOLOGY_STATED)} - parts
         axioms = parts | (as_stored(schema, kept | {quad[:3] for quad in self._staying}) if schema else set())
@@ -93,7 +93,7 @@ class _Placing:
         add_individuals(self._batch, "the update", facts, ontology, {})
         for s in {s for s, _ in named} & change.descriptions.keys():
             said = change.descriptions[s]
-            # An insert only adds. A second value where one is allowed is for the shapes to refuse.
+            # An insert never replaces a value. If only one value is allowed, the SHACL shapes refuse the second.
             said.replaces = ()
             for p, values in said.facts.items():
                 for o in values:
@@ -128,8 +128,8 @@ def _edit_own_graphs(knowledge: Knowledge, change: Change, edit: Edit) -> None:
     change.system_add -= held
 
 
-def _follow_deleted_people(knowledge: Knowledge, change: Change) -> None:
-    """What was learned of a user who is deleted whole goes too, and so do their tokens."""
+def _clean_up_deleted_users(knowledge: Knowledge, change: Change) -> None:
+    """If the edit deletes every fact about a user, also delete their tokens and what was learned about them."""
     named = {quad[0] for quad in change.retracted} & knowledge[People].by_iri.keys()
     left = {*knowledge.reader.about(named, STATED)} - change.retracted | change.asserted if named else set()
     if deleted := named - {quad[0] for quad in left}:

@@ -16,7 +16,7 @@ from okm.workspace.locking import background_work
 def write_graph(
     workspace: Workspace, graph: str | None, documents: Iterable[bytes], base: str, *, replace: bool
 ) -> Updated:
-    """Add the documents' triples to a graph, or put them in place of its own. Their syntax is told from their text."""
+    """Add the documents' triples to a graph, or replace its contents with them. Each document's syntax is detected."""
     edit, notes = Edit(), list[str]()
     if graph is not None:
         edit.create(graph)
@@ -49,7 +49,10 @@ def _term(term: Term, base: str, document: int) -> Term:
 
 
 def _node(node: str, base: str, document: int) -> str:
-    """Each document has blank nodes of its own, and the parser has read relative IRIs against a stand-in."""
+    """Make a blank node unique to its document, and resolve a relative IRI against `base`.
+
+    The parser resolved relative IRIs against a placeholder, which is taken off again here.
+    """
     if is_blank(node):
         return f"{node}d{document}"
     if not node.startswith(BASE):

@@ -29,7 +29,7 @@ _OPENING = re.compile(r"\s*(SELECT|ASK|DESCRIBE|CONSTRUCT|PREFIX|BASE|DROP|CLEAR
 
 
 def query_text(assets: Assets, source: str) -> str:
-    """A query that is given as itself, as a file, or by the name of a stored one."""
+    """Return a query's text. `source` is the text itself, a file's path, or the name of a stored query."""
     if re.fullmatch(r"[\w-]+", source) and not Path(source).is_file():
         return assets.query(source)
     return text_or_file(source)
@@ -47,7 +47,7 @@ def run_query(workspace: Workspace, text: str, values: Mapping[str, str]) -> Que
     text = with_prefixes(bind(text, {name: [Literal(value)] for name, value in values.items()}))
     text = with_recommendations(workspace, text, public=False)
     if sandbox := sandbox_of(workspace):
-        with confined(sandbox, text, None, public=False) as job:
+        with sandboxed_job(sandbox, text, None, public=False) as job:
             return sandbox.pool.run(job)
     with workspace.snapshot() as knowledge:
         return unconfined(knowledge, text, scope_of(knowledge, public=False))
@@ -58,10 +58,10 @@ def scope_of(knowledge: Knowledge, *, public: bool) -> Scope:
 
 
 @contextmanager
-def confined(
+def sandboxed_job(
     sandbox: Sandbox, text: str, asked: Dataset | None, *, public: bool
 ) -> Iterator[Callable[[], QueryResult]]:
-    """A place in the sandbox's pool, and the job that answers the query from every write so far."""
+    """Reserve a slot in the sandbox's pool, and yield a job that runs the query on an up-to-date copy of the store."""
     with sandbox.pool.slot(), sandbox.copy() as (copy, head):
         with sandbox.workspace.turn() as knowledge:
             scope = scope_of(knowledge, public=public)

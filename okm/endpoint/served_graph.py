@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 from okm.endpoint import graph_store
-from okm.endpoint.queries import confined, scope_of
+from okm.endpoint.queries import sandboxed_job, scope_of
 from okm.endpoint.recommend_service import with_recommendations
 from okm.endpoint.updates import Updated, run_update
 from okm.errors import ForbiddenGraphError
@@ -33,9 +33,12 @@ class Endpoint:
         self._workspace, self.sandbox = workspace, Sandbox(workspace, limits)
 
     def query(self, text: str, base: str, graphs: Graphs, table: str, graph: str, *, public: bool) -> tuple[str, bytes]:
-        """The media type and the whole of the result, in the format `table` or `graph`, whichever fits it."""
+        """Run a query, and return the media type and the body.
+
+        `table` is the format for SELECT and ASK, and `graph` for CONSTRUCT and DESCRIBE.
+        """
         text = with_recommendations(self._workspace, with_prefixes(text, base), public=public)
-        with confined(self.sandbox, text, _dataset(graphs), public=public) as job:
+        with sandboxed_job(self.sandbox, text, _dataset(graphs), public=public) as job:
             return self.sandbox.pool.run(partial(answered, job, table, graph, self.sandbox.limits.result_bytes))
 
     def update(self, text: str, base: str, graphs: Graphs) -> Updated:
@@ -46,14 +49,17 @@ class Endpoint:
             return scope_of(knowledge, public=public).named
 
     def has_graph(self, graph: str | None, *, public: bool = False) -> bool:
-        """A public caller is refused for any other graph, so that they cannot tell which exist."""
+        """Whether the graph exists.
+
+        A public caller is refused for any graph that is not public, so they cannot tell which exist.
+        """
         if graph and public and graph not in PUBLIC:
             raise ForbiddenGraphError(graph)
         return graph is None or graph in self.graph_names(public=False)
 
     def read_graph(self, graph: str | None, format: str, *, public: bool) -> tuple[str, bytes]:
         graphs = [graph] if graph else [name for name in DATA if not public or name in PUBLIC]
-        with confined(self.sandbox, _EVERYTHING, Dataset(graphs, []), public=public) as job:
+        with sandboxed_job(self.sandbox, _EVERYTHING, Dataset(graphs, []), public=public) as job:
             whole = partial(with_blank_nodes, job)
             return self.sandbox.pool.run(partial(answered, whole, "json", format, self.sandbox.limits.result_bytes))
 
@@ -65,6 +71,9 @@ class Endpoint:
 
 
 def _dataset(graphs: Graphs) -> Dataset | None:
-    """Some clients always name a graph: an empty one, or rdflib's own default."""
+    """Build the dataset that a request asks for.
+
+    Ignore the empty name and rdflib's default graph, which some clients always send.
+    """
     default, named = ([graph for graph in some if graph not in ("", RDFLIB_DEFAULT)] for some in graphs)
     return Dataset(default, named) if default or named else None

@@ -1,4 +1,4 @@
-"""SPARQL updates, and writes to the graph store. Each passes the gate, all or nothing."""
+"""Applies SPARQL updates and Graph Store writes. Each goes through the write gate, and succeeds or fails as a whole."""
 
 import re
 from collections.abc import Callable
@@ -22,7 +22,8 @@ from okm.recommend.refitting import after_write
 from okm.sparql import with_prefixes
 from okm.workspace import Workspace
 
-# Up to this many facts are written within a turn. More would keep readers waiting, so they are staged.
+# An edit of up to this many facts is written under the workspace's lock. A larger one would keep readers waiting, so it
+# is written to a staged copy.
 _SMALL = 200
 _UNLIMITED = 1 << 62
 # An update without any of these words reads nothing, and needs no copy of the store.
@@ -31,7 +32,7 @@ _MAY_READ = re.compile(r"where|add|copy|move", re.IGNORECASE)
 
 @dataclass
 class Updated:
-    """How many stated triples went and came."""
+    """The result of an update: how many stated triples it removed and added."""
 
     removed: int = 0
     added: int = 0
@@ -46,7 +47,7 @@ class Updated:
 def run_update(workspace: Workspace, text: str, using: Dataset | None = None, base: str | None = None) -> Updated:
     text, sandbox = with_prefixes(text, base), sandbox_of(workspace)
 
-    def work_out() -> tuple[Edit, Head]:
+    def evaluate() -> tuple[Edit, Head]:
         with workspace.turn() as knowledge:
             head, own = knowledge.head, own_graphs(knowledge)
         with workspace.checkpoint() if _MAY_READ.search(text) else nullcontext((None, head)) as (copy, _):
@@ -54,16 +55,19 @@ def run_update(workspace: Workspace, text: str, using: Dataset | None = None, ba
             return sandbox.updater.run(job) if sandbox else on_deep_stack(job), head
 
     with sandbox.updating if sandbox else nullcontext():
-        return _write(workspace, work_out)
+        return _write(workspace, evaluate)
 
 
 def write_edit(workspace: Workspace, edit: Edit) -> Updated:
     return _write(workspace, lambda: (edit, Head()))
 
 
-def _write(workspace: Workspace, work_out: Callable[[], tuple[Edit, Head]]) -> Updated:
-    """The edit is worked out while others write. If one has, it is worked out again while they wait."""
-    edit, head = work_out()
+def _write(workspace: Workspace, evaluate: Callable[[], tuple[Edit, Head]]) -> Updated:
+    """Evaluate the update without blocking other writers, then commit it.
+
+    If the update reads the store and someone has written meanwhile, it is evaluated again with writers blocked.
+    """
+    edit, head = evaluate()
     if len(edit.removed) + len(edit.added) <= _SMALL and not edit.cleared:
         with workspace.turn(writes=True) as knowledge:
             batch = _batch(workspace, edit) if not edit.reads or knowledge.head == head else None
@@ -74,7 +78,7 @@ def _write(workspace: Workspace, work_out: Callable[[], tuple[Edit, Head]]) -> U
             return updated
     with workspace.staged() as knowledge:
         if edit.reads and knowledge.head != head:
-            edit, head = work_out()
+            edit, head = evaluate()
         updated = _commit(workspace, _batch(workspace, edit))
         after_write(workspace, bulk=True)
     text_vectors.after_write(workspace, bulk=False)

@@ -1,4 +1,4 @@
-"""What an evaluation is told."""
+"""The options of an evaluation, and their checks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,21 +33,24 @@ class DesignArguments(TypedDict, total=False):
 @dataclass(frozen=True)
 class Design:
     step: str | None = None
-    """Both, if not given."""
+    """"services" or "contents". By default both are evaluated."""
     methods: Sequence[str] = ()
-    """All, if not given. The baselines always run, and the first method is the one compared with the rest."""
+    """The methods to evaluate, by default all.
+
+    The baselines always run, and the first method is compared with the rest.
+    """
     holdout: float | None = None
-    """Hold out this share of each user's events, the latest. It is the default split, with a fifth."""
+    """Hold out this share of each user's latest events. If no split is chosen, the latest fifth is held out."""
     since: Time | None = None
     """Hold out everyone's events from this time on."""
     folds: int | None = None
-    """Deal the events into this many parts at random, and hold out each in turn."""
+    """Split the events into this many random folds, and hold out each in turn."""
     limit: int = 10
     sample: int = 2_000
     """The most requests to ask in each step."""
     seed: int = 0
     cluster: "Cluster | None" = None
-    """Dask's workers do the learning and the asking: so many processes here, a scheduler's address, or a Client."""
+    """Run on Dask. Give a number of local processes, a scheduler's address, or a Client."""
     progress: Progress | None = None
 
     def __post_init__(self) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from okm.evaluation import measures
+from okm.evaluation import metrics
 from okm.evaluation.findings import StepFindings
 
 
 @dataclass(frozen=True)
 class Evaluation:
     split: str
-    """In words."""
+    """A description of how the events were split."""
     events: int
     held_out: int
     limit: int
@@ -22,10 +22,10 @@ class Evaluation:
 
     def to_json(self) -> dict[str, Any]:
         steps = {step: found.to_json() for step, found in self.steps.items()}
-        return {**vars(self), "confidence": measures.CONFIDENCE, "steps": steps, "notes": list(self.notes)}
+        return {**vars(self), "confidence": metrics.CONFIDENCE, "steps": steps, "notes": list(self.notes)}
 
     def to_html(self) -> str:
-        """One page with plots, which needs no other file."""
+        """Return a self-contained HTML page with plots."""
         from okm.evaluation.html_report import page
 
         return page(self)

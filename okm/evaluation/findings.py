@@ -1,4 +1,4 @@
-"""What an evaluation tells, worked out from each method's answers."""
+"""Computes an evaluation's figures from each method's answers."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from okm.evaluation import measures
-from okm.evaluation.measures import Estimate
-from okm.evaluation.questions import Question
+from okm.evaluation import metrics
+from okm.evaluation.held_out_requests import HeldOutRequest
+from okm.evaluation.metrics import Estimate
 from okm.knowledge.arrays import Floats
 
 _HISTORY_BANDS = {"none": 0, "1 to 9": 1, "10 to 49": 10, "50 to 199": 50, "200 to 999": 200, "1,000 or more": 1_000}
@@ -19,15 +19,15 @@ _SERVICES_SHOWN = 12
 @dataclass(frozen=True)
 class MethodFindings:
     measures: Mapping[str, Estimate]
-    """By the names in MEASURES."""
+    """Keyed by the names in MEASURES."""
     gap: Estimate | None
-    """Its NDCG less that of the first method, on the same requests. None for the first itself."""
+    """This method's NDCG minus the first method's, on the same requests. None for the first method itself."""
     found_within: Sequence[float]
-    """For each length of list from 1, the share of requests with something chosen that far down."""
+    """The hit rate at each list length from 1: the share of requests with a chosen item that far down the list."""
 
     @property
     def verdict(self) -> str | None:
-        """How it stands to the first method: worse, better, or unclear where the interval takes in 0."""
+        """How this method compares with the first: worse, better, or unclear if the confidence interval includes 0."""
         return self.gap and ("worse" if self.gap.high < 0 else "better" if self.gap.low > 0 else "unclear")
 
     def to_json(self) -> dict[str, Any]:
@@ -51,15 +51,15 @@ class Slice:
 @dataclass(frozen=True)
 class StepFindings:
     requests: int
-    """How many were asked."""
+    """The number of requests that were sampled and asked."""
     held_out_requests: int
-    """How many there were to draw from."""
+    """The number of requests that the sample was drawn from."""
     users: int
     offered: int
-    """The services or contents that there are."""
+    """The number of services or contents that could be recommended."""
     methods: Mapping[str, MethodFindings]
     slices: Mapping[str, Sequence[Slice]]
-    """By "history", "novelty" and "service"."""
+    """The requests broken down by "history", "novelty" and "service"."""
 
     @property
     def reference(self) -> str:
@@ -93,7 +93,7 @@ class StepFindings:
 
 
 def step_findings(
-    asked: Sequence[Question], lists: Mapping[str, Sequence[Sequence[str]]], limit: int, total: int, offered: int
+    asked: Sequence[HeldOutRequest], lists: Mapping[str, Sequence[Sequence[str]]], limit: int, total: int, offered: int
 ) -> StepFindings:
     """`lists` has each method's answer to each question."""
     users, units = np.unique(np.array([question.user for question in asked], object), return_inverse=True)
@@ -103,19 +103,19 @@ def step_findings(
     methods: dict[str, MethodFindings] = {}
     ndcg: dict[str, Floats] = {}
     for name, answers in lists.items():
-        hits = measures.hits_of(answers, truths, limit)
-        values = measures.accuracy(hits, np.array([len(truth) for truth in truths]))
-        estimates = {measure: measures.mean(each, units) for measure, each in values.items()}
+        hits = metrics.hits_of(answers, truths, limit)
+        values = metrics.accuracy(hits, np.array([len(truth) for truth in truths]))
+        estimates = {measure: metrics.mean(each, units) for measure, each in values.items()}
         methods[name] = MethodFindings(
-            {**estimates, "coverage": measures.coverage(answers, units, offered)},
-            measures.difference(values["ndcg"], next(iter(ndcg.values())), units) if ndcg else None,
+            {**estimates, "coverage": metrics.coverage(answers, units, offered)},
+            metrics.difference(values["ndcg"], next(iter(ndcg.values())), units) if ndcg else None,
             np.logical_or.accumulate(hits, axis=1).mean(axis=0).round(6).tolist(),
         )
         ndcg[name] = values["ndcg"]
     return StepFindings(len(asked), total, len(users), offered, methods, _slices(asked, ndcg))
 
 
-def _slices(asked: Sequence[Question], ndcg: Mapping[str, Floats]) -> dict[str, list[Slice]]:
+def _slices(asked: Sequence[HeldOutRequest], ndcg: Mapping[str, Floats]) -> dict[str, list[Slice]]:
     def cut(labels: Sequence[str | None], names: Sequence[str]) -> list[Slice]:
         masks = {name: np.array([label == name for label in labels]) for name in names}
         return [
@@ -130,6 +130,6 @@ def _slices(asked: Sequence[Question], ndcg: Mapping[str, Floats]) -> dict[str, 
     commonest = [name for name, _ in Counter(filter(None, services)).most_common(_SERVICES_SHOWN)]
     return {
         "history": cut([bands[at] for at in band], bands),
-        "novelty": cut([kinds[question.returns] for question in asked], kinds),
+        "novelty": cut([kinds[question.is_repeat] for question in asked], kinds),
         "service": cut(services, commonest),
     }

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from okm.evaluation.design import BASELINES
 from okm.evaluation.findings import StepFindings
-from okm.evaluation.measures import MEASURES
+from okm.evaluation.metrics import MEASURES
 
 _MOST_TICKS = 5
 _COLOURS = 8
@@ -18,7 +18,7 @@ _COLOURS = 8
 
 @dataclass(frozen=True)
 class Axis:
-    """From one round number to another, taking in 0 and all of some values."""
+    """A plot's axis. Its ticks are round numbers that span 0 and all the values."""
 
     ticks: list[float]
 
@@ -33,7 +33,7 @@ class Axis:
         return cls([round(step * count, 9) for count in range(first, last + 1)])
 
     def at(self, value: float) -> float:
-        """Per cent of the way along."""
+        """The value's position on the axis, in per cent."""
         return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
 
 

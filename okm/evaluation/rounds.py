@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from okm.errors import InputError, OkmError
-from okm.evaluation.questions import Question
+from okm.evaluation.held_out_requests import HeldOutRequest
 from okm.model import Ask, Progress
 from okm.recommend import refitting
 from okm.recommend.methods.concept_map import stored_maps
@@ -15,27 +15,27 @@ from okm.recommend.steps import recommend_contents, recommend_services
 from okm.workspace import Workspace
 from okm.writing.change import Change
 
-# A method that nobody named is left out of a step that it would need longer than this for.
-PATIENCE_SECONDS = 300.0
+# A method that the caller did not name is skipped in a step if it would take longer than this.
+TIME_LIMIT_SECONDS = 300.0
 _SERVING = {"services": recommend_services, "contents": recommend_contents}
-# The part of a round that goes to hiding and learning, for the progress that is shown.
-_LEARNING = 0.4
+# The share of the progress bar that hiding events and learning take up.
+_LEARNING_SHARE = 0.4
 
 Lists = list[list[str]]
 
 
 @dataclass(frozen=True)
 class Run:
-    """Some of a step's questions, for one method."""
+    """A part of one step's requests, to be answered by one method."""
 
     step: str
     method: str
     ask: Ask
-    questions: Sequence[Question]
+    questions: Sequence[HeldOutRequest]
     needed: bool
-    """Whether it is waited for, and its failure stops the evaluation."""
-    in_all: int
-    """How many questions the step has for one worker, over all rounds."""
+    """If true, the method has no time limit, and its failure stops the evaluation."""
+    total_requests: int
+    """The number of this step's requests that one worker answers over all rounds."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ class Round:
     progress: Progress | None = None
 
 
-def play(whole: Workspace, round: Round) -> dict[tuple[str, str], Lists | str]:
-    """By step and method: the lists that it gave, or why it is left out."""
+def run_round(whole: Workspace, round: Round) -> dict[tuple[str, str], Lists | str]:
+    """For each step and method, return its lists, or the reason why it was skipped."""
     tell = round.progress or (lambda doing, share: None)
     tell("learning without the held-out events", 0)
     found: dict[tuple[str, str], Lists | str] = {}
     with _without(whole, round.hidden) as training:
         for at, run in enumerate(round.runs):
-            tell(f"{run.step} by {run.method}", _LEARNING + (1 - _LEARNING) * at / len(round.runs))
+            tell(f"{run.step} by {run.method}", _LEARNING_SHARE + (1 - _LEARNING_SHARE) * at / len(round.runs))
             try:
                 found[run.step, run.method] = _answers(training, run)
             except OkmError as error:
@@ -64,11 +64,11 @@ def play(whole: Workspace, round: Round) -> dict[tuple[str, str], Lists | str]:
 
 @contextmanager
 def _without(whole: Workspace, events: Sequence[str]) -> Iterator[Workspace]:
-    """A copy from which these events are gone, with all that was inferred, learned or fitted from them."""
+    """Yield a copy of the workspace without these events, and without anything inferred or learned from them."""
     with whole.scratch() as training:
         with training.turn(writes=True):
             training.gate.write(Change("hold out events", deleted=set(events)))
-        # What is otherwise learned only on demand.
+        # Concept maps and fitted weights are only learned on demand, so learn them again if the workspace has them.
         for corpus in ("histories", "personal"):
             if stored_maps.drop(training, corpus, None):
                 stored_maps.build(training, corpus, (), None)
@@ -90,8 +90,8 @@ def _answers(training: Workspace, run: Run) -> Lists:
                 start = time.monotonic()
                 continue
             spent = time.monotonic() - start
-            expected = spent * run.in_all / (len(lists) - 1)
-            if not run.needed and spent > PATIENCE_SECONDS / 30 and expected > PATIENCE_SECONDS:
+            expected = spent * run.total_requests / (len(lists) - 1)
+            if not run.needed and spent > TIME_LIMIT_SECONDS / 30 and expected > TIME_LIMIT_SECONDS:
                 raise InputError(
                     f"it would take about {expected / 60:.0f} minutes; name it with --method, or lower --sample"
                 )

@@ -16,7 +16,7 @@ from okm.knowledge.history import Events, History, PastSituations
 @dataclass(frozen=True)
 class Split:
     events: Events
-    """All of them, each user's together and in order."""
+    """All events, grouped by user and in order of time."""
     fold: Codes
     """The round in which each event is held out, or NONE if it never is."""
     choices: Mask
@@ -34,7 +34,7 @@ def split(knowledge: Knowledge, design: Design, zone: tzinfo) -> Split:
     start, notes = _starts_of_uses(events), []
     untimed = int(np.isnan(events["time"]).sum())
     if design.folds:
-        fold = _dealt(events, start, design.folds, np.random.default_rng(design.seed))
+        fold = _random_folds(events, start, design.folds, np.random.default_rng(design.seed))
         description = f"{design.folds} random folds"
         if not untimed:
             notes.append("random folds let later events predict earlier ones; a split by time is the fairer test")
@@ -53,7 +53,7 @@ def split(knowledge: Knowledge, design: Design, zone: tzinfo) -> Split:
         elif untimed:
             notes.append(f"{untimed:,} of the events have no time, and count as earlier than all the others")
     setting = knowledge[PastSituations].setting[events["situation"]]
-    # The end of something that was begun in plain sight is not a choice to predict.
+    # If a use began in the training data, its later events are not choices to predict.
     return Split(events, fold, _liked(events, start, setting) & (fold[start] != NONE), description, notes)
 
 
@@ -76,7 +76,7 @@ def _starts_of_uses(events: Events) -> Codes:
 
 
 def _liked(events: Events, start: Codes, setting: Codes) -> Mask:
-    """The first event of each use in each setting, where its rewards there come to more than nothing."""
+    """Mark the first event of each use in each setting, if the use's rewards in that setting add up to more than 0."""
     _, first, group = np.unique((start << 32) + setting, return_index=True, return_inverse=True)
     liked = np.zeros(len(events), np.bool_)
     liked[first] = np.bincount(group, events["reward"]) > 0
@@ -84,7 +84,7 @@ def _liked(events: Events, start: Codes, setting: Codes) -> Mask:
 
 
 def _latest(events: Events, share: float) -> Mask:
-    """Whoever has two events or more keeps at least one, and gives up at least one."""
+    """Mark each user's latest events. A user with two or more has at least one held out and at least one kept."""
     _, first, user, sizes = np.unique(events["user"], return_index=True, return_inverse=True, return_counts=True)
     kept = np.maximum(sizes - np.maximum(np.rint(sizes * share), 1), 1)
     held: Mask = np.arange(len(events)) - first[user] >= kept[user]
@@ -103,8 +103,11 @@ def _from(events: Events, cut: datetime) -> Mask:
     return held
 
 
-def _dealt(events: Events, start: Codes, folds: int, random: np.random.Generator) -> Codes:
-    """Each user's uses are shuffled and dealt round. A use stays whole, or one half would give the other away."""
+def _random_folds(events: Events, start: Codes, folds: int, random: np.random.Generator) -> Codes:
+    """Spread each user's uses evenly over the folds, at random.
+
+    The events of one use stay together, or some would give the others away.
+    """
     uses = np.unique(start)
     user = np.cumsum(np.diff(events["user"][uses], prepend=NONE) != 0)
     fold = np.zeros(len(events), np.int64)

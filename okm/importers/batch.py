@@ -11,7 +11,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Field, Fields, Values, default_range
 from okm.knowledge.people import People
-from okm.rdf.columnar import Column
+from okm.rdf.columnar import PropertyColumn
 from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri, individual_iri, property_iri
 from okm.rdf.terms import DECIMAL, Fact, Literal, Term, text_of, written
 from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
@@ -126,7 +126,9 @@ class Batch:
             if values:
                 description.add(property, values)
 
-    def describe_rows(self, iris: Sequence[str], graph: str, columns: Mapping[str, Column], places: Places) -> None:
+    def describe_rows(
+        self, iris: Sequence[str], graph: str, columns: Mapping[str, PropertyColumn], places: Places
+    ) -> None:
         """Describe one individual for each row. The columns replace stored values, and the import's rows add up."""
         properties = frozenset(columns)
         for row, iri in enumerate(iris):

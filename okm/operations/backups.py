@@ -67,7 +67,7 @@ def backup(workspace: Workspace, file: Path) -> dict[str, Any]:
         with workspace.snapshot() as knowledge:
             dump(knowledge.reader.store, graphs_of(knowledge), graphs)
             manifest = manifest_of(knowledge)
-        # It holds people's histories.
+        # Only the owner may read the file, because it holds people's histories.
         draft.touch(mode=0o600)
         with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
             archive.writestr(MANIFEST, json.dumps(manifest, indent=2))
@@ -80,9 +80,10 @@ def backup(workspace: Workspace, file: Path) -> dict[str, Any]:
 
 
 def restore(file: Path, folder: Path, *, replace: bool = False, store: str | None = None) -> dict[str, Any]:
-    """The backup is unpacked and opened beside the workspace's files, and only then takes their place.
+    """Restore a backup into a folder.
 
-    `store` is as for `okm.open`. The okms that share a server store may stay up: they load the restored graphs.
+    The backup is first unpacked and opened in a temporary folder, and only then replaces the workspace's files. `store`
+    is as for `okm.open`. Other okm processes on the same server store can keep running: they load the restored graphs.
     """
     file, folder = file.expanduser().absolute(), folder.expanduser().absolute()
     url = store_named(store, folder)
@@ -92,7 +93,7 @@ def restore(file: Path, folder: Path, *, replace: bool = False, store: str | Non
         manifest = _checked_manifest(file, archive)
         lock = locked(folder, 1, "stop `okm serve`, or whatever else has it open, first")
         try:
-            if not replace and (held := _in_the_way(archive, folder, replaced, files_may_stay=bool(address))):
+            if not replace and (held := _would_overwrite(archive, folder, replaced, files_may_stay=bool(address))):
                 raise InputError(f"{folder} holds {', '.join(held)} already; pass --replace, or choose another --data")
             with on_disk(folder):
                 (folder / COPIES).mkdir(exist_ok=True)
@@ -103,7 +104,7 @@ def restore(file: Path, folder: Path, *, replace: bool = False, store: str | Non
                         _keep_revocations(draft, folder, address or None, manifest.get("commit", 0))
                     if address:
                         _send(draft, folder, address, replace)
-                    _move_in(draft, folder, replaced)
+                    _swap_in(draft, folder, replaced)
         except OkmError:
             if new and not (folder / RESTORING).exists():
                 shutil.rmtree(folder, ignore_errors=True)
@@ -113,7 +114,7 @@ def restore(file: Path, folder: Path, *, replace: bool = False, store: str | Non
     return manifest
 
 
-def _in_the_way(archive: ZipFile, folder: Path, names: Iterable[str], *, files_may_stay: bool) -> list[str]:
+def _would_overwrite(archive: ZipFile, folder: Path, names: Iterable[str], *, files_may_stay: bool) -> list[str]:
     """What a restore would overwrite. With `files_may_stay`, files that equal the backup's do not count."""
     members = set(archive.namelist())
 
@@ -178,7 +179,7 @@ def _unpack(file: Path, archive: ZipFile, manifest: dict[str, Any], draft: Path,
     try:
         archive.extractall(draft, members)
         for query in draft.glob("queries/**/*.[rR][qQ]"):
-            # One that takes the place of okm's own is not vetted when it runs, so it is now.
+            # A query that overrides a shipped one is not checked for SERVICE when it runs, so check it now.
             if (SHIPPED / query.relative_to(draft)).with_suffix(".rq").exists():
                 vetted(with_prefixes(read_text(query)))
         with closing(EmbeddedStore(draft / "store")) as store:
@@ -196,7 +197,7 @@ def _unpack(file: Path, archive: ZipFile, manifest: dict[str, Any], draft: Path,
         raise damaged(file, str(error).replace(f"{draft}/", "")) from error
 
 
-def _move_in(draft: Path, folder: Path, names: Iterable[str]) -> None:
+def _swap_in(draft: Path, folder: Path, names: Iterable[str]) -> None:
     """Swap the restored files in. That takes several renames, so a marker file stops anyone opening it halfway."""
     for path in draft.rglob("*"):
         if path.relative_to(draft).parts[0] in OWN_FILES:

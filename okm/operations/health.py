@@ -9,7 +9,7 @@ from okm.writing.set_aside import open_reports
 class Health(NamedTuple):
     commits: int
     stale: str | None
-    """Why the server store cannot be followed just now."""
+    """Why the replica cannot keep up with the server store at the moment, if it cannot."""
     direct_edits: str | None
     """What needs attention about edits that were made straight in the store."""
 

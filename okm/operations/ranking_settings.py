@@ -22,21 +22,26 @@ _REPEATS = "repeats."
 _LARGEST = 1e6
 
 
-class Setting(NamedTuple):
+class RankingSetting(NamedTuple):
     value: float
     default: float
     meaning: str
 
 
-def settings(knowledge: Knowledge) -> dict[str, Setting]:
+def settings(knowledge: Knowledge) -> dict[str, RankingSetting]:
     return {
-        key: Setting(float(row["value"]), float(row["default"]), row["definition"] or "A descriptor field's weight.")
+        key: RankingSetting(
+            float(row["value"]), float(row["default"]), row["definition"] or "A descriptor field's weight."
+        )
         for key, row in knowledge[Parameters].rows.items()
     }
 
 
 def setting_change(knowledge: Knowledge, key: str, value: float | None) -> Change:
-    """None returns a setting to its default, and a repeat policy to the learner."""
+    """Build the change that sets a value.
+
+    None restores the default, or lets a service's repeat policy be learned again.
+    """
     rows = knowledge[Parameters].rows
     values: tuple[Term, ...]
     if key.startswith(_REPEATS):
@@ -56,7 +61,10 @@ def setting_change(knowledge: Knowledge, key: str, value: float | None) -> Chang
 
 
 def _first_change(key: str, value: float | None, default: float) -> Change:
-    """The weight of an extension, or of a property that is no column, is declared when it is first set."""
+    """Declare a setting and set it.
+
+    The weights of extensions, and of properties that are not columns, are declared on first use.
+    """
     facts: dict[str, tuple[Term, ...]] = {
         RDF.type: (OKM.iri + "Setting",),
         OKM.settingKey: (Literal(key),),

@@ -1,4 +1,4 @@
-"""Takes up edits that did not pass through the gate."""
+"""Brings a workspace up to date with edits that were made directly in the store, bypassing the write gate."""
 
 import logging
 
@@ -9,7 +9,7 @@ from okm.writing.set_aside import open_reports, record_quads
 
 
 def refresh(workspace: Workspace) -> list[str]:
-    """Read the store anew, then infer and learn again. It returns a line for each edit that stands set aside."""
+    """Read the store again, then infer and learn again. Return a line for each invalid edit that is set aside."""
     with workspace.read_anew() as change:
         if change:
             workspace.gate.write(change)

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from okm.owl.closure import closure
 from okm.owl.hermit_input import Molecule, Selection, select
 from okm.owl.hermit_process import OutOfTime, run_hermit
+from okm.owl.implied_facts import closure
 from okm.owl.molecules import is_anonymous
 from okm.owl.namespaces import EQUIVALENT_CLASS, NOTHING
 from okm.owl.nested_values import unfold

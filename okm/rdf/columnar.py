@@ -10,8 +10,8 @@ from itertools import chain
 
 from okm.rdf.terms import Quad, Term
 
-# One property's values, for each individual in turn. Equal cells are mostly one object.
-Column = list[tuple[Term, ...]]
+# One property's values for each individual in turn. Equal cells mostly share one tuple, to save memory.
+PropertyColumn = list[tuple[Term, ...]]
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,12 @@ class PropertyTable:
 
     graph: str
     subjects: list[str]
-    columns: dict[str, Column]
+    columns: dict[str, PropertyColumn]
 
     @classmethod
     def joined(cls, graph: str, tables: Sequence["PropertyTable"]) -> "PropertyTable":
         subjects: list[str] = []
-        columns: dict[str, Column] = {property: [] for table in tables for property in table.columns}
+        columns: dict[str, PropertyColumn] = {property: [] for table in tables for property in table.columns}
         for table in tables:
             subjects += table.subjects
             for property, cells in columns.items():
@@ -44,7 +44,7 @@ class PropertyTable:
     def rows(self) -> dict[str, int]:
         return {subject: row for row, subject in enumerate(self.subjects)}
 
-    def column(self, property: str) -> Column:
+    def column(self, property: str) -> PropertyColumn:
         return self.columns.get(property) or [()] * len(self)
 
     def values(self, property: str) -> set[Term]:

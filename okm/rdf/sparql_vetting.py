@@ -22,7 +22,7 @@ _STOP = "\n" + " " * 64 + "\x01"
 
 
 def _spellings(word: str, changed: str) -> re.Pattern[str]:
-    """The standard lets any letter be written as an escape."""
+    """A pattern that matches a keyword however it is spelled. SPARQL lets any letter be written as a Unicode escape."""
     letters = [rf"({letter}|\\u(?:0000)?00(?:{ord(letter):x}|{ord(letter.upper()):x}))" for letter in word]
     at = word.index(changed)
     parts = "".join(letters[:at]), letters[at], "".join(letters[at + 1 :])
@@ -33,14 +33,14 @@ _KEYWORDS = {"SERVICE": _spellings("service", "v"), "LOAD": _spellings("load", "
 
 
 def refuse_fetching(text: str, *, update: bool = False) -> None:
-    """A text that does not parse may raise a SyntaxError. The trial is run on an empty store."""
-    disarmed = _disarmed(text, *_KEYWORDS)
-    if disarmed == text:
+    """Raise QueryError if the text uses SERVICE or LOAD. It is tried on an empty store, and may raise SyntaxError."""
+    misspelled = _misspelled(text, *_KEYWORDS)
+    if misspelled == text:
         return
-    if fault := _fault(disarmed, update):
+    if fault := _fault(misspelled, update):
         own = _fault(text + _STOP, update)
         for keyword in _KEYWORDS:
-            if _POSITION.findall(_fault(_disarmed(text, keyword) + _STOP, update)) != _POSITION.findall(own):
+            if _POSITION.findall(_fault(_misspelled(text, keyword) + _STOP, update)) != _POSITION.findall(own):
                 raise QueryError(NO_FETCHING.format(keyword))
         raise SyntaxError(fault)
 
@@ -62,7 +62,7 @@ def explained(text: str, first_line: int = 1) -> Iterator[None]:
         raise QueryError(f"the query failed: {error}") from None
 
 
-def _disarmed(text: str, *keywords: str) -> str:
+def _misspelled(text: str, *keywords: str) -> str:
     for keyword in keywords:
         text = _KEYWORDS[keyword].sub(
             lambda m: m["before"] + ("Q" if m["letter"].isupper() else "q") + m["after"], text
@@ -80,7 +80,10 @@ def _fault(text: str, update: bool) -> str:
 
 
 def _syntax_fault(text: str, message: str, first_line: int) -> str:
-    """Oxigraph tells how far it looked, which is a few characters past the fault, and lists Unicode ranges."""
+    """Rewrite Oxigraph's syntax error for users.
+
+    Its own points a few characters past the fault, and lists Unicode ranges.
+    """
     found = _POSITION.search(message)
     if not found:
         return f"this is not valid SPARQL: {message[:200]}"

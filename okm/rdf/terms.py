@@ -33,11 +33,11 @@ class Literal(NamedTuple):
 
 Term = str | Literal
 Fact = tuple[str, Term]
-"""A property with its value, of a subject that is understood."""
+"""A property and its value. The subject is known from the context."""
 Triple = tuple[str, str, Term]
 Quad = tuple[str, str, Term, str]
 LooseQuad = tuple[str, str, Term, str | None]
-"""With None for its graph, okm finds where it is, or where it belongs."""
+"""A quad whose graph may be None, in which case okm finds the graph that holds it or should hold it."""
 
 
 def is_blank(term: Term) -> bool:

@@ -27,7 +27,7 @@ _shared_index = lru_cache(8)(_Index)
 
 
 class Facts:
-    """What it gives out must not be changed."""
+    """An indexed set of triples. Callers must not modify the lists and dicts that it returns, which may be shared."""
 
     def __init__(self, triples: Iterable[Triple]) -> None:
         self.triples = frozenset(triples)

@@ -23,13 +23,13 @@ _TABLES = {
     "preferences": (preferences, "context"),
     "variants": (variants, "detail"),
 }
-# What points at an item by one of these cannot be without it.
+# An individual that points at an item through one of these properties is deleted with the item.
 _PARTS = (OKM.content, OKM.variantOf, OKM.about, OKM.iri + "broadcastOf")
 _STAGED_ROWS = 1_000
 
 
 class _Part(Table):
-    """Some of a caller's rows, which keep their places among all."""
+    """A subset of the caller's rows. Error messages still give each row's position in the whole list."""
 
     places: list[str]
 
@@ -48,14 +48,15 @@ def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -
         batch.change.message, batch.report.rows = f"put {kind}", len(rows)
         known = [*importer.UNDERSTOOD, *batch.keys(family)]
         whole = Table.from_records(kind, rows, known=known)
-        # In one table, a row would lose the values of each column that only its neighbours give.
+        # Rows are grouped by their columns. In a single table, a column that only other rows have would erase this
+        # row's stored value.
         alike: dict[frozenset[str], list[int]] = {}
         for at, row in enumerate(rows):
             alike.setdefault(frozenset(row), []).append(at)
         for positions in alike.values():
             part = _Part.from_records(kind, [rows[at] for at in positions], known=known)
             part.places = [whole.place(at) for at in positions]
-            # A preference is read back with an id, which follows from the rest and is no condition.
+            # A preference that was read from okm has an id. Drop it, or it would be taken for a context condition.
             dropped = {"id": "-"} if kind == "preferences" and "id" in part.columns else {}
             table = part.renamed(dropped)
             table.places = part.places
@@ -65,7 +66,7 @@ def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -
 
 
 def delete_item(workspace: Workspace, id: str, with_events: bool) -> bool:
-    # Without its events, everything is learned again.
+    # Deleting events means learning everything again, which is done on a staged copy.
     with workspace.staged() if with_events else workspace.turn(writes=True) as knowledge:
         iri, reader = item_iri(knowledge, id), knowledge.reader
         if iri is None:

@@ -29,7 +29,7 @@ class DEVICE(Namespace, prefix="okm"):
 
 
 class Device(NamedTuple):
-    """What is left empty restricts nothing."""
+    """A device's capabilities. A field that is left empty restricts nothing."""
 
     name: str
     modalities: Sequence[str] = ()
@@ -80,7 +80,7 @@ def put_device(workspace: Workspace, user: str, device: Device) -> None:
 
 
 def remove_device(workspace: Workspace, user: str, name: str) -> None:
-    """The user no longer has it. Its profile stays, since past events and other users may name it."""
+    """Take the device from the user. Its profile stays, since past events and other users may name it."""
     with workspace.turn(writes=True) as knowledge:
         iri, device = (
             stored_rows.user_iri(knowledge, user),

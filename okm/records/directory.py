@@ -27,7 +27,10 @@ _VISITS_SEARCHED = 50
 
 
 class Directory:
-    """Get it as `engine.directory`. Users and items are named by their ids, and one that is not known has nothing."""
+    """Look-ups, available as `engine.directory`.
+
+    Users and items are named by id, and an unknown id gives an empty result.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -81,7 +84,7 @@ class Directory:
         return self._workspace.knowledge.pseudonym(user)
 
     def groups(self, user: str | None = None) -> list[str]:
-        """Those that the user belongs to, or with no user, all."""
+        """The groups that the user belongs to, or all groups if no user is given."""
         with self._workspace.turn() as knowledge:
             people = knowledge[People]
             if user is None:
@@ -90,7 +93,7 @@ class Directory:
             return sorted(group for group, iri in people.groups.items() if person and iri in person.groups)
 
     def event_count(self, user: str | None = None) -> int:
-        """The user's events, or with no user, everyone's."""
+        """The number of the user's events, or of all events if no user is given."""
         with self._workspace.turn() as knowledge:
             history = knowledge[History]
             return history.size if user is None else len(history.of(_code_of(knowledge, user)))
@@ -132,7 +135,7 @@ class Directory:
         BY_PLACE.set(senses_company)
 
     def context_for_caller(self, context: Mapping[str, Any]) -> dict[str, Any]:
-        """A situation with the spelling of private values hidden, if the caller is confined."""
+        """The context with private values masked, if the caller holds a user's token."""
         with self._workspace.turn() as knowledge:
             return hidden_values.context_for_caller(knowledge, context)
 
@@ -144,7 +147,7 @@ class Directory:
     # Coordinates
 
     def locations(self, items: Iterable[str]) -> list[Spot]:
-        """Those of the items that have coordinates, named by their ids."""
+        """The coordinates of the items that have any, each named by the item's id."""
         with self._workspace.turn() as knowledge:
             catalogue = knowledge[Catalogue]
             spots = (_spot(catalogue, item, catalogue.by_id.get(item, NONE)) for item in items)

@@ -33,11 +33,11 @@ _EVENT = {OKM.content: "item", OKM.service: "service", OKM.time: "time", OKM.act
 class Dimension(NamedTuple):
     key: str
     weight: float
-    """Its share of all that the dimensions tell about the choice of a service."""
+    """This dimension's share of the information that all dimensions give about the choice of a service."""
     rewards: dict[str, list[float]]
-    """For each value, by service."""
+    """For each of the dimension's values, the reward of each service."""
     more: int
-    """The values that are left out."""
+    """The number of values that are not shown."""
 
 
 class UsageView(NamedTuple):
@@ -54,17 +54,17 @@ class Interest(NamedTuple):
 class ConceptView(NamedTuple):
     concepts: list[Interest]
     edges: list[tuple[int, int, float]]
-    """From one place among the concepts to another, with the strength."""
+    """Each edge's source and target, as indexes into `concepts`, and its strength."""
 
 
-class Habit(NamedTuple):
+class UsualSituation(NamedTuple):
     on_weekends: bool | None
     hour: int | None
     context: dict[str, str]
 
 
 def _usage(knowledge: Knowledge, person: Person) -> UsageView:
-    """The most used services, under the dimensions that tell most."""
+    """The rewards of the most used services, in the most informative dimensions."""
     table, cells = knowledge[UsageTables].of(person.code), knowledge[PastSituations].cells.keys
     columns = np.argsort(-table.overall_choices, kind="stable")[:_MOST_SERVICES]
     by_property: dict[str, dict[str, int]] = {}
@@ -112,7 +112,7 @@ def _concepts(knowledge: Knowledge, user: str) -> ConceptView:
 
 
 def _history(knowledge: Knowledge, person: Person, start: int, size: int) -> list[Row]:
-    """The latest first. Each has its `context`, and an item's `title`."""
+    """A page of the user's events, the latest first. Each row has its `context`, and the item's `title`."""
     held, catalogue, services = knowledge[History], knowledge[Catalogue], knowledge[Services]
     latest = held.of(person.code)[::-1][start : start + size]
     events = stated(knowledge, held.iris(latest))
@@ -125,17 +125,19 @@ def _history(knowledge: Knowledge, person: Person, start: int, size: int) -> lis
     return found
 
 
-def _habits(knowledge: Knowledge, person: Person, most: int) -> list[Habit]:
+def _habits(knowledge: Knowledge, person: Person, most: int) -> list[UsualSituation]:
     """The situations that the user has lately been in most often, with no regard to which working day it was."""
     codes = knowledge[History].of(person.code)["situation"][-_LATEST:].tolist()
     times = Counter(knowledge.situations.keys[code] for code in codes if code != NONE)
     situations = stated(knowledge, times)
-    alike: dict[object, tuple[int, Habit]] = {}
+    alike: dict[object, tuple[int, UsualSituation]] = {}
     described = stored_rows.rows_of(knowledge, situations, stored_rows.columns_of(knowledge, "context"))
     for iri, row in zip(situations, described, strict=True):
         context = {key: row[key] for key in ("place", "companion") if isinstance(row.get(key), str)}
         weekday, hour = row.get("weekday"), row.get("hour")
-        habit = Habit(weekday in _WEEKEND if weekday else None, hour if isinstance(hour, int) else None, context)
+        habit = UsualSituation(
+            weekday in _WEEKEND if weekday else None, hour if isinstance(hour, int) else None, context
+        )
         if context or habit.hour is not None:
             key = habit.on_weekends, habit.hour, *context.items()
             alike[key] = alike.get(key, (0, habit))[0] + times[iri], habit
@@ -158,7 +160,7 @@ class LearnedProfile:
             person = knowledge[People].by_id.get(self._user)
             return _history(knowledge, person, start, size) if person else []
 
-    def habits(self, most: int) -> list[Habit]:
+    def habits(self, most: int) -> list[UsualSituation]:
         with self._workspace.turn() as knowledge:
             person = knowledge[People].by_id.get(self._user)
             return _habits(knowledge, person, most) if person else []
@@ -170,10 +172,11 @@ class LearnedProfile:
             return _concepts(knowledge, self._user) if is_quick else None
 
     def concepts(self) -> ConceptView:
-        """This reads a snapshot, so requests go on meanwhile."""
+        """The user's concept map. It is read from a snapshot, so requests are not held up."""
         with self._workspace.snapshot() as knowledge:
             found = _concepts(knowledge, self._user)
-            # A snapshot saves nothing, since a user may be erased meanwhile. These are slow to load, and name no user.
+            # A snapshot normally caches nothing, since a user may be erased meanwhile. These views are slow to load and
+            # hold no personal data, so they are saved.
             for view in map(knowledge.views.get, _CATALOGUE_VIEWS):
                 if view and not view.rows.file:
                     knowledge.cache.save_rows(view.name, view.query, view.rows, knowledge.head)

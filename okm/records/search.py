@@ -1,4 +1,4 @@
-"""Finds users and items by words. The views' rows never change, so the search itself holds up no request."""
+"""Finds users and items by words. The search runs on immutable rows, outside the lock, so it holds up no request."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Hits(NamedTuple):
 
 
 def find_items(workspace: Workspace, words: str, *, service: str | None = None, page: int = 1, size: int) -> Hits:
-    """Those that have every word in their id or title."""
+    """Find the items that have every word in their id or title."""
     with workspace.turn() as knowledge:
         rows = knowledge.view("items").lazy()
         if service is not None:
@@ -35,7 +35,10 @@ def find_items(workspace: Workspace, words: str, *, service: str | None = None, 
 
 
 def find_users(workspace: Workspace, words: str, *, group: str | None = None, page: int = 1, size: int) -> Hits:
-    """Those that have every word in their id or name. Where ids are pseudonyms, a whole id finds its user too."""
+    """Find the users that have every word in their id or name.
+
+    Where ids are pseudonyms, a whole id finds its user too.
+    """
     with workspace.turn() as knowledge:
         people = knowledge[People]
         users, names = (knowledge.view(name).lazy().cast(pl.String) for name in ("users", "names"))
@@ -48,7 +51,10 @@ def find_users(workspace: Workspace, words: str, *, group: str | None = None, pa
 
 
 def _found(rows: pl.LazyFrame, words: str, page: int, size: int) -> Hits:
-    """An exact id comes first, and the rest go by id. A page past the end is the last."""
+    """Return one page of matches, sorted by id with an exact match first.
+
+    A page number past the end gives the last page.
+    """
     text = pl.concat_str("id", "name", separator="\n", ignore_nulls=True).str.to_lowercase()
     for word in words.lower().split()[:_MOST_WORDS]:
         rows = rows.filter(text.str.contains(word, literal=True))

@@ -75,7 +75,7 @@ def variant_rows(knowledge: Knowledge, item: str) -> list[Row]:
 
 
 def preference_rows(knowledge: Knowledge, user: str) -> list[Row]:
-    """Each has an `id` too: its IRI."""
+    """The user's preferences. Each row also has an `id`, which is the preference's IRI."""
     iri = user_iri(knowledge, user)
     held = knowledge.reader.subjects_with(OKM.heldBy, [iri] if iri else [], STATED)
     preferences = stated(knowledge, sorted(preference for preference, _ in held))
@@ -100,7 +100,10 @@ def columns_of(knowledge: Knowledge, family: str) -> dict[str, str]:
 
 
 def rows_of(knowledge: Knowledge, individuals: Stated, columns: Mapping[str, str]) -> list[Row]:
-    """`columns` names each property. An individual is shown by its id, and several values as a list."""
+    """A row for each individual, with `columns` mapping properties to column names.
+
+    A linked individual is shown by its id, and several values as a list.
+    """
     values = knowledge[Values]
     named = {
         o for facts in individuals.values() for p in facts.keys() & columns for o in facts[p] if isinstance(o, str)
@@ -146,7 +149,10 @@ def _field_of(knowledge: Knowledge, about: str) -> str | None:
 
 
 def _page(ids: Collection[str], limit: int, cursor: str | None) -> tuple[list[str], str | None]:
-    """The cursor is the last id shown, so that paging holds while rows come and go."""
+    """Return a page of ids and the next cursor.
+
+    The cursor is the last id shown, so paging survives inserts and deletes.
+    """
     if not isinstance(limit, int) or not 1 <= limit <= MAX_PAGE:
         raise InputError(f"limit must be a whole number from 1 to {MAX_PAGE:,}, not {limit!r}")
     check_ids("cursor", [cursor or ""])

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import ELSEWHERE
-from okm.rdf.columnar import Column, PropertyTable
+from okm.rdf.columnar import PropertyColumn, PropertyTable
 from okm.rdf.layout import ONTOLOGY_STATED, PERSONAL_STATED, STATED
 from okm.rdf.terms import Quad, Term, Triple, integer
 from okm.rdf.triple_set import Facts
@@ -141,7 +141,7 @@ class Delta:
         if not events:
             return events
         first, self.last_ordinal = self.last_ordinal + 1, self.last_ordinal + len(events)
-        stamps: dict[str, Column] = {
+        stamps: dict[str, PropertyColumn] = {
             OKM.ordinal: [(integer(ordinal),) for ordinal in range(first, self.last_ordinal + 1)],
             OKM.recordedIn: [(self.commit,)] * len(events),
         }

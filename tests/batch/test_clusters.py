@@ -54,7 +54,7 @@ def test_a_batch_is_the_same_up_to_the_row_that_is_refused_and_leaves_nothing(st
         with pytest.raises(InputError, match=r"requests\.csv:41: there is no service 'Radio'"):
             for answer in stocked.answers(None, requests, cluster=cluster):
                 found.append(answer.to_json())
-                copies.update(workers_disk.glob("okm-parcel-*"))
+                copies.update(workers_disk.glob("okm-worker-*"))
         return found
 
     copies = set()

@@ -4,7 +4,7 @@ import pytest
 import rdflib
 
 import okm
-from benchmarks.reasoning import furnish
+from benchmarks.reasoning import add_served_household
 from okm.editing.agreement import Comparison
 from okm.errors import ReasoningError
 from okm.rdf.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED
@@ -107,7 +107,7 @@ def test_what_only_hermit_concludes_reaches_recommendations_and_disagreements_ar
 
 
 def test_compiled_rules_and_hermit_agree_on_500_contexts(engine):
-    furnish(engine)
+    add_served_household(engine)
     comparison = Comparison(engine.workspace.knowledge, timeout=300)
     values = {getattr(value, "text", value) for context in comparison.contexts(500) for _, value in context}
     assert {"3.999", "4", "50", "50.001", "0", "5", "11", "12", "17", "18", "21", "22", "23"} <= values

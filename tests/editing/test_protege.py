@@ -113,7 +113,7 @@ def test_the_worked_example(cli, tmp_path):
 
 
 def test_the_examples_in_sparql(engine, load, write):
-    demo.move_in(engine)
+    demo.add_household(engine)
     load("rdf", *blocks(GUIDE, "turtle"))
     assert engine.situation(context={"network": "Cellular"})["modality"] == "audio"
     assert engine.situation(context={"network": "fibre"})["modality"] == "video"

@@ -14,7 +14,7 @@ OWN = "http://example.org/notes"
 @pytest.fixture(scope="module")
 def admin(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("public")) as served:
-        demo.move_in(served.engine)
+        demo.add_household(served.engine)
         served.engine.feedback("secret-user", service="TV", context={"place": "secret-place", "habit": "secret-habit"})
         served.update(f'INSERT DATA {{ GRAPH <{OWN}> {{ <urn:a> <urn:b> "secret-note" }} }}')
         yield served

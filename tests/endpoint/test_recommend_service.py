@@ -1,7 +1,7 @@
 import pytest
 
 from okm import QueryError
-from okm.demo import move_in
+from okm.demo import add_household
 from okm.web import create_app
 from tests.conftest import ids, rows
 
@@ -17,7 +17,7 @@ QUERY = f"""SELECT ?id ?score ?rank ?why WHERE {{
 
 @pytest.fixture
 def home(engine):
-    move_in(engine)
+    add_household(engine)
     return engine
 
 

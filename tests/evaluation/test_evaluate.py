@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 import okm
 from okm.errors import InputError
 from okm.evaluation import rounds
-from okm.evaluation.measures import MEASURES
+from okm.evaluation.metrics import MEASURES
 from okm.rdf.layout import LEARNED
 from okm.recommend.blend.stored import BLEND
 from okm.recommend.methods.concept_map import stored_maps
@@ -135,7 +135,7 @@ def test_a_sample_is_said_to_be_one_and_is_the_same_each_time(whole):
 
 
 def test_a_slow_method_is_left_out_unless_it_is_named(whole, monkeypatch):
-    monkeypatch.setattr(rounds, "PATIENCE_SECONDS", -1)
+    monkeypatch.setattr(rounds, "TIME_LIMIT_SECONDS", -1)
     found = whole.evaluate("services", sample=10)
     assert list(found.steps["services"].methods) == [DEFAULT_METHOD, "most-used", "popular"]
     assert any(note.startswith("seen is left out of services: it would take") for note in found.notes)

@@ -6,7 +6,7 @@ import pytest
 
 from okm.errors import InputError
 from okm.evaluation.design import Design
-from okm.evaluation.questions import questions
+from okm.evaluation.held_out_requests import questions
 from okm.evaluation.splits import split
 from okm.model import Ask
 from tests.evaluation.histories import dropping, fill, habits
@@ -54,7 +54,7 @@ def test_only_new_and_welcome_choices_are_asked_for(engine, load):
         ann,again,2026-01-02T15:00Z,finish,
         """,
     )
-    assert [(*q.truth, q.returns) for q in asked(engine, since="2026-01-02")] == [("good", False), ("again", True)]
+    assert [(*q.truth, q.is_repeat) for q in asked(engine, since="2026-01-02")] == [("good", False), ("again", True)]
 
 
 def test_one_list_of_contents_serves_an_hour_and_each_service_is_a_request(engine, load):

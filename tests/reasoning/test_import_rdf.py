@@ -25,7 +25,7 @@ def answers(engine):
 @pytest.fixture(scope="module")
 def source():
     with okm.open(None) as engine:
-        demo.move_in(engine)
+        demo.add_household(engine)
         engine.record([{"user": id, "item": id, "service": "TV", "Größe (cm)": id, "2024": "x"} for id in ODD_IDS])
         engine.set("alpha", 0.3)
         engine.learn()

@@ -35,7 +35,7 @@ def household_folder(tmp_path_factory):
     """The demo's made-up household. Copy it before writing to it."""
     folder = tmp_path_factory.mktemp("household")
     with okm.open(folder) as engine:
-        demo.move_in(engine)
+        demo.add_household(engine)
     return folder
 
 
@@ -43,7 +43,7 @@ def household_folder(tmp_path_factory):
 def home():
     """The household in memory, shared by a file's tests."""
     with okm.open(None) as engine:
-        demo.move_in(engine)
+        demo.add_household(engine)
         yield engine
 
 

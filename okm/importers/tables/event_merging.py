@@ -10,7 +10,7 @@ from okm.importers.tables.event_times import is_hour_assumed, situation_at
 from okm.importers.tables.known_events import KnownEvents
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.people import People
-from okm.rdf.columnar import Column, PropertyTable
+from okm.rdf.columnar import PropertyColumn, PropertyTable
 from okm.rdf.terms import Literal, Term, boolean, text_of
 from okm.rdf.vocabulary import CONTEXT, OKM
 from okm.tables import Table
@@ -33,7 +33,7 @@ class Rows:
     moments: list[Moment | None]
     own: PropertyTable
     """What each row says of the event itself, apart from its time. The subjects are not set."""
-    context: Mapping[str, Column]
+    context: Mapping[str, PropertyColumn]
 
 
 class Merger:

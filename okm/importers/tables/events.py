@@ -18,7 +18,7 @@ from okm.importers.tables.event_merging import Merger, Rows, without_one
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.context_facts import Moment, merged
 from okm.knowledge.history import ACTION, DEFAULT_SCALE
-from okm.rdf.columnar import Column, PropertyTable
+from okm.rdf.columnar import PropertyColumn, PropertyTable
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
 from okm.rdf.terms import Fact, Term, boolean, decimal, text_of
 from okm.rdf.vocabulary import OKM, RDF
@@ -150,7 +150,7 @@ def _add_new(batch: Batch, rows: Rows, new: Sequence[int], live: Sense | None) -
     moments, users = [rows.moments[at] for at in new], [rows.users[at] for at in new]
     context = {property: [cells[at] for at in new] for property, cells in rows.context.items()}
     assumed: tuple[Term, ...] = (boolean(True),)
-    facts: dict[str, Column] = {
+    facts: dict[str, PropertyColumn] = {
         RDF.type: [(OKM.Event,)] * len(new),
         **own.columns,
         OKM.count: list(map(without_one, own.columns.get(OKM.count, ()))),
@@ -202,7 +202,7 @@ def _note_missing_times(table: Table) -> None:
 
 def _parties(
     batch: Batch, table: Table, users: list[str], items: list[str | None], services: list[str | None], prefix: str
-) -> dict[str, Column]:
+) -> dict[str, PropertyColumn]:
     """The columns of the user, and of the item or else the service. Each id is looked up once."""
 
     def refuse(named: tuple[str | None, str | None], cause: str) -> InputError:
@@ -228,12 +228,12 @@ def _parties(
 
 
 def _situations(
-    batch: Batch, context: dict[str, Column], moments: list[Moment | None], users: list[str], live: Sense | None
-) -> Column:
+    batch: Batch, context: dict[str, PropertyColumn], moments: list[Moment | None], users: list[str], live: Sense | None
+) -> PropertyColumn:
     """Each row's situation. Rows of a file with the same context, weekday and hour are worked out once."""
     clock = (moment and (moment.local.weekday(), moment.local.hour, moment.has_hour) for moment in moments)
     found: dict[object, tuple[Term, ...]] = {}
-    cells: Column = []
+    cells: PropertyColumn = []
     for row, alike in enumerate(zip(range(len(users)) if live else clock, *context.values(), strict=True)):
         if (cell := found.get(alike)) is None:
             given = table_columns.row_facts(context, row)
@@ -302,7 +302,7 @@ def _note_span(batch: Batch, times: Sequence[WrittenTime | None], moments: list[
         report.first, report.last = min(known), max(known)
 
 
-def _actions(batch: Batch, table: Table) -> Column:
+def _actions(batch: Batch, table: Table) -> PropertyColumn:
     cells = table.texts("action")
     actions: dict[str | None, tuple[Term, ...]] = {None: (ACTION + "select",)}
     for text in filter(None, dict.fromkeys(cells)):
@@ -313,7 +313,7 @@ def _actions(batch: Batch, table: Table) -> Column:
     return [actions[cell] for cell in cells]
 
 
-def _numbers(batch: Batch, table: Table) -> dict[str, Column]:
+def _numbers(batch: Batch, table: Table) -> dict[str, PropertyColumn]:
     lowest, highest = scale = batch.options.rating_scale or DEFAULT_SCALE
     for row, rating in enumerate(table.numbers("rating")):
         if rating is not None and not lowest <= rating <= highest:

@@ -13,7 +13,7 @@ from okm.importers.tables.column_mapping import ITEM_ALIASES, USER_ALIASES
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.classification import AgeRatings
 from okm.knowledge.context_facts import Moment, column_values
-from okm.rdf.columnar import Column
+from okm.rdf.columnar import PropertyColumn
 from okm.rdf.layout import CATALOGUE_STATED
 from okm.rdf.terms import NUMBERS, boolean
 from okm.rdf.vocabulary import OKM
@@ -111,11 +111,11 @@ def put_in_service(batch: Batch, id: str, service: str, refuse: Callable[[str], 
     batch.individual("service", service)
 
 
-def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
-    def times(column: str) -> Column:
+def _own_columns(batch: Batch, table: Table) -> dict[str, PropertyColumn]:
+    def times(column: str) -> PropertyColumn:
         return [(moment.literal,) if moment else () for moment in table_columns.moments(batch, table, column)]
 
-    def ends(column: str) -> Column:
+    def ends(column: str) -> PropertyColumn:
         # Available until a date means through that day.
         found = table_columns.moments(batch, table, column)
         days = [
@@ -124,11 +124,11 @@ def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
         ]
         return [(end.literal,) if end else () for end in days]
 
-    def activities(column: str) -> Column:
+    def activities(column: str) -> PropertyColumn:
         field = batch.field("context", "activity", column)
         return column_values(table, column, field, batch.values, lambda _, text: batch.value(field, text, public=True))
 
-    def ages(column: str) -> Column:
+    def ages(column: str) -> PropertyColumn:
         """12+, FSK 16 and PG-13 are ages too."""
 
         def age(text: str) -> str:
@@ -137,7 +137,7 @@ def _own_columns(batch: Batch, table: Table) -> dict[str, Column]:
 
         return table_columns.numerals(table.respelled(column, age), column, whole=True)
 
-    readers: dict[str, tuple[str, Callable[[str], Column]]] = {
+    readers: dict[str, tuple[str, Callable[[str], PropertyColumn]]] = {
         OKM.title: ("title", lambda column: table_columns.texts(table.ids(column))),
         OKM.description: ("description", lambda column: table_columns.texts(table.texts(column))),
         OKM.url: ("url", lambda column: table_columns.texts(table.texts(column))),

@@ -7,7 +7,7 @@ import re
 from okm.attributes.properties import names_an_identifier
 from okm.importers.batch import Batch
 from okm.knowledge.durations import parse_duration
-from okm.rdf.columnar import Column
+from okm.rdf.columnar import PropertyColumn
 from okm.rdf.terms import Literal, decimal
 from okm.tables import Table
 from okm.tables.cells import shown
@@ -35,7 +35,7 @@ def holds_measurements(table: Table, column: str) -> bool:
     return has_fractions or len(texts) > _MANY_WHOLE_NUMBERS
 
 
-def durations(table: Table, column: str) -> Column:
+def durations(table: Table, column: str) -> PropertyColumn:
     """Seconds, or a length such as 3:25 or PT1H30M. A length of 0 is what exports write when they do not know it."""
 
     def seconds(text: str) -> str | float:
@@ -49,7 +49,7 @@ def durations(table: Table, column: str) -> Column:
     return [(decimal(round(cell, 3)),) if cell else () for cell in cells]
 
 
-def vectors(batch: Batch, table: Table, column: str, items: set[str]) -> Column:
+def vectors(batch: Batch, table: Table, column: str, items: set[str]) -> PropertyColumn:
     """Each cell is a list of numbers, written as in JSON or joined by |, commas or spaces. All have one length."""
     others = (
         text
@@ -58,7 +58,7 @@ def vectors(batch: Batch, table: Table, column: str, items: set[str]) -> Column:
     )
     length = next((text.count(",") + 1 for text in others), None)
     header = table.headers[column]
-    found: Column = []
+    found: PropertyColumn = []
     for row, text in enumerate(table.texts(column)):
         parts = re.findall(r"[^\s,;|\[\](){}'\"]+", text or "")
         try:

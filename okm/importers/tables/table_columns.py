@@ -10,7 +10,7 @@ from okm.importers import similar_names
 from okm.importers.batch import Batch
 from okm.importers.tables.column_mapping import mapped_table, named_in
 from okm.knowledge.context_facts import Moment, column_values, moment_of, number_literal
-from okm.rdf.columnar import Column
+from okm.rdf.columnar import PropertyColumn
 from okm.rdf.terms import Fact, Literal, Term
 from okm.tables import Table, read_table
 from okm.tables.cells import shown
@@ -100,11 +100,11 @@ def required_ids(table: Table, column: str, default: str | None = None) -> list[
     return [id for id in ids if id is not None]
 
 
-def texts(cells: Sequence[str | None]) -> Column:
+def texts(cells: Sequence[str | None]) -> PropertyColumn:
     return [() if cell is None else (Literal(cell),) for cell in cells]
 
 
-def numerals(table: Table, column: str, *, whole: bool = False) -> Column:
+def numerals(table: Table, column: str, *, whole: bool = False) -> PropertyColumn:
     cells = table.numbers(column)
     terms: dict[float | None, tuple[Term, ...]] = {None: ()}
     for cell in dict.fromkeys(cells):
@@ -145,7 +145,7 @@ def note_zone(batch: Batch, used: bool) -> None:
 
 def field_columns(
     batch: Batch, table: Table, columns: Sequence[str], family: str, role: str, *, sets: bool = False
-) -> dict[str, Column]:
+) -> dict[str, PropertyColumn]:
     """Read columns as fields, and return their values by property. A new field is declared."""
     found = {}
     for column in columns:
@@ -158,7 +158,7 @@ def field_columns(
     return found
 
 
-def row_facts(columns: Mapping[str, Column], row: int) -> list[Fact]:
+def row_facts(columns: Mapping[str, PropertyColumn], row: int) -> list[Fact]:
     return [(property, value) for property, cells in columns.items() for value in cells[row]]
 
 

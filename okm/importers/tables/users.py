@@ -9,7 +9,7 @@ from okm.importers import Importer, similar_names
 from okm.importers.batch import Batch
 from okm.importers.tables import table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
-from okm.rdf.columnar import Column
+from okm.rdf.columnar import PropertyColumn
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.vocabulary import OKM
 from okm.settings import zone_named
@@ -31,7 +31,7 @@ def add(batch: Batch, table: Table) -> None:
 
 
 def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
-    def named(column: str, kind: str) -> Column:
+    def named(column: str, kind: str) -> PropertyColumn:
         return [tuple(batch.individual(kind, id) for id in cell) for cell in table.lists(column, ids=True)]
 
     own = {

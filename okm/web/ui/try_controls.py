@@ -8,7 +8,7 @@ from flask import request
 from werkzeug.datastructures import MultiDict
 
 from okm.model import Options
-from okm.records.learned_profile import Habit
+from okm.records.learned_profile import UsualSituation
 from okm.records.search import Hit
 from okm.web.access import engine
 
@@ -122,7 +122,7 @@ def scene() -> Scene:
     )
 
 
-def _moment(habit: Habit, today: date, present: dict[str, str]) -> Moment:
+def _moment(habit: UsualSituation, today: date, present: dict[str, str]) -> Moment:
     days = (today + timedelta(ahead) for ahead in range(7))
     day = next(day for day in days if habit.on_weekends in (None, day.weekday() >= 5))
     controls = present | {"day": day.isoformat()} | ({} if habit.hour is None else {"minute": str(habit.hour * 60)})

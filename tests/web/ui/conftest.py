@@ -8,7 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from bs4 import BeautifulSoup
 
 import okm
-from okm.demo import move_in
+from okm.demo import add_household
 from okm.web import create_app
 from tests.web.processes import ADMIN, Served
 from tests.web.ui.browsing import DESK, PATIENCE_MS, chromium, chromium_path, settled
@@ -52,7 +52,7 @@ def texts(page, selector):
 def home():
     """The demo's made-up household, in memory. A test that writes keeps to people and items of its own."""
     with okm.open(None) as engine:
-        move_in(engine)
+        add_household(engine)
         yield engine
 
 

@@ -14,7 +14,7 @@ from okm.rdf.terms import Literal, Term, text_of
 from okm.rdf.vocabulary import OKM, RDF
 from okm.workspace import Workspace
 
-# Of any other property in a profile, the user's own value stands.
+# These properties get the values of both. For any other, the user's own value wins over the visitor's.
 _ADDED_TO = (RDF.type, OKM.memberOf, OKM.knows, OKM.iri + "usesDevice")
 _COUNTED = {OKM.ordinal: "events", PLAYLIST.playlistName: "playlists"}
 
@@ -70,7 +70,7 @@ def _move_references(batch: Batch, old: str, new: str) -> Counter[str]:
     conditions = batch.stored_values(own, OKM.when)
     taken = {(about, conditions.get(subject)) for subject, about in batch.stored_values(own, OKM.about).items()}
     for subject, facts in preferences.items():
-        # It takes the IRI that an import would give it, so that a later import of the user's own replaces it.
+        # The preference gets the IRI that an import would give it, so that a later import can replace it.
         change.deleted.add(subject)
         if (facts[OKM.about], facts.get(OKM.when)) not in taken:
             iri = digest_iri("preference", new, facts[OKM.about], text_of(facts.get(OKM.when, "")))

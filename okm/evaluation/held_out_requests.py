@@ -25,8 +25,11 @@ _DATE, _HOUR = 10, 13
 
 
 @dataclass(frozen=True)
-class Question:
-    """It holds ids and IRIs, and no codes, since it is put to another copy of the workspace."""
+class HeldOutRequest:
+    """A request and its right answers.
+
+    It holds ids and IRIs rather than codes, because another copy of the workspace answers it.
+    """
 
     fold: int
     user: str
@@ -36,12 +39,14 @@ class Question:
     service: str | None
     """The service of what was chosen first."""
     history: int
-    """How many of the user's events the methods are shown."""
-    returns: bool
-    """Whether those events hold something that was chosen."""
+    """The number of this user's events in the training data."""
+    is_repeat: bool
+    """Whether the user already used one of the right answers in the training data."""
 
     def request(self, knowledge: Knowledge, ask: Ask, zone: tzinfo) -> Request:
-        """In the situation as it was recorded: an event is lent neither the present hour nor today's company."""
+        """Build the request with the context that was recorded for the event, adding neither the current hour nor
+        current company.
+        """
         request = resolved(knowledge, replace(ask, user=self.user, time=self.time), zone)
         people = present(request.person, [], request.moment)
         return replace(request, others=(), situation=knowledge[Situations].of(self.facts, people))
@@ -49,8 +54,8 @@ class Question:
 
 def questions(
     knowledge: Knowledge, split: Split, step: str, sample: int, random: np.random.Generator
-) -> tuple[list[Question], int]:
-    """A sample of the step's questions, and how many there are in all."""
+) -> tuple[list[HeldOutRequest], int]:
+    """Return a random sample of the step's held-out requests, and their total number."""
     events, catalogue, services = split.events, knowledge[Catalogue], knowledge[Services].ids
     service = services_of(events, catalogue.service)
     chosen = service if step == "services" else events["item"]
@@ -67,7 +72,7 @@ def questions(
     ).with_row_index("position")
     written = knowledge.view("events").select("event", "time", "situation").unique("event")
     choices = table.filter("choice", pl.col("chosen") != NONE).join(written, "event").sort("position")
-    # One service is opened at a time, but one list of contents serves for all that is picked from it in that hour.
+    # Each choice of a service is one request. All the contents that a user picks in one hour count as one request.
     occasion = pl.col("position") if step == "services" else pl.col("time").str.head(_HOUR)
     asked = choices.group_by("fold", "user", "situation", occasion.alias("occasion"), maintain_order=True).agg(
         "chosen", pl.col("time", "service").first()
@@ -85,7 +90,7 @@ def questions(
         shown = past["chosen"].to_numpy()[past["fold"].to_numpy() != row["fold"]]
         has_hour = any(property == CONTEXT.hour for property, _ in given)
         found.append(
-            Question(
+            HeldOutRequest(
                 fold=row["fold"],
                 user=knowledge[People].by_iri[knowledge.users.keys[row["user"]]].id,
                 time=latest if row["time"] is None else row["time"] if has_hour else row["time"][:_DATE],
@@ -93,7 +98,7 @@ def questions(
                 truth=frozenset(names[code] for code in row["chosen"]),
                 service=services.get(row["service"]),
                 history=len(shown),
-                returns=bool(np.isin(row["chosen"], shown).any()),
+                is_repeat=bool(np.isin(row["chosen"], shown).any()),
             )
         )
     return found, total

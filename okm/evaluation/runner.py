@@ -1,4 +1,4 @@
-"""Runs an evaluation: draws the requests, deals them into rounds, and gathers each method's lists."""
+"""Runs an evaluation: samples the requests, divides them into rounds, and collects each method's lists."""
 
 import math
 from collections.abc import Iterator
@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from okm.batch.clusters import Crew, crew_for
+from okm.batch.clusters import Workers, workers_for
 from okm.errors import InputError, nearest
 from okm.evaluation.design import BASELINES, STEPS, Design
 from okm.evaluation.evaluation_result import Evaluation
 from okm.evaluation.findings import step_findings
-from okm.evaluation.questions import Question, questions
-from okm.evaluation.rounds import Lists, Round, Run, play
+from okm.evaluation.held_out_requests import HeldOutRequest, questions
+from okm.evaluation.rounds import Lists, Round, Run, run_round
 from okm.evaluation.splits import Split, split
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
@@ -30,13 +30,13 @@ _FEW_USERS = 10
 @dataclass
 class _Step:
     name: str
-    asked: list[Question]
+    asked: list[HeldOutRequest]
     total: int
     offered: int
     lists: dict[str, Lists] = field(default_factory=dict)
     """Each method's answers so far."""
 
-    def share(self, fold: int, part: int, parts: int) -> list[Question]:
+    def share(self, fold: int, part: int, parts: int) -> list[HeldOutRequest]:
         asked = [question for question in self.asked if question.fold == fold]
         return asked[len(asked) * part // parts : len(asked) * (part + 1) // parts]
 
@@ -45,7 +45,7 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
     design.advance("copying the workspace", 0)
     # Everything is read from one copy, so that the workspace goes on serving and taking events meanwhile.
     with workspace.scratch() as whole, whole.turn() as knowledge:
-        asks = _contestants(knowledge, design)
+        asks = _requests_by_method(knowledge, design)
         parts = split(knowledge, design, whole.zone)
         steps, notes = _steps(knowledge, parts, design)
         knowledge.save()
@@ -55,8 +55,8 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
             fold: knowledge[History].iris(parts.events[parts.fold == fold])
             for fold in sorted({question.fold for step in steps for question in step.asked})
         }
-        with crew_for(whole, design.cluster) as crew:
-            notes += _gather(crew, steps, hidden, asks, design)
+        with workers_for(whole, design.cluster) as workers:
+            notes += _gather(workers, steps, hidden, asks, design)
     found = {step.name: step_findings(step.asked, step.lists, design.limit, step.total, step.offered) for step in steps}
     design.advance("done", 1)
     held_out = int((parts.fold != NONE).sum())
@@ -64,11 +64,11 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
 
 
 def _gather(
-    crew: Crew, steps: list[_Step], hidden: dict[int, list[str]], asks: dict[str, Ask], design: Design
+    workers: Workers, steps: list[_Step], hidden: dict[int, list[str]], asks: dict[str, Ask], design: Design
 ) -> list[str]:
-    """Fill in the steps' lists. It gives the notes on the methods that were left out."""
-    # Each round learns anew, so a fold is cut into no more of them than it takes to keep the workers busy.
-    parts, needed = math.ceil(crew.size / len(hidden)), {next(iter(asks)), *design.methods, *BASELINES}
+    """Run the rounds and fill in each step's `lists`. Return notes on the methods that were skipped."""
+    # Every round has to learn again, so a fold is cut into only as many rounds as will keep the workers busy.
+    parts, needed = math.ceil(workers.size / len(hidden)), {next(iter(asks)), *design.methods, *BASELINES}
 
     def progress(done: int) -> Progress:
         prefix = f"fold {done + 1} of {len(hidden)}: " if design.folds else ""
@@ -78,17 +78,17 @@ def _gather(
         for done, (fold, events) in enumerate(hidden.items()):
             for part in range(parts):
                 runs = [
-                    Run(step.name, name, asks[name], asked, name in needed, len(step.asked) // crew.size)
+                    Run(step.name, name, asks[name], asked, name in needed, len(step.asked) // workers.size)
                     for step in steps
                     for asked in [step.share(fold, part, parts)]
                     for name in step.lists
                 ]
-                yield Round(events, runs, None if crew.is_remote else progress(done))
+                yield Round(events, runs, None if workers.is_remote else progress(done))
 
     notes, total = [], parts * len(hidden)
-    if crew.is_remote:
-        design.advance(f"learning and asking on {crew.size} workers", 0)
-    for done, found in enumerate(crew.map(play, rounds()), 1):
+    if workers.is_remote:
+        design.advance(f"learning and asking on {workers.size} workers", 0)
+    for done, found in enumerate(workers.map(run_round, rounds()), 1):
         for step in steps:
             for name in list(step.lists):
                 if isinstance(lists := found[step.name, name], str):
@@ -96,13 +96,13 @@ def _gather(
                     notes.append(f"{name} is left out of {step.name}: {lists}")
                 else:
                     step.lists[name] += lists
-        if crew.is_remote:
+        if workers.is_remote:
             design.advance(f"round {done} of {total} is back", done / total)
     return notes
 
 
-def _contestants(knowledge: Knowledge, design: Design) -> dict[str, Ask]:
-    """What is asked of each, by its name. The first is the one that the others are compared with."""
+def _requests_by_method(knowledge: Knowledge, design: Design) -> dict[str, Ask]:
+    """The request options for each method, by name. The first method is the one that the others are compared with."""
     known = {name: Ask(method=name, limit=design.limit) for name in registry.method_names(knowledge)}
     known[WITHOUT_CONTEXT] = Ask(method="blend", limit=design.limit, contexts=())
     for name in design.methods:
