@@ -9,14 +9,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from okm.errors import OkmError, StoreRefusalError, WorkspaceError
 from okm.sharing import compaction
+from okm.sharing.lease import Lease
 from okm.sharing.server_state import ServerState, read_state
-
-if TYPE_CHECKING:
-    from okm.workspace.shared import SharedWorkspace
+from okm.workspace.replica import Replica
 
 log = logging.getLogger("okm")
 
@@ -30,8 +28,8 @@ _FAILED = "okm failed unexpectedly while following the store; the log says where
 
 
 class BackgroundTasks:
-    def __init__(self, workspace: "SharedWorkspace") -> None:
-        self._workspace, self._lease = workspace, workspace.lease
+    def __init__(self, workspace: Replica, lease: Lease, compact: Callable[[], object]) -> None:
+        self._workspace, self._lease, self._compact = workspace, lease, compact
         self._stopped = threading.Event()
         self._state: ServerState | None = None
         self._may_write = True
@@ -42,17 +40,16 @@ class BackgroundTasks:
         threading.Thread(target=self._follow, name="okm follower", daemon=True).start()
         threading.Thread(target=self._repeat, args=[self._clean_up_if_due], name="okm upkeep", daemon=True).start()
 
-    def start_comparing(self) -> None:
-        """It has a thread of its own, so that a long comparison does not put off a compaction."""
-        chore = self._workspace.edit_finder.check_if_due
-        threading.Thread(target=self._repeat, args=[chore], name="okm comparison", daemon=True).start()
+    def start_comparing(self, compare: Callable[[], None]) -> None:
+        """Call `compare` repeatedly, on a thread of its own so that a long comparison does not delay a compaction."""
+        threading.Thread(target=self._repeat, args=[compare], name="okm comparison", daemon=True).start()
 
-    def stop(self) -> None:
+    def stop(self, *, has_written: bool) -> None:
         """The caller holds the write lock. There may be no server, so a command that has written does the upkeep."""
         workspace = self._workspace
         atexit.unregister(workspace.close)
         try:
-            if workspace.has_written and not workspace.follow_error:
+            if has_written and not workspace.follow_error:
                 self._clean_up(read_state(workspace.store))
         except OkmError as error:
             log.warning("%s", error)
@@ -116,7 +113,7 @@ class BackgroundTasks:
         abandoned = state.staging and (not state.queue or self._lease.first_is_dead(state))
         if (due or abandoned) and self._may_write:
             try:
-                workspace.compact()
+                self._compact()
             except StoreRefusalError:
                 self._may_write = False
             self._state = None

@@ -4,10 +4,10 @@ import json
 import logging
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from okm.errors import OkmError, StoreAwayError, WorkspaceError
 from okm.knowledge.client_graphs import own_graphs
@@ -15,9 +15,7 @@ from okm.rdf.layout import CATALOGUE_STATED, ONTOLOGY_STATED, PERSONAL_STATED, S
 from okm.rdf.vocabulary import OKM, PREFIXES
 from okm.sharing.server_state import read_state
 from okm.stores import Solutions
-
-if TYPE_CHECKING:
-    from okm.workspace.shared import SharedWorkspace
+from okm.workspace.replica import Replica
 
 log = logging.getLogger("okm")
 
@@ -28,7 +26,7 @@ _QUICK_TRIPLES = 20_000
 _DOWNLOAD = "download"
 
 
-class Scope(NamedTuple):
+class ComparedPart(NamedTuple):
     """What one comparison reads: some properties of a graph, or all of it."""
 
     graph: str
@@ -41,15 +39,27 @@ class Scope(NamedTuple):
 
 # A large graph is compared seldom, so the facts behind the age limit are also compared by themselves.
 _AGES = (
-    Scope(CATALOGUE_STATED, [OKM.minimumAge]),
-    Scope(PERSONAL_STATED, [OKM.birthYear, PREFIXES["profile"] + "age", OKM.memberOf]),
+    ComparedPart(CATALOGUE_STATED, [OKM.minimumAge]),
+    ComparedPart(PERSONAL_STATED, [OKM.birthYear, PREFIXES["profile"] + "age", OKM.memberOf]),
 )
 
 
 class EditFinder:
-    def __init__(self, workspace: "SharedWorkspace", schedule: Path) -> None:
-        """The `schedule` is a file, so that a series of short commands compares no more often than a server does."""
+    def __init__(
+        self,
+        workspace: Replica,
+        schedule: Path,
+        *,
+        edited: Callable[[str, Sequence[str]], bool | None],
+        refresh: Callable[[], object],
+        refresh_locally: Callable[[str], None],
+    ) -> None:
+        """`edited` compares one part with the server. `refresh` takes up edits, and `refresh_locally` is its fallback.
+
+        The `schedule` is a file, so that a series of short commands compares no more often than a server does.
+        """
         self._workspace, self._schedule = workspace, schedule
+        self._edited, self._refresh_store, self._refresh_locally = edited, refresh, refresh_locally
         self._interval = workspace.settings.refresh_seconds
         self._next_check = self._next_refresh = 0.0
         self._has_downloaded = False
@@ -65,7 +75,7 @@ class EditFinder:
             self._next_check = time.monotonic() + self._interval
 
     def check_all(self) -> None:
-        self._check_now(list(map(Scope, self._graphs())))
+        self._check_now(list(map(ComparedPart, self._graphs())))
 
     def check_if_due(self) -> None:
         """For the background thread, which calls it often."""
@@ -84,7 +94,7 @@ class EditFinder:
         self._last = {_DOWNLOAD: (started, time.time() - started)}
         self._save()
 
-    def _check_now(self, scopes: list[Scope]) -> None:
+    def _check_now(self, scopes: list[ComparedPart]) -> None:
         """Reading must go on from the replica, whatever is wrong with the server or the disk."""
         workspace = self._workspace
         if workspace.stale:
@@ -104,16 +114,16 @@ class EditFinder:
         log.warning("the store was edited directly, so it is read anew")
         self._next_refresh = time.monotonic() + self._interval
         try:
-            self._workspace.refresh()
+            self._refresh_store()
         except StoreAwayError:
             raise
         except OkmError as error:
             log.warning("until a refresh succeeds, only this okm has taken up the direct edits: %s", error)
-            self._workspace.refresh_locally(str(error))
+            self._refresh_locally(str(error))
 
-    def _is_edited(self, scope: Scope) -> bool:
+    def _is_edited(self, scope: ComparedPart) -> bool:
         started = time.time()
-        edited = self._workspace.edited(*scope)
+        edited = self._edited(*scope)
         if edited is False:
             self._last[scope.name] = started, time.time() - started
             self._save()
@@ -123,14 +133,14 @@ class EditFinder:
         with self._workspace.turn() as knowledge:
             return [*STATED, *own_graphs(knowledge)]
 
-    def _due(self, *, starting: bool) -> Iterator[Scope]:
+    def _due(self, *, starting: bool) -> Iterator[ComparedPart]:
         compared_whole = set()
-        for scope in [*map(Scope, self._graphs()), *_AGES]:
+        for scope in [*map(ComparedPart, self._graphs()), *_AGES]:
             if scope.graph not in compared_whole and self._is_due(scope, starting):
                 compared_whole.add(scope.graph)
                 yield scope
 
-    def _is_due(self, scope: Scope, starting: bool) -> bool:
+    def _is_due(self, scope: ComparedPart, starting: bool) -> bool:
         started, took = self._last.get(scope.name) or self._last.get(_DOWNLOAD, (0, 0))
         waited = abs(time.time() - started)  # the clock may have been set back
         if waited >= max(self._interval, _REST_TIMES * took):
@@ -138,7 +148,7 @@ class EditFinder:
         # A download's time says nothing about a small part of it.
         return (starting or scope.name not in self._last) and self._is_quick(scope)
 
-    def _is_quick(self, scope: Scope) -> bool:
+    def _is_quick(self, scope: ComparedPart) -> bool:
         if scope.graph == ONTOLOGY_STATED:
             return True
         chosen = f"VALUES ?p {{ <{'> <'.join(scope.properties)}> }}" if scope.properties else ""

@@ -50,14 +50,20 @@ class SharedWorkspace(Replica):
         self._postponed: PostponedCommit | None = None
         self._disk.before_commit = self._commit
         self.lease = Lease(self.store, self.settings.lock_wait_seconds, self._read_file("writer"), self.send_postponed)
-        self.edit_finder = EditFinder(self, self._home / "compared")
-        self._background = BackgroundTasks(self)
+        self.edit_finder = EditFinder(
+            self,
+            self._home / "compared",
+            edited=self.edited,
+            refresh=self.refresh,
+            refresh_locally=self.refresh_locally,
+        )
+        self._background = BackgroundTasks(self, self.lease, self.compact)
         try:
             self._write_file("writer", self.lease.holder)
             self._end_postponement(undo_saved(self._home / _POSTPONED, self.position))
             self._join()
             self.edit_finder.check_at_start()
-            self._background.start_comparing()
+            self._background.start_comparing(self.edit_finder.check_if_due)
         except BaseException:
             self.close()
             raise
@@ -193,7 +199,7 @@ class SharedWorkspace(Replica):
         with self.write_lock.held():
             if not self._closed:
                 try:
-                    self._background.stop()
+                    self._background.stop(has_written=self.has_written)
                 finally:
                     super().close()
 
