@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 Cluster: TypeAlias = "int | str | Client"
 """How many processes to start on this machine, a scheduler's address, or a client of one."""
-JobT = TypeVar("Job")
-ResultT = TypeVar("Outcome")
+JobT = TypeVar("JobT")
+ResultT = TypeVar("ResultT")
 
 MAX_PROCESSES = 256
 WORKER_SECONDS = 60
