@@ -7,14 +7,17 @@ import polars as pl
 
 _START = 1_700_000_000
 _HEAVIEST = 0.05
+_VOCABULARY = 30_000
 _PLACES = np.array(["home", "work", "train", "gym"])
 _ACTIVITIES = np.array(["resting", "walking", "working", "eating", "hiking"])
 
 
-def write_tables(folder: Path, items: int, users: int, events: int, seed: int = 1) -> tuple[Path, Path]:
+def write_tables(
+    folder: Path, items: int, users: int, events: int, seed: int = 1, *, described: bool = False
+) -> tuple[Path, Path]:
     """Write items.csv and events.csv. Users are u0, u1, ... and items i0, i1, ...
 
-    A twentieth of the events are those of u0.
+    A twentieth of the events are those of u0. A `described` item has ten facts, two numbers and a text of 40 words.
     """
     random = np.random.default_rng(seed)
 
@@ -49,6 +52,23 @@ def write_tables(folder: Path, items: int, users: int, events: int, seed: int = 
         "time": _START + np.sort(random.integers(0, 10**7, events)),
         "place": _PLACES[(user + skewed(4, events)) % 4],
     }
+    if described:
+        letters = random.choice(list("abcdefghijklmnopqrstuvwxyz"), (_VOCABULARY, 9))
+        words = pl.Series(["".join(row[: 3 + at % 7]) for at, row in enumerate(letters)])
+
+        def text(length: int) -> pl.Series:
+            drawn = (words.gather(skewed(_VOCABULARY, items)) for _ in range(length))
+            return pl.select(pl.concat_str(*drawn, separator=" ")).to_series()
+
+        catalogue |= {
+            "title": text(3),
+            "description": text(40),
+            "keyword": several("keyword ", items // 10) + "|" + several("keyword ", items // 10),
+            "director": named("director ", skewed(items // 5, items)),
+            "country": named("country ", skewed(100, items)),
+            "year": 2025 - skewed(90, items),
+            "votes": random.lognormal(6, 2, items).astype(int),
+        }
     pl.DataFrame(catalogue).write_csv(folder / "items.csv")
     pl.DataFrame(history).write_csv(folder / "events.csv")
     return folder / "items.csv", folder / "events.csv"
