@@ -13,6 +13,7 @@ import okm
 from benchmarks import content_peers, splits
 from benchmarks.ranking import BENCH, score
 from benchmarks.timing import machine, show
+from okm.engine import Engine
 
 CATALOGUE = BENCH / "premieres"
 # The fields whose weight is set to 0 to leave out each part.
@@ -25,7 +26,7 @@ PARTS = {
 PEERS = {"premieres": ("profiles", "kernel_ridge"), "households": ("profiles",)}
 
 
-def _lists(engine: okm.Engine, requests: Path) -> list[list[str]]:
+def _lists(engine: Engine, requests: Path) -> list[list[str]]:
     return [[result.id for result in answer.results] for answer in engine.answers("contents", requests, reasons=False)]
 
 

@@ -1,5 +1,6 @@
 """Every item's weighted attributes and numbers, as arrays. An edit costs work in proportion to the items edited."""
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from okm.attributes.postings import Postings, entry_positions, priorities
 from okm.attributes.properties import describes_taste, key_of
 from okm.knowledge.arrays import NONE, Codes, Index, Mask
 from okm.knowledge.base import Knowledge
-from okm.knowledge.cache_files import digest
+from okm.knowledge.cache_files import Arrays, digest
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.dependencies import UNCHANGED, Outcome
 from okm.knowledge.growth import extended, padded
@@ -35,6 +36,8 @@ _MOST_ATTRIBUTES, _MOST_MEASURES = 160, 8
 # A property holds numbers if this share of its values are.
 _NUMERIC = 0.9
 _ITEMS_AT_ONCE = 50_000
+# A smaller index is built in less time than it takes to check a saved one. Raise the edition when entries change.
+_FEWEST_SAVED, _EDITION = 2_000, 1
 
 
 class Path(NamedTuple):
@@ -110,6 +113,8 @@ class AttributeIndex:
         """The items that some item has pointed to."""
         self._postings = Postings.empty()
         self._pending = {knowledge.items.keys[code] for code in self._catalogue.codes.tolist()}
+        if len(self._pending) >= _FEWEST_SAVED:
+            self._start_from_saved()
 
     def snapshot(self) -> Attributes:
         self._catch_up()
@@ -133,6 +138,60 @@ class AttributeIndex:
             self._checksums != 0,
             int(self._checksums.sum()),
         )
+
+    def _start_from_saved(self) -> None:
+        """Take the entries that an earlier process saved, for each item whose facts and texts are still the same."""
+        knowledge, (shared, facts) = self._knowledge, self._facts.digests()
+        iris = [knowledge.items.keys[code] for code in range(self._catalogue.size)]
+        hashes = pl.Series([title or "" for title in self._catalogue.titles]).hash().to_numpy().copy()
+        summaries = knowledge.view("summaries")
+        for items, more in ((facts["item"], facts["hash"]), (summaries["item"], summaries.hash_rows())):
+            codes = knowledge.items.get_all(items)
+            known = (codes != NONE) & (codes < len(iris))
+            np.add.at(hashes, codes[known], more.to_numpy()[known])
+        # It is saved anew when the catalogue has grown by a twentieth.
+        size = round(20 * np.log(len(iris) + facts["count"].sum() + len(summaries)))
+        off = sorted(key for key, scale in self._weights.scales.items() if not scale)
+        ontology = sorted(f"{subject} {property}" for subject, property, _ in knowledge.ontology.triples)
+        key = digest(f"{_EDITION} {pl.__version__} {size} {off}", shared, *ontology)
+        saved = knowledge.cache.arrays("attributes", key, lambda: self._as_arrays(iris, hashes))
+        if self._pending:
+            self._take(saved, hashes)
+
+    def _as_arrays(self, iris: list[str], hashes: NDArray[np.uint64]) -> Arrays:
+        self._catch_up()
+        names = [iris, self._attributes.keys, self._paths.keys, sorted(self._linked), [*self._measures]]
+        numbers = np.array([measure.padded(len(iris)) for measure in self._measures.values()])
+        return {
+            "names": np.frombuffer(json.dumps(names).encode(), np.uint8),
+            "hashes": hashes,
+            "entries": self._entries,
+            "spans": self._spans.reshape(-1, 3),
+            "priority": self._priority,
+            "checksums": self._checksums.copy(),
+            "numbers": numbers,
+        }
+
+    def _take(self, saved: Arrays, hashes: NDArray[np.uint64]) -> None:
+        iris, attributes, paths, linked, properties = json.loads(saved["names"].tobytes())
+        codes, size = self._knowledge.items.get_all(iris), len(hashes)
+        rows = np.flatnonzero((codes != NONE) & (codes < size))
+        rows = rows[hashes[codes[rows]] == saved["hashes"][rows]]
+        codes, spans = codes[rows], np.zeros((size, 3), np.int64)
+        self._attributes.add_all(attributes)
+        self._paths.add_all(Path(*path) for path in paths)
+        self._linked, self._entries = set(linked), saved["entries"]
+        self._priority, self._checksums = np.zeros(size, np.int64), np.zeros(size, np.int64)
+        spans[codes], self._spans = saved["spans"][rows], spans.ravel()
+        self._priority[codes], self._checksums[codes] = saved["priority"][rows], saved["checksums"][rows]
+        self._count(self._entries[entry_positions(spans[:, 0], spans[:, 2])], 1)
+        for property, numbers in zip(properties, saved["numbers"], strict=True):
+            has = ~np.isnan(numbers[rows])
+            self._measures[property] = Measure.empty(property).updated(
+                codes, codes[has], numbers[rows][has], self._priority
+            )
+        self._postings = self._postings.updated(codes, self._entries["attribute"], spans[:, ::2], self._priority)
+        self._pending.difference_update(iris[row] for row in rows.tolist())
 
     def _on_items(self, items: set[str]) -> Outcome | None:
         """A new item that says nothing, and to which nothing points, changes nothing."""

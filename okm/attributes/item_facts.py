@@ -10,6 +10,7 @@ from okm.attributes.closure import Closure
 from okm.attributes.own_paths import own_paths
 from okm.attributes.properties import PATH, SAME_AS, SKOS_RELATED, describes_taste, draws_on_people, is_built_in
 from okm.knowledge.base import Knowledge
+from okm.knowledge.cache_files import digest
 from okm.knowledge.catalogue import Catalogue, ItemChange
 from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
 from okm.knowledge.views import PATH_VIEW, RowChange
@@ -75,6 +76,22 @@ class ItemFacts:
             if value not in hidden:
                 found.setdefault(term, []).append((property, value))
         return found
+
+    def digests(self) -> tuple[str, pl.DataFrame]:
+        """A digest of what lies beyond the items' own facts, and a `hash` and `count` of each `item`'s facts."""
+        facts, items = self.of(), self._knowledge.view("items")["item"]
+        things = facts.filter(pl.col("kind").is_null())["value"].unique().to_list()
+        steps = self.second_steps(things)
+        onward = [(term, *step) for term, found in steps.items() for step in found]
+        further = pl.DataFrame(onward, dict.fromkeys(COLUMNS[:3], pl.String), orient="row")
+        links = self._knowledge.view(PATH_VIEW + "closure")
+        hidden = sorted(self.never_shown({*links["term"], *links["value"]}))
+
+        def hashes(rows: pl.DataFrame) -> pl.Series:
+            return rows.with_columns(is_item=pl.col("value").is_in(items.implode())).hash_rows()
+
+        own = facts.select("item", hash=hashes(facts)).group_by("item").agg(pl.col("hash").sum(), count=pl.len())
+        return digest(str(hashes(further).sum()), str(hashes(links).sum()), *hidden), own
 
     def never_shown(self, things: Collection[str]) -> list[str]:
         """Those that are people, or classes of RDF's or okm's own."""

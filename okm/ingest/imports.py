@@ -14,7 +14,7 @@ from okm.ingest import journal, text_vectors
 from okm.ingest.import_parts import free_memory, read_in_parts
 from okm.ingest.retention import leave_out_expired
 from okm.recommend.refitting import after_write
-from okm.recommend.warming import fetch_ahead
+from okm.recommend.warming import fetch_ahead, index_ahead
 from okm.stores.allocator import make_no_more_arenas
 from okm.workspace import Workspace
 from okm.writing.gate import Gate, Plan
@@ -58,6 +58,7 @@ def run(
             batch.advance("fitting", 0.7)
             free_memory()
             fetch_ahead(knowledge)
+            index_ahead(knowledge)
             after_write(workspace, bulk=bulk)
     if stores and not staged:
         after_write(workspace, bulk=bulk)

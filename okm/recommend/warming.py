@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import tzinfo
 
+from okm.attributes.index import current_attributes
 from okm.compiling import compile_all
 from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
@@ -21,6 +22,12 @@ def fetch_ahead(knowledge: Knowledge) -> None:
     for view in (*OF_CONTENTS, "concepts") if knowledge[joined_weights] else ():
         with suppress(OkmError):
             knowledge.view(view)
+
+
+def index_ahead(knowledge: Knowledge) -> None:
+    """After an import: index the items' attributes, which also saves them for the next process."""
+    with suppress(OkmError):
+        knowledge[current_attributes]
 
 
 def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], object]], zone: tzinfo) -> None:

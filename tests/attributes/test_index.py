@@ -101,3 +101,16 @@ def test_a_faulty_path_is_refused_by_its_name(engine, write, query, message):
     write("data/queries/paths/odd.rq", query)
     with pytest.raises(okm.OkmError, match=f"queries/paths/odd.rq: .*{message}"):
         engine.set("weight.odd", 0)
+
+
+def test_a_saved_index_is_used_for_the_items_that_are_still_the_same(gallery, monkeypatch):
+    monkeypatch.setattr("okm.attributes.index._FEWEST_SAVED", 1)
+    gallery.update(EXAMPLE + "INSERT DATA { item:a :height 3 . item:b :height 4 . item:c :height 5 }")
+    first = rebuilt(gallery.workspace.knowledge)
+    first[current_attributes]
+    gallery.update(EXAMPLE + 'INSERT DATA { item:b okm:title "Kanagawa again" }')
+    second = rebuilt(gallery.workspace.knowledge)
+    second.cache = first.cache
+    assert second[AttributeIndex]._pending == {"https://w3id.org/okm/data/item/b"}
+    expected = read_attributes(rebuilt(gallery.workspace.knowledge)[current_attributes])
+    assert read_attributes(second[current_attributes]) == expected

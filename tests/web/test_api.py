@@ -258,7 +258,7 @@ def test_the_operators_routes(admin, home):
 
 def test_every_command_has_a_route(app):
     """A new command is to be given a route, or a reason why it has none."""
-    local = {"demo", "serve", "restore", "fuseki"}
+    local = {"demo", "serve", "restore", "fuseki", "text"}
     named = {"recommend": "recommendations", "explain": "explanation", "feedback": "events", "validate": "validation"}
     named["update"] = "sparql"
     paths = {rule.rule.removeprefix("/api/v1").split("/")[1] for rule in app.url_map.iter_rules()}

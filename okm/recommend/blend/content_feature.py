@@ -23,6 +23,7 @@ _VERDICTS = ("chose", "liked", "did not like")
 
 # Half-lives, in choices, of a user's taste where there is no crowd, and of their mood.
 _TASTE_FADING, _MOOD_FADING = 0.5 ** (1 / 10), 0.5 ** (1 / 2)
+_SHORT_HISTORY = 3
 _READ_IN_FULL, _MOOD_EVENTS = 40, 12
 # If less than half of this many first candidates have events, the crowd has had little to propose.
 _FEW_CANDIDATES = 40
@@ -85,9 +86,15 @@ def verdict_of(request: BlendRequest, event: Any) -> int:
 
 @helper
 def put_values(request: BlendRequest, column: int, blank: int, at: int, taste: Any, mood: Any) -> None:
-    """Write a candidate's two sums into the columns of ContentFeature."""
+    """Write a candidate's two sums into the columns of ContentFeature.
+
+    What the crowd chose after one or two items is mostly what was current then. So after a short history the content
+    counts in full for a used item too.
+    """
     is_used = request.candidates[at].row != blank
-    request.values[column + is_used, at], request.values[column + 2 + is_used, at] = taste, mood
+    in_full = min(_SHORT_HISTORY / (len(request.history) + _SHORT_HISTORY - 1), 1) ** 2 if is_used else 1
+    request.values[column, at], request.values[column + 1, at] = taste * in_full, taste * (1 - in_full)
+    request.values[column + 2 + is_used, at] = mood
 
 
 @helper

@@ -40,22 +40,21 @@ def _fill(batch: Batch, column: int, feature: int, service_count: int) -> None:
         if request.service != NONE or not len(request.history):
             continue
         services, size = request.tables.service, len(request.tables.repeats)
-        lasting, latest, uses, total = (
-            np.zeros(size, np.float32),
-            np.zeros(size, np.float32),
-            np.zeros(size, np.int32),
-            0.0,
-        )
+        lasting, latest, uses = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.int32)
         for event in request.history:
             lasting[event.service] += event.weight
             uses[event.service] += 1
-            total += event.weight
         recent = recent_events(request)
         for at in range(len(recent)):
             latest[recent[at].service] += request.recent_shares[_FEW, at]
+        # 0 stands for the user's chief service, so that only the others get this reason.
+        chief = request.history[-1].service
+        for event in request.history:
+            chief = event.service if lasting[event.service] > lasting[chief] else chief
+        most, usual = lasting[chief], latest[chief]
         for service in range(size):
-            # 0 stands for an even share.
-            lasting[service] = log((lasting[service] * service_count + 2) / (total + 2))
+            lasting[service] = log((lasting[service] * service_count + 2) / (most * service_count + 2))
+            latest[service] -= usual
         for at in range(len(request.candidates)):
             service = services[request.candidates[at].id]
             if service != NONE:
