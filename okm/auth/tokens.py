@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 
 from okm.errors import InputError, nearest
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome

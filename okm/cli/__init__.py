@@ -20,6 +20,6 @@ def main() -> None:
     logging.getLogger("okm").addHandler(logging.StreamHandler())
     gc.set_threshold(_NEW_OBJECTS)
     status = run(sys.argv[1:])
-    # The workspace is closed, so the search for cycles at exit would only take time.
+    # The workspace is already closed, so skip the garbage collection at exit.
     gc.freeze()
     sys.exit(status)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import okm
-from okm.cli.handover import KeptInput, hand_over
+from okm.cli.handover import ReplayableInput, hand_over
 from okm.errors import OkmError
 from okm.settings import default_folder
 
@@ -30,17 +30,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-Data = Annotated[
+DataOption = Annotated[
     Path | None,
     typer.Option(metavar="FOLDER", help="The workspace.  [default: $OKM_DATA, or else ./okm-data]"),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-User = Annotated[str | None, typer.Option(metavar="ID", help="The user's id.")]
-With = Annotated[list[str] | None, typer.Option("--with", metavar="ID", help="Another user who is present.")]
-Time = Annotated[
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+UserOption = Annotated[str | None, typer.Option(metavar="ID", help="The user's id.")]
+WithOption = Annotated[list[str] | None, typer.Option("--with", metavar="ID", help="Another user who is present.")]
+TimeOption = Annotated[
     str | None, typer.Option(metavar="TIME", help="The time, such as 2027-01-04T18:30+01:00.  [default: now]")
 ]
-Context = Annotated[
+ContextOption = Annotated[
     list[str] | None,
     typer.Option(metavar="KEY=VALUE", help="A context value, such as place=home. `okm info` lists the keys."),
 ]
@@ -51,9 +51,9 @@ class _Invocation(threading.local):
     data: Path | None = None
     """The --data that stands before the command."""
     store: str | None = None
-    input: KeptInput | None = None
+    input: ReplayableInput | None = None
     engine: "Engine | None" = None
-    """The server's, where the command runs inside it."""
+    """The server's engine, if the command runs inside the server."""
 
 
 _invocation = _Invocation()
@@ -69,7 +69,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def shared(
-    data: Data = None,
+    data: DataOption = None,
     store: Annotated[
         str | None,
         typer.Option(
@@ -102,7 +102,7 @@ def run(arguments: list[str]) -> int:
 
 
 def _store_first(arguments: list[str]) -> list[str]:
-    """Every command takes --store, and it is declared once."""
+    """Move --store in front of the subcommand, so that every command accepts it although it is declared only once."""
     for at, argument in enumerate(takewhile("--".__ne__, arguments)):
         if argument.partition("=")[0] == "--store":
             end = at + 1 + ("=" not in argument)
@@ -113,11 +113,11 @@ def _store_first(arguments: list[str]) -> list[str]:
 @contextmanager
 def _keeping_input() -> Iterator[None]:
     given = sys.__stdin__
-    # Only the process's own, and not the one that a server or a test has put in its place.
+    # Wrap only the real standard input, not a stream that a server or a test has put in its place.
     if given is None or sys.stdin is not given:
         yield
         return
-    _invocation.input = KeptInput(given.fileno())
+    _invocation.input = ReplayableInput(given.fileno())
     sys.stdin = io.TextIOWrapper(io.BufferedReader(_invocation.input), given.encoding, given.errors)
     try:
         yield
@@ -126,7 +126,7 @@ def _keeping_input() -> Iterator[None]:
 
 
 @contextmanager
-def lent(engine: "Engine") -> Iterator[None]:
+def using_engine(engine: "Engine") -> Iterator[None]:
     """Have this thread's commands use an engine that is open already."""
     _invocation.engine = engine
     try:
@@ -148,16 +148,17 @@ def store_of(folder: Path) -> str:
 
 
 def store_shown(folder: Path) -> str | None:
-    """The same with no password, or None."""
+    """The server store's URL without its password, or None for the embedded store."""
     from okm.stores.address import address_of
 
     return str(address_of(url, folder)) if (url := store_of(folder)) else None
 
 
 def opened(data: Path | None) -> "Engine":
-    """If a server holds the workspace, the whole command is run again there, and this one exits as that does.
+    """Open the workspace.
 
-    So a command must print nothing before it comes here.
+    If a server holds it, the whole command is run again in the server, and this process exits with its status. So a
+    command must print nothing before it calls this.
     """
     if _invocation.engine:
         return _invocation.engine

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from okm.cli.app import Data, Json, app, folder_of, opened, store_of, store_shown
+from okm.cli.app import DataOption, JsonOption, app, folder_of, opened, store_of, store_shown
 from okm.cli.output import say, say_json
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A zip file.")]
+BackupFile = Annotated[Path, typer.Argument(metavar="FILE", help="A zip file.")]
 
 
 @app.command()
-def backup(file: File, json: Json = False, data: Data = None) -> None:
+def backup(file: BackupFile, json: JsonOption = False, data: DataOption = None) -> None:
     """Write the whole workspace to one file. A server goes on answering and recording meanwhile."""
     with opened(data) as engine:
         _say(f"backed up to {file}", engine.backup(file), json)
@@ -21,10 +21,10 @@ def backup(file: File, json: Json = False, data: Data = None) -> None:
 
 @app.command()
 def restore(
-    file: File,
+    file: BackupFile,
     replace: Annotated[bool, typer.Option("--replace", help="Delete what the workspace holds now.")] = False,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Make a workspace from a backup, on either kind of store. No server may hold an embedded one."""
     from okm.operations import backups

@@ -6,22 +6,22 @@ from typing import Annotated, Any
 
 import typer
 
-from okm.cli.app import Data, Json, User, app, opened, pairs
+from okm.cli.app import DataOption, JsonOption, UserOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table, value_text, warn
 
 concepts = typer.Typer(no_args_is_help=True, help="Build and read the concept maps of --method concept-map.")
 app.add_typer(concepts, name="concepts")
 
-Paths = Annotated[list[Path] | None, typer.Argument(help="Text files, or folders of them.")]
-Limit = Annotated[int, typer.Option(min=1, help="How many concepts.")]
+TextPaths = Annotated[list[Path] | None, typer.Argument(help="Text files, or folders of them.")]
+LimitOption = Annotated[int, typer.Option(min=1, help="How many concepts.")]
 
 
 @concepts.command()
 def build(
     corpus: Annotated[str, typer.Argument(help="catalogue, histories, text or personal.")] = "catalogue",
-    paths: Paths = None,
-    user: User = None,
-    data: Data = None,
+    paths: TextPaths = None,
+    user: UserOption = None,
+    data: DataOption = None,
 ) -> None:
     """Learn a map from a corpus, prune it, and store it in the graph."""
     with opened(data) as engine:
@@ -33,8 +33,8 @@ def build(
 @concepts.command()
 def drop(
     corpus: Annotated[str, typer.Argument(help="catalogue, histories, text, personal or notes.")],
-    user: User = None,
-    data: Data = None,
+    user: UserOption = None,
+    data: DataOption = None,
 ) -> None:
     """Remove a stored map, or the notes that users supplied."""
     with opened(data) as engine:
@@ -44,9 +44,9 @@ def drop(
 @concepts.command()
 def note(
     user: Annotated[str, typer.Option(metavar="ID", help="The user.")],
-    paths: Paths = None,
+    paths: TextPaths = None,
     text: Annotated[list[str] | None, typer.Option(help="A text to add, instead of a file.")] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Add a user's own text to their personal map. The concepts that it names are kept, and the text is not."""
     if not paths and not text:
@@ -60,10 +60,10 @@ def note(
 @concepts.command()
 def show(
     concept: Annotated[str, typer.Argument(help="A label, an abbreviation or an IRI.")],
-    user: User = None,
-    limit: Limit = 20,
-    json: Json = False,
-    data: Data = None,
+    user: UserOption = None,
+    limit: LimitOption = 20,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """List what goes with a concept: for everyone, or for one user."""
     with opened(data) as engine:
@@ -72,13 +72,13 @@ def show(
 
 @concepts.command()
 def predict(
-    user: User = None,
+    user: UserOption = None,
     rating: Annotated[
         list[str] | None, typer.Option(metavar="CONCEPT=NUMBER", help="A known rating, such as hiking=5.")
     ] = None,
-    limit: Limit = 20,
-    json: Json = False,
-    data: Data = None,
+    limit: LimitOption = 20,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Predict ratings of further concepts, from a user's interests or from given ratings."""
     try:
@@ -90,7 +90,9 @@ def predict(
 
 
 @concepts.command()
-def resolve(text: Annotated[str, typer.Argument(help="Any text.")], json: Json = False, data: Data = None) -> None:
+def resolve(
+    text: Annotated[str, typer.Argument(help="Any text.")], json: JsonOption = False, data: DataOption = None
+) -> None:
     """Show which concepts the words of a text mean."""
     with opened(data) as engine:
         found = engine.resolve_concepts(text)

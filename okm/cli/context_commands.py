@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from okm.cli.app import Context, Data, Json, Time, With, app, opened, pairs
+from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, WithOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table, value_text
 
 if TYPE_CHECKING:
@@ -13,23 +13,23 @@ if TYPE_CHECKING:
 commands = typer.Typer(help="Store a user's current context, which fills in their requests.", no_args_is_help=True)
 app.add_typer(commands, name="context")
 
-Holder = Annotated[str, typer.Option(metavar="ID", help="The user.")]
-Values = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as place=home.")]
+RequiredUser = Annotated[str, typer.Option(metavar="ID", help="The user.")]
+ContextPairs = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as place=home.")]
 Until = Annotated[str | None, typer.Option(metavar="TIME", help="When it expires.")]
 Minutes = Annotated[float | None, typer.Option(help="How long it holds.  [default: presence_minutes]")]
 
 
 @commands.command("set")
 def set_(
-    user: Holder,
-    values: Values = None,
-    context: Context = None,
-    with_: With = None,
-    time: Time = None,
+    user: RequiredUser,
+    values: ContextPairs = None,
+    context: ContextOption = None,
+    with_: WithOption = None,
+    time: TimeOption = None,
     until: Until = None,
     minutes: Minutes = None,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Store a context in place of the whole of the last one."""
     given = pairs([*(values or ()), *(context or ())], "--context")
@@ -39,16 +39,16 @@ def set_(
 
 @commands.command()
 def update(
-    user: Holder,
-    values: Values = None,
-    context: Context = None,
-    with_: With = None,
+    user: RequiredUser,
+    values: ContextPairs = None,
+    context: ContextOption = None,
+    with_: WithOption = None,
     alone: Annotated[bool, typer.Option("--alone", help="Remove the people who were named with --with.")] = False,
-    time: Time = None,
+    time: TimeOption = None,
     until: Until = None,
     minutes: Minutes = None,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Change some keys of the stored context and keep the rest. KEY= removes a key."""
     if alone and with_:
@@ -59,7 +59,7 @@ def update(
 
 
 @commands.command()
-def show(user: Holder, time: Time = None, json: Json = False, data: Data = None) -> None:
+def show(user: RequiredUser, time: TimeOption = None, json: JsonOption = False, data: DataOption = None) -> None:
     """Show the stored context, if it holds."""
     with opened(data) as engine:
         _say(engine.stored_context(user, time=time), json)
@@ -67,9 +67,9 @@ def show(user: Holder, time: Time = None, json: Json = False, data: Data = None)
 
 @commands.command()
 def clear(
-    user: Holder,
+    user: RequiredUser,
     schedule: Annotated[bool, typer.Option("--schedule", help="Delete the user's calendars instead.")] = False,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Delete the stored context."""
     with opened(data) as engine:

@@ -11,7 +11,7 @@ import typer
 import okm
 from okm.cli.app import app
 from okm.cli.output import say, say_results, situation_text
-from okm.cli.serve_command import LOOPBACK, PORT, AdminToken, Host, Port, served
+from okm.cli.serve_command import LOOPBACK, PORT, AdminTokenOption, HostOption, PortOption, served
 from okm.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,9 +28,9 @@ def demo(
         bool, typer.Option("--serve", help="Serve the household instead, and open the admin UI on it.")
     ] = False,
     browser: Annotated[bool, typer.Option(help="With --serve: open a browser, which is logged in.")] = True,
-    host: Host = LOOPBACK,
-    port: Port = PORT,
-    token: AdminToken = None,
+    host: HostOption = LOOPBACK,
+    port: PortOption = PORT,
+    token: AdminTokenOption = None,
 ) -> None:
     """Tell a short story about a made-up household. Your own workspace is not touched."""
     from okm import demo
@@ -40,8 +40,8 @@ def demo(
     if serve:
         with TemporaryDirectory(prefix="okm-demo-") as scratch:
             folder = (keep or Path(scratch)).expanduser().absolute()
-            example, greet = "/api/v1/recommendations?user=ada", partial(_invite, browser)
-            served(folder, host, port, token, fill=_furnish, example=example, greet=greet)
+            example, greet = "/api/v1/recommendations?user=ada", partial(_show_login_link, browser)
+            served(folder, host, port, token, fill=_add_served_household, example=example, greet=greet)
         return
     with okm.open(keep, store="") as engine:
         events = demo.add_household(engine)
@@ -85,21 +85,21 @@ def demo(
     say("", f"To explore it yourself: {next_step}", "Or in a browser: okm demo --serve")
 
 
-def _furnish(engine: "Engine") -> None:
+def _add_served_household(engine: "Engine") -> None:
     from okm.demo.served_household import add_served_household
 
     add_served_household(engine)
 
 
-def _invite(browser: bool, engine: "Engine", url: str, token: str | None) -> None:
-    """The browser gets a link of its own, so the printed one is still good for another."""
+def _show_login_link(browser: bool, engine: "Engine", url: str, token: str | None) -> None:
+    """Print a one-time login link, and open the browser on a second one so that the printed link stays valid."""
     import webbrowser
 
-    from okm.web.ui.sessions import invitation
+    from okm.web.ui.sessions import login_link
 
     # An address that means "every interface" is not one that all browsers will visit.
     url = url.replace("//0.0.0.0:", f"//{LOOPBACK}:").replace("//[::]:", "//[::1]:")
     if token:
-        say(f"Log in by this link, which works once: {url}{invitation(engine, token)}")
+        say(f"Log in by this link, which works once: {url}{login_link(engine, token)}")
         if browser:
-            threading.Thread(target=webbrowser.open, args=[url + invitation(engine, token)], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[url + login_link(engine, token)], daemon=True).start()

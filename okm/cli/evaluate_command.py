@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.output import printable, say, say_json, say_table, warn
-from okm.cli.recommend_commands import Cluster, Step
+from okm.cli.recommend_commands import ClusterOption, StepChoice
 from okm.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @app.command()
 def evaluate(
-    step: Annotated[Step | None, typer.Argument(help="Only this step.  [default: both]")] = None,
+    step: Annotated[StepChoice | None, typer.Argument(help="Only this step.  [default: both]")] = None,
     method: Annotated[
         list[str] | None,
         typer.Option(
@@ -37,13 +37,13 @@ def evaluate(
     sample: Annotated[int, typer.Option(metavar="N", help="Ask at most this many requests in each step.")] = 2_000,
     seed: Annotated[int, typer.Option(metavar="N", help="The random seed for the folds and the sample.")] = 0,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write an HTML page with plots.")] = None,
-    cluster: Cluster = None,
-    json: Json = False,
-    data: Data = None,
+    cluster: ClusterOption = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Measure each method on the workspace's own history. Nothing is changed."""
     if report:
-        _check_place(report)
+        _check_report_path(report)
     name: Any = step and step.value
     with opened(data) as engine:
         found = engine.evaluate(
@@ -67,8 +67,8 @@ def evaluate(
         warn([f"the report is in {report}"])
 
 
-def _check_place(report: Path) -> None:
-    """Before the minutes of work, and not after them."""
+def _check_report_path(report: Path) -> None:
+    """Check that the report can be written before the evaluation, which may take minutes."""
     if report.is_dir() or report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: the report is a web page; name a file that ends in .html")
     if not report.parent.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK):

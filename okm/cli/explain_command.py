@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from okm.cli.app import Data, Json, User, app, opened, pairs
+from okm.cli.app import DataOption, JsonOption, UserOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table, situation_text, warn
 from okm.cli.recommend_commands import recommend
 from okm.model import Options
@@ -33,10 +33,10 @@ def _with_request_options(command: Callable[..., None]) -> Callable[..., None]:
 @app.command()
 @_with_request_options
 def explain(
-    user: User = None,
+    user: UserOption = None,
     item: Annotated[str | None, typer.Option(metavar="ID", help="The content.  [default: the --service]")] = None,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
     **asked: Any,
 ) -> None:
     """Say why a request shows a content or a service, or why it does not."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Context, Data, Time, With, app, opened, pairs
+from okm.cli.app import ContextOption, DataOption, TimeOption, WithOption, app, opened, pairs
 from okm.cli.output import say, warn
 
 
@@ -15,13 +15,13 @@ def feedback(
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service.")] = None,
     action: Annotated[str, typer.Option(help="select, like, dislike, skip, finish or replay.")] = "select",
     rating: Annotated[float | None, typer.Option(help="A rating from 0.5 to 5.")] = None,
-    with_: With = None,
-    time: Time = None,
-    context: Context = None,
+    with_: WithOption = None,
+    time: TimeOption = None,
+    context: ContextOption = None,
     id: Annotated[
         str | None, typer.Option(help="The event's id: with one, it counts once however often it is sent.")
     ] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Record what a user did. It counts in the very next answer."""
     if item is None and service is None:

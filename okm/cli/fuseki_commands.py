@@ -8,22 +8,22 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, app, folder_of
+from okm.cli.app import DataOption, app, folder_of
 from okm.cli.output import say
-from okm.cli.serve_command import Port
+from okm.cli.serve_command import PortOption
 
 
 @app.command()
 def fuseki(
-    port: Port = 3030,
+    port: PortOption = 3030,
     remote: Annotated[bool, typer.Option("--remote", help="Let other machines in, over plain HTTP.")] = False,
     open_reads: Annotated[
         bool, typer.Option("--open-reads", help="Let anyone who can connect read everything, at /okm/query.")
     ] = False,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Run Apache Jena Fuseki as the workspace's store, until Ctrl-C. It needs Java 21 or later."""
-    from okm.fuseki.access import READER, WRITER, password_file
+    from okm.fuseki.connection_files import READER, WRITER, password_file
     from okm.fuseki.server import Fuseki
 
     for stop in (signal.SIGTERM, signal.SIGINT):

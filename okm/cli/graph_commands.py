@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened, pairs
+from okm.cli.app import DataOption, JsonOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table
 from okm.errors import ValidationError, listed
 
@@ -48,7 +48,7 @@ def query(
     bind: Annotated[
         list[str] | None, typer.Option(metavar="NAME=TEXT", help="Fill a VALUES block, as in userId=42.")
     ] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Run a SPARQL query on the union of the published graphs."""
     from okm.querying.result_formats import serialised
@@ -65,7 +65,7 @@ def export(
         Path | None, typer.Option(metavar="FILE", help="The file to write.  [default: standard output]")
     ] = None,
     stated: Annotated[bool, typer.Option("--stated", help="Leave out what is inferred or learned.")] = False,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Write the published graphs out as RDF."""
     with opened(data) as engine:
@@ -79,7 +79,7 @@ def export(
 
 
 @app.command()
-def validate(data: Data = None) -> None:
+def validate(data: DataOption = None) -> None:
     """Check everything that is stated against the SHACL shapes."""
     with opened(data) as engine:
         individuals, faults = engine.validate()
@@ -96,7 +96,7 @@ def refresh(
     dismiss: Annotated[
         bool, typer.Option("--dismiss", help="First forget the invalid edits that were set aside.")
     ] = False,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Take up edits that were made straight in the store, and infer and learn again."""
     with opened(data) as engine:
@@ -108,7 +108,7 @@ def refresh(
 
 
 @app.command()
-def info(json: Json = False, data: Data = None) -> None:
+def info(json: JsonOption = False, data: DataOption = None) -> None:
     """Show counts, services, and context dimensions with their values."""
     with opened(data) as engine:
         found, folder = engine.info(), engine.folder
@@ -153,7 +153,7 @@ def _some(values: list[str]) -> str:
 def settings(
     key: Annotated[str | None, typer.Argument(help="Such as alpha, reward.skip, weight.genre or repeats.TV.")] = None,
     value: Annotated[str | None, typer.Argument(help="A number, true, false, or default.")] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Show or change the numbers that steer learning and ranking."""
     try:

@@ -1,4 +1,4 @@
-"""Hands a command to the server that holds its workspace, and stands in as that command's terminal.
+"""Sends a command to the server that holds its workspace, and relays the command's input and output.
 
 The two speak over a Unix socket in the workspace. After the command itself, each message is one letter and its content.
 """
@@ -18,15 +18,19 @@ from okm.errors import WorkspaceError
 
 RUN, SOCKET = "run", "commands"
 STARTED, OUTPUT, ERROR, INPUT, EXIT = b"s", b"o", b"e", b"i", b"x"
-CHUNK, MOST_DESCRIPTORS = 32_768, 64
+CHUNK, MAX_DESCRIPTORS = 32_768, 64
 
-# Such a path means another file in another process, as after `--output /dev/stdout` or `<(...)`.
+# Paths such as /dev/stdout, or the result of `<(...)`, would name a different file in the server's process. Their
+# descriptors are passed along instead.
 DESCRIPTOR = re.compile(r"(?:^|(?<==))(?:/dev/std(in|out|err)|(?:/dev|/proc/self)/fd/(\d+))$")
 _INTERRUPTED = 130
 
 
-class KeptInput(io.RawIOBase):
-    """Standard input. What a command reads before it opens its workspace is kept, to be read again in the server."""
+class ReplayableInput(io.RawIOBase):
+    """Wraps standard input.
+
+    What a command reads before it opens its workspace is kept, so that the server can read it again.
+    """
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor, self._ended = descriptor, False
@@ -46,7 +50,7 @@ class KeptInput(io.RawIOBase):
             self._ended = not content
         return len(content)
 
-    def again(self) -> bytes:
+    def replay(self) -> bytes:
         if not self.kept:
             return b"" if self._ended else os.read(self._descriptor, CHUNK)
         content = bytes(self.kept[:CHUNK])
@@ -59,7 +63,7 @@ def connected(folder: Path) -> socket.socket | None:
     if not hasattr(socket, "AF_UNIX") or not os.path.exists(folder / RUN / SOCKET):  # noqa: PTH110
         return None
     link = socket.socket(socket.AF_UNIX)
-    # By a relative path, since a socket's may have only about 100 characters.
+    # Connect by a relative path, because a socket's path is limited to about 100 characters.
     with suppress(OSError), chdir(folder / RUN):
         link.connect(SOCKET)
         return link
@@ -67,8 +71,11 @@ def connected(folder: Path) -> socket.socket | None:
     return None
 
 
-def hand_over(folder: Path, arguments: list[str], input: KeptInput | None, store: str | None) -> None:
-    """Exit as the command does in the server. If no server takes it, as when it has another `store`, return."""
+def hand_over(folder: Path, arguments: list[str], input: ReplayableInput | None, store: str | None) -> None:
+    """Run the command in the server, and exit with its status.
+
+    Return if no server takes it, for instance because it has another `store`.
+    """
     if (link := connected(folder)) is None:
         return
     streams = (sys.stdin, sys.stdout, sys.stderr)
@@ -91,19 +98,19 @@ def hand_over(folder: Path, arguments: list[str], input: KeptInput | None, store
         return
     with server:
         try:
-            sys.exit(_attend(server, input))
+            sys.exit(_relay(server, input))
         except KeyboardInterrupt:
             print("the command has begun in the server, and a write that is under way will finish", file=sys.stderr)
             sys.exit(_INTERRUPTED)
 
 
-def _attend(server: Connection, input: KeptInput | None) -> int:
+def _relay(server: Connection, input: ReplayableInput | None) -> int:
     while True:
         try:
             message = server.recv_bytes()
             kind, content = message[:1], message[1:]
             if kind == INPUT:
-                server.send_bytes(input.again() if input else b"")
+                server.send_bytes(input.replay() if input else b"")
         except (ConnectionError, EOFError):
             raise WorkspaceError(
                 "the server stopped before the command had finished; a write is whole or absent, so see which"

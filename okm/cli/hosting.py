@@ -1,7 +1,7 @@
-"""Runs, inside the server, the commands that are handed to it.
+"""Runs, inside `okm serve`, the commands that other okm processes hand to it. See `handover` for the client's side.
 
-The working folder and the standard streams belong to the whole process, so commands take turns at them.
-One that waits for its caller gives up its turn meanwhile, or `okm ... | okm ...` could never finish.
+The working folder and the standard streams belong to the whole process, so commands run one at a time. A command that
+waits for its client releases the lock meanwhile, or `okm ... | okm ...` could never finish.
 """
 
 import io
@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from okm.cli import handover
-from okm.cli.app import lent, run
+from okm.cli.app import run, using_engine
 from okm.errors import WorkspaceError
 
 if TYPE_CHECKING:
@@ -30,8 +30,11 @@ if TYPE_CHECKING:
 log = logging.getLogger("okm.server")
 
 
-class Host:
-    """It listens from before the workspace is opened, so that no command is left waiting for the workspace's lock."""
+class CommandServer:
+    """Accepts commands on a Unix socket.
+
+    It listens before the workspace is opened, so no command is left waiting for the workspace's lock.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._folder, self._held = folder, folder / handover.RUN, ExitStack()
@@ -40,7 +43,10 @@ class Host:
         self.turn, self.stopping = threading.Lock(), False
 
     def listen(self, *, alone: bool = True) -> None:
-        """Unless it must be `alone`, it leaves the commands to a server that is there already."""
+        """Open the socket.
+
+        If another server has it, raise an error when `alone`, and otherwise leave the commands to that server.
+        """
         from filelock import FileLock, Timeout
 
         workspace = self.folder
@@ -67,16 +73,16 @@ class Host:
         self._held.callback(path.unlink, missing_ok=True)
 
     def start(self, engine: "Engine") -> None:
-        class Lent(type(engine)):  # type: ignore[misc]
+        class SharedEngine(type(engine)):  # type: ignore[misc]
             def close(self) -> None:
-                """It is the server's to close."""
+                """Do nothing: the server closes the workspace, not the command."""
 
         if self._listener:
-            arguments = self._listener, Lent(engine.workspace)
+            arguments = self._listener, SharedEngine(engine.workspace)
             threading.Thread(target=self._accept, args=arguments, name="okm commands", daemon=True).start()
 
     def finish(self, seconds: float) -> None:
-        """Commands that have not begun are turned away, and then run by themselves."""
+        """Wait for running commands. Those that have not begun are refused, and their clients then run them locally."""
         self.stopping, end = True, time.monotonic() + seconds
         for thread in list(self._running):
             thread.join(max(end - time.monotonic(), 0))
@@ -100,7 +106,7 @@ class Host:
         with suppress(OSError, EOFError), ExitStack() as held:
             held.callback(self._running.discard, threading.current_thread())
             with link:
-                _, descriptors, _, _ = socket.recv_fds(link, 1, handover.MOST_DESCRIPTORS)
+                _, descriptors, _, _ = socket.recv_fds(link, 1, handover.MAX_DESCRIPTORS)
                 caller = held.enter_context(Connection(link.detach()))
             for descriptor in descriptors:
                 held.callback(os.close, descriptor)
@@ -108,7 +114,7 @@ class Host:
 
 
 class _Command:
-    def __init__(self, host: Host, caller: Connection, descriptors: list[int]) -> None:
+    def __init__(self, host: CommandServer, caller: Connection, descriptors: list[int]) -> None:
         self._host, self._caller, self._sending = host, caller, threading.Lock()
         given, paths = json.loads(caller.recv_bytes()), (f"/dev/fd/{number}" for number in descriptors)
         self._arguments = [handover.DESCRIPTOR.sub(lambda _: next(paths), text) for text in given["arguments"]]
@@ -117,7 +123,7 @@ class _Command:
             for kind, like in zip((handover.INPUT, handover.OUTPUT, handover.ERROR), given["streams"], strict=True)
         ]
         self._streams: tuple[Any, ...] = tuple(self._own)
-        """Those that are not the process's just now."""
+        """The streams that are swapped out: the command's own while it waits, and the server's while it runs."""
         self._store = given.get("store")
         self._folder, self._thread, self._entered = given["folder"], threading.get_ident(), False
 
@@ -127,7 +133,7 @@ class _Command:
         notes = logging.StreamHandler(self._own[2])
         notes.addFilter(lambda record: record.thread == self._thread)
         with self._host.turn:
-            # A caller that has gone is at the end of its messages, which counts as readable.
+            # A client that has disconnected shows as readable.
             if self._host.stopping or self._caller.poll():
                 return
             self.send(handover.STARTED)
@@ -142,7 +148,7 @@ class _Command:
     def _status(self, engine: "Engine") -> int:
         try:
             self._enter()
-            with lent(engine):
+            with using_engine(engine):
                 status = run(self._arguments)
             self._own[1].flush()
         except OSError as error:
@@ -180,7 +186,8 @@ class _Command:
             self._enter()
 
     def send(self, message: bytes) -> None:
-        # Notes and progress come from within the workspace's turn, which another command may be waiting for.
+        # Only standard output may release the lock while it waits. Notes and progress are written under the workspace's
+        # lock, which another command may be waiting for.
         if message[:1] == handover.OUTPUT and self._entered and threading.get_ident() == self._thread:
             writable = select.poll()
             writable.register(self._caller, select.POLLOUT)

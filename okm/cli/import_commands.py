@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened, pairs
+from okm.cli.app import DataOption, JsonOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table, warn
 
 if TYPE_CHECKING:
@@ -55,8 +55,8 @@ def import_(
         str | None, typer.Option(metavar="LOW:HIGH", help="The lowest and highest rating.  [default: 0.5:5]")
     ] = None,
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Import files of one kind, all or nothing."""
     options: ImportArguments = {
@@ -85,7 +85,7 @@ def import_(
 
 
 @imports.command("list")
-def list_(json: Json = False, data: Data = None) -> None:
+def list_(json: JsonOption = False, data: DataOption = None) -> None:
     """List the imports that changed something, oldest first."""
     with opened(data) as engine:
         found = engine.imports()
@@ -107,8 +107,8 @@ def undo(
         bool, typer.Option("--keep-later", help="Leave the values that were changed again since, and undo the rest.")
     ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but change nothing.")] = False,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Remove what an import created, and restore what it replaced."""
     with opened(data) as engine:

@@ -1,11 +1,11 @@
 """okm learn."""
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.output import say, say_json, say_table
 
 
 @app.command()
-def learn(as_json: Json = False, data: Data = None) -> None:
+def learn(as_json: JsonOption = False, data: DataOption = None) -> None:
     """Fit the blend's weights now, and show them."""
     from okm.rdf.layout import property_key
     from okm.recommend.blend.path_weights import is_parameter

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.import_commands import progress_bar
 from okm.cli.output import say, say_json, say_table, value_text, warn
 
@@ -20,8 +20,8 @@ def prepare(
     form: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Such as video-700.  [default: every step down]")
     ] = None,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Make smaller forms ahead of time, so that no request waits. It exits with 1 if any fails."""
     with opened(data) as engine, progress_bar() as progress:
@@ -38,7 +38,7 @@ def prepare(
 
 @media.command()
 def file(
-    url: Annotated[str, typer.Argument(help="A `delivery.url` that starts with okm-media:.")], data: Data = None
+    url: Annotated[str, typer.Argument(help="A `delivery.url` that starts with okm-media:.")], data: DataOption = None
 ) -> None:
     """Print the path of a form's file, and make it first if need be."""
     with opened(data) as engine:
@@ -46,7 +46,7 @@ def file(
 
 
 @media.command()
-def status(json: Json = False, data: Data = None) -> None:
+def status(json: JsonOption = False, data: DataOption = None) -> None:
     """Show how full the cache is, and which forms can be made."""
     with opened(data) as engine:
         found = engine.media_status()
@@ -57,7 +57,7 @@ def status(json: Json = False, data: Data = None) -> None:
 
 
 @media.command()
-def roots(data: Data = None) -> None:
+def roots(data: DataOption = None) -> None:
     """List the folders that media may be served from."""
     with opened(data) as engine:
         say(*map(str, engine.media_roots()))
@@ -65,7 +65,8 @@ def roots(data: Data = None) -> None:
 
 @media.command()
 def forget(
-    folder: Annotated[Path, typer.Argument(help="A media root, as `okm media roots` lists it.")], data: Data = None
+    folder: Annotated[Path, typer.Argument(help="A media root, as `okm media roots` lists it.")],
+    data: DataOption = None,
 ) -> None:
     """Stop serving media from a folder. Its items stay in the catalogue."""
     with opened(data) as engine:

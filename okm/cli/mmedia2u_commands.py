@@ -2,7 +2,7 @@
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.output import say, say_json, say_table, warn
 
 mmedia2u = typer.Typer(no_args_is_help=True, help="Fit the weights of --method mmedia2u.")
@@ -10,7 +10,7 @@ app.add_typer(mmedia2u, name="mmedia2u")
 
 
 @mmedia2u.command()
-def fit(json: Json = False, data: Data = None) -> None:
+def fit(json: JsonOption = False, data: DataOption = None) -> None:
     """Fit the weights of activity, place and time to the events, by least squares."""
     with opened(data) as engine:
         found = engine.fit_mmedia2u()
@@ -27,7 +27,7 @@ def fit(json: Json = False, data: Data = None) -> None:
 
 
 @mmedia2u.command()
-def reset(data: Data = None) -> None:
+def reset(data: DataOption = None) -> None:
     """Forget the fitted weights, and go back to the paper's."""
     with opened(data) as engine:
         engine.reset_mmedia2u()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, app, opened
+from okm.cli.app import DataOption, app, opened
 
 
 @app.command()
@@ -14,7 +14,7 @@ def mpeg7(
     item: Annotated[list[str] | None, typer.Option(metavar="ID", help="An item to describe.  [default: all]")] = None,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="Only this service's items.")] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Write items and their variants out as MPEG-7."""
     with opened(data) as engine:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.output import say, say_json, say_table, situation_text, warn
 from okm.errors import InputError, ReasoningError, listed
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 ontology = typer.Typer(help="Edit the ontology and its rules in Protégé.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(ontology, name="ontology")
 
-File = Annotated[Path, typer.Argument(help="In RDF/XML, Turtle, OWL/XML, functional or Manchester syntax.")]
+OntologyFile = Annotated[Path, typer.Argument(help="In RDF/XML, Turtle, OWL/XML, functional or Manchester syntax.")]
 Add = Annotated[bool, typer.Option("--add", help="The file holds additions, not the whole ontology.")]
 Users = Annotated[int, typer.Option(metavar="N", help="Compare the answers of at most so many users.")]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="The time limit of each call on HermiT.")]
@@ -26,7 +26,7 @@ Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="The time limit 
 _SHOWN_AFTER_WRITING, _USERS_SHOWN, _RESULTS_SHOWN = 40, 10, 5
 
 
-class Format(StrEnum):
+class OntologyFormat(StrEnum):
     turtle = "turtle"
     rdfxml = "rdfxml"
 
@@ -34,17 +34,19 @@ class Format(StrEnum):
 @ontology.command()
 def export(
     file: Annotated[Path | None, typer.Argument(help="[default: standard output]")] = None,
-    format: Annotated[Format | None, typer.Option(help="[default: rdfxml for .owl, .rdf, .xml; else turtle]")] = None,
+    format: Annotated[
+        OntologyFormat | None, typer.Option(help="[default: rdfxml for .owl, .rdf, .xml; else turtle]")
+    ] = None,
     individuals: Annotated[
         bool, typer.Option("--individuals", help="Also services, items, values and users. This is personal data.")
     ] = False,
     events: Annotated[bool, typer.Option("--events", help="Also the individuals and their past events.")] = False,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Write the ontology and its rules as one file, which Protégé opens offline."""
     is_xml = file is not None and file.suffix.lower() in (".owl", ".rdf", ".xml")
     with opened(data) as engine:
-        syntax = format or (Format.rdfxml if is_xml else Format.turtle)
+        syntax = format or (OntologyFormat.rdfxml if is_xml else OntologyFormat.turtle)
         content = engine.export_ontology(syntax, individuals=individuals, events=events)
     if file:
         file.write_bytes(content)
@@ -54,7 +56,9 @@ def export(
 
 
 @ontology.command()
-def diff(file: File, add: Add = False, users: Users = 50, json: Json = False, data: Data = None) -> None:
+def diff(
+    file: OntologyFile, add: Add = False, users: Users = 50, json: JsonOption = False, data: DataOption = None
+) -> None:
     """Show what a file would change, axiom by axiom, and whose recommendations. It writes nothing."""
     with opened(data) as engine:
         review = engine.diff_ontology(file, add=add, users=users)
@@ -65,15 +69,15 @@ def diff(file: File, add: Add = False, users: Users = 50, json: Json = False, da
 
 @ontology.command()
 def apply(
-    file: File,
+    file: OntologyFile,
     add: Add = False,
     allow_removals: Annotated[
         bool, typer.Option("--allow-removals", help="Go on although axioms are removed or replaced.")
     ] = False,
     users: Users = 50,
     timeout: Timeout = 300,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Check a file with the shapes and HermiT, then make it the ontology. Needs Java."""
     with opened(data) as engine:
@@ -82,7 +86,7 @@ def apply(
 
 
 @ontology.command()
-def versions(json: Json = False, data: Data = None) -> None:
+def versions(json: JsonOption = False, data: DataOption = None) -> None:
     """List the versions of the ontology. The last is the current one."""
     from okm.editing.axiom_text import axioms_among
 
@@ -100,8 +104,8 @@ def versions(json: Json = False, data: Data = None) -> None:
 def rollback(
     version: Annotated[int | None, typer.Argument(help="[default: the one before the current one]")] = None,
     timeout: Timeout = 300,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Return to an earlier version of the ontology. Events and other data stay."""
     with opened(data) as engine:
@@ -113,8 +117,8 @@ def rollback(
 def reason(
     samples: Annotated[int, typer.Option(metavar="N", help="How many contexts to compare the rules on.")] = 50,
     timeout: Timeout = 300,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Check and classify the ontology with HermiT, and compare it with the compiled rules. Needs Java."""
     with opened(data) as engine:

@@ -9,7 +9,7 @@ from typing import Any
 from okm.model import Airing, Answer, Result
 
 _REASONS_SHOWN = 3
-_PLACING = ("exploration", "mix")
+_PLACEMENT_SIGNALS = ("exploration", "mix")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -81,9 +81,9 @@ def say_results(heading: str, results: Sequence[Result]) -> None:
             say(f"       {'':6}  stepped down: {result.delivery.stepped_down}")
         if result.airing:
             say(f"       {airing_text(result.airing)}")
-        # A reason that adds nothing tells why the result has its place, and is never folded away.
-        say(*(f"       {'':6}  {reason.text}" for reason in result.reasons if reason.signal in _PLACING))
-        reasons = [reason for reason in result.reasons if reason.signal not in _PLACING]
+        # These reasons add nothing to the score but explain the result's position, so they are always shown.
+        say(*(f"       {'':6}  {reason.text}" for reason in result.reasons if reason.signal in _PLACEMENT_SIGNALS))
+        reasons = [reason for reason in result.reasons if reason.signal not in _PLACEMENT_SIGNALS]
         shown, rest = reasons[:_REASONS_SHOWN], reasons[_REASONS_SHOWN:]
         say(*(f"       {reason.contribution:+.3f}  {reason.text}" for reason in (shown if rest[1:] else reasons)))
         if rest[1:]:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from okm.cli.app import Context, Data, Json, Time, User, With, app, opened, pairs
+from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, UserOption, WithOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_results, say_table, situation_text, warn
-from okm.cli.recommend_commands import Only, Query, Without
+from okm.cli.recommend_commands import OnlyOption, QueryOption, WithoutOption
 from okm.errors import InputError
 from okm.model import Item, PlaylistOptions
 
@@ -23,7 +23,7 @@ _FROM_CATALOGUE, _FROM_SOURCE = 10, 10_000
 
 @app.command()
 def playlist(
-    user: User = None,
+    user: UserOption = None,
     mood: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The listener's mood, such as cheerful, romantic, calm, sad or curious."),
@@ -48,15 +48,15 @@ def playlist(
     sessions: Annotated[bool, typer.Option("--sessions", help="List the user's stored sessions.")] = False,
     delete: Annotated[bool, typer.Option("--delete", help="Delete the session.")] = False,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="Only this service's contents.")] = None,
-    only: Only = None,
-    without: Without = None,
-    query: Query = None,
+    only: OnlyOption = None,
+    without: WithoutOption = None,
+    query: QueryOption = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this item out.")] = None,
-    with_: With = None,
-    time: Time = None,
-    context: Context = None,
-    json: Json = False,
-    data: Data = None,
+    with_: WithOption = None,
+    time: TimeOption = None,
+    context: ContextOption = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Play the catalogue, or any source of items, in the mix that a user wants."""
     if user is None:

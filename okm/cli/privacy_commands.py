@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.graph_commands import BY_SUFFIX
 from okm.cli.output import say, say_json, say_table, warn
 from okm.cli.user_commands import users
@@ -16,7 +16,7 @@ from okm.cli.user_commands import users
 Id = Annotated[str, typer.Argument(metavar="USER", help="The user's id.")]
 
 
-class Format(StrEnum):
+class UserExportFormat(StrEnum):
     json = "json"
     turtle = "turtle"
     rdfxml = "rdfxml"
@@ -27,9 +27,11 @@ class Format(StrEnum):
 @users.command()
 def export(
     user: Id,
-    format: Annotated[Format | None, typer.Option(help="[default: by the output's suffix, or else json]")] = None,
+    format: Annotated[
+        UserExportFormat | None, typer.Option(help="[default: by the output's suffix, or else json]")
+    ] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Write out all that is known of a user."""
     syntax = format or BY_SUFFIX.get(output.suffix.lower() if output else "", "json")
@@ -46,7 +48,7 @@ def export(
 
 
 @users.command()
-def erase(user: Id, json: Json = False, data: Data = None) -> None:
+def erase(user: Id, json: JsonOption = False, data: DataOption = None) -> None:
     """Erase a user, and what was learned from them, from the graph and the files on disk. It cannot be undone."""
     with opened(data) as engine:
         done = engine.erase_user(user)
@@ -59,7 +61,7 @@ def erase(user: Id, json: Json = False, data: Data = None) -> None:
 
 
 @app.command()
-def expire(data: Data = None) -> None:
+def expire(data: DataOption = None) -> None:
     """Erase the events that are older than okm.toml's retention_days. A server does this by itself."""
     with opened(data) as engine:
         count, days = engine.expire_events(), engine.configuration.retention_days

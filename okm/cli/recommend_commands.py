@@ -6,25 +6,27 @@ from typing import Annotated, Any
 
 import typer
 
-from okm.cli.app import Context, Data, Json, Time, User, With, app, opened, pairs
+from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, UserOption, WithOption, app, opened, pairs
 from okm.cli.output import say, say_answer, say_json
 from okm.model import Ask, Options
 
 
-class Step(StrEnum):
+class StepChoice(StrEnum):
     services = "services"
     contents = "contents"
 
 
-Only = Annotated[
+OnlyOption = Annotated[
     list[str] | None,
     typer.Option(metavar="FIELD=VALUE", help="Keep only contents with this value, such as genre=comedy."),
 ]
-Without = Annotated[list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Leave out contents with this value.")]
-Query = Annotated[
+WithoutOption = Annotated[
+    list[str] | None, typer.Option(metavar="FIELD=VALUE", help="Leave out contents with this value.")
+]
+QueryOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Keep only what the workspace's queries/NAME.rq returns.")
 ]
-Cluster = Annotated[
+ClusterOption = Annotated[
     str | None,
     typer.Option(metavar="N|ADDRESS", help="Share the work among N processes here, or a Dask scheduler's workers."),
 ]
@@ -32,22 +34,22 @@ Cluster = Annotated[
 
 @app.command()
 def recommend(
-    step: Annotated[Step | None, typer.Argument(help="Only this step.  [default: both]")] = None,
-    user: User = None,
-    with_: With = None,
+    step: Annotated[StepChoice | None, typer.Argument(help="Only this step.  [default: both]")] = None,
+    user: UserOption = None,
+    with_: WithOption = None,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="Rank this service's contents.")] = None,
-    time: Time = None,
+    time: TimeOption = None,
     until: Annotated[
         str | None,
         typer.Option(
             metavar="TIME", help="Also offer what becomes available by this time. Broadcasts look two hours ahead."
         ),
     ] = None,
-    context: Context = None,
+    context: ContextOption = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this item out of this answer.")] = None,
-    only: Only = None,
-    without: Without = None,
-    query: Query = None,
+    only: OnlyOption = None,
+    without: WithoutOption = None,
+    query: QueryOption = None,
     similar_to: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Recommend contents like this one.")
     ] = None,
@@ -82,12 +84,12 @@ def recommend(
     ] = None,
     requests: Annotated[Path | None, typer.Option(metavar="FILE", help="Answer each row of this table.")] = None,
     sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of --requests.")] = None,
-    cluster: Cluster = None,
+    cluster: ClusterOption = None,
     sparql: Annotated[
         bool, typer.Option("--sparql", help="Print the okm method's SPARQL query instead of an answer.")
     ] = False,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Rank services, then the contents of the first, each with its reasons."""
     if user is None and not (requests or recent or similar_to):

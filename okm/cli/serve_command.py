@@ -12,7 +12,7 @@ import typer
 
 import okm
 from okm.cli import hosting
-from okm.cli.app import Data, app, folder_of, store_of
+from okm.cli.app import DataOption, app, folder_of, store_of
 from okm.cli.output import say
 
 if TYPE_CHECKING:
@@ -20,22 +20,24 @@ if TYPE_CHECKING:
 
 LOOPBACK, PORT = "127.0.0.1", 8000
 
-Host = Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on. 0.0.0.0 lets other machines in.")]
-Port = Annotated[int, typer.Option(min=0, max=65_535, help="The port to listen on. 0 picks a free one.")]
-AdminToken = Annotated[
+HostOption = Annotated[
+    str, typer.Option(metavar="ADDRESS", help="The address to listen on. 0.0.0.0 lets other machines in.")
+]
+PortOption = Annotated[int, typer.Option(min=0, max=65_535, help="The port to listen on. 0 picks a free one.")]
+AdminTokenOption = Annotated[
     str | None, typer.Option(envvar="OKM_TOKEN", help="The admin token.  [default: made at first start, shown once]")
 ]
 
 
 @app.command()
 def serve(
-    host: Host = LOOPBACK,
-    port: Port = PORT,
-    token: AdminToken = None,
+    host: HostOption = LOOPBACK,
+    port: PortOption = PORT,
+    token: AdminTokenOption = None,
     certificate: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Serve HTTPS with this PEM file of a key and its certificates.")
     ] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Serve the admin UI, the REST API and the SPARQL endpoint. Other okm commands keep working meanwhile."""
     folder = folder_of(data)
@@ -54,14 +56,17 @@ def served(
     example: str | None = None,
     greet: Callable[["Engine", str, str | None], None] | None = None,
 ) -> None:
-    """Until SIGTERM or Ctrl-C. Then requests and commands that have begun may finish, and the workspace is closed."""
-    from okm.web.serving import Server, bound
+    """Serve until SIGTERM or Ctrl-C. Then let requests and commands that have begun finish, and close the workspace.
+
+    `fill` is called on the workspace before it is served, and `greet` once the server is ready.
+    """
+    from okm.web.http_server import Server, bound
 
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as held:
         listener = held.enter_context(bound(host, port))
-        commands = held.enter_context(closing(hosting.Host(folder)))
+        commands = held.enter_context(closing(hosting.CommandServer(folder)))
         commands.listen(alone=not store)
         engine = held.enter_context(okm.open(folder, store=store))
         server = Server(engine, listener, token, certificate)

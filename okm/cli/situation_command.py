@@ -1,17 +1,17 @@
 """okm situation."""
 
-from okm.cli.app import Context, Data, Json, Time, User, With, app, opened, pairs
+from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, UserOption, WithOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table, value_text, warn
 
 
 @app.command()
 def situation(
-    user: User = None,
-    with_: With = None,
-    time: Time = None,
-    context: Context = None,
-    json: Json = False,
-    data: Data = None,
+    user: UserOption = None,
+    with_: WithOption = None,
+    time: TimeOption = None,
+    context: ContextOption = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Show a situation: where each value came from, or by which rule."""
     with opened(data) as engine:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, app, opened
+from okm.cli.app import DataOption, app, opened
 from okm.cli.import_commands import progress_bar
 from okm.cli.output import say
 
@@ -23,7 +23,7 @@ def enable(
             help="An ONNX model on the Hugging Face hub, or in a folder.  [default: all-MiniLM-L6-v2, 90 MB]",
         ),
     ] = None,
-    data: Data = None,
+    data: DataOption = None,
 ) -> None:
     """Fetch the model and embed every item. Later items are embedded as they come."""
     with opened(data) as engine, progress_bar() as progress:
@@ -33,7 +33,7 @@ def enable(
 
 
 @text.command()
-def disable(data: Data = None) -> None:
+def disable(data: DataOption = None) -> None:
     """Remove the model's vectors. Texts still count by their words."""
     with opened(data) as engine:
         was_enabled = engine.disable_text()

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.output import say, say_json, say_table, warn
 
 tokens = typer.Typer(help="Say who may use `okm serve`.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(tokens, name="token")
 
 
-class Role(StrEnum):
+class RoleChoice(StrEnum):
     admin = "admin"
     application = "application"
     user = "user"
@@ -22,15 +22,17 @@ class Role(StrEnum):
 
 @tokens.command()
 def create(
-    role: Annotated[Role | None, typer.Option(help="[default: user with --user, or else application]")] = None,
+    role: Annotated[RoleChoice | None, typer.Option(help="[default: user with --user, or else application]")] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="The one user whose data it reaches.")] = None,
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")] = None,
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Make a token and print it. Only its hash is stored, so it cannot be shown again."""
     with opened(data) as engine:
-        secret, token = engine.create_token(role or (Role.user if user else Role.application), user=user, name=name)
+        secret, token = engine.create_token(
+            role or (RoleChoice.user if user else RoleChoice.application), user=user, name=name
+        )
     if json:
         say_json({"token": secret, **asdict(token)})
     else:
@@ -39,7 +41,7 @@ def create(
 
 
 @tokens.command("list")
-def list_(json: Json = False, data: Data = None) -> None:
+def list_(json: JsonOption = False, data: DataOption = None) -> None:
     """List the stored tokens, without their secrets."""
     with opened(data) as engine:
         found = [asdict(token) for token in engine.tokens()]
@@ -52,7 +54,7 @@ def list_(json: Json = False, data: Data = None) -> None:
 
 
 @tokens.command()
-def revoke(id: Annotated[str, typer.Argument(help="The token's id, or the token.")], data: Data = None) -> None:
+def revoke(id: Annotated[str, typer.Argument(help="The token's id, or the token.")], data: DataOption = None) -> None:
     """Revoke a token. A running server refuses it from the next request on."""
     with opened(data) as engine:
         say(f"revoked {engine.revoke_token(id).id}")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import Data, Json, app, opened
+from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.output import say, say_json
 
 users = typer.Typer(help="Look after what is stored of a user.", no_args_is_help=True, rich_markup_mode=None)
@@ -15,8 +15,8 @@ app.add_typer(users, name="user")
 def merge(
     visitor: Annotated[str, typer.Argument(help="The id that goes.")],
     user: Annotated[str, typer.Argument(help="The id that stays. It is created if it is new.")],
-    json: Json = False,
-    data: Data = None,
+    json: JsonOption = False,
+    data: DataOption = None,
 ) -> None:
     """Move a visitor's events, preferences and playlists to a user, as when they sign in."""
     with opened(data) as engine:

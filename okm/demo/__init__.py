@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from okm.engine import Engine
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events, items, preferences, users, variants
 from okm.ingest import imports

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from okm.demo import MONDAY, WEEKS, Row, add_household, catalogue, sample_media
 from okm.engine import Engine
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events, items, preferences, variants
 from okm.ingest import imports

@@ -7,7 +7,7 @@ from okm.editing.downloads import Download, IndividualEdits
 from okm.editing.imported_columns import DATA, imported_columns, replace_ontology
 from okm.errors import InputError, listed
 from okm.importers import rdf
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.people import People

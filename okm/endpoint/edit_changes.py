@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from okm.errors import QueryError, ValidationError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.rdf import add_individuals
 from okm.ingest.deletion import drop_traces
 from okm.knowledge.base import Knowledge

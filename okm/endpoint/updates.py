@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from okm.endpoint.edit_changes import describe_edit
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.ingest import text_vectors
 from okm.knowledge.client_graphs import own_graphs, registration

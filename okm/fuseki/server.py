@@ -20,7 +20,7 @@ from filelock import FileLock, Timeout
 
 from okm.assets import SHIPPED, read_text
 from okm.errors import WorkspaceError
-from okm.fuseki import access
+from okm.fuseki import connection_files
 from okm.fuseki.programs import find_jar, find_java
 
 _FILES = SHIPPED / "fuseki"
@@ -48,7 +48,7 @@ class Fuseki:
         A `password` takes the place of the one that the account okm has had.
         """
         self.workspace, self.port = Path(workspace).expanduser().absolute(), port
-        self.folder = self.workspace / access.STATE
+        self.folder = self.workspace / connection_files.STATE
         self.log = self.folder / "fuseki.log"
         self._remote, self._open_reads, self._java_options = remote, open_reads, java_options
         self._password = password
@@ -62,7 +62,7 @@ class Fuseki:
     @property
     def login(self) -> tuple[str, str]:
         """For HTTP Basic authentication."""
-        return access.WRITER, access.password(self.workspace, access.WRITER)
+        return connection_files.WRITER, connection_files.password(self.workspace, connection_files.WRITER)
 
     def __enter__(self) -> Self:
         self.start()
@@ -92,7 +92,7 @@ class Fuseki:
                     preexec_fn=_ending_with_parent(),
                 )
             self._await_answer(self._process)
-            access.write_privately(self.folder / "url", self.url + "\n")
+            connection_files.write_privately(self.folder / "url", self.url + "\n")
         except BaseException:
             self.kill()
             raise
@@ -128,7 +128,7 @@ class Fuseki:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock.acquire(timeout=0)
         except Timeout:
-            where = access.served_url(self.workspace) or "a Fuseki that is starting"
+            where = connection_files.served_url(self.workspace) or "a Fuseki that is starting"
             raise WorkspaceError(f"{self.workspace} is served already, at {where}; use that, or stop it") from None
         except OSError as error:
             raise WorkspaceError(f"{self.folder}: {error.strerror}; choose another folder with --data") from error
@@ -144,14 +144,21 @@ class Fuseki:
     def _write_accounts(self) -> None:
         if self._password:
             _check_password(self._password, "the password that was given", "choose another")
-            access.write_privately(access.password_file(self.workspace, access.WRITER), self._password + "\n")
-        access.make_passwords(self.workspace)
-        passwords = {name: access.password(self.workspace, name) for name in (access.WRITER, access.READER)}
+            connection_files.write_privately(
+                connection_files.password_file(self.workspace, connection_files.WRITER), self._password + "\n"
+            )
+        connection_files.make_passwords(self.workspace)
+        passwords = {
+            name: connection_files.password(self.workspace, name)
+            for name in (connection_files.WRITER, connection_files.READER)
+        }
         for name, password in passwords.items():
-            _check_password(password, access.password_file(self.workspace, name), "delete the file to have one made")
+            _check_password(
+                password, connection_files.password_file(self.workspace, name), "delete the file to have one made"
+            )
         readers = "anon" if self._open_reads else "authcBasic"
         accounts = Template(read_text(_FILES / "shiro.ini")).safe_substitute(passwords, readers=readers)
-        access.write_privately(self.folder / "shiro.ini", accounts)
+        connection_files.write_privately(self.folder / "shiro.ini", accounts)
 
     def _command(self, java: Path, jar: Path) -> list[str | Path]:
         own = self.folder / "config.ttl"

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from okm.importers.batch import Batch
+    from okm.importers.import_batch import Batch
 
 
 class Importer(NamedTuple):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
 from okm.importers import Importer, schema_org
-from okm.importers.batch import Batch, context_set_iri
+from okm.importers.import_batch import Batch, context_set_iri
 from okm.knowledge.client_graphs import registration
 from okm.knowledge.context_facts import merged, moment_of
 from okm.knowledge.fields import Fields

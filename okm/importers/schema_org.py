@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import items
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.classification import AgeRatings

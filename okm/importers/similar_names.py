@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields
 from okm.knowledge.people import People

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
 from okm.importers import IMPORTERS
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import Report
 
 _ADDRESS = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*).*", re.I | re.S)

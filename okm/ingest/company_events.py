@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.history import ACTION, History
 from okm.knowledge.people import People

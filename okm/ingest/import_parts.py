@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.ingest import journal
 from okm.ingest.retention import leave_out_expired
 from okm.learning.learned_graphs import LearningScope

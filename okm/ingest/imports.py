@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.sources import Sources
 from okm.importers.tables.event_times import apply_new_zones

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.rdf.columnar import Quads

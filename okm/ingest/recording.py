@@ -9,7 +9,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from okm.errors import InputError, OkmError, WorkspaceError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import events
 from okm.ingest import imports

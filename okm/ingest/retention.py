@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.knowledge.arrays import instants
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.terms import Term, text_of

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from okm.errors import SHOWN_FAULTS, InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events
 from okm.workspace import Workspace

@@ -11,7 +11,7 @@ from time import time
 import numpy as np
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.arrays import NO_CODES, Codes
 from okm.knowledge.fields import Parameters

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from okm.errors import InputError, nearest
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import items, preferences, users, variants
 from okm.ingest import imports

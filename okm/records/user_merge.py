@@ -5,7 +5,7 @@ from itertools import count
 
 from okm.auth import tokens
 from okm.errors import InputError, nearest
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.people import People
 from okm.playlists.session import PLAYLIST, playlists_of

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.ingest import imports
 from okm.rdf.layout import PERSONAL_STATED, digest_iri

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, timedelta
 
 from okm.errors import InputError, nearest
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import table_columns
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.people import Person

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, tzinfo
 from typing import Any, NamedTuple
 
 from okm.errors import InputError, nearest
-from okm.importers.batch import Batch
 from okm.importers.calendars import ical
+from okm.importers.import_batch import Batch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.context_facts import Moment, moment_at

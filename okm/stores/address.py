@@ -7,7 +7,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from okm.assets import read_text
 from okm.errors import InputError
-from okm.fuseki.access import WRITER, login_for, served_url
+from okm.fuseki.connection_files import WRITER, login_for, served_url
 
 Login = tuple[str, str]
 

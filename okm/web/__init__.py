@@ -24,7 +24,7 @@ class _Application(Flask):
 
 
 def create_app(engine: Engine, *, admin_token: str | None = None, settings: ServerSettings | None = None) -> Flask:
-    """A WSGI application over an open workspace. `admin_token` counts beside the stored tokens."""
+    """A WSGI application over an open workspace. `admin_token` is accepted in addition to the stored tokens."""
     settings = settings or ServerSettings.of(engine.folder)
     app = _Application(__name__, static_folder=None)
     app.config.update(
@@ -43,7 +43,7 @@ def create_app(engine: Engine, *, admin_token: str | None = None, settings: Serv
         app.after_request(origins.mark)
     app.before_request(admit)
     app.before_request(RateLimit(settings).check)
-    app.after_request(_guarded)
+    app.after_request(_add_security_headers)
     app.register_error_handler(Exception, problem_of)
     for found in iter_modules(__path__):
         module = import_module(f"{__name__}.{found.name}")
@@ -55,8 +55,8 @@ def create_app(engine: Engine, *, admin_token: str | None = None, settings: Serv
     return app
 
 
-def _guarded(response: Response) -> Response:
-    """Answers are personal, and hold users' text."""
+def _add_security_headers(response: Response) -> Response:
+    """Answers are personal and contain users' text, so forbid caching and content sniffing."""
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers.add("X-Content-Type-Options", "nosniff")
     return response

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from okm.engine import Engine
 
 __all__ = [
-    "GIVEN_ADMIN",
-    "GUESSING",
+    "CONFIGURED_ADMIN",
+    "TOO_MANY_BAD_TOKENS",
     "Role",
     "admit",
     "allow",
@@ -26,10 +26,10 @@ __all__ = [
     "roles_of",
 ]
 
-View = TypeVar("View", bound=Callable[..., Any])
+ViewT = TypeVar("ViewT", bound=Callable[..., Any])
 
-GIVEN_ADMIN = Token("OKM_TOKEN", Role.ADMIN)
-GUESSING = "okm.guessing"
+CONFIGURED_ADMIN = Token("OKM_TOKEN", Role.ADMIN)
+TOO_MANY_BAD_TOKENS = "okm.guessing"
 """A key of the WSGI environment. It is set if the client's address has sent too many wrong tokens."""
 
 
@@ -38,21 +38,21 @@ def engine() -> "Engine":
 
 
 def caller() -> Token:
-    """The token that this request bears: its `role`, and for the role of a user, its `user`."""
+    """The request's token. It has a `role` and, if that is the user role, a `user`."""
     return cast(Token, g.caller)
 
 
-def allow(*roles: Role) -> Callable[[View], View]:
+def allow(*roles: Role) -> Callable[[ViewT], ViewT]:
     """Open a view to these roles, beside the admin."""
 
-    def mark(view: View) -> View:
+    def mark(view: ViewT) -> ViewT:
         vars(view)["roles"] = (Role.ADMIN, *roles)
         return view
 
     return mark
 
 
-def public(view: View) -> View:
+def public(view: ViewT) -> ViewT:
     """Open a view to callers with no token."""
     vars(view)["roles"] = None
     return view
@@ -83,8 +83,8 @@ def authenticated() -> Token:
             "send the header `Authorization: Bearer TOKEN`; `okm token create` makes a token",
             www_authenticate=WWWAuthenticate("bearer", {"realm": "okm"}),
         )
-    if digest(secret) == current_app.config["ADMIN_DIGEST"] and not request.environ.get(GUESSING):
-        return GIVEN_ADMIN
+    if digest(secret) == current_app.config["ADMIN_DIGEST"] and not request.environ.get(TOO_MANY_BAD_TOKENS):
+        return CONFIGURED_ADMIN
     if token := engine().authenticate(secret):
         return token
     raise Unauthorized(

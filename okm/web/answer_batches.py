@@ -10,14 +10,14 @@ from okm.model import Answer, Ask, Step
 
 
 @dataclass(eq=False)
-class _Question:
+class _PendingRequest:
     ask: Ask
     answer: Answer | None = None
 
 
 class _Waiting(threading.local):
     def __init__(self) -> None:
-        self.batches: dict[tuple[Engine, Step | None], list[_Question]] = {}
+        self.batches: dict[tuple[Engine, Step | None], list[_PendingRequest]] = {}
 
 
 _waiting = _Waiting()
@@ -25,15 +25,15 @@ _waiting = _Waiting()
 
 def answer_with_others(engine: Engine, step: Step | None, ask: Ask) -> Answer:
     """The same as `engine.answer`. The batch runs in the `contextvars` context of its first request."""
-    question = _Question(ask)
+    pending = _PendingRequest(ask)
     batch = _waiting.batches.setdefault((engine, step), [])
-    batch.append(question)
+    batch.append(pending)
     pause()
-    if question is batch[0]:
+    if pending is batch[0]:
         del _waiting.batches[engine, step]
         if len(batch) > 1:
             # If one request fails, each is answered by itself below, and so gets its own answer or error.
             with suppress(Exception):
                 for each, answer in zip(batch, engine.answer_all(step, [each.ask for each in batch]), strict=True):
                     each.answer = answer
-    return question.answer or engine.answer(step, ask)
+    return pending.answer or engine.answer(step, ask)

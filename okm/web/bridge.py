@@ -26,9 +26,9 @@ Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
-HEAD_BYTES, PATIENCE_SECONDS = 128_000, 30.0
+HEAD_BYTES, READ_TIMEOUT_SECONDS = 128_000, 30.0
 _RECOMMENDATIONS, _EVENTS = "/api/v1/recommendations", "/api/v1/events"
-# A body up to this size is read before a thread is spent on it. A larger one is read only once its token has passed.
+# A body up to this size is read before the request takes a thread. A larger one is read only after authentication.
 _EARLY_BYTES = 64_000
 _CHUNK_BYTES = 256_000
 # A thread takes up to this many requests at a time. None of them is answered until all are done.
@@ -45,14 +45,14 @@ class HeaderLimits(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._deadline = self.loop.call_later(PATIENCE_SECONDS, transport.close)
+        self._deadline = self.loop.call_later(READ_TIMEOUT_SECONDS, transport.close)
 
     def data_received(self, data: bytes) -> None:
         self._ended = False
         super().data_received(data)
         if self._head_bytes is not None and not self._ended:
             self._head_bytes += len(data)
-            self._deadline = self._deadline or self.loop.call_later(PATIENCE_SECONDS, self.transport.close)
+            self._deadline = self._deadline or self.loop.call_later(READ_TIMEOUT_SECONDS, self.transport.close)
             if self._head_bytes > HEAD_BYTES and not self.transport.is_closing():
                 self.send_400_response("The request's headers are too long; send the parameters as a JSON body.")
 
@@ -138,7 +138,7 @@ class _Body(io.RawIOBase):
         self.held, self.more = bytearray(), True
 
     async def fill(self) -> None:
-        async with asyncio.timeout(PATIENCE_SECONDS):
+        async with asyncio.timeout(READ_TIMEOUT_SECONDS):
             message = await self._receive()
         if message["type"] != "http.request":
             raise ConnectionResetError
@@ -189,14 +189,15 @@ class _Call:
 class Bridge:
     def __init__(self, app: WSGIApplication, threads: int, turn: Turn) -> None:
         self._app = app
-        # With a turn for each request, requests and commits would alternate, and few events would gather for each.
+        # A batch holds the workspace's lock once. If each request took it, requests and commits would alternate, and
+        # each commit would group only a few events.
         self._answers = _Pool("okm answers", 1, _MOST_INTERLEAVED, turn)
         # One can commit while the other waits for the disk.
         self._events = _Pool("okm events", 2, _MOST_INTERLEAVED)
         self._general = _Pool("okm requests", threads)
 
     def _pool_for(self, scope: Message) -> _Pool:
-        """For a request whose body has been read."""
+        """Choose the pool for a request whose body has already been read."""
         if scope["path"].startswith(_RECOMMENDATIONS) or scope["path"] == "/healthz":
             return self._answers
         return self._events if (scope["method"], scope["path"]) == ("POST", _EVENTS) else self._general

@@ -12,21 +12,21 @@ from okm.media.roots import without_path
 from okm.web.access import Role, engine
 from okm.web.routes import Parameters, Routes
 from okm.web.schemas import Page, Paged, Row, listed
-from okm.web.uploads import Format, uploaded
+from okm.web.uploads import FileSuffix, uploaded
 
 blueprint = Blueprint("catalogue", __name__)
 route = Routes(blueprint)
 
 _IN_PLACE = ("photos", "audio")
 
-Item = Annotated[
+ItemRow = Annotated[
     Row,
     Meta(
         description="The items table's columns. Any other key is a descriptor field.",
         examples=[{"id": "i-robot", "title": "I, Robot", "service": "TV", "genre": ["science fiction"]}],
     ),
 ]
-Variant = Annotated[
+VariantRow = Annotated[
     Row,
     Meta(
         description="The variants table's columns.",
@@ -49,7 +49,7 @@ class Deletion(OneItem, kw_only=True):
 
 class Import(Parameters, kw_only=True):
     kind: Annotated[str, Meta(description="As for `okm import`.", examples=["items", "events", "rdf"])]
-    format: Format | None = None
+    format: FileSuffix | None = None
     dry_run: Annotated[bool, Meta(description="Check and report, but store nothing.")] = False
     service: Annotated[str | None, Meta(description="The service of rows that name none.")] = None
     user: Annotated[str | None, Meta(description="The user of rows that name none.")] = None
@@ -79,7 +79,7 @@ def page(asked: Paged) -> dict[str, Any]:
 
 
 @route("POST|PUT /items")
-def put(body: Item | list[Item]) -> dict[str, Any]:
+def put(body: ItemRow | list[ItemRow]) -> dict[str, Any]:
     """Create or update items, all or nothing. A key that is given replaces its values, and null clears them."""
     return engine().put("items", listed(body)).to_json()
 
@@ -107,7 +107,7 @@ def variants(asked: OneItem) -> list[Row]:
 
 
 @route("POST|PUT /variants")
-def put_variants(body: Variant | list[Variant]) -> dict[str, Any]:
+def put_variants(body: VariantRow | list[VariantRow]) -> dict[str, Any]:
     """Create or update variants, all or nothing."""
     return engine().put("variants", listed(body)).to_json()
 

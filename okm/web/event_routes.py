@@ -20,7 +20,7 @@ route = Routes(blueprint)
 
 _RECORDERS = (Role.APPLICATION, Role.USER)
 
-Event = Annotated[
+EventRow = Annotated[
     Row,
     Meta(
         description="The events table's columns: user, and item or service; also id, time, action, rating, count and "
@@ -31,7 +31,7 @@ Event = Annotated[
 
 
 class Company(Parameters, kw_only=True):
-    with_: schemas.With = None
+    with_: schemas.WithParameter = None
 
 
 class Recorded(Struct):
@@ -40,10 +40,10 @@ class Recorded(Struct):
 
 
 class AtTime(OfUser, kw_only=True):
-    time: schemas.Time = None
+    time: schemas.TimeParameter = None
 
 
-class NewContext(schemas.Circumstances, kw_only=True):
+class NewContext(schemas.SituationParameters, kw_only=True):
     until: Annotated[str | None, Meta(description="When it expires.")] = None
     minutes: Annotated[Annotated[float, Meta(gt=0, le=1e7)] | None, Meta(description="How long it holds.")] = None
 
@@ -56,7 +56,7 @@ class ContextChanges(NewContext, kw_only=True):
 
 
 @route("POST /events", *_RECORDERS)
-def record(asked: Company, body: Event | list[Event]) -> Recorded:
+def record(asked: Company, body: EventRow | list[EventRow]) -> Recorded:
     """Record one event or a list, all or nothing. They are on disk when this answers.
 
     An event that is sent again counts once if it has an `id`, or a time of day.
@@ -86,7 +86,7 @@ def event_id(id: Any) -> Any:
 
 
 def _flat(event: Row) -> Row:
-    """A request gives its context as an object, so an event may too. It cannot stand in for a column."""
+    """Turn an event's `context` object into columns, unless one of its keys clashes with a column."""
     context = event.get("context")
     if not isinstance(context, dict) or context.keys() & {*event, *UNDERSTOOD}:
         return event

@@ -17,7 +17,7 @@ route = Routes(blueprint)
 _REPORTS = (JSON, "text/html")
 
 
-class Design(Parameters, kw_only=True):
+class EvaluationParameters(Parameters, kw_only=True):
     step: Literal["services", "contents"] | None = None
     method: Annotated[list[str] | None, Meta(description="Only these, beside the baselines.")] = None
     holdout: Annotated[float | None, Meta(description="Hold out this share of each user's events.")] = None
@@ -28,19 +28,19 @@ class Design(Parameters, kw_only=True):
     seed: int | None = None
 
 
-class Corpus(OfUser, kw_only=True):
+class CorpusParameters(OfUser, kw_only=True):
     corpus: Annotated[str, Meta(description="catalogue, histories, text or personal; to delete, also notes.")]
 
 
-class Documents(Corpus, kw_only=True):
+class Documents(CorpusParameters, kw_only=True):
     text: Annotated[list[str], Meta(description="For the corpus `text`: its documents.")] = []  # noqa: RUF012
 
 
-class Notes(OfUser, kw_only=True):
+class NoteParameters(OfUser, kw_only=True):
     text: Annotated[list[Annotated[str, Meta(max_length=20_000)]], Meta(max_length=20)]
 
 
-class Concept(OfUser, kw_only=True):
+class ConceptParameters(OfUser, kw_only=True):
     concept: Annotated[str, Meta(description="A label, an abbreviation or an IRI.")]
     limit: Limit = 20
 
@@ -61,7 +61,7 @@ def learn() -> Row:
 
 
 @route("POST /evaluate", answer=Row, gives=_REPORTS)
-def evaluate(asked: Design) -> Response | Row:
+def evaluate(asked: EvaluationParameters) -> Response | Row:
     """Measure each method on the workspace's own history. It may take minutes, and changes nothing."""
     found = engine().evaluate(methods=asked.method or (), **asked.given("method"))
     return found.to_json() if accepted(_REPORTS) == JSON else Response(found.to_html(), mimetype="text/html")
@@ -90,19 +90,19 @@ def build_map(asked: Documents) -> dict[str, int]:
 
 
 @route("DELETE /concepts/map")
-def drop_map(asked: Corpus) -> dict[str, int]:
+def drop_map(asked: CorpusParameters) -> dict[str, int]:
     """Remove a stored map, or the notes that users supplied."""
     return {"deleted": engine().drop_concept_map(asked.corpus, user=asked.user)}
 
 
 @route("POST /concepts/notes", Role.APPLICATION, Role.USER)
-def add_notes(asked: Notes) -> list[Row]:
+def add_notes(asked: NoteParameters) -> list[Row]:
     """Add a user's own texts to their personal map. The concepts that they name are kept, and the texts are not."""
     return [concept._asdict() for concept in engine().add_notes(named_user(asked), *asked.text)]
 
 
 @route("GET /concepts/related", Role.APPLICATION)
-def related(asked: Concept) -> list[Row]:
+def related(asked: ConceptParameters) -> list[Row]:
     """What goes with a concept: for everyone, or for one user."""
     links = engine().related_concepts(asked.concept, user=asked.user and known_user(asked))
     return [link._asdict() for link in links[: asked.limit]]

@@ -14,7 +14,7 @@ blueprint = Blueprint("ontology", __name__)
 route = Routes(blueprint)
 
 
-class Export(Parameters, kw_only=True):
+class OntologyExportParameters(Parameters, kw_only=True):
     format: Literal["turtle", "rdfxml"] = "turtle"
     individuals: Annotated[bool, Meta(description="Also services, items, values and users.")] = False
     events: Annotated[bool, Meta(description="Also the individuals and their past events.")] = False
@@ -43,7 +43,7 @@ class Samples(Timed, kw_only=True):
 
 
 @route("GET /ontology", gives=[MEDIA_TYPES["turtle"], MEDIA_TYPES["rdfxml"]])
-def export(asked: Export) -> Response:
+def export(asked: OntologyExportParameters) -> Response:
     """The ontology and its rules, as one file for Protégé."""
     return Response(engine().export_ontology(**asked.given()), mimetype=MEDIA_TYPES[asked.format])
 

@@ -12,13 +12,13 @@ from werkzeug.exceptions import Unauthorized
 
 from okm.web.access import Role, roles_of
 from okm.web.problems import PROBLEM, problem_of
-from okm.web.routes import JSON, Operation, Routes, shapes
+from okm.web.routes import JSON, Routes, RouteSignature, shapes
 from okm.web.schemas import Problem
 
 blueprint = Blueprint("description", __name__)
 route = Routes(blueprint, prefix="")
 
-Json = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _INTRODUCTION = (
     "Ids travel as parameters, and unknown parameters are refused. In a URL, a list repeats its name "
@@ -27,7 +27,7 @@ _INTRODUCTION = (
 
 
 @route("GET /openapi.json", *Role)
-def openapi() -> Json:
+def openapi() -> JsonObject:
     """The OpenAPI description of these routes."""
     return _Description().document()
 
@@ -43,7 +43,10 @@ def docs() -> Response:
 
 @blueprint.errorhandler(Unauthorized)
 def ask_for_token(error: Unauthorized) -> Response:
-    """A browser cannot send the header, so the refusal is the page: it holds nothing, and asks for a token."""
+    """Serve the docs page with status 401.
+
+    A browser cannot send the header by itself, and the page holds no data and asks for a token.
+    """
     if request.endpoint != "description.docs" or "text/html" not in request.headers.get("Accept", ""):
         return problem_of(error)
     page: Response = docs()
@@ -53,10 +56,10 @@ def ask_for_token(error: Unauthorized) -> Response:
 
 class _Description:
     def __init__(self) -> None:
-        self._components: Json = {}
+        self._components: JsonObject = {}
 
-    def document(self) -> Json:
-        paths: Json = {}
+    def document(self) -> JsonObject:
+        paths: JsonObject = {}
         for path, method, described in self._operations():
             paths.setdefault(path, {})[method] = described
         return {
@@ -69,7 +72,7 @@ class _Description:
             },
         }
 
-    def _operations(self) -> Iterator[tuple[str, str, Json]]:
+    def _operations(self) -> Iterator[tuple[str, str, JsonObject]]:
         """A file whose routes are not declared through `Routes` describes them in its own OPENAPI."""
         refusal = {"description": "A refusal.", "content": {PROBLEM: {"schema": self._schema(Problem)}}}
         for rule in current_app.url_map.iter_rules():
@@ -87,9 +90,9 @@ class _Description:
                     }
                     yield rule.rule, method, described | shared
 
-    def _described(self, operation: Operation, method: str) -> Json:
+    def _described(self, operation: RouteSignature, method: str) -> JsonObject:
         if operation.answer is type(None):
-            responses: Json = {"204": {"description": "Done."}}
+            responses: JsonObject = {"204": {"description": "Done."}}
         else:
             content = {
                 kind: {"schema": self._schema(operation.answer)} if kind == JSON else {} for kind in operation.gives
@@ -99,7 +102,7 @@ class _Description:
         inner = {name: part for name, part in found.items() if name != reference["$ref"]}
         own = found[reference["$ref"]]
         fields = {name: inner.get(field.get("$ref"), field) for name, field in own["properties"].items()}
-        described: Json = {"responses": responses}
+        described: JsonObject = {"responses": responses}
         if operation.body is None and method in ("post", "put", "patch"):
             schema = {
                 "type": "object",
@@ -118,14 +121,17 @@ class _Description:
         parameters = [_in_url(name, field, kinds[name], name in own["required"]) for name, field in fields.items()]
         return described | {"parameters": parameters}
 
-    def _schema(self, kind: Any) -> Json:
+    def _schema(self, kind: Any) -> JsonObject:
         (schema,), components = schema_components([kind], ref_template="#/components/schemas/{name}")
         self._components |= components
         return schema
 
 
-def _in_url(name: str, field: Json, shape: type, required: bool) -> Json:
-    """A URL has no null. OpenAPI has no style for dotted keys, so their pattern says it."""
+def _in_url(name: str, field: JsonObject, shape: type, required: bool) -> JsonObject:
+    """Describe a query parameter.
+
+    Null is dropped from its type, and dotted keys, for which OpenAPI has no style, become a pattern.
+    """
     schema = next((option for option in field.get("anyOf", ()) if option != {"type": "null"}), field)
     if shape is dict:
         keys = {"pattern": f"^{name}\\..+$"}

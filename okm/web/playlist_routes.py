@@ -30,50 +30,50 @@ route = Routes(blueprint)
 EVENT_STREAM = "text/event-stream"
 
 
-class Tuned(schemas.Selection, kw_only=True):
+class PlaylistParameters(schemas.SelectionParameters, kw_only=True):
     session: Annotated[str | None, Meta(description="Store the playlist under this name, or resume it.")] = None
     mood: Annotated[str | None, Meta(description="Such as cheerful, romantic, calm, sad or curious.")] = None
     rate: Annotated[schemas.Share | None, Meta(description="The share of the source to deliver.")] = None
 
 
-class Sourced(Tuned, kw_only=True):
+class SourceParameters(PlaylistParameters, kw_only=True):
     source: Annotated[
         list[str | Row] | None,
         Meta(description="Ids, or rows of the items table. By default the catalogue; if empty, only what is held."),
     ] = None
 
 
-class Played(Sourced, kw_only=True):
+class TakeParameters(SourceParameters, kw_only=True):
     limit: schemas.Limit = 10
 
 
-class Reaction(Tuned, kw_only=True):
+class Reaction(PlaylistParameters, kw_only=True):
     item: str
     reaction: Annotated[str, Meta(description="bad, poor, okay, good, great, or an action such as skip or replay.")]
     id: Annotated[str | None, Meta(description="With an id, the event counts once however often it is sent.")] = None
 
 
-class Session(OfUser, kw_only=True):
+class SessionParameters(OfUser, kw_only=True):
     session: str
 
 
-def _playlist(asked: Tuned) -> Playlist:
+def _playlist(asked: PlaylistParameters) -> Playlist:
     options = permitted(asked, "session", "source", "limit", "item", "reaction", "id")
     return engine().playlist(named_user(asked), asked.session, **with_hints(options))
 
 
 @route("GET|POST /playlist", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
-def take(asked: Played) -> Response:
+def take(asked: TakeParameters) -> Response:
     """The next items, in the mix that the user wants. With a `session`, the next call goes on after them."""
     return rendered(_playlist(asked).take(asked.limit, asked.source), "contents")
 
 
 @route("GET|POST /playlist/stream", *ASKERS, gives=[EVENT_STREAM])
-def stream(asked: Played) -> Response:
+def stream(asked: TakeParameters) -> Response:
     """The next items as server-sent events: an `item` as each is chosen, then `end` with the notes."""
     playlist = _playlist(asked)
     results: Iterator[Result] = map(linker(), islice(playlist.filter(asked.source), asked.limit))
-    # The first is chosen now, while a refusal can still have its own status.
+    # Choose the first item before the stream starts, so that an error can still set the HTTP status.
     events = _events(playlist, chain([*islice(results, 1)], results))
     # Other threads send the events. They run in this request's context, which says what the caller may see.
     sent = iter(partial(copy_context().run, next, events), None)
@@ -93,13 +93,13 @@ def _events(playlist: Playlist, results: Iterator[Result]) -> Iterator[bytes]:
 
 
 @route("GET /playlist/wanted", *ASKERS)
-def wanted(asked: Tuned) -> dict[str, float]:
+def wanted(asked: PlaylistParameters) -> dict[str, float]:
     """The share of each kind that is wanted now."""
     return _playlist(asked).wanted
 
 
 @route("POST /playlist/hold", *ASKERS)
-def hold(asked: Sourced) -> dict[str, Any]:
+def hold(asked: SourceParameters) -> dict[str, Any]:
     """Filter a `source` while the user is away, and keep what is chosen in the `session`."""
     playlist = _playlist(asked)
     return {"held": playlist.hold(asked.source or ()), "notes": playlist.notes}
@@ -119,7 +119,7 @@ def sessions(asked: OfUser) -> dict[str, Row]:
 
 
 @route("DELETE /playlist", *ASKERS)
-def delete(asked: Session) -> None:
+def delete(asked: SessionParameters) -> None:
     """Delete a session, with the items that it holds."""
     if asked.session not in engine().playlists(user := named_user(asked)):
         raise NotFound(f"the user has no playlist {asked.session!r}")

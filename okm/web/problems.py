@@ -53,13 +53,13 @@ def problem_of(error: Exception) -> Response:
 
 
 def _without_users(message: str) -> str:
-    """For a mistyped user the engine suggests others, and only the admin may list users."""
+    """Remove the engine's suggestions of similar user ids, unless the caller is the admin, who may list users."""
     is_admin = g and "caller" in g and g.caller.role == Role.ADMIN
     return message if is_admin else _OTHER_USERS.sub(r"\1", message)
 
 
 def _detail(error: HTTPException) -> str:
-    """Werkzeug's own words name no remedy."""
+    """Replace Werkzeug's standard messages with ones that say what to do."""
     if error.description == NotFound.description:
         return "there is no such route; /docs lists them"
     if error.description == RequestEntityTooLarge.description:

@@ -23,11 +23,11 @@ SYNTAXES = {schemas.MEDIA_TYPES[syntax]: syntax for syntax in ("jsonld", "turtle
 ANSWERS = (JSON, *SYNTAXES)
 
 
-class Explained(schemas.Ask, kw_only=True):
+class Explained(schemas.RecommendParameters, kw_only=True):
     item: Annotated[str | None, Meta(description="The content. By default, the `service` is explained.")] = None
 
 
-class OneStep(schemas.Ask, kw_only=True):
+class OneStep(schemas.RecommendParameters, kw_only=True):
     step: Literal["services", "contents"]
 
 
@@ -46,7 +46,7 @@ def rendered(answer: Answer, step: Step | None) -> Response:
     return response
 
 
-def _answer(step: Step | None, asked: schemas.Ask) -> Answer:
+def _answer(step: Step | None, asked: schemas.RecommendParameters) -> Answer:
     ask = Ask(whose(asked.user), **with_hints(permitted(asked)))
     if ask.user is None and not (ask.recent or ask.similar_to):
         raise InputError("give the parameter `user`, or else `recent` or `similar_to`; any id will do for a new user")
@@ -55,19 +55,19 @@ def _answer(step: Step | None, asked: schemas.Ask) -> Answer:
 
 
 @route("GET|POST /recommendations", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
-def both(asked: schemas.Ask) -> Response:
+def both(asked: schemas.RecommendParameters) -> Response:
     """Rank the services, then the contents of the first."""
     return rendered(_answer(None, asked), None)
 
 
 @route("GET|POST /recommendations/services", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
-def services(asked: schemas.Ask) -> Response:
+def services(asked: schemas.RecommendParameters) -> Response:
     """Rank the services."""
     return rendered(_answer("services", asked), "services")
 
 
 @route("GET|POST /recommendations/contents", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
-def contents(asked: schemas.Ask) -> Response:
+def contents(asked: schemas.RecommendParameters) -> Response:
     """Rank the contents of one service, or of the whole catalogue."""
     return rendered(_answer("contents", asked), "contents")
 
@@ -78,7 +78,7 @@ def requests(asked: Requests) -> list[dict[str, Any]]:
     answers = []
     for at, given in enumerate(asked.requests):
         try:
-            one = schemas.Ask.of(given)
+            one = schemas.RecommendParameters.of(given)
             answers.append(shown_answer(engine().answer(asked.step, Ask(**one.given()))).to_json())
         except InputError as error:
             raise InputError(f"requests[{at}]: {error}") from error
@@ -93,13 +93,13 @@ def as_query(asked: OneStep) -> Response:
 
 
 @route("GET|POST /situation", *ASKERS)
-def situation(asked: schemas.Circumstances) -> dict[str, Any]:
+def situation(asked: schemas.SituationParameters) -> dict[str, Any]:
     """The context dimensions: given, sensed and inferred."""
     return shown_context(engine().situation(whose(asked.user), **with_hints(permitted(asked))))
 
 
 @route("GET|POST /situation/explanation", Role.APPLICATION)
-def situation_explained(asked: schemas.Circumstances) -> dict[str, Any]:
+def situation_explained(asked: schemas.SituationParameters) -> dict[str, Any]:
     """The situation, and each of its facts with its origin or its rule."""
     found, grounds, notes = engine().explain_situation(asked.user, **with_hints(permitted(asked)))
     return {"situation": found, "facts": [ground.to_json() for ground in grounds], "notes": notes}

@@ -14,7 +14,7 @@ from werkzeug.exceptions import TooManyRequests
 from werkzeug.utils import cached_property
 from werkzeug.wsgi import LimitedStream
 
-from okm.web.access import GUESSING, Role
+from okm.web.access import TOO_MANY_BAD_TOKENS, Role
 from okm.web.problems import problem_of
 from okm.web.server_settings import ServerSettings
 
@@ -43,14 +43,14 @@ class BoundedRequest(Request):
 
 
 class _Buckets:
-    """A bucket for each key, which holds a minute's requests and fills evenly."""
+    """Token buckets, one for each key. A bucket holds a minute's requests and refills evenly."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock, self._guard = clock, threading.Lock()
         self._buckets: dict[str, tuple[float, float]] = {}
 
     def wait(self, key: str, most: int, *, spend: bool = True) -> int:
-        """In how many seconds a request may be made. If that is now, it is counted."""
+        """The number of seconds until a request is allowed. If it is 0 and `spend` is set, the request is counted."""
         if not most or not (spend or key in self._buckets):
             return 0
         with self._guard:
@@ -94,7 +94,7 @@ class UnauthenticatedLimit:
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         address, seconds = _network(environ.get("REMOTE_ADDR", "")), 0
-        environ[GUESSING] = bool(self._buckets.wait(address, self._most, spend=False))
+        environ[TOO_MANY_BAD_TOKENS] = bool(self._buckets.wait(address, self._most, spend=False))
 
         def started(status: str, headers: list[tuple[str, str]], *failure: Any) -> Callable[[bytes], object]:
             nonlocal seconds
@@ -128,7 +128,7 @@ class CrossOrigin:
         self._origins = frozenset(settings.cors_origins)
 
     def preflight(self) -> Response | None:
-        """A browser asks first, and without the token."""
+        """Answer a CORS preflight request, which carries no token."""
         if request.method != "OPTIONS" or not self._origin() or "Access-Control-Request-Method" not in request.headers:
             return None
         allowed = {

@@ -24,7 +24,7 @@ _IDS = {"user", "item", "service", "with", "exclude", "recent", "similar_to"}
 
 
 class Parameters(msgspec.Struct, kw_only=True, rename={"with_": "with"}):
-    """What a route is given, in the URL or in a JSON body."""
+    """A route's parameters, from the URL or from a JSON body."""
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> Self:
@@ -36,13 +36,16 @@ class Parameters(msgspec.Struct, kw_only=True, rename={"with_": "with"}):
             raise InputError(_reworded(error)) from None
 
     def given(self, *but: str) -> dict[str, Any]:
-        """As keyword arguments. What was left out is left to the engine's default."""
+        """The parameters as keyword arguments, except those in `but`.
+
+        Missing ones are omitted, so the engine's defaults apply.
+        """
         found = msgspec.structs.asdict(self)
         return {name: value for name, value in found.items() if value is not None and name not in but}
 
 
 @dataclass(frozen=True)
-class Operation:
+class RouteSignature:
     parameters: type[Parameters]
     body: Any
     """The type of a JSON body that is not the parameters; bytes for a file; None if there is no such body."""
@@ -64,7 +67,7 @@ class Routes:
         def register(view: Callable[..., Any]) -> Callable[..., Any]:
             hints = get_type_hints(view, include_extras=True)
             body = bytes if upload else hints.get("body")
-            operation = Operation(hints.get("asked", Parameters), body, answer or hints["return"], gives)
+            operation = RouteSignature(hints.get("asked", Parameters), body, answer or hints["return"], gives)
 
             @wraps(view)
             def serve() -> Response:
@@ -122,7 +125,7 @@ def shapes(parameters: type[Parameters]) -> dict[str, type]:
     return {field.encode_name: shape(field.type) for field in described.fields}
 
 
-def _parameters(operation: Operation) -> Parameters:
+def _parameters(operation: RouteSignature) -> Parameters:
     known = shapes(operation.parameters)
     given = _in_url(known)
     if operation.body is None and request.method in ("POST", "PUT", "PATCH") and request.get_data():
@@ -198,7 +201,7 @@ def _json_body(kind: Any) -> Any:
 
 
 def _reworded(error: msgspec.ValidationError) -> str:
-    """The place first, as in okm's other messages."""
+    """Put the place before the cause, as in okm's other messages."""
     cause, _, place = str(error).partition(" - at `$")
     cause = cause.replace("Object missing required field", "give the parameter").replace("Expected", "expected")
     return f"{place.strip('.`')}: {cause}" if place else cause

@@ -16,40 +16,42 @@ MEDIA_TYPES = {
 }
 
 Row = dict[str, Any]
-User = Annotated[str | None, Meta(description="A user's id. A user's own token need not give it.")]
-Time = Annotated[str | None, Meta(description="Such as 2027-01-04T18:30+01:00. By default, now.")]
-Context = Annotated[
+UserParameter = Annotated[str | None, Meta(description="A user's id. A user's own token need not give it.")]
+TimeParameter = Annotated[str | None, Meta(description="Such as 2027-01-04T18:30+01:00. By default, now.")]
+ContextParameter = Annotated[
     dict[str, str | int | float | bool | list[str]] | None,
     Meta(description="Such as context.place=home. /api/v1/info lists the keys."),
 ]
-With = Annotated[list[str] | None, Meta(description="Other users who are present. Not for a user's own token.")]
-Descriptors = dict[str, str | list[str]] | None
+WithParameter = Annotated[
+    list[str] | None, Meta(description="Other users who are present. Not for a user's own token.")
+]
+DescriptorFilter = dict[str, str | list[str]] | None
 Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="How many results.")]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class OfUser(Parameters, kw_only=True):
-    user: User = None
+    user: UserParameter = None
 
 
-class Circumstances(OfUser, kw_only=True):
-    time: Time = None
-    context: Context = None
-    with_: With = None
+class SituationParameters(OfUser, kw_only=True):
+    time: TimeParameter = None
+    context: ContextParameter = None
+    with_: WithParameter = None
 
 
-class Selection(Circumstances, kw_only=True):
+class SelectionParameters(SituationParameters, kw_only=True):
     service: Annotated[str | None, Meta(description="Only this service's contents.")] = None
     exclude: Annotated[list[str] | None, Meta(description="Ids to leave out of this answer.")] = None
-    only: Annotated[Descriptors, Meta(description="Only such contents, as in only.genre=comedy.")] = None
-    without: Annotated[Descriptors, Meta(description="No such contents.")] = None
+    only: Annotated[DescriptorFilter, Meta(description="Only such contents, as in only.genre=comedy.")] = None
+    without: Annotated[DescriptorFilter, Meta(description="No such contents.")] = None
     query: Annotated[
         str | None, Meta(description="Only what this stored query returns. Not for a user's own token.")
     ] = None
     mix: Annotated[str | None, Meta(description="Mix the kinds of this field, such as genre.")] = None
 
 
-class Ask(Selection, kw_only=True):
+class RecommendParameters(SelectionParameters, kw_only=True):
     limit: Limit = 10
     cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
     until: Annotated[str | None, Meta(description="Also offer what becomes available by then.")] = None
@@ -137,5 +139,5 @@ class Page(Struct):
 
 
 def listed(body: Row | list[Row]) -> list[Row]:
-    """Wherever a list of rows is taken, so is one row."""
+    """Routes that take a list of rows also accept a single row."""
     return body if isinstance(body, list) else [body]

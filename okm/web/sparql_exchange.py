@@ -40,7 +40,7 @@ def given(encoded: bytes, known: Collection[str]) -> MultiDict[str, str]:
 
 
 def address(url: str) -> str:
-    """An address of this server, to be used as an IRI. It rests on the Host header."""
+    """Check that a URL of this server is a valid IRI. It is built from the Host header, which the client controls."""
     try:
         return ox.NamedNode(url).value
     except ValueError as error:

@@ -25,7 +25,7 @@ _KNOWN = (*_DATASETS, *_DATASETS["query"], *_DATASETS["update"], *_FORMATS)
 
 
 @blueprint.record_once
-def _confine(state: BlueprintSetupState) -> None:
+def _set_up_endpoint(state: BlueprintSetupState) -> None:
     config = state.app.config
     settings = msgspec.structs.asdict(config["SETTINGS"])
     limits = {name.removeprefix("sparql_"): value for name, value in settings.items() if name.startswith("sparql_")}
@@ -75,7 +75,10 @@ def _parameters() -> MultiDict[str, str]:
 
 
 def _formats(asked: MultiDict[str, str]) -> tuple[str, str]:
-    """For a table and for a graph. Some clients accept only one of the two kinds, whatever they ask."""
+    """Choose the formats for a table and for a graph.
+
+    Some clients accept only one of the two kinds, whatever their query.
+    """
     named = next((asked[name] for name in _FORMATS if name in asked), "")
     table, graph = (named if named in types else chosen(types) for types in (TABLE_TYPES, GRAPH_TYPES))
     if not (table or graph):

@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from okm.errors import InputError, OkmError
 
-Format = Annotated[
+FileSuffix = Annotated[
     str,
     Meta(pattern=r"^[a-z0-9]{1,10}(\.[a-z0-9]{1,4})?$", description="The body's file suffix, such as csv or ttl."),
 ]
@@ -21,7 +21,7 @@ Format = Annotated[
 
 @contextmanager
 def private_folder() -> Iterator[Path]:
-    """Messages leave its name out."""
+    """A temporary folder whose path is removed from error messages."""
     with tempfile.TemporaryDirectory(prefix="okm-") as name:
         try:
             yield Path(name)
@@ -32,7 +32,7 @@ def private_folder() -> Iterator[Path]:
 
 @contextmanager
 def uploaded(format: str) -> Iterator[Path]:
-    """Alone in its folder, so that an owl:imports finds nothing beside it."""
+    """Save the request's body to a file. It is alone in its folder, so that an owl:imports finds nothing beside it."""
     if request.mimetype.startswith("multipart/"):
         raise InputError("send the file itself as the body, as curl does with --data-binary @FILE")
     request.max_content_length = current_app.config["UPLOAD_BYTES"]

@@ -29,7 +29,7 @@ route = Routes(blueprint)
 _OWN_PROFILE = {"id", "name", "timezone"}
 
 Profile = Annotated[Row, Meta(description="The users table's columns.", examples=[{"id": "ada", "name": "Ada"}])]
-Preference = Annotated[
+PreferenceRow = Annotated[
     Row,
     Meta(
         description="The preferences table's columns. Any other key is a condition.",
@@ -100,7 +100,7 @@ def stated_preferences(asked: OfUser) -> list[Row]:
 
 
 @route("POST|PUT /preferences", Role.APPLICATION, Role.USER)
-def put_preferences(body: Preference | list[Preference]) -> dict[str, Any]:
+def put_preferences(body: PreferenceRow | list[PreferenceRow]) -> dict[str, Any]:
     """State preferences, or change their weights, all or nothing."""
     rows = own_rows("preferences", listed(body), ["id", *{*preferences.UNDERSTOOD} - {"group"}])
     for at, row in enumerate(rows if is_confined() else ()):

@@ -19,7 +19,7 @@ route = Routes(blueprint)
 _OCTETS = "application/octet-stream"
 
 
-class Export(Parameters, kw_only=True):
+class ExportParameters(Parameters, kw_only=True):
     format: Literal["turtle", "rdfxml", "nquads", "jsonld"] = "turtle"
     stated: Annotated[bool, Meta(description="Leave out what is inferred or learned.")] = False
 
@@ -29,7 +29,7 @@ class StoredQuery(Parameters, kw_only=True):
     bind: Annotated[dict[str, str] | None, Meta(description="Fill a VALUES block, as in bind.userId=42.")] = None
 
 
-class Setting(Parameters, kw_only=True):
+class SettingParameters(Parameters, kw_only=True):
     key: Annotated[str, Meta(description="Such as alpha, reward.skip, weight.genre or repeats.TV.")]
     value: Annotated[float | bool | None, Meta(description="null returns it to its default.")]
 
@@ -56,7 +56,7 @@ def info() -> Row:
 
 
 @route("GET /export", gives=list(MEDIA_TYPES.values()))
-def export(asked: Export) -> Response:
+def export(asked: ExportParameters) -> Response:
     """The published graphs, as RDF."""
     return Response(engine().export(**asked.given()), mimetype=MEDIA_TYPES[asked.format])
 
@@ -82,7 +82,7 @@ def settings() -> dict[str, Row]:
 
 
 @route("PUT /setting")
-def set_(asked: Setting) -> None:
+def set_(asked: SettingParameters) -> None:
     """Change one setting of learning or ranking."""
     engine().set(asked.key, None if asked.value is None else float(asked.value))
 

@@ -8,7 +8,7 @@ import pytest
 
 import okm
 from okm import InputError, StoreAwayError, WorkspaceError
-from okm.fuseki import access
+from okm.fuseki import connection_files
 from okm.sharing.graph_download import Download
 from okm.stores.address import address_of, store_named
 from tests.fuseki.servers import direct
@@ -101,9 +101,9 @@ def test_where_the_store_and_its_password_are_found(tmp_path, monkeypatch):
     own, other = "http://127.0.0.1:3030/okm", "https://store.example/okm"
     (tmp_path / "fuseki").mkdir()
     (tmp_path / "fuseki/url").write_text(own)
-    access.make_passwords(tmp_path)
+    connection_files.make_passwords(tmp_path)
     assert store_named(None, tmp_path) == own
-    assert address_of(own, tmp_path).login == ("okm", access.password(tmp_path, "okm"))
+    assert address_of(own, tmp_path).login == ("okm", connection_files.password(tmp_path, "okm"))
     assert address_of(other, tmp_path).login is None
     monkeypatch.setenv("OKM_STORE_UPDATE", other)
     assert address_of(own, tmp_path).login is None

@@ -16,7 +16,7 @@ from zipfile import ZipFile
 import pytest
 
 from okm.errors import WorkspaceError
-from okm.fuseki import access, programs
+from okm.fuseki import connection_files, programs
 from okm.fuseki.server import Fuseki
 
 FACT = "GRAPH <urn:x:g> { <urn:x:ada> <urn:x:likes> 'jazz' }"
@@ -73,8 +73,8 @@ def command(tmp_path):
 def test_it_is_locked_down_and_outlives_a_kill(command, tmp_path):
     workspace = tmp_path / "my data"
     process, url = command()
-    assert access.served_url(workspace) == url
-    okm, reader = access.login_for(workspace, url), ("reader", access.password(workspace, "reader"))
+    assert connection_files.served_url(workspace) == url
+    okm, reader = connection_files.login_for(workspace, url), ("reader", connection_files.password(workspace, "reader"))
 
     assert send(url, "/$/ping")[0] == 200
     for login, refusal in ((None, 401), (("okm", "guess"), 401), (reader, 403)):
@@ -101,7 +101,7 @@ def test_it_is_locked_down_and_outlives_a_kill(command, tmp_path):
     process.send_signal(signal.SIGKILL if sys.platform == "linux" else signal.SIGTERM)
     eventually(lambda: is_closed(url))
     process, url = command("--open-reads")
-    assert access.login_for(workspace, url) == okm
+    assert connection_files.login_for(workspace, url) == okm
     assert "true" in send(url, "/okm/query", query=f"ASK {{ {FACT} }}")[1]
     assert send(url, "/okm", update="CLEAR ALL")[0] == 401
     process.terminate()
@@ -112,9 +112,9 @@ def test_it_is_locked_down_and_outlives_a_kill(command, tmp_path):
 def test_the_password_goes_to_no_other_server(tmp_path, url):
     (tmp_path / "fuseki").mkdir()
     (tmp_path / "fuseki/url").write_text("http://127.0.0.1:3030/okm\n")
-    access.make_passwords(tmp_path)
-    assert access.login_for(tmp_path, "http://localhost:3030/okm/query")
-    assert access.login_for(tmp_path, url) is None
+    connection_files.make_passwords(tmp_path)
+    assert connection_files.login_for(tmp_path, "http://localhost:3030/okm/query")
+    assert connection_files.login_for(tmp_path, url) is None
 
 
 def test_it_says_what_is_missing(tmp_path, monkeypatch):

@@ -11,9 +11,9 @@ from typing import Any
 from okm.assets import read_at_most
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.batch import Batch
 from okm.importers.calendars.ical_series import Entry, Series, is_cancelled
 from okm.importers.calendars.ical_zones import Zones, as_list
+from okm.importers.import_batch import Batch
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.schedules import SCHEDULE, Schedules
 from okm.rdf.layout import PERSONAL_STATED, STATED, digest_iri

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 
-from okm.importers.batch import Batch
 from okm.importers.guides.listings import LONGEST_GAP, Listings, Slot
+from okm.importers.import_batch import Batch
 from okm.knowledge.broadcasts import GUIDE, Channels
 from okm.knowledge.context_facts import Moment
 from okm.rdf.layout import CATALOGUE_STATED, digest_iri, value_iri

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from datetime import datetime
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
 from okm.importers.guides.listed_broadcasts import ListedBroadcasts
 from okm.importers.guides.listings import Listings, Programme
+from okm.importers.import_batch import Batch
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge

@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from okm.errors import InputError
 from okm.importers import Importer, xml_stream
-from okm.importers.batch import Batch
 from okm.importers.guides.listed_programmes import Guide
 from okm.importers.guides.listings import Listings, Programme
 from okm.importers.guides.tva_descriptions import Descriptions, name_of
 from okm.importers.guides.tva_schemes import add_scheme
 from okm.importers.guides.xml_times import duration, iso_time, with_offset
+from okm.importers.import_batch import Batch
 from okm.importers.xml_stream import Element, XmlSource, local, text
 from okm.rdf.layout import value_iri
 

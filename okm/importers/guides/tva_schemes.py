@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.xml_stream import Element, XmlSource, language, local, text
 from okm.rdf.layout import CATALOGUE_STATED
 from okm.rdf.terms import LANG_STRING, Literal, Term

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from okm.errors import InputError
 from okm.importers import Importer, xml_stream
-from okm.importers.batch import Batch
 from okm.importers.guides.listed_programmes import Guide
 from okm.importers.guides.listings import Programme
 from okm.importers.guides.xml_times import with_offset, xmltv_time
 from okm.importers.guides.xmltv_ids import daily_id, episode_id, film_id, numbering, slug
+from okm.importers.import_batch import Batch
 from okm.importers.xml_stream import Element, XmlSource, local, text
 from okm.rdf.layout import value_iri
 

@@ -8,7 +8,7 @@ from tinytag import TinyTag, TinyTagException
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.media import works
 from okm.importers.media.media_files import memory_mapped, work_at
 from okm.rdf.vocabulary import OKM

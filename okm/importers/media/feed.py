@@ -13,7 +13,7 @@ from lxml import etree
 
 from okm.errors import InputError
 from okm.importers import Importer, download
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.media import works
 from okm.importers.media.feed_parts import FeedElement
 from okm.importers.media.works import Work

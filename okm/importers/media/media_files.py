@@ -8,7 +8,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.media.works import Work
 from okm.media.roots import Roots
 

@@ -10,7 +10,7 @@ from lxml import etree
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.media import works
 from okm.importers.media.works import Form, Work, number
 from okm.importers.xml_stream import SUFFIXES, Element, XmlSource, local, text

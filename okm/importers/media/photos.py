@@ -10,7 +10,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.media import works
 from okm.importers.media.media_files import memory_mapped, work_at
 from okm.importers.media.photo_tags import PhotoTags

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import table_columns
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.base import Knowledge

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables.event_pairing import Event, Facts, deed_of, pair_imported, pair_reported, second, wall_clock
 from okm.importers.tables.event_times import is_hour_assumed, situation_at
 from okm.importers.tables.known_events import KnownEvents

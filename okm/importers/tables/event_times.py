@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from zoneinfo import ZoneInfo
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables.event_pairing import Event, Facts
 from okm.importers.tables.known_events import KnownEvents
 from okm.knowledge.context_facts import Moment, moment_of

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import event_times, identifiers, prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES
 from okm.importers.tables.event_merging import Merger, Rows, without_one

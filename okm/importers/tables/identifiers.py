@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ipaddress import ip_address
 from itertools import islice
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.tables import Table
 from okm.tables.table import DROPPED
 

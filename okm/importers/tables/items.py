@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import numeric_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES, USER_ALIASES
 from okm.knowledge.catalogue import Catalogue, Services

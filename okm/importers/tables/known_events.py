@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime, time
 
 import polars as pl
 
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables.event_pairing import Deed, Event, Facts, deed_of
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History

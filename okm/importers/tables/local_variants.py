@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.media.media_files import served_at
 from okm.importers.media.works import MEASURES, measure
 from okm.media.probe import format_of, has_pyav, probe

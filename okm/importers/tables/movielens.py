@@ -10,7 +10,7 @@ from zipfile import is_zipfile
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import events, items, table_columns, users
 from okm.importers.tables.column_mapping import with_usual_names
 from okm.tables import Table

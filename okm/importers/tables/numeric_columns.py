@@ -5,7 +5,7 @@ import math
 import re
 
 from okm.attributes.properties import names_an_identifier
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.knowledge.durations import parse_duration
 from okm.rdf.columnar import PropertyColumn
 from okm.rdf.terms import Literal, decimal

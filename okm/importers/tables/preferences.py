@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from okm.importers import Importer, similar_names
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
 from okm.knowledge.private_values import PrivateValues

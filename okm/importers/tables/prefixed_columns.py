@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import items, table_columns, users
 from okm.tables import Table
 from okm.tables.column_names import column_name

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError, nearest
 from okm.importers import similar_names
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables.column_mapping import mapped_table, named_in
 from okm.knowledge.context_facts import Moment, column_values, moment_of, number_literal
 from okm.rdf.columnar import PropertyColumn

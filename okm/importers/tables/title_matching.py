@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from okm.errors import InputError
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import table_columns
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.tables import table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
 from okm.rdf.columnar import PropertyColumn

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from okm.errors import InputError, nearest
 from okm.importers import Importer, similar_names
-from okm.importers.batch import Batch
+from okm.importers.import_batch import Batch
 from okm.importers.media.works import MEDIA
 from okm.importers.tables import local_variants, numeric_columns, prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES

@@ -1,4 +1,7 @@
-"""The admin UI: an application of its own, so that its cookie, its policy and its errors never touch the REST API."""
+"""The admin UI.
+
+It is a separate Flask application, so its cookie, security policy and error pages never affect the REST API.
+"""
 
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment

@@ -12,7 +12,7 @@ _ROUNDS, _LABEL_CHARACTERS = 120, 22
 _BOX = np.array([124.0, 62.0])
 
 
-class Node(NamedTuple):
+class ConceptNode(NamedTuple):
     name: str
     label: str
     liking: float | None
@@ -22,8 +22,8 @@ class Node(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    source: Node
-    target: Node
+    source: ConceptNode
+    target: ConceptNode
     strength: float
     path: str
 
@@ -32,14 +32,14 @@ def height_for(concepts: int) -> int:
     return min(80 + 24 * concepts, HEIGHT)
 
 
-def laid_out(view: ConceptView) -> tuple[list[Node], list[Arrow]]:
+def laid_out(view: ConceptView) -> tuple[list[ConceptNode], list[Arrow]]:
     """Stress majorization (Gansner, Koren and North, 2004), after which concepts that overlap are pushed apart."""
     if not view.concepts:
         return [], []
     points = _spread(_placed(_path_lengths(view)))
     strongest = max(abs(concept.liking or 0) for concept in view.concepts) or 1
     nodes = [
-        Node(name, _label(name), liking, x, y, round(5 + 12 * (abs(liking or 0) / strongest) ** 0.5, 1))
+        ConceptNode(name, _label(name), liking, x, y, round(5 + 12 * (abs(liking or 0) / strongest) ** 0.5, 1))
         for (name, liking), (x, y) in zip(view.concepts, points.round(1).tolist(), strict=True)
     ]
     arrows = []

@@ -17,12 +17,12 @@ def count(number: float, noun: str = "", plural: str | None = None) -> str:
 
 
 def figure(number: float) -> str:
-    """To two decimals, or to three where those would hide it."""
+    """A number with two decimals, or with three if it would otherwise show as 0.00."""
     return (f"{number:,.2f}" if abs(number) >= 0.01 or not number else f"{number:.3f}").replace("-", "−")
 
 
 def cell(value: Any) -> str:
-    """As a table's cell would give it."""
+    """A value as it would be written in an imported table's cell."""
     if isinstance(value, list | tuple):
         return "|".join(map(cell, value))
     return "" if value is None else str(value).removesuffix(".0") if isinstance(value, float) else str(value)
@@ -53,7 +53,7 @@ def hue(name: object) -> str:
 
 
 def key(name: str) -> str:
-    """For an element's id, which any text could not be."""
+    """A hash of the text that is safe to use as an element's id."""
     return sha256(name.encode(errors="replace")).hexdigest()[:16]
 
 

@@ -49,7 +49,7 @@ def guarded(response: Response) -> Response:
     response.headers["Content-Security-Policy"] = "; ".join(f"{name} {value}" for name, value in policy.items())
     response.headers.setdefault("Cache-Control", "no-store")
     response.headers["X-Content-Type-Options"] = "nosniff"
-    # Addresses hold ids. Tile servers ask for an origin, and learn no more.
+    # The pages' URLs contain ids, so send only the origin, which tile servers require.
     response.headers["Referrer-Policy"] = "strict-origin"
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
     return response
@@ -63,7 +63,7 @@ def here(**changes: object) -> str:
 
 
 def text(name: str) -> str | None:
-    """A field of the form, else of the address. An empty one is no value."""
+    """A field of the form, or else a parameter of the URL. An empty one counts as missing."""
     return request.form.get(name) or request.args.get(name) or None
 
 
@@ -106,17 +106,17 @@ def edited_row() -> dict[str, object]:
 
 
 def done(said: str, go: str | None = None, notes: list[str] | None = None) -> Response:
-    """A write has been made. The page says so, and shows itself anew, or else `go`."""
+    """The response to a successful write. The page shows the message, then reloads or goes to the URL `go`."""
     return jsonify(said=said, go=go, notes=notes or [])
 
 
 def download(content: bytes, name: str, media_type: str) -> Response:
-    """`name` is okm's own, never a user's text."""
+    """A file download. `name` goes into a header unescaped, so it must never come from a user."""
     return Response(content, mimetype=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 
 
 def problem_for(error: Exception) -> dict[str, Any]:
-    """With the status and the words that the REST API would give."""
+    """The problem details that the REST API would give for this error."""
     if isinstance(error, NotFound) and error.description == NotFound.description:
         error = NotFound("there is no such page")
     found: dict[str, Any] = (engine_refusal(error) if isinstance(error, OkmError) else problem_of(error)).get_json()

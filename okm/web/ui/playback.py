@@ -1,4 +1,4 @@
-"""A delivered form plays in a frame, whose policy lets in that form's own host and no other."""
+"""Plays a variant in a frame whose content security policy allows only that variant's host."""
 
 import re
 from urllib.parse import urlsplit
@@ -16,7 +16,7 @@ from okm.web.ui.sessions import require_seal, seal
 
 blueprint = Blueprint("playback", __name__)
 
-# What else a host name could hold would end a source of the policy, and start another.
+# Other characters in a host name could inject a further source into the policy.
 _HOST = re.compile(r"[a-z0-9.-]+(:\d+)?")
 
 
@@ -26,7 +26,10 @@ def origin_of(url: str) -> str | None:
 
 
 def stage_url(delivery: Delivery) -> str:
-    """It is sealed, so that a crafted link cannot make the browser fetch from just anywhere."""
+    """The URL of the frame.
+
+    It is signed, so that a crafted link cannot make the browser fetch from an arbitrary host.
+    """
     form = {"url": delivery.url, "modality": delivery.modality, "format": delivery.format}
     return url_for("playback.stage", seal=seal(f"play {delivery.url}"), **form)  # type: ignore[arg-type]
 

@@ -18,12 +18,13 @@ from okm.web.access import engine
 from okm.web.routes import encoded
 from okm.web.ui.pages import required, text
 from okm.web.ui.sessions import require_seal, seal
-from okm.web.ui.try_controls import cast
+from okm.web.ui.try_controls import choose_user
 
 blueprint = Blueprint("player", __name__)
 
-# What each mark does to the mix, these actions do too. So a mark that is not recorded is supposed as one.
-_ALIKE = dict(zip(MARKS, ("dislike", "skip", "select", "replay", "like"), strict=True))
+# A mark that is not recorded is passed to the engine as a supposed event, with the action that has the same effect on
+# the mix.
+_ACTION_FOR_MARK = dict(zip(MARKS, ("dislike", "skip", "select", "replay", "like"), strict=True))
 _KEPT, _AHEAD, _KINDS_SHOWN, _MOST_SERVICES = 60, 10, 12, 200
 
 
@@ -37,12 +38,12 @@ class Listening:
     supposed: dict[str, str] = field(default_factory=dict)
     """The marks that were not recorded, as actions."""
     heard: list[str] = field(default_factory=list)
-    """The ids delivered since the mood last changed."""
+    """The ids that were delivered since the mood last changed."""
 
 
 @blueprint.route("/player", methods=["GET", "POST"])
 def player() -> str:
-    who = cast(text("user"))
+    who = choose_user(text("user"))
     directory = engine().directory
     services = [service for service in directory.services() if directory.item_count(service)]
     moods, is_empty = directory.context_values()["mood"], not directory.item_count()
@@ -50,11 +51,11 @@ def player() -> str:
     service = text("service") or next((id for id in services if not text("state") and id.casefold() == "music"), None)
     shown = {} if is_empty else _stepped(_listening(who.user, service), text("mood") or _opening_mood(who.user))
     choices = {"services": services[:_MOST_SERVICES], "service": service, "moods": moods, "marks": MARKS}
-    return render_template("player.html", cast=who, is_empty=is_empty, **choices, **shown)
+    return render_template("player.html", user_choice=who, is_empty=is_empty, **choices, **shown)
 
 
 def _opening_mood(user: str | None) -> str | None:
-    """On the first visit, one for which the user has stated a mix."""
+    """On the first visit, choose a mood for which the user has stated a mix."""
     stated = engine().preferences(user) if user and not text("state") else []
     return min((row["mood"] for row in stated if isinstance(row.get("mood"), str)), default=None)
 
@@ -112,7 +113,7 @@ def _marked(listening: Listening, mark: str) -> str:
     if text("record") and request.method == "POST":
         _playlist(listening).feedback(id, mark)
         return f"“{mark}” is recorded."
-    listening.supposed[id] = _ALIKE[mark]
+    listening.supposed[id] = _ACTION_FOR_MARK[mark]
     return f"“{mark}” counts on this page only."
 
 

@@ -12,7 +12,7 @@ from okm.model import Progress, Role
 from okm.rdf.layout import property_key
 from okm.recommend.blend.stored import Fit
 from okm.web.access import engine
-from okm.web.learning_routes import Design
+from okm.web.learning_routes import EvaluationParameters
 from okm.web.monitoring import monitor
 from okm.web.ui.pages import done, number, required, text, whole
 from okm.web.ui.slow_work import begin, latest
@@ -22,14 +22,14 @@ blueprint = Blueprint("quality", __name__)
 _ROUTES_SHOWN, _TOKENS_SHOWN = 12, 100
 
 
-class Signal(NamedTuple):
+class SignalWeights(NamedTuple):
     size: float
     name: str
     features: list[tuple[str, float]]
 
 
 class Latency(NamedTuple):
-    """In milliseconds. A histogram tells only the bound that a share of the requests kept within."""
+    """A route's latency in milliseconds. The percentiles are upper bounds, since they come from a histogram."""
 
     route: str
     requests: int
@@ -56,16 +56,16 @@ def status() -> str:
     )
 
 
-def _weights(fit: Fit) -> dict[str, list[Signal]]:
-    """By step, the weightiest first."""
+def _weights(fit: Fit) -> dict[str, list[SignalWeights]]:
+    """The weights of each step, grouped by signal, with the largest first."""
     features: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
     for key, weight in sorted(fit.weights.items(), key=lambda pair: (-abs(pair[1]), pair[0])):
         if round(weight, 2):
             about = f" ({property_key(key.about).rpartition('#')[2]})" if key.about else ""
             features[key.step, key.signal].append((key.feature.replace("_", " ") + about, weight))
-    steps: dict[str, list[Signal]] = defaultdict(list)
+    steps: dict[str, list[SignalWeights]] = defaultdict(list)
     for (step, name), found in features.items():
-        steps[step].append(Signal(sum(abs(weight) for _, weight in found), name, found))
+        steps[step].append(SignalWeights(sum(abs(weight) for _, weight in found), name, found))
     return {step: sorted(steps[step], reverse=True) for step in sorted(steps, reverse=True)}
 
 
@@ -92,7 +92,7 @@ def report_style() -> Response:
 
 @blueprint.post("/quality/evaluate")
 def evaluate() -> Response:
-    split, step = text("split"), Design.of({"step": text("step")}).step
+    split, step = text("split"), EvaluationParameters.of({"step": text("step")}).step
     options: DesignArguments = {"methods": request.form.getlist("method"), "sample": whole("sample") or 500}
     if not options["methods"]:
         raise InputError("tick at least one method")

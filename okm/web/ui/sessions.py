@@ -1,4 +1,4 @@
-"""Logging in and out. The cookie reaches /ui/ alone, and a write must also bear a token that only our pages know."""
+"""Logging in and out. The session cookie is sent only to /ui/, and every write must also carry a CSRF token."""
 
 import hmac
 import re
@@ -21,25 +21,28 @@ from okm.web.ui.pages import HOME, done
 
 blueprint = Blueprint("sessions", __name__)
 
-View = TypeVar("View", bound=Callable[..., Any])
+ViewT = TypeVar("ViewT", bound=Callable[..., Any])
 
-# Cookies do not tell ports apart. With a name for each session, two servers on one host keep their own.
+# Browsers share cookies between ports. Each session has its own cookie name, so two servers on one host do not clash.
 _SESSION, _FORM = "okm_session_", "okm_login"
 _MOST_COOKIES, _NEW_SECONDS = 20, 10
 
 
-def public(view: View) -> View:
+def public(view: ViewT) -> ViewT:
     vars(view)["public"] = True
     return view
 
 
-def invitation(engine: Engine, token: str) -> str:
+def login_link(engine: Engine, token: str) -> str:
     """The path of a link that logs in once, as this admin token would."""
     return f"{HOME}login?link={engine.logins.new_link(digest(token))}"
 
 
 def admit() -> Response | None:
-    """Runs before every view. A program may send the admin's token instead, which no other site can make it do."""
+    """Authenticate the request, before every view.
+
+    A program may send the admin's bearer token instead of a cookie, and then needs no CSRF token.
+    """
     view = current_app.view_functions.get(request.endpoint or "")
     if request.endpoint == "static" or getattr(view, "public", False):
         return None
@@ -48,7 +51,7 @@ def admit() -> Response | None:
         if g.caller.role != Role.ADMIN:
             raise Forbidden("the admin UI takes a token of the role 'admin'")
     elif not _resumed():
-        return _turned_away()
+        return _ask_for_login()
     elif request.method not in ("GET", "HEAD") and not _same(request.headers.get("X-CSRF-Token"), csrf_token()):
         raise Forbidden("this request did not come from one of okm's pages; reload the page, and try again")
     if request.mimetype == "multipart/form-data":
@@ -57,7 +60,7 @@ def admit() -> Response | None:
 
 
 def seal(purpose: str) -> str:
-    """Only this session can make it, on whichever server."""
+    """Sign a text with the session's secret. Any server of the workspace can check the signature."""
     return hmac.new(g.secret.encode(errors="replace"), purpose.encode(errors="replace"), "sha256").hexdigest()
 
 
@@ -77,23 +80,23 @@ def _same(given: str | None, right: str | None) -> bool:
 def _admins() -> dict[str, Token]:
     found = engine().logins.admin_tokens()
     given = current_app.config["ADMIN_DIGEST"]
-    return found | ({given: access.GIVEN_ADMIN} if given else {})
+    return found | ({given: access.CONFIGURED_ADMIN} if given else {})
 
 
 def _resumed() -> bool:
-    borne = [(name, secret) for name, secret in request.cookies.items() if name.startswith(_SESSION)]
-    admins = _admins() if borne else {}
-    for name, secret in borne[::-1][:_MOST_COOKIES]:
+    cookies = [(name, secret) for name, secret in request.cookies.items() if name.startswith(_SESSION)]
+    admins = _admins() if cookies else {}
+    for name, secret in cookies[::-1][:_MOST_COOKIES]:
         if held := engine().logins.token_of(secret, list(admins)):
             g.caller, g.secret, g.cookie = admins[held], secret, name
             return True
     return False
 
 
-def _turned_away() -> Response:
+def _ask_for_login() -> Response:
     if request.method == "GET" and "text/html" in request.headers.get("Accept", ""):
         if engine().store_url and any(map(_is_new, request.cookies)):
-            # Another server of the store may have made it a moment ago, and this one is yet to follow.
+            # Another server on the same store may have just created the session, and this one has not caught up yet.
             return make_response(render_template("entering.html"), 202, {"Refresh": "1"})
         return redirect(url_for("sessions.login_page", next=request.script_root + request.full_path), 303)
     return _login_page(None, 401)
@@ -113,7 +116,7 @@ def _set_cookie(response: Response, name: str, value: str, seconds: int | None) 
 
 
 def _login_page(fault: str | None, status: int = 200) -> Response:
-    """The form repeats a cookie, so that another site cannot log a browser in."""
+    """Render the login form. It repeats a cookie's value, so that another site cannot log a browser in."""
     nonce = request.cookies.get(_FORM) or secrets.token_urlsafe()
     response = make_response(render_template("login.html", fault=fault, nonce=nonce, next=_next()), status)
     if status == 401:
@@ -126,7 +129,7 @@ def _next() -> str:
     return wanted if wanted.startswith(home) and wanted.isprintable() else home
 
 
-def _entered(secret: str) -> Response:
+def _logged_in(secret: str) -> Response:
     name = f"{_SESSION}{int(time.time())}_{digest(secret)[:6]}"
     return _set_cookie(redirect(_next(), 303), name, secret, SESSION_SECONDS)
 
@@ -139,7 +142,7 @@ def login_page() -> Response:
     if not (link := request.args.get("link")):
         return _login_page(None)
     if secret := engine().logins.redeem(link, list(_admins())):
-        return _entered(secret)
+        return _logged_in(secret)
     return _login_page("That link has been used, or is too old. Log in with the token.", 401)
 
 
@@ -149,9 +152,9 @@ def login() -> Response:
     if not _same(request.form.get("nonce"), request.cookies.get(_FORM)):
         return _login_page("The form had expired, or cookies are off. Try again.", 403)
     admin = _admins().get(held := digest(request.form.get("token", "").strip()))
-    if admin is None or (admin is access.GIVEN_ADMIN and request.environ.get(access.GUESSING)):
+    if admin is None or (admin is access.CONFIGURED_ADMIN and request.environ.get(access.TOO_MANY_BAD_TOKENS)):
         return _login_page("That is not an admin token, or it has been revoked.", 401)
-    return _entered(engine().logins.new_session(held))
+    return _logged_in(engine().logins.new_session(held))
 
 
 @blueprint.post("/logout")

@@ -1,6 +1,6 @@
-"""Slow work, in a thread of its own. Its progress streams back on the request that began it.
+"""Runs a slow task in its own thread, and streams its progress back on the request that started it.
 
-So it needs no second request to find the same server, and it goes on if the browser leaves.
+No second request has to find the same server, and the task carries on if the browser leaves.
 """
 
 import json
@@ -25,7 +25,7 @@ blueprint = Blueprint("work", __name__)
 _MOST_AT_ONCE, _BEAT_SECONDS, _NAME_BYTES = 3, 0.25, 200
 
 
-class Work:
+class SlowTask:
     def __init__(self, doing: str) -> None:
         self.id, self._began = secrets.token_hex(8), monotonic()
         self._progress: tuple[str, float | None] = doing, None
@@ -47,34 +47,37 @@ class Work:
         return Response(lines(), mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
 
 
-class _Desk:
+class _TaskRegistry:
     def __init__(self) -> None:
-        self.latest: dict[str, Work] = {}
-        """By kind, for a page that is opened again."""
+        self.latest: dict[str, SlowTask] = {}
+        """The latest task of each kind, so that a reloaded page can show it again."""
         self.places = threading.Semaphore(_MOST_AT_ONCE)
 
 
 @blueprint.record_once
 def _set_up(state: BlueprintSetupState) -> None:
-    desk = state.app.extensions["okm.work"] = _Desk()
-    # An outcome may name users.
-    state.app.config["ENGINE"].on_erasure(desk.latest.clear)
+    registry = state.app.extensions["okm.work"] = _TaskRegistry()
+    # A task's result may name users, so forget the results when a user is erased.
+    state.app.config["ENGINE"].on_erasure(registry.latest.clear)
 
 
-def _desk() -> _Desk:
-    found: _Desk = current_app.extensions["okm.work"]
+def _registry() -> _TaskRegistry:
+    found: _TaskRegistry = current_app.extensions["okm.work"]
     return found
 
 
-def latest(kind: str, *, ended: bool = False) -> Work | None:
-    """This server's latest work of a kind, if it is still under way, or with `ended` in any case."""
-    work = _desk().latest.get(kind)
+def latest(kind: str, *, ended: bool = False) -> SlowTask | None:
+    """This server's latest task of a kind, if it is still running. With `ended`, also if it has finished."""
+    work = _registry().latest.get(kind)
     return work if work and (ended or not work.ended.is_set()) else None
 
 
 def begin(kind: str | None, doing: str, task: Callable[[Progress], str], held: ExitStack | None = None) -> Response:
-    """`task` gives its outcome as HTML. What is `held` is let go when it ends. Work of no kind is not shown again."""
-    desk, work, caller, held = _desk(), Work(doing), g.caller, held or ExitStack()
+    """Start `task`, which returns HTML, and stream its progress.
+
+    `held` is closed when it ends. Only a task with a `kind` can be shown again.
+    """
+    registry, work, caller, held = _registry(), SlowTask(doing), g.caller, held or ExitStack()
 
     @copy_current_request_context
     def run() -> None:
@@ -85,20 +88,20 @@ def begin(kind: str | None, doing: str, task: Callable[[Progress], str], held: E
         except Exception as error:
             work.outcome = {"fault": problem_for(error)["detail"]}
         finally:
-            desk.places.release()
+            registry.places.release()
             work.ended.set()
 
-    if not desk.places.acquire(blocking=False):
+    if not registry.places.acquire(blocking=False):
         held.close()
         raise ServiceUnavailable(f"{_MOST_AT_ONCE} slow jobs are under way on this server; wait for one to end")
     if kind:
-        desk.latest[kind] = work
+        registry.latest[kind] = work
     threading.Thread(target=run, name="okm admin work", daemon=True).start()
     return work.followed()
 
 
 def received() -> tuple[Path, ExitStack]:
-    """The form's file, under its own name and alone in a folder, which goes when the stack is closed."""
+    """Save the form's file under its own name in a temporary folder, which is deleted when the stack is closed."""
     file = request.files.get("file")
     if not (file and file.filename):
         raise InputError("choose a file first")
@@ -115,7 +118,7 @@ def _line(message: object) -> bytes:
 
 @blueprint.get("/work")
 def follow() -> Response:
-    for work in list(_desk().latest.values()):
+    for work in list(_registry().latest.values()):
         if work.id == request.args.get("id"):
             return work.followed()
     elsewhere = {"fault": "This work goes on, but on another server, so its progress cannot be shown here."}

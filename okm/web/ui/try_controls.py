@@ -21,38 +21,42 @@ _IMPLIED |= {"formats", "screen_width", "screen_height", "latitude", "longitude"
 _FEW_USERS, _HABITS, _MOST_CHOICES, _MOST_TRIED = 6, 5, 200, 50
 
 
-class Moment(NamedTuple):
-    """A habit, as the values of the controls."""
+class Preset(NamedTuple):
+    """One of the user's usual situations, as values for the controls."""
 
     label: str
     controls: dict[str, str]
 
 
-class Cast(NamedTuple):
+class UserChoice(NamedTuple):
+    """The user that the page is about, and the others who can be picked."""
+
     user: str | None
     name: str | None
     everyone: list[Hit]
-    """Empty where there are too many to show."""
+    """All users, or an empty list if there are too many to show."""
 
 
-def cast(user: str | None) -> Cast:
-    """With no user named, the first."""
+def choose_user(user: str | None) -> UserChoice:
+    """Look up the user, or take the first one if none is named."""
     found = engine().directory.find_users("", size=_FEW_USERS)
     user = user or (found.shown[0].id if found.shown else None)
     name = user and (engine().user(user) or {}).get("name")
-    return Cast(user, name or (user and f"user {user}"), found.shown if found.total <= _FEW_USERS else [])
+    return UserChoice(user, name or (user and f"user {user}"), found.shown if found.total <= _FEW_USERS else [])
 
 
 @dataclass
-class Scene:
-    cast: Cast
-    moments: list[Moment]
+class TryControls:
+    """The state of the page's controls."""
+
+    user_choice: UserChoice
+    moments: list[Preset]
     given: MultiDict[str, str]
     choices: dict[str, list[str]]
     """The values that are known for each context key, the main keys first."""
     own_devices: list[str]
     company: list[Hit]
-    """Those who could be named as present."""
+    """The users who can be ticked as present."""
     is_empty: bool
 
     @property
@@ -79,13 +83,13 @@ class Scene:
 
     @property
     def present(self) -> list[str]:
-        return [id for id in self.given.getlist("with") if id and id != self.cast.user]
+        return [id for id in self.given.getlist("with") if id and id != self.user_choice.user]
 
     @property
     def tried(self) -> list[tuple[str, str]]:
-        """Feedback that is not recorded. It was this user's, so picking another drops it."""
+        """Feedback that was tried on the page but not recorded. It is dropped when another user is picked."""
         pairs = (text.partition(":") for text in self.given.getlist("tried"))
-        own = self.given.get("tried_by") in (None, self.cast.user or "")
+        own = self.given.get("tried_by") in (None, self.user_choice.user or "")
         return list({item: action for action, _, item in pairs}.items())[-_MOST_TRIED:] if own else []
 
     @property
@@ -94,10 +98,13 @@ class Scene:
         return {"time": time, "context": self.context, "with_": self.present, "supposed": self.tried}
 
 
-def scene() -> Scene:
-    """An address that gives no time opens on the user's commonest moment, or else on now."""
+def read_controls() -> TryControls:
+    """Read the controls from the request.
+
+    Without a time, start from the user's most common situation, or else from now.
+    """
     given, directory = MultiDict[str, str](request.values), engine().directory
-    who, known = cast(given.get("user")), directory.context_values()
+    who, known = choose_user(given.get("user")), directory.context_values()
     habits = engine().learned_profile(who.user or "").habits(_HABITS)
     owned = [device.name for device in engine().devices(who.user or "")]
     group = next(iter(directory.groups(who.user or "")), None)
@@ -111,7 +118,7 @@ def scene() -> Scene:
     others = who.everyone or (directory.find_users("", group=group, size=_FEW_USERS).shown if group else [])
     others = [*others, *(Hit(id, None) for id in given.getlist("with") if id and id not in dict(others))]
     choices = {key: known.get(key, []) for key in (*MAIN_KEYS, *known) if key not in _IMPLIED}
-    return Scene(
+    return TryControls(
         who,
         sorted(moments, key=lambda moment: int(moment.controls["minute"])),
         given,
@@ -122,11 +129,11 @@ def scene() -> Scene:
     )
 
 
-def _moment(habit: UsualSituation, today: date, present: dict[str, str]) -> Moment:
+def _moment(habit: UsualSituation, today: date, present: dict[str, str]) -> Preset:
     days = (today + timedelta(ahead) for ahead in range(7))
     day = next(day for day in days if habit.on_weekends in (None, day.weekday() >= 5))
     controls = present | {"day": day.isoformat()} | ({} if habit.hour is None else {"minute": str(habit.hour * 60)})
     controls |= {f"context.{key}": habit.context.get(key, "") for key in ("place", "companion")}
     when = ("" if habit.on_weekends is None else f"{day:%a}") + ("" if habit.hour is None else f" {habit.hour:02}:00")
     label = " · ".join(filter(None, [when.strip(), habit.context.get("place")]))
-    return Moment(label or habit.context["companion"], controls)
+    return Preset(label or habit.context["companion"], controls)

@@ -14,7 +14,7 @@ from okm.web.access import engine
 from okm.web.ui.pages import allow_sources, done, required, text, whole
 from okm.web.ui.playback import origin_of
 from okm.web.ui.result_map import Map
-from okm.web.ui.try_controls import BANDWIDTHS, MAIN_KEYS, Scene, scene
+from okm.web.ui.try_controls import BANDWIDTHS, MAIN_KEYS, TryControls, read_controls
 
 blueprint = Blueprint("trying", __name__)
 
@@ -22,7 +22,7 @@ _SERVICES, _RESULTS, _MOST_RESULTS, _SUGGESTED = 8, 5, 50, 8
 _POLICIES = {"okm:with": "with", "okm:ageLimit": "age limit", "okm:blocks": "blocks", "okm:boosts": "boosts"}
 
 
-class Fact(NamedTuple):
+class ShownFact(NamedTuple):
     name: str
     value: Any
     origin: str | None
@@ -30,7 +30,7 @@ class Fact(NamedTuple):
     meaning: str | None
 
 
-class Ranking(NamedTuple):
+class MethodRanking(NamedTuple):
     method: str
     services: Sequence[Result]
     contents: Sequence[Result]
@@ -40,7 +40,7 @@ class Ranking(NamedTuple):
 
 @blueprint.get("/")
 def front() -> str:
-    shown, settings = scene(), current_app.config["SETTINGS"]
+    shown, settings = read_controls(), current_app.config["SETTINGS"]
     if settings.map_tiles:
         allow_sources(img_src=f"'self' {origin_of(settings.map_tiles)}")
     methods, titles = engine().methods(), engine().directory.titles(id for id, _ in shown.tried)
@@ -51,15 +51,15 @@ def front() -> str:
         # The controls stay, so that the cause can be put right.
         found["fault"] = str(error)
     constants = {"stops": len(BANDWIDTHS), "main_keys": MAIN_KEYS, "credit": settings.map_credit}
-    return render_template("try.html", scene=shown, methods=methods, titles=titles, **constants, **found)
+    return render_template("try.html", controls=shown, methods=methods, titles=titles, **constants, **found)
 
 
-def _answered(shown: Scene, tiles: str | None) -> dict[str, Any]:
-    user, options = shown.cast.user, shown.options
+def _answered(shown: TryControls, tiles: str | None) -> dict[str, Any]:
+    user, options = shown.user_choice.user, shown.options
     limit, choice = min(max(whole("limit") or _RESULTS, 1), _MOST_RESULTS), text("service") or "best"
     situation, grounds, _ = engine().explain_situation(user, **options)
     service = choice.removeprefix("s:") if choice.startswith("s:") else None
-    rankings: list[Ranking] = []
+    rankings: list[MethodRanking] = []
     for method in filter(None, [text("method") or engine().methods()[0], text("versus")]):
         asked: Options = {**options, "method": method}
         services = engine().recommend_services(user, **asked | {"limit": _SERVICES})
@@ -68,7 +68,7 @@ def _answered(shown: Scene, tiles: str | None) -> dict[str, Any]:
         contents = engine().recommend_contents(user, **asked | {"service": service, "limit": limit})
         notes = list(dict.fromkeys([*services.notes, *contents.notes]))
         more = bool(contents.next) and limit < _MOST_RESULTS
-        rankings.append(Ranking(method, services.results, contents.results, more, notes))
+        rankings.append(MethodRanking(method, services.results, contents.results, more, notes))
     missing: Options = {**options, "method": rankings[0].method, "service": service, "limit": limit}
     return {
         "facts": _facts(situation, grounds),
@@ -81,7 +81,7 @@ def _answered(shown: Scene, tiles: str | None) -> dict[str, Any]:
     }
 
 
-def _facts(situation: Mapping[str, Any], grounds: Sequence[TracedFact]) -> list[Fact]:
+def _facts(situation: Mapping[str, Any], grounds: Sequence[TracedFact]) -> list[ShownFact]:
     by_name: dict[str, list[TracedFact]] = {}
     for ground in grounds:
         by_name.setdefault(ground.name, []).append(ground)
@@ -91,7 +91,9 @@ def _facts(situation: Mapping[str, Any], grounds: Sequence[TracedFact]) -> list[
     facts = []
     for name, value in values.items():
         first = by_name.get(name, [TracedFact(name, "")])[0]
-        facts.append(Fact(_POLICIES.get(name, name.replace("_", " ")), value, first.origin, first.rule, first.meaning))
+        facts.append(
+            ShownFact(_POLICIES.get(name, name.replace("_", " ")), value, first.origin, first.rule, first.meaning)
+        )
     return facts
 
 
@@ -124,14 +126,16 @@ def _map(user: str | None, situation: Mapping[str, Any], results: Sequence[Resul
 @blueprint.post("/feedback")
 def feedback() -> Response:
     """Record a like, a dislike or a skip, in the situation that the controls give."""
-    shown, (action, _, item) = scene(), required("reaction").partition(":")
-    if not shown.cast.user:
+    shown, (action, _, item) = read_controls(), required("reaction").partition(":")
+    if not shown.user_choice.user:
         raise InputError("feedback is recorded for a user; name one first")
     if engine().item(item) is None:
         raise InputError(f"there is no item {item!r} any more; reload the page")
     time = shown.options["time"]
-    engine().feedback(shown.cast.user, item=item, action=action, time=time, context=shown.context, with_=shown.present)
-    return done(f"Recorded a {action} for {shown.cast.name}.")
+    engine().feedback(
+        shown.user_choice.user, item=item, action=action, time=time, context=shown.context, with_=shown.present
+    )
+    return done(f"Recorded a {action} for {shown.user_choice.name}.")
 
 
 @blueprint.get("/suggestions")

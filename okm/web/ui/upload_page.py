@@ -76,7 +76,7 @@ def upload() -> Response:
 
 
 def _examples(asked: Import, path: Path) -> dict[str, list[str]]:
-    """The first values of each column, by its header. A large table is not read twice for them."""
+    """The first values of each column, by header. Large tables are skipped, to avoid reading them twice."""
     if IMPORTERS[asked.kind].suffixes == SUFFIXES and path.stat().st_size <= _SAMPLED_BYTES:
         with suppress(InputError):
             table = read_table(path, known=(), sheet=asked.sheet, columns=asked.columns or ())

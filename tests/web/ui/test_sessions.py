@@ -8,7 +8,7 @@ import okm
 from okm.auth import logins
 from okm.web import create_app
 from okm.web.server_settings import ServerSettings
-from okm.web.ui.sessions import invitation
+from okm.web.ui.sessions import login_link
 from tests.web.processes import ADMIN
 from tests.web.ui.conftest import HTML, Operator, soup
 
@@ -106,7 +106,7 @@ def test_a_session_outlasts_a_restart_and_no_secret_is_stored(tmp_path):
 
 
 def test_a_link_logs_in_once_and_is_no_cookie(app, home):
-    link, first = invitation(home, ADMIN), app.test_client()
+    link, first = login_link(home, ADMIN), app.test_client()
     assert not is_in(app, "okm_session_x=" + link.partition("=")[2])
     assert first.get(link, follow_redirects=True).request.path == "/ui/"
     assert app.test_client().get(link).status_code == 401
