@@ -15,7 +15,6 @@ from okm.ingest.import_parts import free_memory, read_in_parts
 from okm.ingest.retention import leave_out_expired
 from okm.recommend.refitting import after_write
 from okm.recommend.warming import fetch_ahead, index_ahead
-from okm.stores.allocator import make_no_more_arenas
 from okm.workspace import Workspace
 from okm.writing.gate import Gate, Plan
 
@@ -24,7 +23,6 @@ def import_files(
     workspace: Workspace, kind: str, paths: Sequence[str | os.PathLike[str]], options: ImportOptions
 ) -> Report:
     sources = Sources(kind, paths)
-    make_no_more_arenas()
     with without_collection():
         return sources.imported(lambda read: run(workspace, kind, options, read))
 

@@ -22,6 +22,7 @@ PATH_VIEW = "paths-"
 """The view "paths-NAME" is the query in queries/paths/NAME.rq."""
 # Appended rows wait in lists until there are this many, because making a frame costs more than recording an event.
 _MOST_WAITING_ROWS = 1_000
+_LARGE_PART = 10_000
 
 Columns = dict[str, list[str | None]]
 
@@ -62,6 +63,8 @@ class View:
         self._rows = rows or Rows(self.key, self.fetch([]).clear() if self._on_demand else self.fetch())
         self._no_rows = self._rows.settled.clear()
         self._waiting: Columns = {}
+        self._waiting_parts: list[pl.DataFrame] = []
+        """The parts of a long import. They are merged only when the rows are read, as each merge copies all rows."""
         self.unsaved = 0 if rows else len(self.frame)
         """How many rows have come since it was saved. A new process would have to fetch them."""
 
@@ -122,14 +125,22 @@ class View:
 
     def append(self, new: Columns) -> RowChange:
         """Add the rows of keys that had none, without running the query."""
-        for name, cells in new.items():
-            self._waiting.setdefault(name, []).extend(cells)
+        if _length(new) >= _LARGE_PART:
+            self._waiting_parts.append(_compact_frame(new))
+        else:
+            for name, cells in new.items():
+                self._waiting.setdefault(name, []).extend(cells)
         self.unsaved += _length(new)
         if _length(self._waiting) >= _MOST_WAITING_ROWS:
             self._take_in_waiting()
         return RowChange(self._no_rows, new)
 
     def _take_in_waiting(self) -> None:
+        if self._waiting_parts:
+            # In the order of their keys, so that they need no sorting.
+            frame = pl.concat(sorted(self._waiting_parts, key=lambda part: part[self.key or ""][0]), rechunk=False)
+            self._waiting_parts = []
+            self._rows.replace(frame[self.key or ""].unique(), frame)
         if self._waiting:
             frame, self._waiting = _frame(self._waiting), {}
             self._rows.replace(frame[self.key or ""].unique(), frame)
@@ -137,6 +148,16 @@ class View:
 
 def _frame(columns: Columns) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(name, cells, pl.String) for name, cells in columns.items()])
+
+
+def _compact_frame(columns: Columns) -> pl.DataFrame:
+    """A frame that holds each text of a column once. Its cells are views of those texts."""
+    compact = []
+    for name, cells in columns.items():
+        positions = {text: position for position, text in enumerate(dict.fromkeys(cells))}
+        texts = pl.Series(name, list(positions), pl.String)
+        compact.append(texts.gather([positions[cell] for cell in cells]) if texts.count() else texts.clear(len(cells)))
+    return pl.DataFrame(compact)
 
 
 def _length(columns: Columns) -> int:

@@ -22,7 +22,7 @@ def release_free_memory() -> None:
 def make_no_more_arenas() -> None:
     """Have new threads share the arenas that glibc has made so far. This holds for the rest of the process.
 
-    Each bulk load starts threads of its own. Each of them would get an arena, and `malloc_trim` leaves up to 64 MB at
+    RocksDB and each bulk load start threads. Every thread would get an arena, and `malloc_trim` leaves up to 64 MB at
     the end of every arena but the first.
     """
     if _mallopt:

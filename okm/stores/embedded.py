@@ -14,7 +14,7 @@ from okm.rdf.columnar import Quads
 from okm.rdf.layout import PUBLISHED, SYSTEM
 from okm.rdf.terms import Quad, from_oxigraph, triple_from_oxigraph
 from okm.stores import QueryResult, Solutions, Store
-from okm.stores.allocator import release_free_memory
+from okm.stores.allocator import make_no_more_arenas, release_free_memory
 from okm.stores.checkpoints import checkpoint
 from okm.stores.disk import WriteAheadLog, on_disk, require_room
 from okm.stores.generations import current, drop_old_diagnostics, next_generation, rebuilt, set_current
@@ -53,6 +53,7 @@ class EmbeddedStore:
         if folder is None:
             self._store = ox.Store()
             return
+        make_no_more_arenas()
         with on_disk(folder):
             folder.mkdir(exist_ok=True)
             if not (folder / "current").exists():

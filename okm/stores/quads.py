@@ -14,7 +14,7 @@ from okm.rdf.terms import Quad, written
 T = TypeVar("T")
 
 # Oxigraph's loader sorts what one call gives it in memory, at about 1 kB a quad, and on one core.
-_CHUNK, _LOADERS = 250_000, 2
+_CHUNK, _LOADERS = 150_000, 2
 # No other thread runs while text is joined or encoded, so that is done in pieces.
 PIECE = 10_000
 

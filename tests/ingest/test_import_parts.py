@@ -5,6 +5,7 @@ import pytest
 import okm
 from okm.errors import OkmError
 from okm.importers.tables import events, items
+from okm.knowledge import views
 from okm.rdf.layout import PERSONAL_LEARNED
 
 # Only the last row shows that the day comes first, and that `;` joins values.
@@ -22,6 +23,7 @@ def stored(tmp_path, monkeypatch):
     """A workspace on disk, where tables are stored in parts of a few rows."""
     monkeypatch.setattr(events, "PART_ROWS", 5)
     monkeypatch.setattr(items, "PART_ROWS", 2)
+    monkeypatch.setattr(views, "_LARGE_PART", 3)
     with okm.open(tmp_path / "data") as engine:
         yield engine
 
