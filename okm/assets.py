@@ -18,7 +18,10 @@ SHIPPED = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
 
 
 def read_at_most(path: Path, most_bytes: int, remedy: str) -> bytes:
-    """A pipe tells no size, so it is read up to the limit."""
+    """Read a file, or refuse it if it is over the limit.
+
+    A pipe has no size, so the limit is also checked while reading.
+    """
     try:
         with path.open("rb") as file:
             content = bytearray()

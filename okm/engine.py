@@ -476,7 +476,7 @@ class Engine:
         """Change a setting, or with None return it to its default. `repeats.SERVICE` states a repeat policy."""
         ranking_settings.change_setting(self.workspace, key, value)
 
-    def fit_mmedia2u(self) -> least_squares.Fit:
+    def fit_mmedia2u(self) -> least_squares.LeastSquaresFit:
         """Fit the weights of activity, place and time to the events, and store them."""
         return least_squares.fit(self.workspace)
 

@@ -77,7 +77,7 @@ class LimitError(QueryError):
 
 
 class BusyError(WorkspaceError):
-    """No worker could see it through. It may be sent again."""
+    """No worker was able to finish the request. It may be sent again."""
 
 
 class ForbiddenQueryError(QueryError):
@@ -85,7 +85,7 @@ class ForbiddenQueryError(QueryError):
 
 
 class ForbiddenGraphError(ForbiddenQueryError):
-    """Its argument is a graph that the caller may not read."""
+    """The caller may not read the graph whose IRI is the exception's argument."""
 
     def __str__(self) -> str:
         return f"<{self.args[0]}> is not among the graphs that this token reads: the ontology and the catalogue"

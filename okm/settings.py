@@ -62,7 +62,7 @@ class Settings:
 
     @classmethod
     def of(cls, workspace: Path | None, home: Path | None = None) -> Self:
-        """A relative path in it starts from `home`, by default the workspace."""
+        """Read a workspace's okm.toml. Relative paths in it start from `home`, by default the workspace."""
         path = workspace / "okm.toml" if workspace else None
         if path is None or not path.is_file():
             return cls()
@@ -101,7 +101,7 @@ class Settings:
             return None
         path = Path(self.pseudonym_key_file)
         try:
-            # An editor may add a line end, and must not thereby make strangers of all the users.
+            # Strip whitespace: a line end added by an editor must not change every user's pseudonym.
             key = path.read_bytes().strip() if path.is_file() else b""
         except OSError as error:
             raise WorkspaceError(f"{path}: {error.strerror}; it is okm.toml's pseudonym_key_file") from error

@@ -77,7 +77,10 @@ def _block(names: list[str], rows: Iterable[Any] | None) -> str:
 
 
 def _term(term: Term) -> str:
-    """By the standard, rdflib expands \\u before it parses, even after a backslash. Its parser also expands tabs."""
+    """Write a term for a query.
+
+    rdflib expands tabs and \\u escapes before it parses, even after a backslash, so those are escaped.
+    """
     text = written(term)
     if isinstance(term, str):
         return text

@@ -14,7 +14,7 @@ from okm.ingest import journal, text_vectors
 from okm.ingest.import_parts import free_memory, read_in_parts
 from okm.ingest.retention import leave_out_expired
 from okm.recommend.refitting import after_write
-from okm.recommend.warming import fetch_ahead, index_ahead
+from okm.recommend.warming import index_ahead, preload_views
 from okm.workspace import Workspace
 from okm.writing.gate import Gate, Plan
 
@@ -55,7 +55,7 @@ def run(
         if (stores or stored_parts) and staged:
             batch.advance("fitting", 0.7)
             free_memory()
-            fetch_ahead(knowledge)
+            preload_views(knowledge)
             index_ahead(knowledge)
             after_write(workspace, bulk=bulk)
     if stores and not staged:

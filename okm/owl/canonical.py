@@ -1,7 +1,7 @@
-"""Numbers the blank nodes of one molecule by their place in it, whatever their labels and order.
+"""Gives the blank nodes of one RDF molecule a canonical order, whatever their labels and the order of the triples.
 
-Trees, which is what OWL's axioms are, are peeled from the leaves inwards in linear time. What is left
-(the centre, or the cycles) is told apart by colour refinement.
+OWL's axioms are trees, which are reduced from the leaves inwards in linear time. The nodes that remain (the centre, or
+any cycles) are told apart by colour refinement.
 """
 
 from collections import Counter
@@ -42,7 +42,7 @@ def canonical_form(molecule: Sequence[Triple]) -> tuple[str, list[str]]:
         ((node, lines),) = marks.items()
         return digest(lines), [node]
 
-    core, branches = _peel(marks, links)
+    core, branches = _merge_leaves(marks, links)
     order = _order(core, marks, links, EFFORT + EFFORT_PER_TRIPLE * len(molecule))
     for node in order:
         order.extend(child for _, child in sorted(branches.get(node, ())))
@@ -51,7 +51,7 @@ def canonical_form(molecule: Sequence[Triple]) -> tuple[str, list[str]]:
     return digest(lines), order
 
 
-def _peel(marks: dict[str, list[str]], links: Links) -> tuple[list[str], Links]:
+def _merge_leaves(marks: dict[str, list[str]], links: Links) -> tuple[list[str], Links]:
     """Merge each leaf into its neighbour's labels. Returns the remaining nodes, and each node's merged children."""
     degree = {node: len(others) for node, others in links.items()}
     branches: Links = {}

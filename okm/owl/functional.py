@@ -1,12 +1,12 @@
 """Reads OWL 2 functional syntax."""
 
 from okm.owl.namespaces import DEEPEST
-from okm.owl.structure import TOO_DEEP, Argument, Malformed, Node
-from okm.owl.syntax_tokens import Tokens
+from okm.owl.structure import TOO_DEEP, Argument, Malformed, SyntaxNode
+from okm.owl.syntax_tokens import TokenStream
 
 
-def read_functional(text: str) -> Node:
-    tokens = Tokens(text)
+def read_functional(text: str) -> SyntaxNode:
+    tokens = TokenStream(text)
     while tokens.accept("Prefix"):
         tokens.expect("(")
         tokens.prefix("=")
@@ -18,8 +18,8 @@ def read_functional(text: str) -> Node:
     return ontology
 
 
-def _node(tokens: Tokens, name: str, depth: int) -> Node:
-    node = Node(name, [], tokens.line)
+def _node(tokens: TokenStream, name: str, depth: int) -> SyntaxNode:
+    node = SyntaxNode(name, [], tokens.line)
     if depth > DEEPEST:
         raise Malformed(node.line, TOO_DEEP)
     tokens.expect("(")
@@ -30,7 +30,7 @@ def _node(tokens: Tokens, name: str, depth: int) -> Node:
     return node
 
 
-def _arguments(tokens: Tokens, depth: int) -> list[Argument]:
+def _arguments(tokens: TokenStream, depth: int) -> list[Argument]:
     kind, text, _ = tokens.peek()
     if kind == "string":
         return [tokens.quoted()]

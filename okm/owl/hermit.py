@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from okm.owl.hermit_input import Molecule, Selection, select
+from okm.owl.hermit_input import HermitInput, Molecule, select
 from okm.owl.hermit_process import OutOfTime, run_hermit
 from okm.owl.implied_facts import closure
 from okm.owl.molecules import is_anonymous
@@ -20,7 +20,7 @@ MOST_RUNS = 40
 class Verdict:
     consistent: bool
     unsatisfiable: list[str] = field(default_factory=list)
-    # Between names only, with the hierarchies closed, and nothing that is stated or true of everything.
+    # Inferred triples between named entities, with the hierarchies closed. Stated and trivial ones are left out.
     inferred: set[Triple] = field(default_factory=set)
     left_out: list[tuple[Molecule, str]] = field(default_factory=list)
 
@@ -39,7 +39,7 @@ def reason(triples: Iterable[Triple], *, timeout: float) -> Verdict:
 
 
 def culprits(triples: Iterable[Triple], suspects: Sequence[Molecule], *, timeout: float) -> list[Molecule]:
-    """Few of the suspects that, with the other triples, still give an inconsistency or an empty class.
+    """A minimal set of the suspects that, with the other triples, still gives an inconsistency or an empty class.
 
     Empty if nothing is wrong, or if the other triples are as wrong by themselves. `timeout` is for the
     whole search. When it or `MOST_RUNS` is used up, the answer still holds the fault but may not be minimal.
@@ -77,10 +77,10 @@ def culprits(triples: Iterable[Triple], suspects: Sequence[Molecule], *, timeout
             return False
         return found is None or (after is not None and not found <= before)
 
-    return _narrowed([], candidates, is_faulty)
+    return _quickxplain([], candidates, is_faulty)
 
 
-def _narrowed(
+def _quickxplain(
     kept: list[Molecule], candidates: list[Molecule], is_faulty: Callable[[list[Molecule]], bool]
 ) -> list[Molecule]:
     """QuickXplain (Junker 2004). `kept` is sound by itself, and faulty with all the candidates."""
@@ -88,12 +88,12 @@ def _narrowed(
         return candidates
     first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
     if is_faulty(kept + first):
-        return _narrowed(kept, first, is_faulty)
-    needed = _narrowed(kept + first, second, is_faulty)
-    return needed if is_faulty(kept + needed) else _narrowed(kept + needed, first, is_faulty) + needed
+        return _quickxplain(kept, first, is_faulty)
+    needed = _quickxplain(kept + first, second, is_faulty)
+    return needed if is_faulty(kept + needed) else _quickxplain(kept + needed, first, is_faulty) + needed
 
 
-def _given(selection: Selection, chosen: Iterable[Molecule]) -> list[Triple]:
+def _given(selection: HermitInput, chosen: Iterable[Molecule]) -> list[Triple]:
     logical = (axiom for molecule in chosen for axiom in selection.logical[molecule])
     return for_protege(unfold([*selection.declarations, *logical]))
 

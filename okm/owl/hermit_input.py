@@ -52,18 +52,18 @@ _OWL_ANNOTATIONS = frozenset(
 
 
 @dataclass(frozen=True)
-class Selection:
+class HermitInput:
     declarations: list[Axiom]
     logical: dict[Molecule, list[Axiom]]
     left_out: list[tuple[Molecule, str]]
 
 
-def select(triples: Iterable[Triple]) -> Selection:
+def select(triples: Iterable[Triple]) -> HermitInput:
     folded = {molecule: fold(deskolemise(sorted(molecule, key=str))) for molecule in axioms(triples)}
     everything = [axiom for held in folded.values() for axiom in held]
     properties = declared_as(everything, OBJECT_PROPERTY, DATA_PROPERTY)
     annotations = declared_as(everything, ANNOTATION_PROPERTY) - properties
-    selection = Selection([], {}, [])
+    selection = HermitInput([], {}, [])
     for molecule, held in folded.items():
         if any(_is_declaration(axiom) for axiom in held if len(molecule) == 1):
             if not {DATATYPE, ANNOTATION_PROPERTY}.intersection(o for _, _, o in molecule):
@@ -99,7 +99,7 @@ def _logic_of(axiom: Axiom, properties: set[str], annotations: set[str]) -> Axio
     return expression(*(part for part in axiom.parts if _is_logical(part[0])))
 
 
-def _leave_out_unsupported(selection: Selection, datatypes: set[str]) -> None:
+def _leave_out_unsupported(selection: HermitInput, datatypes: set[str]) -> None:
     # Leaving a datatype's definition out makes each use of it unsupported in turn.
     while True:
         defined = datatypes & {

@@ -9,7 +9,7 @@ from okm.rdf.terms import Triple
 
 T = TypeVar("T")
 # A property, and whether it is read forwards.
-Role = tuple[str, bool]
+DirectedProperty = tuple[str, bool]
 
 
 def closure(given: Sequence[Triple], reported: Sequence[Triple]) -> set[Triple]:
@@ -39,13 +39,13 @@ def _between_names(facts: Iterable[Triple]) -> list[tuple[str, str, str]]:
     ]
 
 
-def _role_inclusions(facts: Sequence[Triple]) -> list[tuple[Role, Role]]:
+def _role_inclusions(facts: Sequence[Triple]) -> list[tuple[DirectedProperty, DirectedProperty]]:
     inverted = {s: o for s, p, o in facts if p == OWL + "inverseOf" and s.startswith("_:")}
 
-    def role(node: str) -> Role:
+    def role(node: str) -> DirectedProperty:
         return str(inverted.get(node, node)), node not in inverted
 
-    def reverse(of: Role) -> Role:
+    def reverse(of: DirectedProperty) -> DirectedProperty:
         return of[0], not of[1]
 
     pairs = []

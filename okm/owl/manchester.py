@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from okm.owl.manchester_expressions import Expressions
 from okm.owl.mapping import CHARACTERISTICS
-from okm.owl.structure import Argument, Malformed, Node
-from okm.owl.syntax_tokens import Tokens
+from okm.owl.structure import Argument, Malformed, SyntaxNode
+from okm.owl.syntax_tokens import TokenStream
 
 _FRAMES = {
     "Class:": "Class",
@@ -56,12 +56,12 @@ _GROUPS = (
 )
 
 
-def read_manchester(text: str) -> Node:
-    return _Frames(Tokens(text)).ontology()
+def read_manchester(text: str) -> SyntaxNode:
+    return _Frames(TokenStream(text)).ontology()
 
 
 class _Frames(Expressions):
-    def ontology(self) -> Node:
+    def ontology(self) -> SyntaxNode:
         tokens = self.tokens
         while tokens.accept("Prefix:"):
             tokens.prefix()
@@ -86,7 +86,7 @@ class _Frames(Expressions):
                     self.kinds.setdefault(tokens.name(), set()).add(_FRAMES[token.text])
         tokens.position = start
 
-    def _frame(self) -> Iterator[Node]:
+    def _frame(self) -> Iterator[SyntaxNode]:
         tokens = self.tokens
         if tokens.accept("Import:"):
             yield self.node("Import", self.name())
@@ -105,19 +105,19 @@ class _Frames(Expressions):
         else:
             raise tokens.expected("a frame such as 'Class:', or a section of the frame before")
 
-    def _atoms(self, side: str) -> Node:
+    def _atoms(self, side: str) -> SyntaxNode:
         kind, text, _ = self.tokens.peek()
         empty = kind == "end" or text == "->" or text.endswith(":")
         return self.node(side, *([] if empty else self.separated(self.atom, ",", "^")))
 
-    def _annotations(self) -> list[Node]:
+    def _annotations(self) -> list[SyntaxNode]:
         if not self.tokens.accept("Annotations:"):
             return []
         return self.separated(
             lambda: self.node("Annotation", *self.nested(self._annotations), self.name(), self.constant())
         )
 
-    def _entity(self, kind: str) -> Iterator[Node]:
+    def _entity(self, kind: str) -> Iterator[SyntaxNode]:
         notes, subject = self._annotations(), self.description()
         if isinstance(subject, str) and not subject.startswith("_:"):
             yield self.node("Declaration", *notes, self.node(kind, subject))
@@ -125,13 +125,13 @@ class _Frames(Expressions):
             if self.tokens.peek().text == "Annotations:":
                 for note in self._annotations():
                     *inner, predicate, value = note.arguments
-                    yield Node("AnnotationAssertion", [*inner, predicate, subject, value], note.line)
+                    yield SyntaxNode("AnnotationAssertion", [*inner, predicate, subject, value], note.line)
             elif section := self.tokens.accept(*_SECTIONS[kind]):
                 yield from self._section(section, _SECTIONS[kind][section], subject)
             else:
                 return
 
-    def _section(self, section: str, name: str, subject: Argument) -> list[Node]:
+    def _section(self, section: str, name: str, subject: Argument) -> list[SyntaxNode]:
         if section not in ("DisjointUnionOf:", "HasKey:", "SubPropertyChain:"):
             return self.separated(lambda: self._entry(section, name, subject))
         notes = self._annotations()
@@ -145,7 +145,7 @@ class _Frames(Expressions):
             listed += self.separated(read)
         return [self.node(name, *notes, subject, *listed)]
 
-    def _entry(self, section: str, name: str, subject: Argument) -> Node:
+    def _entry(self, section: str, name: str, subject: Argument) -> SyntaxNode:
         notes = self._annotations()
         if section == "Characteristics:":
             if not (word := self.tokens.accept(*CHARACTERISTICS)):

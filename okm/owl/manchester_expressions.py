@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from okm.owl.namespaces import DEEPEST, FACETS, OWL, SWRLB, VARIABLES, is_builtin_datatype
-from okm.owl.structure import TOO_DEEP, Argument, Malformed, Node, absolute
-from okm.owl.syntax_tokens import Tokens
+from okm.owl.structure import TOO_DEEP, Argument, Malformed, SyntaxNode, absolute
+from okm.owl.syntax_tokens import TokenStream
 from okm.rdf.terms import BOOLEAN, DECIMAL, FLOAT, INTEGER, XSD, Literal
 
 T = TypeVar("T")
@@ -27,13 +27,13 @@ _BUILTINS = (SWRLB, "http://swrl.stanford.edu/ontologies/built-ins/", "http://sq
 class Expressions:
     """The syntax does not tell object from data properties, so `kinds` holds the file's declarations."""
 
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: TokenStream) -> None:
         self.tokens = tokens
         self.kinds: dict[str, set[str]] = {OWL + "topDataProperty": {"DataProperty"}}
         self.depth = 0
 
-    def node(self, name: str, *arguments: Argument) -> Node:
-        return Node(name, list(arguments), self.tokens.line)
+    def node(self, name: str, *arguments: Argument) -> SyntaxNode:
+        return SyntaxNode(name, list(arguments), self.tokens.line)
 
     def separated(self, read: Callable[[], T], *separators: str) -> list[T]:
         found = [read()]
@@ -81,7 +81,7 @@ class Expressions:
         return inverse
 
     def is_data(self, argument: Argument) -> bool:
-        if isinstance(argument, Node):
+        if isinstance(argument, SyntaxNode):
             return argument.name.startswith(("DataOneOf", "DataUnion", "DataInter", "DataCompl", "Datatype"))
         if isinstance(argument, str):
             return is_builtin_datatype(argument) or "Datatype" in self.kinds.get(argument, ())
@@ -130,7 +130,7 @@ class Expressions:
         word = self.tokens.accept(*FACETS)
         return [FACETS[word] if word else self.name(), self.constant()]
 
-    def _restriction(self, on: Argument, word: str) -> Node:
+    def _restriction(self, on: Argument, word: str) -> SyntaxNode:
         if word == "Self" or (word == "some" and self.tokens.accept("Self")):
             return self.node("ObjectHasSelf", on)
         if word == "value":
@@ -147,7 +147,7 @@ class Expressions:
         fillers = [] if ends else [self.nested(self._primary)]
         return self.node(self.property_side(on, *fillers) + _COUNTS[word], count, on, *fillers)
 
-    def atom(self) -> Node:
+    def atom(self) -> SyntaxNode:
         word = self.tokens.accept("SameAs", "DifferentFrom", "sameAs", "differentFrom")
         predicate = word or self._primary()
         self.tokens.expect("(")

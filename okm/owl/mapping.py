@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from okm.owl import namespaces
 from okm.owl.namespaces import ANNOTATED, CLASS, DATATYPE, OWL, QUALIFIED, RDFS, SWRL, TYPE
-from okm.owl.nested_values import Axiom, Expression, Part, Statement, Value, expression, items, reified, unfold
-from okm.owl.structure import Argument, Malformed, Node
+from okm.owl.nested_values import Axiom, Expression, NestedValue, Part, Statement, expression, items, reified, unfold
+from okm.owl.structure import Argument, Malformed, SyntaxNode
 from okm.rdf.terms import XSD, Literal, Triple, boolean
 
 ENTITIES = {
@@ -60,7 +60,7 @@ _COUNTS = {
 }
 
 
-def triples_of(ontology: Node) -> list[Triple]:
+def triples_of(ontology: SyntaxNode) -> list[Triple]:
     iris = [argument for argument in ontology.arguments[:2] if isinstance(argument, str)]
     name = iris[0] if iris else "_:the ontology"
     mapping = _Mapping()
@@ -68,36 +68,36 @@ def triples_of(ontology: Node) -> list[Triple]:
     mapping.axioms.extend(Statement(name, OWL + "versionIRI", version) for version in iris[1:])
     for argument in ontology.arguments[len(iris) :]:
         match argument:
-            case Node("Import", [str(iri)]):
+            case SyntaxNode("Import", [str(iri)]):
                 mapping.axioms.append(Statement(name, namespaces.IMPORTS, iri))
-            case Node("Annotation"):
+            case SyntaxNode("Annotation"):
                 mapping.axioms.append(Statement(name, *_annotation(argument)))
                 mapping.annotate_annotations(name, [argument])
-            case Node():
+            case SyntaxNode():
                 mapping.axiom(argument)
             case _:
                 raise Malformed(ontology.line, f"expected an axiom in the ontology, found {argument}")
     return unfold(mapping.axioms, atom_lists=True)
 
 
-def _misshapen(node: Node) -> Malformed:
+def _malformed(node: SyntaxNode) -> Malformed:
     return Malformed(node.line, f"{node.name} is not part of OWL 2 here, or has the wrong arguments")
 
 
-def _split(node: Node) -> tuple[list[Node], list[Argument]]:
+def _split(node: SyntaxNode) -> tuple[list[SyntaxNode], list[Argument]]:
     """The node's annotations, and its other arguments."""
-    notes = [a for a in node.arguments if isinstance(a, Node) and a.name == "Annotation"]
-    return notes, [a for a in node.arguments if not (isinstance(a, Node) and a.name == "Annotation")]
+    notes = [a for a in node.arguments if isinstance(a, SyntaxNode) and a.name == "Annotation"]
+    return notes, [a for a in node.arguments if not (isinstance(a, SyntaxNode) and a.name == "Annotation")]
 
 
-def _annotation(node: Node) -> Part:
+def _annotation(node: SyntaxNode) -> Part:
     match _split(node)[1]:
         case [str(predicate), str() | Literal() as value] if not predicate.startswith("_:"):
             return predicate, value
-    raise _misshapen(node)
+    raise _malformed(node)
 
 
-def _restriction(on: Value, *parts: Part) -> Expression:
+def _restriction(on: NestedValue, *parts: Part) -> Expression:
     return expression((TYPE, OWL + "Restriction"), (OWL + "onProperty", on), *parts)
 
 
@@ -105,12 +105,12 @@ class _Mapping:
     def __init__(self) -> None:
         self.axioms: list[Axiom] = []
 
-    def axiom(self, node: Node) -> None:
+    def axiom(self, node: SyntaxNode) -> None:
         notes, arguments = _split(node)
-        for axiom in self.meaning(Node(node.name, arguments, node.line)):
+        for axiom in self.meaning(SyntaxNode(node.name, arguments, node.line)):
             if isinstance(axiom, Statement):
                 if isinstance(axiom.subject, Literal) or axiom.predicate.startswith("_:"):
-                    raise _misshapen(node)
+                    raise _malformed(node)
                 self.axioms.append(axiom)
                 if not notes:
                     continue
@@ -120,7 +120,7 @@ class _Mapping:
             self.axioms.append(holder)
             self.annotate_annotations(holder, notes)
 
-    def annotate_annotations(self, subject: Value, notes: Sequence[Node]) -> None:
+    def annotate_annotations(self, subject: NestedValue, notes: Sequence[SyntaxNode]) -> None:
         for note in notes:
             if inner := _split(note)[0]:
                 about = zip(ANNOTATED, (subject, *_annotation(note)), strict=True)
@@ -128,16 +128,16 @@ class _Mapping:
                 self.axioms.append(holder)
                 self.annotate_annotations(holder, inner)
 
-    def meaning(self, node: Node) -> list[Statement | Expression]:
+    def meaning(self, node: SyntaxNode) -> list[Statement | Expression]:
         match node:
-            case Node("Declaration", [Node(kind, [str(iri)])]) if kind in ENTITIES:
+            case SyntaxNode("Declaration", [SyntaxNode(kind, [str(iri)])]) if kind in ENTITIES:
                 return [Statement(iri, TYPE, ENTITIES[kind])]
-            case Node("SubObjectPropertyOf", [Node("ObjectPropertyChain") as chain, whole]):
+            case SyntaxNode("SubObjectPropertyOf", [SyntaxNode("ObjectPropertyChain") as chain, whole]):
                 links = items(self.values(chain))
                 return [Statement(self.value(whole, node), OWL + "propertyChainAxiom", links)]
-            case Node("ObjectPropertyAssertion", [Node("ObjectInverseOf", [str(p)]), str(to), str(of)]):
+            case SyntaxNode("ObjectPropertyAssertion", [SyntaxNode("ObjectInverseOf", [str(p)]), str(to), str(of)]):
                 return [Statement(of, p, to)]
-            case Node("DLSafeRule", [Node("Body") as body, Node("Head") as head]):
+            case SyntaxNode("DLSafeRule", [SyntaxNode("Body") as body, SyntaxNode("Head") as head]):
                 atoms = [(SWRL + side.name.lower(), items(self.values(side))) for side in (body, head)]
                 return [expression((TYPE, namespaces.RULE), *atoms)]
         match node.name, self.values(node):
@@ -161,25 +161,25 @@ class _Mapping:
                 target = OWL + ("targetValue" if isinstance(o, Literal) else "targetIndividual")
                 parts = (OWL + "sourceIndividual", s), (OWL + "assertionProperty", denied), (target, o)
                 return [expression((TYPE, OWL + "NegativePropertyAssertion"), *parts)]
-        raise _misshapen(node)
+        raise _malformed(node)
 
-    def values(self, node: Node) -> list[Value]:
+    def values(self, node: SyntaxNode) -> list[NestedValue]:
         return [self.value(argument, node) for argument in node.arguments]
 
-    def value(self, argument: Argument, within: Node) -> Value:
+    def value(self, argument: Argument, within: SyntaxNode) -> NestedValue:
         match argument:
             case str() | Literal():
                 return argument
             case int() if within.name.endswith("Cardinality"):
                 return Literal(str(argument), XSD + "nonNegativeInteger")
-            case Node("Variable", [str(iri)]):
+            case SyntaxNode("Variable", [str(iri)]):
                 self.axioms.append(Statement(iri, TYPE, namespaces.VARIABLE))
                 return iri
-            case Node():
+            case SyntaxNode():
                 return self.construct(argument)
-        raise _misshapen(within)
+        raise _malformed(within)
 
-    def construct(self, node: Node) -> Value:
+    def construct(self, node: SyntaxNode) -> NestedValue:
         values = self.values(node)
         if node.name in _ATOMS and len(values) == len(_ATOMS[node.name]) - 1:
             kind, *slots = (SWRL + name for name in _ATOMS[node.name])
@@ -214,4 +214,4 @@ class _Mapping:
             case _, [Literal() as count, on, filler] if name in _COUNTS:
                 qualifier = OWL + ("onDataRange" if data else "onClass")
                 return _restriction(on, (QUALIFIED[_COUNTS[name]], count), (qualifier, filler))
-        raise _misshapen(node)
+        raise _malformed(node)

@@ -48,9 +48,9 @@ _LIST_TYPES = (RDF + "List", SWRL + "AtomList")
 @dataclass(frozen=True)
 class Expression:
     key: str
-    parts: tuple[tuple[str, "Value"], ...] = field(compare=False)
+    parts: tuple[tuple[str, "NestedValue"], ...] = field(compare=False)
 
-    def get(self, predicate: str) -> "Value | None":
+    def get(self, predicate: str) -> "NestedValue | None":
         return next((value for name, value in self.parts if name == predicate), None)
 
     def is_a(self, kind: str) -> bool:
@@ -60,23 +60,23 @@ class Expression:
 @dataclass(frozen=True)
 class Items:
     key: str
-    members: tuple["Value", ...] = field(compare=False)
+    members: tuple["NestedValue", ...] = field(compare=False)
 
 
-Value = Term | Expression | Items
-Part = tuple[str, Value]
+NestedValue = Term | Expression | Items
+Part = tuple[str, NestedValue]
 
 
 class Statement(NamedTuple):
-    subject: Value
+    subject: NestedValue
     predicate: str
-    object: Value
+    object: NestedValue
 
 
 Axiom = Statement | Expression | Items
 
 
-def key(value: Value) -> str:
+def key(value: NestedValue) -> str:
     """A text that is equal for equal values, and orders them with names first."""
     return value.key if isinstance(value, Expression | Items) else written(value)
 
@@ -86,12 +86,12 @@ def expression(*parts: Part) -> Expression:
     return Expression("[" + ";".join(text for text, _ in keyed) + "]", tuple(part for _, part in keyed))
 
 
-def items(members: Iterable[Value]) -> Items:
+def items(members: Iterable[NestedValue]) -> Items:
     held = tuple(members)
     return Items("{" + " ".join(map(key, held)) + "}", held)
 
 
-def members(value: Value | None) -> tuple[Value, ...]:
+def members(value: NestedValue | None) -> tuple[NestedValue, ...]:
     return value.members if isinstance(value, Items) else ()
 
 
@@ -106,7 +106,7 @@ def annotated_statement(axiom: Expression) -> Statement | None:
     return Statement(source, predicate, target)
 
 
-def parts_within(value: Value | Statement) -> Iterator[Part]:
+def parts_within(value: NestedValue | Statement) -> Iterator[Part]:
     """Every predicate with its value, at any depth. A list's members count as values of its predicate."""
     waiting: list[Part] = [("", value)] if not isinstance(value, Statement) else [("", value[0]), value[1:]]
     while waiting:
@@ -169,7 +169,7 @@ class _Folding:
                 found.append(value)
         return found
 
-    def _value(self, term: Term, depth: int) -> Value:
+    def _value(self, term: Term, depth: int) -> NestedValue:
         if isinstance(term, Literal) or not (term in self.cells or term in self.whole or term in self.defined):
             return term
         if depth > DEEPEST:
@@ -207,7 +207,7 @@ def unfold(axioms: Iterable[Axiom], *, atom_lists: bool = False) -> list[Triple]
             triples.append(stated[statement])
         return stated[statement]
 
-    def term(value: Value, predicate: str = "") -> Term:
+    def term(value: NestedValue, predicate: str = "") -> Term:
         if isinstance(value, Items):
             cells = [*(next(labels) for _ in value.members), NIL]
             for cell, member, rest in zip(cells, value.members, cells[1:], strict=False):

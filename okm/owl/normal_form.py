@@ -27,9 +27,9 @@ from okm.owl.nested_values import (
     Axiom,
     Expression,
     Items,
+    NestedValue,
     Part,
     Statement,
-    Value,
     annotated_statement,
     expression,
     fold,
@@ -127,7 +127,7 @@ def for_owl_api(predicate: str, term: Term) -> Term:
     return term
 
 
-def _is_empty_header(axiom: Axiom, described: set[Value]) -> bool:
+def _is_empty_header(axiom: Axiom, described: set[NestedValue]) -> bool:
     """Whether it is the header that the OWL API makes up for a file without one."""
     match axiom:
         case Statement(str(subject), predicate, kind) if (predicate, kind) == (TYPE, ONTOLOGY):
@@ -135,7 +135,7 @@ def _is_empty_header(axiom: Axiom, described: set[Value]) -> bool:
     return False
 
 
-def _arranged(predicate: str, value: Value) -> Value:
+def _arranged(predicate: str, value: NestedValue) -> NestedValue:
     return items(sorted(set(value.members), key=key)) if predicate in _SETS and isinstance(value, Items) else value
 
 
@@ -166,7 +166,7 @@ class _Form:
             s, o = o, s
         return Statement(s, p, _arranged(p, o))
 
-    def value(self, value: Value) -> Value:
+    def value(self, value: NestedValue) -> NestedValue:
         if isinstance(value, Items):
             return items(map(self.value, value.members))
         if not isinstance(value, Expression):
@@ -186,7 +186,7 @@ class _Form:
                 return reified(Statement(pair[0], predicate, pair[1]), notes)
         return self.construct(parts)
 
-    def construct(self, parts: list[Part]) -> Value:
+    def construct(self, parts: list[Part]) -> NestedValue:
         bare = [part for part in parts if part[0] != TYPE]
         names = {name for name, _ in bare}
         if OWL + "onProperty" in names:
@@ -203,7 +203,7 @@ class _Form:
             return expression((TYPE, DATATYPE if data else CLASS), *bare)
         return expression(*parts)
 
-    def is_data(self, value: Value) -> bool:
+    def is_data(self, value: NestedValue) -> bool:
         if isinstance(value, str):
             return value in self.datatypes or is_builtin_datatype(value)
         return isinstance(value, Literal) or (isinstance(value, Expression) and value.is_a(DATATYPE))

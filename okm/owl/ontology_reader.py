@@ -17,7 +17,7 @@ from okm.rdf.terms import LooseQuad, Triple, text_of
 CATALOG = "catalog-v001.xml"
 MAX_BYTES = 1_000_000_000
 _SUFFIXES = (".owl", ".rdf", ".xml", ".ttl", ".owx", ".ofn", ".omn", ".nt", ".jsonld")
-# Files beside the importing one are read only to learn their names, which is not worth minutes.
+# Files in the same folder are parsed only to learn their ontology IRIs, so larger ones are skipped.
 _LARGEST_NEIGHBOUR = 20_000_000
 
 
@@ -35,27 +35,27 @@ class Document:
 
 def read_document(path: Path, *, provided: Collection[str] = ()) -> Document:
     """The file and its imports as one document. Imports of the IRIs in `provided` are passed over."""
-    library = _Library()
+    resolver = _ImportResolver()
     paths, seen = [path], {path.resolve()}
-    satisfied = {_plain(iri) for iri in provided} | _names(library.parsed(path))
+    satisfied = {_plain(iri) for iri in provided} | _names(resolver.parsed(path))
     quads: list[LooseQuad] = []
     notes: list[str] = []
     for index, current in enumerate(paths):
-        parsed = library.parsed(current)
+        parsed = resolver.parsed(current)
         for iri in [text_of(o) for _, p, o, _ in parsed.facts if p == IMPORTS]:
             if _plain(iri) in satisfied:
                 continue
-            found = library.locate(iri, current, path)
-            satisfied |= _names(library.parsed(found))
+            found = resolver.locate(iri, current, path)
+            satisfied |= _names(resolver.parsed(found))
             if found.resolve() not in seen:
                 seen.add(found.resolve())
                 paths.append(found)
-        own = _kept_apart([fact for fact in parsed.facts if fact[1] != IMPORTS], index)
+        own = _with_unique_blank_nodes([fact for fact in parsed.facts if fact[1] != IMPORTS], index)
         quads += own
         notes += [f"{current}: {note}" for note in parsed.notes]
         if relative := next((t for q in own for t in q if isinstance(t, str) and t.startswith(BASE)), None):
             notes.append(f"{current}: it sets no base, so relative IRIs were read like <{relative}>")
-    return Document(list(dict.fromkeys(quads)), library.parsed(path).syntax, notes)
+    return Document(list(dict.fromkeys(quads)), resolver.parsed(path).syntax, notes)
 
 
 def _plain(iri: str) -> str:
@@ -69,7 +69,7 @@ def _names(parsed: Parsed) -> set[str]:
     return set(map(_plain, named))
 
 
-def _kept_apart(facts: list[LooseQuad], file: int) -> list[LooseQuad]:
+def _with_unique_blank_nodes(facts: list[LooseQuad], file: int) -> list[LooseQuad]:
     labels: dict[str, str] = {}
 
     def own(node: str) -> str:
@@ -117,7 +117,7 @@ def _catalogued(iri: str, catalog: Path) -> Path | None:
     return None
 
 
-class _Library:
+class _ImportResolver:
     """The files read so far, and the ways to find another by its IRI."""
 
     def __init__(self) -> None:

@@ -1,23 +1,23 @@
 """Reads OWL/XML."""
 
 from okm.owl.namespaces import DEEPEST, OWL, PREFIXES
-from okm.owl.structure import BASE, TOO_DEEP, Argument, Malformed, Node, absolute, expanded, literal
+from okm.owl.structure import BASE, TOO_DEEP, Argument, Malformed, SyntaxNode, absolute, expanded, literal
 from okm.owl.xml_text import events
 
 _XML = "http://www.w3.org/XML/1998/namespace"
 _ENTITIES = ("Class", "Datatype", "ObjectProperty", "DataProperty", "AnnotationProperty", "NamedIndividual")
 
 
-def read_owl_xml(data: bytes) -> Node:
+def read_owl_xml(data: bytes) -> SyntaxNode:
     prefixes = dict(PREFIXES)
-    document = Node("", [], 1)
-    opened: list[tuple[Node, dict[str, str], list[str], str]] = [(document, {}, [], BASE)]
+    document = SyntaxNode("", [], 1)
+    opened: list[tuple[SyntaxNode, dict[str, str], list[str], str]] = [(document, {}, [], BASE)]
     for tag, attributes, text, line in events(data, namespaces=True):
         if attributes is not None:
             if len(opened) > DEEPEST:
                 raise Malformed(line, TOO_DEEP)
             base = absolute(attributes.get(_XML + "base", ""), line, opened[-1][3])
-            opened.append((Node(tag.removeprefix(OWL), [], line), attributes, [], base))
+            opened.append((SyntaxNode(tag.removeprefix(OWL), [], line), attributes, [], base))
         elif not tag:
             opened[-1][2].append(text)
         else:
@@ -28,12 +28,12 @@ def read_owl_xml(data: bytes) -> Node:
             except KeyError as missing:
                 raise Malformed(node.line, f"<{node.name}> lacks the attribute {missing}") from None
     (ontology,) = document.arguments
-    assert isinstance(ontology, Node)
+    assert isinstance(ontology, SyntaxNode)
     return ontology
 
 
 def _element(
-    node: Node, attributes: dict[str, str], text: str, base: str, prefixes: dict[str, str], parent: Node
+    node: SyntaxNode, attributes: dict[str, str], text: str, base: str, prefixes: dict[str, str], parent: SyntaxNode
 ) -> list[Argument]:
     """What the element is in functional syntax."""
     name, children, line = node
@@ -52,9 +52,9 @@ def _element(
             return []
         case "Ontology":
             names = [relative(attributes[key]) for key in ("ontologyIRI", "versionIRI") if key in attributes]
-            return [Node(name, [*names, *children], line)]
+            return [SyntaxNode(name, [*names, *children], line)]
         case "Import":
-            return [Node(name, [relative(text)], line)]
+            return [SyntaxNode(name, [relative(text)], line)]
         case "IRI":
             return [relative(text)]
         case "AbbreviatedIRI":
@@ -67,12 +67,12 @@ def _element(
         case "FacetRestriction":
             return [relative(attributes["facet"]), *children]
         case "Variable" | "BuiltInAtom":
-            return [Node(name, [iri(), *children], line)]
+            return [SyntaxNode(name, [iri(), *children], line)]
     if name in _ENTITIES:
-        return [Node(name, [iri()], line) if parent.name == "Declaration" else iri()]
+        return [SyntaxNode(name, [iri()], line) if parent.name == "Declaration" else iri()]
     if name.endswith("Cardinality"):
         count = attributes["cardinality"].strip()
         if not (count.isdecimal() and len(count) < 19):
             raise Malformed(line, f"the cardinality '{count}' is not a whole number")
-        return [Node(name, [int(count), *children], line)]
+        return [SyntaxNode(name, [int(count), *children], line)]
     return [node]

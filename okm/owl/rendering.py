@@ -6,7 +6,7 @@ from okm.errors import InputError
 from okm.owl import namespaces
 from okm.owl.molecules import deskolemise
 from okm.owl.namespaces import ANNOTATED, FACETS, LABEL, NIL, OWL, QUALIFIED, RDFS, RULE, SWRL, TYPE, local_name
-from okm.owl.nested_values import Axiom, Expression, Items, Statement, Value, annotated_statement, fold, members
+from okm.owl.nested_values import Axiom, Expression, Items, NestedValue, Statement, annotated_statement, fold, members
 from okm.owl.rule_form import BODY, HEAD, RULE_PARTS
 from okm.rdf.terms import BOOLEAN, DECIMAL, INTEGER, STRING, Literal, Triple, text_of, written
 
@@ -85,7 +85,7 @@ class _Renderer:
             return f"{self.joined(members(o), ' o ')} SubPropertyOf {self.value(s)}"
         return f"{self.value(s)} {_VERBS.get(p) or self.short(p)} {self.value(o)}"
 
-    def value(self, value: Value | None) -> str:
+    def value(self, value: NestedValue | None) -> str:
         if value is None:
             return "?"
         if isinstance(value, Expression):
@@ -102,12 +102,12 @@ class _Renderer:
             return "?" + local_name(value)
         return "[]" if value.startswith("_:") else "()" if value == NIL else self.short(value)
 
-    def operand(self, value: Value | None) -> str:
+    def operand(self, value: NestedValue | None) -> str:
         loose = (*_JOINTS, *_COMPLEMENTS, OWL + "onProperty")
         bracketed = isinstance(value, Expression) and any(name in loose for name, _ in value.parts)
         return f"({self.value(value)})" if bracketed else self.value(value)
 
-    def joined(self, values: Iterable[Value | None], joint: str) -> str:
+    def joined(self, values: Iterable[NestedValue | None], joint: str) -> str:
         return joint.join(map(self.operand, values))
 
     def notes(self, axiom: Expression, *said: str) -> str:
@@ -131,7 +131,7 @@ class _Renderer:
                 return f"{heading}: {self.value(group)}" + self.notes(axiom, *_LISTED)
         return None
 
-    def atom(self, atom: Value) -> str:
+    def atom(self, atom: NestedValue) -> str:
         if not isinstance(atom, Expression):
             return self.value(atom)
         slots = ("classPredicate", "propertyPredicate", "dataRange", "builtin")

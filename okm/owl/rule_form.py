@@ -3,7 +3,7 @@
 from collections import Counter
 
 from okm.owl.namespaces import LABEL, RULE, SWRL, TYPE, VARIABLES, local_name
-from okm.owl.nested_values import Expression, Items, Value, expression, items, key, members, parts_within
+from okm.owl.nested_values import Expression, Items, NestedValue, expression, items, key, members, parts_within
 from okm.rdf.terms import Literal, Triple
 
 BODY, HEAD = SWRL + "body", SWRL + "head"
@@ -38,7 +38,7 @@ def normal_rule(rule: Expression, variables: set[str]) -> tuple[Expression, set[
     sharing = Counter(map(local_name, used))
     names = {old: VARIABLES + local_name(old) if sharing[local_name(old)] == 1 else old for old in used}
 
-    def renamed(value: Value) -> Value:
+    def renamed(value: NestedValue) -> NestedValue:
         if isinstance(value, Items):
             return items(map(renamed, value.members))
         if isinstance(value, Expression):
@@ -54,6 +54,6 @@ def normal_rule(rule: Expression, variables: set[str]) -> tuple[Expression, set[
     return expression(*parts), set(names.values())
 
 
-def _place(atom: Value) -> tuple[int, str]:
+def _place(atom: NestedValue) -> tuple[int, str]:
     kind = atom.get(TYPE) if isinstance(atom, Expression) else None
     return next((index for index, known in enumerate(_READING_ORDER) if known == kind), -1), key(atom)

@@ -19,7 +19,7 @@ __all__ = ["SYNTAXES", "pretty_turtle", "serialise"]
 _FORMATS = {"turtle": ox.RdfFormat.TURTLE, "nquads": ox.RdfFormat.N_QUADS, "jsonld": ox.RdfFormat.JSON_LD}
 SYNTAXES = (*_FORMATS, "rdfxml")
 
-Facts = Iterable[Triple | tuple[str, str, Term, str | None]]
+TriplesOrQuads = Iterable[Triple | tuple[str, str, Term, str | None]]
 
 # ASCII is preferred, since XML parsers disagree about which other letters a name may hold.
 _XML_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.-]*\Z")
@@ -28,7 +28,7 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _DOTTED = re.compile(rb'"(?>[^"\\]++|\\.)*+"|<[^>]*+>|(?<![^\s^])(?P<prefix>[\w-]*+):(?P<name>\S*\\\.)(?= )')
 
 
-def serialise(facts: Facts, syntax: str, prefixes: Mapping[str, str]) -> bytes:
+def serialise(facts: TriplesOrQuads, syntax: str, prefixes: Mapping[str, str]) -> bytes:
     """N-Quads and JSON-LD keep graph names. Turtle and RDF/XML have none, and hold the union."""
     if syntax not in SYNTAXES:
         raise InputError(f"unknown syntax {syntax!r}; {nearest(syntax, SYNTAXES)}")
@@ -60,7 +60,7 @@ def _quad(s: str, p: str, o: Term, graph: str | None = None) -> ox.Quad:
     return quad_to_oxigraph(s, p, o, graph)
 
 
-def _rdf_xml(facts: Facts, prefixes: Mapping[str, str]) -> Iterator[str]:
+def _rdf_xml(facts: TriplesOrQuads, prefixes: Mapping[str, str]) -> Iterator[str]:
     """pyoxigraph's own writer leaves carriage returns bare, and an XML parser then drops them."""
     usable = {iri: name for name, iri in prefixes.items() if _XML_NAME.match(name) and name[:3] not in ("xml", "rdf")}
     usable |= {RDF: "rdf", "http://www.w3.org/2000/01/rdf-schema#": "rdfs"}

@@ -23,7 +23,7 @@ class Malformed(Exception):
         self.line, self.cause = line, cause
 
 
-class Node(NamedTuple):
+class SyntaxNode(NamedTuple):
     """`name(arguments)` in functional syntax. An IRI or an anonymous individual is a `str`."""
 
     name: str
@@ -31,7 +31,7 @@ class Node(NamedTuple):
     line: int
 
 
-Argument = Node | str | Literal | int
+Argument = SyntaxNode | str | Literal | int
 
 
 def absolute(iri: str, line: int, base: str = BASE) -> str:

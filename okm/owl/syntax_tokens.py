@@ -18,34 +18,34 @@ _TOKEN = re.compile(
 )
 
 
-class Token(NamedTuple):
+class SyntaxToken(NamedTuple):
     kind: str
     text: str
     line: int
 
 
-class Tokens:
+class TokenStream:
     def __init__(self, text: str) -> None:
         self.prefixes = dict(PREFIXES)
-        self.all: list[Token] = []
+        self.all: list[SyntaxToken] = []
         self.position = 0
         line = 1
         for match in _TOKEN.finditer(text):
             if match.lastgroup == "stray":
                 raise Malformed(line, "a string starts here and never ends")
             if match.lastgroup != "space":
-                self.all.append(Token(str(match.lastgroup), match[0], line))
+                self.all.append(SyntaxToken(str(match.lastgroup), match[0], line))
             line += match[0].count("\n")
-        self.all.append(Token("end", "", self.all[-1].line if self.all else line))
+        self.all.append(SyntaxToken("end", "", self.all[-1].line if self.all else line))
 
     @property
     def line(self) -> int:
         return self.peek().line
 
-    def peek(self, ahead: int = 0) -> Token:
+    def peek(self, ahead: int = 0) -> SyntaxToken:
         return self.all[min(self.position + ahead, len(self.all) - 1)]
 
-    def take(self) -> Token:
+    def take(self) -> SyntaxToken:
         token = self.peek()
         self.position += 1
         return token

@@ -14,7 +14,7 @@ from okm.owl.manchester import read_manchester
 from okm.owl.mapping import triples_of
 from okm.owl.namespaces import DEEPEST, OWL, RULE
 from okm.owl.owl_xml import read_owl_xml
-from okm.owl.structure import BASE, Malformed, Node
+from okm.owl.structure import BASE, Malformed, SyntaxNode
 from okm.owl.xml_text import events, plain_xml
 from okm.rdf.terms import Literal, LooseQuad, Term
 
@@ -59,7 +59,8 @@ def parse(data: bytes) -> Parsed:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise Malformed(line, f"the text is not valid {error.encoding.upper()}; save it as UTF-8") from None
-    # As in XML. Else a checkout on Windows would change each text of several lines, and with it each SPARQL rule.
+    # Normalise line ends, as XML does. Otherwise a checkout on Windows would change every multi-line literal, including
+    # each SPARQL rule.
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     if family == "functional":
         return _structural(family, read_functional(text))
@@ -72,7 +73,7 @@ def parse(data: bytes) -> Parsed:
         raise Malformed(error.lineno, _cause(error)) from None
 
 
-def _structural(syntax: str, ontology: Node) -> Parsed:
+def _structural(syntax: str, ontology: SyntaxNode) -> Parsed:
     facts: list[LooseQuad] = [(s, p, o, None) for s, p, o in triples_of(ontology)]
     if syntax == "manchester" and any(o == RULE for _, _, o, _ in facts):
         return Parsed(syntax, facts, ("Protégé saves no labels or comments of rules in Manchester syntax",))
@@ -176,7 +177,7 @@ def _json_ld(text: str) -> Parsed:
         raise Malformed(error.lineno, error.msg) from None
     facts = _facts(ox.parse(text, ox.RdfFormat.JSON_LD, base_iri=BASE))
     notes = []
-    # JSON-LD tells a parser to pass over both of these without a word.
+    # A JSON-LD parser silently drops undefined keys and invalid IRIs, so report both.
     undefined = sorted(key for key in keys - defined if ":" not in key and not key.startswith("@"))
     if undefined and "@vocab" not in defined:
         notes.append("keys that no context defines state nothing: " + ", ".join(undefined[:10]))
@@ -200,7 +201,7 @@ def _xml(data: bytes) -> Parsed:
         raise Malformed(_faulty_line(data), _cause(error)) from None
 
 
-class _Trickle(io.RawIOBase):
+class _TagByTagReader(io.RawIOBase):
     """Hands a parser one tag at a time, and remembers the line of the last."""
 
     def __init__(self, data: bytes) -> None:
@@ -216,10 +217,10 @@ class _Trickle(io.RawIOBase):
 
 def _faulty_line(data: bytes) -> int | None:
     """pyoxigraph gives no position for a fault in RDF/XML."""
-    trickle = _Trickle(data)
+    reader = _TagByTagReader(data)
     try:
-        for _ in ox.parse(trickle, ox.RdfFormat.RDF_XML, base_iri=BASE):  # type: ignore[arg-type]
+        for _ in ox.parse(reader, ox.RdfFormat.RDF_XML, base_iri=BASE):  # type: ignore[arg-type]
             pass
     except SyntaxError:
-        return trickle.line
+        return reader.line
     return None

@@ -14,7 +14,7 @@ DEEPEST_ELEMENT = 16 * DEEPEST
 _CHUNK = 1 << 16
 
 
-class Event(NamedTuple):
+class XmlEvent(NamedTuple):
     """An opening tag (with attributes), a closing tag (without), or text (without a tag)."""
 
     tag: str
@@ -23,11 +23,11 @@ class Event(NamedTuple):
     line: int
 
 
-def events(data: bytes, *, namespaces: bool) -> Iterator[Event]:
+def events(data: bytes, *, namespaces: bool) -> Iterator[XmlEvent]:
     """With `namespaces`, a tag or an attribute is named by its namespace followed by its local name."""
     parser = expat.ParserCreate(namespace_separator="" if namespaces else None)
     parser.buffer_text = True
-    ready: list[Event] = []
+    ready: list[XmlEvent] = []
     # This counts what expat hands over. Expat itself, since 2.4, bounds the growth inside one attribute.
     allowance, depth = FREE_CHARACTERS + GROWTH * len(data), 0
 
@@ -42,7 +42,7 @@ def events(data: bytes, *, namespaces: bool) -> Iterator[Event]:
             refuse(f"its entities make the file more than {GROWTH} times longer")
         if depth > DEEPEST_ELEMENT:
             refuse(f"elements are nested more than {DEEPEST_ELEMENT} deep")
-        ready.append(Event(tag, attributes, text, parser.CurrentLineNumber))
+        ready.append(XmlEvent(tag, attributes, text, parser.CurrentLineNumber))
 
     parser.StartElementHandler = lambda tag, attributes: add(tag, attributes, "", 1)
     parser.EndElementHandler = lambda tag: add(tag, None, "", -1)

@@ -20,7 +20,10 @@ _SAMPLE = 32
 
 
 class BestContent:
-    """Habits and stated preferences count beside the best content, since a service may have no contents."""
+    """Scores a service by its best content.
+
+    Habits and stated preferences count too, since a service may have no contents.
+    """
 
     def __init__(self, knowledge: Knowledge, contents: Callable[[Knowledge], Signal]) -> None:
         self._knowledge, self._contents = knowledge, contents
@@ -32,7 +35,7 @@ class BestContent:
         knowledge = self._knowledge
         catalogue, weight = knowledge[Catalogue], knowledge[Parameters]["services.habit_weight"]
         habits = knowledge[ServiceUsage].score(request, candidates)
-        # What this request excludes, and has been shown, are services.
+        # The request's exclusions and cursor name services, so they do not apply to the contents.
         inner = replace(request, ask=replace(request.ask, exclude=()), cursor=None, service=NONE)
         signal, allows = knowledge[self._contents], policy_of(inner).allows
 
@@ -73,7 +76,7 @@ def _highest(values: Floats) -> Codes:
 
 @dataclass(frozen=True)
 class _Builder:
-    """Equal for the same contents signal, so that the knowledge keeps one."""
+    """Builds a `BestContent`. Builders of the same contents signal are equal, so the knowledge caches only one."""
 
     contents: Callable[[Knowledge], Signal]
 

@@ -11,7 +11,7 @@ from okm.errors import InputError, OkmError, QueryError
 from okm.knowledge.base import Knowledge
 from okm.querying.sandbox import stored_outline
 from okm.recommend.best_content import by_contents
-from okm.recommend.query_signal import Query, ServicesOf
+from okm.recommend.query_signal import ServicesOf, SignalQuery
 from okm.recommend.signal import Method, Signal
 from okm.sparql import with_prefixes
 
@@ -35,7 +35,7 @@ def extension_signals(knowledge: Knowledge) -> dict[str, Callable[[Knowledge], S
 
 
 def extension_method(knowledge: Knowledge, name: str) -> Method | None:
-    """A workspace's query goes before an installed class of the same name."""
+    """The extension with this name. A workspace's query takes precedence over an installed class."""
     path = _files(knowledge).get(name)
     if path and (query := _query(knowledge, name, read_text(path))):
         return Method(ServicesOf(query), query)
@@ -57,8 +57,8 @@ def _warned(knowledge: Knowledge) -> set[str]:
     return set()
 
 
-def _query(knowledge: Knowledge, name: str, text: str) -> Query | None:
-    """None if it is not a signal."""
+def _query(knowledge: Knowledge, name: str, text: str) -> SignalQuery | None:
+    """Check a stored query. Return None if it does not select ?item and ?score, and so is not a signal."""
     if not all(re.search(rf"[?$]{variable}\b", text) for variable in ("item", "score")):
         return None
     text = with_prefixes(text)
@@ -70,7 +70,7 @@ def _query(knowledge: Knowledge, name: str, text: str) -> Query | None:
         return None
     if outline.names_dataset:
         raise QueryError(f"queries/{name}.rq: a signal reads the published graphs; take FROM out")
-    return Query(name, text)
+    return SignalQuery(name, text)
 
 
 def _loaded(point: EntryPoint) -> Method:

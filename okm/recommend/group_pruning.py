@@ -1,4 +1,8 @@
-"""Finds a signal's best contents at a cost that hardly grows with the catalogue: like items share one ceiling."""
+"""Finds a signal's best contents at a cost that hardly grows with the catalogue.
+
+Similar items are put in groups. Each group has one ceiling (an upper bound) on its members' scores, so most groups can
+be skipped whole.
+"""
 
 from abc import abstractmethod
 from typing import ClassVar, Generic, TypeVar
@@ -13,7 +17,7 @@ from okm.recommend.pruning import Bounded, Search
 T = TypeVar("T")
 G = TypeVar("G", bound="Groups")
 
-# So many items are scored at first, and so many more for each that is wanted.
+# The first pass scores this many items, plus this many for each result that is wanted.
 _PROMISING, _EACH = 200, 4
 # The groups are made again once this many items have changed.
 _MOST_CHANGED = 500
@@ -23,21 +27,26 @@ class Groups:
     """Items, with those of each group together."""
 
     def __init__(self, items: Codes, keys: Codes) -> None:
-        """`keys` differ where a group begins."""
+        """`items` are sorted by group, and `keys` gives each one's group."""
         group = np.cumsum(np.diff(keys, prepend=keys[:1]) != 0)
         self.items, self.rows = items, Ragged(group, int(group.max(initial=NONE)) + 1)
         self.firsts, self.sizes = self.rows.starts[:-1], np.diff(self.rows.starts)
 
 
 class Grouped(Bounded[T], Generic[T, G]):
-    """An item that has changed since the groups were made belongs to none, and is always looked at."""
+    """A `Bounded` signal that prunes whole groups.
 
-    most_reached: ClassVar[float]
-    """Where groups with more than this share of the catalogue are in reach, a pass over all of it is quicker."""
+    An item that has changed since the groups were made is always scored.
+    """
+
+    max_share_searched: ClassVar[float]
+    """If the groups that cannot be ruled out hold more than this share of the catalogue, a pass over all of it is
+    quicker.
+    """
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        # A subclass follows a cache that reports the changed items, and passes them to `loosen`.
+        # A subclass follows a cache that reports the changed items, and passes them to `mark_changed`.
         knowledge.follow(Catalogue)
         self._groups: dict[int, G] = {}
         self._changed = NO_CODES
@@ -47,10 +56,10 @@ class Grouped(Bounded[T], Generic[T, G]):
 
     @abstractmethod
     def group_ceilings(self, prepared: T, groups: G) -> tuple[Floats, Codes]:
-        """A ceiling for each group, and the few items that it need not hold for."""
+        """A ceiling for each group, and the few outlier items that may exceed their group's ceiling."""
 
     def member_ceilings(self, prepared: T, items: Codes, ceilings: Floats) -> Floats:
-        """Lower ones for some items, given their groups'."""
+        """Tighter ceilings for single items, given their groups' ceilings."""
         return ceilings
 
     def groups(self, service: int) -> G:
@@ -58,7 +67,7 @@ class Grouped(Bounded[T], Generic[T, G]):
             self._groups[service] = self.grouped(self.catalogue.of_service(service))
         return self._groups[service]
 
-    def loosen(self, items: Codes) -> None:
+    def mark_changed(self, items: Codes) -> None:
         self._changed, self._last = np.union1d(self._changed, items), None
         if len(self._changed) > _MOST_CHANGED:
             self._changed = NO_CODES
@@ -87,7 +96,7 @@ class Grouped(Bounded[T], Generic[T, G]):
             reach = tops >= score
             reach[best] = False
             chosen = np.flatnonzero(reach)
-            if groups.sizes[chosen].sum() > self.most_reached * self.catalogue.size:
+            if groups.sizes[chosen].sum() > self.max_share_searched * self.catalogue.size:
                 return None
             items, of_group = members(chosen)
             return items, self.member_ceilings(prepared, items, tops[of_group])

@@ -54,7 +54,7 @@ class Kinds:
 
     @property
     def rows(self) -> Ragged:
-        """Cuts up `item` and `kind`, which have each kind of an item once."""
+        """Each item's range in the arrays `item` and `kind`, which list each kind of an item once."""
         return self._vectors.rows
 
     @property
@@ -84,7 +84,9 @@ class Kinds:
         return fields[key.strip().lower()]
 
     def usual_field(self) -> Field | None:
-        """What a mix goes by when nobody says: genre, or else the field with the fewest kinds above one."""
+        """The default field of a mix: genre, or else the field with the fewest kinds, provided that it has at least
+        two.
+        """
         used = [self._fields.by_property[property] for property in self._field_codes]
         sizes = {field: int(self.in_field(field).sum()) for field in used}
         genre = self._fields.descriptor.get("genre")
@@ -127,7 +129,7 @@ class Kinds:
         return self.item[order], Ragged(self.kind[order], self.size)
 
     def _marks(self, kind: str, inside: bool) -> Mask:
-        """Over items: those of this kind, or else the others."""
+        """A mask over all items: those of this kind if `inside`, and otherwise the rest."""
         marks = np.full(self._catalogue.size, not inside)
         marks[self.items(kind)] = inside
         return marks
@@ -141,11 +143,11 @@ class Kinds:
         return found
 
     def _in_field(self, field: Field) -> Mask:
-        """Over kinds."""
+        """A mask over all kinds: those that are used in this field."""
         return np.bincount(self._descriptions.inherited.descriptor[self._entries(field)], minlength=self.size) > 0
 
     def _having(self, field: Field, kinds: frozenset[str], inside: bool) -> Mask:
-        """Over items: those with any of these kinds in the field, or else the others."""
+        """A mask over all items: those with any of these kinds in the field if `inside`, and otherwise the rest."""
         described = self._descriptions.inherited
         entries = self._entries(field) & np.isin(described.descriptor, [*map(self.code, kinds)])
         found: Mask = (np.bincount(described.item[entries], minlength=self._catalogue.size) > 0) == inside

@@ -22,24 +22,24 @@ _SPARE = 100
 
 
 @dataclass
-class _Head:
-    """The beginning of an order."""
+class _TopItems:
+    """The most popular items of one service or subset, in order. `whole` says that there are no others."""
 
     items: Codes
     whole: bool
     changes: int
-    """How many of the changes it has taken in."""
+    """How many entries of `PopularOrder._changes` have been applied."""
 
 
 class PopularOrder:
-    """It lacks the items that need to be on air. Ties break by id."""
+    """Items by popularity, with ties broken by id. Items that can only be offered while on air are left out."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue = knowledge.follow(Catalogue, lambda change: self._on_items(change.items))
         self._ledger = knowledge.follow(Ledger, lambda change: self._on_items(change.new["item"]))
         self._broadcasts = knowledge.follow(Broadcasts)
         knowledge.follow(Descriptions, self._on_items)
-        self._heads: RecentlyUsed[_Head] = RecentlyUsed(_HEADS_KEPT)
+        self._heads: RecentlyUsed[_TopItems] = RecentlyUsed(_HEADS_KEPT)
         self._changes: list[int] = []
         """The items whose place, or membership, may have changed."""
 
@@ -48,19 +48,23 @@ class PopularOrder:
         return REBUILD if len(self._changes) > _CHANGES_KEPT else None
 
     def first(self, service: int, wanted: int, passes: Callable[[Codes], Mask], within: Sequence[Subset]) -> Codes:
-        """With a service, or NONE, this is a Reserve."""
-        lasting = [subset for subset in within if subset.key is not None]
-        fleeting = [subset for subset in within if subset.key is None]
-        key = service, frozenset(subset.key for subset in lasting)
-        head = self._heads.get(key, lambda: _Head(NO_CODES, False, len(self._changes)))
-        self._amend(head, service, lasting)
-        while len(found := first_passing(among_all(head.items, fleeting), passes, wanted)) < wanted and not head.whole:
-            members = self._members(self._catalogue.of_service(service), lasting)
+        """The `wanted` most popular items of a service (or of all, for NONE) that pass the test and are in all the
+        subsets.
+        """
+        cacheable = [subset for subset in within if subset.key is not None]
+        uncacheable = [subset for subset in within if subset.key is None]
+        key = service, frozenset(subset.key for subset in cacheable)
+        head = self._heads.get(key, lambda: _TopItems(NO_CODES, False, len(self._changes)))
+        self._apply_changes(head, service, cacheable)
+        while (
+            len(found := first_passing(among_all(head.items, uncacheable), passes, wanted)) < wanted and not head.whole
+        ):
+            members = self._members(self._catalogue.of_service(service), cacheable)
             depth = max(wanted + wanted // 4 + _SPARE, 8 * len(head.items))
             head.items, head.whole = self._ordered(members, depth), len(members) <= depth
         return found
 
-    def _amend(self, head: _Head, service: int, within: Sequence[Subset]) -> None:
+    def _apply_changes(self, head: _TopItems, service: int, within: Sequence[Subset]) -> None:
         if head.changes == len(self._changes):
             return
         catalogue, changed = self._catalogue, np.unique(self._changes[head.changes :])
@@ -70,7 +74,8 @@ class PopularOrder:
         items = np.concatenate([kept, self._members(changed, within)])
         items = self._ordered(items, len(items) + 1)
         if not head.whole:
-            # After the last item that has kept its place, others may come first.
+            # The order is only certain up to the last unchanged item. Beyond it, items outside this list may come
+            # first.
             items = items[: int((items == kept[-1]).argmax()) + 1] if len(kept) else kept
         head.items, head.changes = items, len(self._changes)
 

@@ -96,7 +96,10 @@ class Provenance:
         return Memory(sorted((quad[:3] for quad in stated), key=str)).run(program.standing)
 
     def _meaning(self, rule: Rule) -> str | None:
-        """Its comment, or the comment that its query opens with. The thresholds are read from their definitions."""
+        """Describe a rule: its rdfs:comment, or the opening comment of its query.
+
+        Thresholds are read from their class definitions.
+        """
         ontology, (node, property, _) = self._knowledge.ontology, rule.source
         if property != RDF.type:
             return None

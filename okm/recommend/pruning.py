@@ -1,4 +1,7 @@
-"""Finds a signal's exact best contents without scoring all: a cheap ceiling on each score rules most of them out."""
+"""Finds a signal's exact best contents without scoring them all.
+
+A cheap upper bound on each score, called its ceiling, rules most contents out.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -20,7 +23,7 @@ from okm.recommend.signal import Scores
 
 T = TypeVar("T")
 
-# A ceiling that is exact is summed in another order than its score, and may come out this much below it.
+# A ceiling is summed in a different order from its score, so rounding may put it this much below.
 _SLACK = 1e-13
 _SAMPLE = 32
 # A mixed list, or one for a group, picks from further down than a plain one does.
@@ -34,7 +37,10 @@ class Search(NamedTuple):
 
 
 class Bounded(ABC, Generic[T]):
-    """A contents signal. `T` is what it works out once for a request; None where it has nothing to go by."""
+    """The base of a contents signal with ceilings.
+
+    `prepare` computes a `T` once for each request, or None if nothing is known to rank by.
+    """
 
     def __init__(self, knowledge: Knowledge) -> None:
         self.knowledge, self.catalogue = knowledge, knowledge[Catalogue]
@@ -51,11 +57,11 @@ class Bounded(ABC, Generic[T]):
     def scores_of(self, request: Request, prepared: T, candidates: Codes) -> Scores: ...
 
     def unranked(self, request: Request, candidates: Codes) -> Scores:
-        """The scores where there is nothing to go by."""
+        """The fallback scores for when `prepare` returns None."""
         return popular(self.knowledge, candidates)
 
     def search(self, prepared: T, service: int, wanted: int) -> Search | None:
-        """A way to find the best that does not go through all of a service's items."""
+        """A search that avoids going through all of a service's items, if the signal has one."""
         return None
 
     def ceilings(self, request: Request) -> Floats:
@@ -110,7 +116,9 @@ def policy_of(request: Request) -> Policy:
 
 
 def rivals(items: Codes, ceilings: Floats, holder: int, score: float, rank: Codes) -> Codes:
-    """An item that holds a score, and those that may beat it, or tie with it and come first by id."""
+    """The item `holder`, and all those whose ceiling says that they may beat its score, or tie with it and come first
+    by id.
+    """
     near = np.flatnonzero(ceilings >= score - 2 * 10.0**-PLACES)
     above = np.rint((ceilings[near] + _SLACK) * 10**PLACES) > np.rint(score * 10**PLACES)
     found: Codes = items[near[above | (rank[items[near]] <= rank[holder])]]

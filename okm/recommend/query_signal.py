@@ -27,14 +27,14 @@ _ANSWERS_KEPT = 128
 
 
 @dataclass(frozen=True)
-class Query:
-    """One that has been vetted. It builds its contents signal, as a class would."""
+class SignalQuery:
+    """A stored query that has been checked. Calling it builds its contents signal, like calling a signal's class."""
 
     name: str
     text: str
 
-    def __call__(self, knowledge: Knowledge) -> "Queried":
-        return Queried(knowledge, self)
+    def __call__(self, knowledge: Knowledge) -> "QuerySignal":
+        return QuerySignal(knowledge, self)
 
 
 class Scored:
@@ -50,7 +50,7 @@ class Scored:
         return Scores(values, lambda at: list(self._reasons.get(int(candidates[at]), ())))
 
 
-class Rows(NamedTuple):
+class QueryScores(NamedTuple):
     contents: Scored
     services: Scored
 
@@ -82,18 +82,18 @@ def time_literal(seconds: float) -> Literal:
 class QueryRows:
     """Runs a query, and keeps its latest results until the next write."""
 
-    def __init__(self, knowledge: Knowledge, query: Query, *, ids_name_services: bool = False) -> None:
+    def __init__(self, knowledge: Knowledge, query: SignalQuery, *, ids_name_services: bool = False) -> None:
         self._knowledge, self._query, self._ids_name_services = knowledge, query, ids_name_services
         self._results, self._head = lru_cache(_ANSWERS_KEPT)(self._run), knowledge.head
 
-    def of(self, bound: str) -> Rows:
+    def of(self, bound: str) -> QueryScores:
         """`bound` is the query's text with a request's values filled in."""
         if self._head != self._knowledge.head:
             self._results.cache_clear()
             self._head = self._knowledge.head
         return self._results(bound)
 
-    def _run(self, bound: str) -> Rows:
+    def _run(self, bound: str) -> QueryScores:
         knowledge, name = self._knowledge, self._query.name
         try:
             result = stored_result(knowledge, self._query.text, bound)
@@ -119,7 +119,7 @@ class QueryRows:
                 contents.setdefault(content, []).append(reason)
             elif service in known_services.ids:
                 services.setdefault(service, []).append(reason)
-        return Rows(Scored(contents), Scored(services))
+        return QueryScores(Scored(contents), Scored(services))
 
     def _number(self, score: Term) -> float:
         try:
@@ -131,20 +131,20 @@ class QueryRows:
         return number
 
 
-class Queried(Bounded[Rows]):
-    def __init__(self, knowledge: Knowledge, query: Query) -> None:
+class QuerySignal(Bounded[QueryScores]):
+    def __init__(self, knowledge: Knowledge, query: SignalQuery) -> None:
         super().__init__(knowledge)
         self._text, self._blocks, self._rows = query.text, parameters(query.text), QueryRows(knowledge, query)
 
-    def prepare(self, request: Request) -> Rows:
+    def prepare(self, request: Request) -> QueryScores:
         return self._rows.of(bind(self._text, request_bindings(request, self._blocks)))
 
-    def ceilings_of(self, prepared: Rows) -> Floats:
+    def ceilings_of(self, prepared: QueryScores) -> Floats:
         values = np.zeros(self.catalogue.size)
         values[prepared.contents.codes] = prepared.contents.values
         return values
 
-    def scores_of(self, request: Request, prepared: Rows, candidates: Codes) -> Scores:
+    def scores_of(self, request: Request, prepared: QueryScores, candidates: Codes) -> Scores:
         return prepared.contents.scores(candidates)
 
 
@@ -152,16 +152,16 @@ class Queried(Bounded[Rows]):
 class ServicesOf:
     """Builds a query's services signal."""
 
-    query: Query
+    query: SignalQuery
 
     def __call__(self, knowledge: Knowledge) -> Signal:
-        return _QueriedServices(knowledge, self.query)
+        return _QueryServicesSignal(knowledge, self.query)
 
 
-class _QueriedServices(BestContent):
-    """By the query's rows about services; where it has none, by their best contents."""
+class _QueryServicesSignal(BestContent):
+    """Scores services by the query's rows about them. If there are none, a service scores as its best content does."""
 
-    def __init__(self, knowledge: Knowledge, query: Query) -> None:
+    def __init__(self, knowledge: Knowledge, query: SignalQuery) -> None:
         super().__init__(knowledge, query)
         self._query = query
 

@@ -1,4 +1,4 @@
-"""The values that were last asked for. Unlike with lru_cache, the caller says how to build each."""
+"""A least-recently-used cache. Unlike with lru_cache, the caller says how to build each value."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable

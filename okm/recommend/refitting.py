@@ -36,7 +36,7 @@ log = logging.getLogger("okm")
 # A refit is due once the events have grown by this share, or by this many.
 _GROWTH, _MOST_UNFITTED = 0.1, 20_000
 # It starts once no write has come for this many seconds, or at the latest after this many.
-_LULL, _LONGEST_WAIT = 0.25, 30.0
+_QUIET_SECONDS, _LONGEST_WAIT = 0.25, 30.0
 
 _running: WeakKeyDictionary[Workspace, "_Background"] = WeakKeyDictionary()
 
@@ -68,7 +68,7 @@ def after_write(workspace: Workspace, *, bulk: bool) -> None:
 
 
 def settle(workspace: Workspace) -> None:
-    """See a refit that is due or under way to its end."""
+    """Finish any refit that is due or running."""
     if background := _running.get(workspace):
         background.finish()
 
@@ -120,7 +120,7 @@ class _Refit:
         return fit
 
     def store(self, workspace: Workspace, fit: Fit) -> bool:
-        """False if events were removed or changed meanwhile, and the fit is of no use."""
+        """Store the fit. Return False if events were removed or changed meanwhile, which makes it obsolete."""
         if fit == self._replaces == Fit():
             return True
         with workspace.turn(writes=True) as knowledge:
@@ -139,10 +139,11 @@ class _Refit:
 
 
 class _Background:
-    """A refit that is due. It shares the interpreter with requests, so it lets a burst of writes pass first.
+    """A refit on a background thread. It shares the interpreter with requests, so it waits for a burst of writes to
+    end.
 
-    Whoever comes first takes each step: its thread, or the closing of the workspace. So closing waits for the
-    arithmetic only, never for a thread that needs the workspace's turn.
+    Each step is done by whichever comes first: this thread, or the code that closes the workspace. So closing waits
+    only for the computation, and never for a thread that needs the workspace's lock.
     """
 
     def __init__(self, workspace: Workspace) -> None:
@@ -160,16 +161,19 @@ class _Background:
 
     def _work(self) -> None:
         latest = self.written + _LONGEST_WAIT
-        while (wait := min(self._last_write() + _LULL, latest) - monotonic()) > 0:
+        while (wait := min(self._last_write() + _QUIET_SECONDS, latest) - monotonic()) > 0:
             if self._hurried.wait(wait):
                 return
         if self._run() and not self._hurried.is_set():
-            # Enough for another may have come meanwhile.
+            # Enough events for another refit may have arrived meanwhile.
             with suppress(OkmError):
                 after_write(self._workspace, bulk=False)
 
     def _last_write(self) -> float:
-        """One that is under way counts too, and may last longer than a lull."""
+        """The time of the last write.
+
+        It first waits for any write in progress, which may last longer than the quiet period.
+        """
         with suppress(OkmError), self._workspace.turn():
             pass
         return self.written
@@ -183,7 +187,7 @@ class _Background:
                 if self._retire() and outcome:
                     outcome[0].store(self._workspace, outcome[1])
         except OkmError as error:
-            # A later write sets off another.
+            # A later write will start another refit.
             self._retire()
             if not self._stored:
                 log.warning("the blend's new weights were not stored: %s", error)

@@ -8,7 +8,10 @@ from okm.knowledge.arrays import Codes, Mask
 
 @dataclass(frozen=True)
 class Subset:
-    """Tells its members. Subsets with equal keys have the same members, as long as the catalogue is the same."""
+    """A membership test over codes.
+
+    Subsets with equal keys have the same members, as long as the catalogue is unchanged.
+    """
 
     key: Hashable
     """None if the members may differ from one request to the next."""

@@ -17,8 +17,11 @@ from okm.recommend.request import resolved
 from okm.recommend.steps import recommend_both, recommend_contents
 
 
-def fetch_ahead(knowledge: Knowledge) -> None:
-    """Few requests need the joined methods' views, and the first would hold up all others while they are read."""
+def preload_views(knowledge: Knowledge) -> None:
+    """Load the views of the methods that are mixed into the blend.
+
+    Otherwise the first request to need them would hold up all others.
+    """
     for view in (*OF_CONTENTS, "concepts") if knowledge[joined_weights] else ():
         with suppress(OkmError):
             knowledge.view(view)
@@ -31,12 +34,15 @@ def index_ahead(knowledge: Knowledge) -> None:
 
 
 def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], object]], zone: tzinfo) -> None:
-    """What cannot be built is left for the request that needs it, which then tells why."""
+    """Compile the code, build the caches and answer a few sample requests.
+
+    Errors are ignored here, and reported by the first request that meets them.
+    """
     compile_all()
     for build in builders:
         with suppress(OkmError):
             knowledge[build]
-    fetch_ahead(knowledge)
+    preload_views(knowledge)
     # Much is built only when an answer first needs it.
     history = knowledge[History]
     busiest = max(knowledge[People].by_id.values(), key=lambda person: len(history.of(person.code)), default=None)

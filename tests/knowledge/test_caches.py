@@ -165,7 +165,7 @@ READINGS = {
         [kinds.of(item) for item in range(knowledge[Catalogue].size)],
         [kinds.marks(kind, True) for kind in knowledge.descriptors.keys],
     ),
-    "Choices": read_choices,
+    "ChosenContents": read_choices,
     "CatalogueMap": all_edges,
     "GenericMap": all_edges,
     "CaptureContexts": lambda made, _: (
@@ -174,7 +174,7 @@ READINGS = {
         made.any,
         [made.activity_sets.keys[at] for at in made.activities],
     ),
-    "Audiences": lambda audiences, knowledge: [audiences.cosines(item) for item in range(knowledge[Catalogue].size)],
+    "ItemUsers": lambda audiences, knowledge: [audiences.cosines(item) for item in range(knowledge[Catalogue].size)],
     "PopularOrder": lambda order, knowledge: [
         order.first(service, 2, lambda codes: codes == codes, []) for service in services(knowledge)
     ],

@@ -1,4 +1,7 @@
-"""Loeb 1992 as a signal: how much of the mix that is wanted in this mood an item's kinds make up."""
+"""LyricTime (Loeb 1992) as a ranking method.
+
+An item scores the share that its kinds have in the mix wanted for this mood.
+"""
 
 import numpy as np
 

@@ -75,14 +75,14 @@ class ContentLikeness:
         self._profile = self._profiles.mean_of(seeds)
         self._vectors = {space.key: _closeness(space, seeds, size) for space in knowledge[current_embeddings].spaces}
         self.values: Floats = sum(self._vectors.values(), padded(self._profiles.cosines(self._profile), size))
-        """Without the numbers, since a like year alone does not make two items alike."""
+        """The likeness without numeric properties, since a similar year alone does not make two items alike."""
         self._nearness = self._number_nearness(seeds, size)
 
     def numbers(self) -> Floats:
         return sum(self._nearness.values(), np.zeros(len(self.values)))
 
     def reasons(self, item: int) -> list[tuple[float, str]]:
-        """They add up to the item's `values` and `numbers`."""
+        """The item's reasons. Their contributions add up to its `values` plus its `numbers`."""
         codes, values = self._profiles.of(item)
         parts = (values * self._profile[codes.astype(np.int64)]).tolist()
         shared = sorted((at for at, part in enumerate(parts) if part), key=lambda at: -parts[at])

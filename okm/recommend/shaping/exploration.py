@@ -1,4 +1,4 @@
-"""Gives a share of a list's places to picks at random. The request is the seed, so asking again gives the same."""
+"""Fills a share of a list with random picks. The seed comes from the request, so asking again gives the same list."""
 
 import json
 from hashlib import blake2b
@@ -16,7 +16,7 @@ from okm.recommend.signal import Signal
 
 
 class IdOrder:
-    """Codes differ from run to run, so a seeded draw is made from the order of the ids."""
+    """Each service's items sorted by id. Random draws use this order, because codes differ from run to run."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue = knowledge[Catalogue]
@@ -35,14 +35,14 @@ def seeded(*parts: object) -> np.random.Generator:
 
 
 def explored(request: Request, share: float, best: list[Ranked], signal: Signal, policy: Policy) -> list[Ranked]:
-    """The lowest results give way, and come on the next page."""
+    """Insert random picks into the list. They displace the lowest results, which then come on the next page."""
     offered = request.knowledge[IdOrder].of(request.service)
     ask, shown = request.ask, request.cursor.shown if request.cursor else ()
     day = request.moment.local.date().isoformat()
     random = seeded(ask.user, ask.service, day, dict(request.situation.shown), [*ask.recent, *ask.similar_to], shown)
     codes = np.array([code for code, *_ in best], np.int64)
     boosted = int(policy.boosted(codes).sum()) if policy.boosted else 0
-    # A part of a place is given by chance, so that the share holds for short lists too.
+    # Round at random, so that the share holds on average for short lists too.
     count = min(int(round(share * len(best), 9) + random.random()), len(best) - boosted)
     listed, picks = among(codes.tolist()), NO_CODES
     for size in (min(20 * count, len(offered)), len(offered)):

@@ -43,12 +43,12 @@ def filters(request: Request) -> Iterator[tuple[str, str, Subset]]:
 
 
 def passing(items: Mask) -> Subset:
-    """Of items that more than the catalogue decides on."""
+    """A subset with no cache key, for membership that depends on more than the catalogue."""
     return Subset(None, items.__getitem__)
 
 
 def named_kinds(request: Request, option: str, wanted: Descriptors | None) -> Iterator[tuple[Field, frozenset[str]]]:
-    """Those of a filter's conditions that simply name descriptors."""
+    """The conditions of a filter that only name descriptors, as a field and its kinds."""
     for key, names in _conditions(option, wanted):
         if _are_kinds(request, key, names):
             kinds, field = request.knowledge[Kinds], request.knowledge[Fields].descriptor[key]
@@ -77,7 +77,10 @@ def _are_kinds(request: Request, key: str, names: tuple[str, ...]) -> bool:
 
 
 def _matching(request: Request, option: str, key: str, names: tuple[str, ...]) -> tuple[str, str, Subset]:
-    """A name that is not known is refused: a mistyped `without` would let through what it was to keep out."""
+    """Build the filter for any other condition.
+
+    An unknown name is refused, or a mistyped `without` would let through what it should keep out.
+    """
     matcher, columns = request.knowledge[Matcher], request.knowledge[Fields].descriptor
     try:
         if key not in columns and key not in matcher.fields:
@@ -109,13 +112,16 @@ def _returned(request: Request, name: str) -> Mask:
         text, column = _checked(knowledge, knowledge.assets.query(name))
         bound = bind(text, {variable: offered[variable] for variable in parameters(text) & offered.keys()})
         moment = request.now if re.search(r"\b(NOW|RAND|UUID|STRUUID)\s*\(", text, re.IGNORECASE) else None
-        return knowledge[_remembering](text, bound, column, knowledge.head, moment)
+        return knowledge[_cached_query_runner](text, bound, column, knowledge.head, moment)
     except QueryError as error:
         raise QueryError(f"queries/{name}.rq: {error}") from error
 
 
-def _remembering(knowledge: Knowledge) -> Callable[[str, str, str, Head, float | None], Mask]:
-    """A query's answer stands until the next commit, or if it reads the clock, for one moment."""
+def _cached_query_runner(knowledge: Knowledge) -> Callable[[str, str, str, Head, float | None], Mask]:
+    """Cache each query's result until the next commit.
+
+    A query that reads the clock is cached for one request time only.
+    """
     return lru_cache(_ANSWERS_KEPT)(lambda text, bound, column, *_: _run(knowledge, text, bound, column))
 
 

@@ -13,12 +13,16 @@ from okm.recommend.request import Request
 from okm.recommend.signal import Scores, Signal
 from okm.situation.inferred import Situations
 
-# What suits all may top nobody's own list, so each member puts forward this many more.
+# What suits the whole group may be at the top of nobody's own list, so each member contributes this many more
+# candidates.
 _DEPTH = 200
 
 
 def members(request: Request) -> list[Request]:
-    """The same request as each member would make it. People who are only sensed to be there are no members."""
+    """The request as each member of the group would make it.
+
+    People who are only sensed to be present are not members.
+    """
     ask = request.ask
     if not ask.with_ or ask.together == "own":
         return [request]

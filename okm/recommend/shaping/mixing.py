@@ -20,7 +20,7 @@ from okm.recommend.signal import Scores, Signal
 from okm.recommend.subsets import Subset
 
 MAX_MIXED = 1_000
-# For each place, this many of the leaders are looked at, and as many popular items.
+# For each place in the list, this many top-scoring items are considered, and as many popular items.
 _DEPTH = 20
 # The best items of this many of the most wanted kinds are looked at too, however low they rank.
 _KINDS_SOUGHT = 12
@@ -103,7 +103,10 @@ def _order(request: Request, field: Field, mix: Mix, policy: Policy, pool: Codes
 
 
 def _capped(request: Request, mix: Mix, shares: Floats) -> Floats:
-    """The shares of the kinds on offer. A user who has stated a mix of several gets just that."""
+    """Normalise the shares of the available kinds, and cap the largest.
+
+    A mix of several kinds that the user stated is not capped.
+    """
     shares = shares / (shares.sum() or 1)
     if mix.origin == "stated" and np.count_nonzero(shares) > 1:
         return shares

@@ -25,7 +25,7 @@ def with_recent(request: Request) -> Request:
         if pair[1] not in _ACTIONS:
             raise InputError(f"supposed: {pair[1]!r} is not an action; {nearest(str(pair[1]), _ACTIONS)}")
     by_id, given = knowledge[Catalogue].by_id, [*((id, "select") for id in ask.recent), *ask.supposed]
-    # A visitor's list may outlive an item, and that is no reason to refuse them an answer.
+    # A visitor's list may name an item that has since been deleted. Ignore it rather than refuse the request.
     if unknown := [id for id, _ in given if id not in by_id]:
         more = f" and {len(unknown) - 1} more" if unknown[1:] else ""
         request.note(f"recent: {unknown[0]!r}{more} not in the catalogue, and left aside")

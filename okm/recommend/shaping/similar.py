@@ -20,16 +20,19 @@ from okm.recommend.signal import Scores, Signal
 
 # The method's own scores reorder this many of the most similar items, beyond the limit.
 _REORDERED = 300
-# Added to a cosine's denominator, so that one person who chose two rare items does not make them twins.
+# Added to a cosine's denominator, so that two rare items do not look alike just because one person chose both.
 _SHRINKAGE = 5.0
 # Past this many users with new events, the index of who chose what is built again.
 _CHANGED_USERS = 500
-# Looking for near names among more ids than this takes seconds.
+# Suggesting similar ids for a mistyped one takes seconds in a larger catalogue than this.
 _IDS_SEARCHED = 5_000
 
 
-class Audiences:
-    """Who chose each item. Users with new events are kept apart from the index, so that an event costs little."""
+class ItemUsers:
+    """The users who chose each item.
+
+    Those with new events are kept outside the index, so that an event costs little.
+    """
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._history, self._ledger = knowledge.follow(History, self._on_events), knowledge.follow(Ledger)
@@ -79,7 +82,7 @@ class Likeness:
         seeds = [catalogue.by_id[id] for id in dict.fromkeys(request.ask.similar_to)]
         self._name = "the given items" if seeds[1:] else catalogue.titles[seeds[0]] or catalogue.ids[seeds[0]]
         self._content = ContentLikeness(knowledge, seeds, self._name, catalogue.size)
-        self._used = sum((knowledge[Audiences].cosines(seed) for seed in seeds), np.zeros(catalogue.size))
+        self._used = sum((knowledge[ItemUsers].cosines(seed) for seed in seeds), np.zeros(catalogue.size))
         self._used *= knowledge[Parameters]["similar.usage_weight"] / len(seeds)
         values, numbers = self._content.values + self._used, self._content.numbers()
         self.values: Floats = values + numbers
@@ -94,7 +97,10 @@ class Likeness:
 
 
 class Similar:
-    """Likeness, plus the method's score squashed into a small range, since each method has a scale of its own."""
+    """Scores by likeness, plus the method's own score.
+
+    That is squashed into a small range, since each method has its own scale.
+    """
 
     def __init__(self, likeness: Likeness, taste: Signal, policy: Policy) -> None:
         self._likeness, self._taste, self._policy = likeness, taste, policy

@@ -1,4 +1,7 @@
-"""The mix that a user wants now: the w_i of Loeb 1992, by mood, moved by feedback that fades."""
+"""The mix of kinds that a user wants now: the weights w_i of Loeb 1992.
+
+They depend on the mood, and recent feedback shifts them.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -27,16 +30,19 @@ _IMPLICIT = 0.5
 
 class Mix(NamedTuple):
     shares: dict[str, float]
-    """By kind. They add up to 1, unless there are none."""
+    """The share of each kind. They add up to 1, unless there are none."""
     origin: str
-    """stated, group, history or catalogue."""
+    """Where the mix comes from: "stated", "group", "history" or "catalogue"."""
     fields: frozenset[Field]
     unwanted: dict[str, float]
     """The kinds with a stated dislike, and its weight."""
 
 
 def wanted_mix(request: Request, field: Field | None = None) -> Mix:
-    """Without a field, a stated mix spans all that it names, and any other goes by the usual one."""
+    """The mix that the user wants in a field.
+
+    Without a field, a stated mix covers all the fields that it names, and any other mix uses the usual field.
+    """
     knowledge, person = request.knowledge, request.person
     kinds, held = knowledge[Kinds], knowledge[Preferences]
     own = _stated(request, held.of(person.iri) if person else (), field)
@@ -54,7 +60,8 @@ def wanted_mix(request: Request, field: Field | None = None) -> Mix:
     strengths, in_mood = _strengths(request, events), _in_mood(request, events)
     if origin != "stated":
         setting = knowledge[Parameters]
-        # Feedback fades back to a mix that somebody has stated. Without one, it is also learned from.
+        # If a mix is stated, feedback only shifts it for a while. If not, positive feedback also counts towards the
+        # learned mix.
         counts = (strengths == 0) if start else (strengths >= 0)
         plays = events["count"] * counts * np.where(in_mood, 1, setting["mix.other_mood_weight"])
         learned = _joined([kinds.totals(one, events["item"], plays) for one in fields])
@@ -63,7 +70,7 @@ def wanted_mix(request: Request, field: Field | None = None) -> Mix:
             start = normalised(_joined([kinds.offered(one, request.service) for one in fields]), unwanted)
         prior = {kind: share * setting["mix.prior_plays"] for kind, share in start.items()}
         start = normalised(_joined([prior, learned]), unwanted)
-    moved = _moved(request, start, fields, events, strengths * in_mood)
+    moved = _apply_feedback(request, start, fields, events, strengths * in_mood)
     return Mix(normalised(moved, unwanted), origin, fields, unwanted)
 
 
@@ -93,7 +100,10 @@ def _joined(parts: Sequence[Mapping[str, float]]) -> dict[str, float]:
 
 
 def _stated(request: Request, preferences: Collection[Preference], field: Field | None) -> dict[str, float]:
-    """A mood selects the profile: likings stated for it take the place of the others. Dislikes always hold."""
+    """The stated weight of each kind.
+
+    Likings stated for the current mood replace all other likings. Dislikes always apply.
+    """
     kinds = request.knowledge[Kinds]
     holding = [
         preference
@@ -108,7 +118,7 @@ def _stated(request: Request, preferences: Collection[Preference], field: Field 
 
 
 def _strengths(request: Request, events: Events) -> Floats:
-    """From -1 to 1 for feedback, with the middle of a rating scale at 0; and 0 for a mere play."""
+    """Each event's strength as feedback, from -1 to 1. The middle of the rating scale, and a plain play, are 0."""
     setting, rewards = request.knowledge[Parameters], events["reward"]
     bottom, top = setting["reward.lowest_rating"], setting["reward.highest_rating"]
     marks = (2 * rewards - top - bottom) / ((top - bottom) or 1)
@@ -128,7 +138,7 @@ def _in_mood(request: Request, events: Events) -> Floats:
     return matches
 
 
-def _moved(
+def _apply_feedback(
     request: Request, shares: dict[str, float], fields: Collection[Field], events: Events, strengths: Floats
 ) -> dict[str, float]:
     kinds, setting = request.knowledge[Kinds], request.knowledge[Parameters]

@@ -166,7 +166,7 @@ def test_growth_refits_in_the_background_and_closing_keeps_it(tmp_path, tables, 
 
 
 def test_closing_runs_a_refit_that_waits_for_a_lull(tmp_path, tables, monkeypatch):
-    monkeypatch.setattr(refitting, "_LULL", 600)
+    monkeypatch.setattr(refitting, "_QUIET_SECONDS", 600)
     monkeypatch.setattr(refitting, "_LONGEST_WAIT", 600)
     with okm.open(tmp_path) as engine:
         burst(filled(engine, tables), 40)

@@ -60,7 +60,7 @@ def test_groups_that_have_absorbed_edits_find_what_a_fresh_pass_over_all_does(la
     monkeypatch.setattr(group_pruning, "_EACH", 1)
     chance, knowledge, zone = random.Random(method), large.workspace.knowledge, large.workspace.zone
     signal = knowledge[method_named(knowledge, method).contents]
-    monkeypatch.setattr(signal, "most_reached", 1)
+    monkeypatch.setattr(signal, "max_share_searched", 1)
     for round in range(8):
         place = {"latitude": chance.gauss(48, 0.5), "longitude": chance.gauss(11, 0.5), "activity": "hiking"}
         edits = [{"genre": "genre 0|genre 1"}, {"title": "On hiking"}, place, {"created": "2023-12-04T19:00Z"}]

@@ -286,9 +286,9 @@ def test_a_large_catalogues_concept_map_is_drawn_aside(tmp_path, monkeypatch):
 
 
 def test_removing_axioms_takes_a_second_yes(engine, blank):
-    edited = blank.get("knowledge/export").text.replace("12:00 to 16:59.", "After lunch.")
+    edited = blank.get("knowledge/export").text.replace("It is afternoon.", "After lunch.")
     review = soup(outcome(blank.post("knowledge", file=sent(edited, "okm.ttl")))["html"])
-    assert ["16:59" in texts(review, "del")[0], "After lunch" in texts(review, "ins")[0]] == [True, True]
+    assert ["is afternoon" in texts(review, "del")[0], "After lunch" in texts(review, "ins")[0]] == [True, True]
     assert review.select("[name=allow_removals][required]")
     assert "would remove" in outcome(blank.post("knowledge", step="apply", file=sent(edited, "okm.ttl")))["fault"]
     assert len(engine.ontology_versions()) == 1

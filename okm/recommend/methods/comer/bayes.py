@@ -25,7 +25,7 @@ class Classifier:
     def __init__(
         self, vectors: Vectors, items: Codes, counts: Floats, classes: list[frozenset[int]], of_record: Codes
     ) -> None:
-        """`of_record` gives each record's place in `classes`."""
+        """`of_record` gives each record's index in `classes`."""
         from scipy.sparse import csr_array
 
         self._vectors = vectors
@@ -59,7 +59,7 @@ class Classifier:
         return found
 
     def odds_ceiling(self, of_class: int) -> tuple[float, Floats]:
-        """A constant and a weight for each term, whose sum over an item is at least the log odds of the class.
+        """An upper bound on the class's log odds: a constant, plus a weight for each of an item's terms.
 
         The log of the other classes' total is at least its mean under their priors, by Jensen's inequality.
         """
@@ -80,13 +80,13 @@ class Records:
     items: Codes
     counts: Floats
     situation: Codes
-    """Each record's place in `cells`."""
+    """Each record's index in `cells`."""
     cells: list[list[int]]
     dimensions: frozenset[str]
     classifiers: dict[frozenset[str], Classifier] = field(default_factory=dict)
 
 
-class Choices(PerUser[Records]):
+class ChosenContents(PerUser[Records]):
     users_kept = 5_000
 
     def __init__(self, knowledge: Knowledge) -> None:
@@ -106,7 +106,7 @@ class Choices(PerUser[Records]):
         return Records(items[chosen], events["count"][chosen], situation, cells, dimensions)
 
     def classifier(self, records: Records, dimensions: Collection[str]) -> Classifier:
-        """With a class for each combination of these dimensions' values."""
+        """The classifier that has one class for each combination of these dimensions' values."""
         key, keys = frozenset(dimensions), self.situations.cells.keys
         if key not in records.classifiers:
             classes = [frozenset(code for code in cells if keys[code][0] in key) for cells in records.cells]

@@ -17,17 +17,18 @@ from okm.learning.tastes import Tastes
 from okm.model import Reason
 from okm.rdf.vocabulary import CONTEXT
 from okm.recommend.best_content import by_contents
-from okm.recommend.methods.comer.bayes import Choices, Classifier
+from okm.recommend.methods.comer.bayes import ChosenContents, Classifier
 from okm.recommend.pruning import Bounded
 from okm.recommend.request import Request
 from okm.recommend.signal import Scores
 
 OUTPUTS = ("score", "similarity", "probability", "modality", "format", "frame_size", "frame_rate")
-# They would cut a history into up to 168 classes. The daypart and the weekpart stand for them, unless they are named.
+# The hour and the weekday would split a history into up to 168 classes. Unless a request names them, the daypart and
+# the weekpart are used instead.
 _TOO_FINE = (CONTEXT.hour, CONTEXT.weekday)
 
 
-class _Present(NamedTuple):
+class _CurrentSituation(NamedTuple):
     classifier: Classifier
     code: int
     """The class of the present situation; NONE if it has no records."""
@@ -35,16 +36,16 @@ class _Present(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Asker:
+class _Prepared:
     profile: Floats
-    """By term, of length 1 with the terms that no item has."""
+    """The user's weight for each term. It is normalised to length 1, counting stated terms that no item has."""
     stated: Collection[int]
-    present: _Present | None
+    present: _CurrentSituation | None
     preference_weight: float
     outputs: Sequence[str]
 
 
-class Comer(Bounded[_Asker]):
+class Comer(Bounded[_Prepared]):
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
         self._terms = terms = knowledge[Terms]
@@ -52,16 +53,16 @@ class Comer(Bounded[_Asker]):
         self._weights, self._squares = vectors.matrix(vectors.weight), vectors.matrix(vectors.weight**2)
         self._features = terms.direct.matrix(np.ones(len(terms.direct.weight)))
 
-    def prepare(self, request: Request) -> _Asker | None:
+    def prepare(self, request: Request) -> _Prepared | None:
         outputs = _outputs(request)
-        (profile, stated), present = self._profile(request), self._present(request)
+        (profile, stated), present = self._profile(request), self._current_situation(request)
         if present is None and not profile.any():
             return None
         preference, situation = self._setting["comer.preference_weight"], self._setting["comer.situation_weight"]
         weight = preference / (preference + situation) if present and situation else 1.0
-        return _Asker(profile, stated, present, weight, outputs)
+        return _Prepared(profile, stated, present, weight, outputs)
 
-    def ceilings_of(self, prepared: _Asker) -> Floats:
+    def ceilings_of(self, prepared: _Prepared) -> Floats:
         profile, present, weight = prepared.profile, prepared.present, prepared.preference_weight
         values: Floats = self._weights @ (weight * profile)
         values /= _lengths(self._squares @ (profile != 0).astype(np.float64))
@@ -71,7 +72,7 @@ class Comer(Bounded[_Asker]):
             values += (1 - weight) / (1 + against)
         return values
 
-    def scores_of(self, request: Request, prepared: _Asker, candidates: Codes) -> Scores:
+    def scores_of(self, request: Request, prepared: _Prepared, candidates: Codes) -> Scores:
         vectors, present, weight = self._terms.inherited, prepared.present, prepared.preference_weight
         owners, entries = vectors.rows.gather(candidates)
         wanted = prepared.profile[vectors.column[entries]]
@@ -96,7 +97,7 @@ class Comer(Bounded[_Asker]):
 
         def outputs(at: int) -> dict[str, Any]:
             chance = float(probability[at]) if present else None
-            return _told(request, prepared.outputs, int(candidates[at]), float(similarity[at]), chance)
+            return _output_values(request, prepared.outputs, int(candidates[at]), float(similarity[at]), chance)
 
         return Scores(weight * similarity + (1 - weight) * probability, explain, outputs if prepared.outputs else None)
 
@@ -104,7 +105,7 @@ class Comer(Bounded[_Asker]):
         scores, names = super().unranked(request, candidates), _outputs(request)
         if not names:
             return scores
-        return replace(scores, outputs=lambda at: _told(request, names, int(candidates[at]), 0.0, None))
+        return replace(scores, outputs=lambda at: _output_values(request, names, int(candidates[at]), 0.0, None))
 
     def _profile(self, request: Request) -> tuple[Floats, set[int]]:
         knowledge, terms, alpha = self.knowledge, self._terms, self._setting["alpha"]
@@ -123,9 +124,9 @@ class Comer(Bounded[_Asker]):
         length = np.sqrt(profile @ profile + sum(weight**2 for key, weight in stated.items() if key not in codes))
         return profile / (length or 1), set(codes.values())
 
-    def _present(self, request: Request) -> _Present | None:
+    def _current_situation(self, request: Request) -> _CurrentSituation | None:
         knowledge, cells = self.knowledge, request.situation.cells
-        fields, choices = knowledge[Fields], knowledge[Choices]
+        fields, choices = knowledge[Fields], knowledge[ChosenContents]
         records = choices.of(request.user, request.recent)
         if request.ask.contexts is None:
             dimensions = [found for found in cells if found in records.dimensions and found not in _TOO_FINE]
@@ -148,11 +149,11 @@ class Comer(Bounded[_Asker]):
             f"{fields.by_property[dimension].key} is {' and '.join(name(value) for _, value in cells[dimension])}"
             for dimension in sorted(dimensions)
         )
-        return _Present(classifier, classifier.classes.get(now, NONE), text)
+        return _CurrentSituation(classifier, classifier.classes.get(now, NONE), text)
 
 
 def _lengths(squares: Any) -> Floats:
-    """A vector of length 0 has a product of 0 with any other, so any divisor does for it."""
+    """Vector lengths from their squares, kept above 0 so that they can be divided by."""
     lengths: Floats = np.sqrt(np.maximum(squares, 1e-300))
     return lengths
 
@@ -170,7 +171,7 @@ def _outputs(request: Request) -> list[str]:
     return [name for name in _named("outputs", request.ask.outputs or (), OUTPUTS) if name != "score"]
 
 
-def _told(
+def _output_values(
     request: Request, names: Sequence[str], item: int, similarity: float, probability: float | None
 ) -> dict[str, Any]:
     form = request.knowledge[Variants].choose(item, request.situation)

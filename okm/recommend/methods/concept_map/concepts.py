@@ -29,7 +29,7 @@ class Mention(NamedTuple):
     words: str
     senses: list[int]
     concept: int
-    """NONE where nothing tells which of the senses is meant."""
+    """The sense that is meant, or NONE if that cannot be decided."""
 
 
 class ConceptChange(NamedTuple):
@@ -59,7 +59,7 @@ class Concepts:
         items = np.arange(self._catalogue.size)
         self._given = self._given_to(items, knowledge.follow_view("capture-contexts", self._on_rows))
         self.vectors = self._with_named(items, self._given, knowledge.follow_view("summaries", self._on_rows))
-        self._has_doubts = bool(self._companions)
+        self._has_ambiguous_words = bool(self._companions)
         """Whether some content's words have several meanings, so that other contents bear on its concepts."""
 
     def _on_rows(self, change: RowChange) -> ConceptChange | Outcome:
@@ -74,19 +74,22 @@ class Concepts:
             vectors.replace(NO_CODES, none, size)
         given = self._given_to(items, knowledge.rows_of("capture-contexts", iris))
         if not _same(given, self._given.of(items)):
-            if self._has_doubts:
+            if self._has_ambiguous_words:
                 return REBUILD
             self._given.replace(items, given, size)
         self._companions.clear()
         vars(self).pop("_holders", None)
         before, after = self.vectors.of(items), self._with_named(items, given, knowledge.rows_of("summaries", iris))
-        self._has_doubts |= bool(self._companions)
+        self._has_ambiguous_words |= bool(self._companions)
         change = ConceptChange(NO_CODES, none, none) if _same(before, after) else ConceptChange(items, before, after)
         self.vectors.replace(change.items, change.after, size)
         return change
 
     def read(self, text: str, context: Collection[int] = (), *, subjects: bool = False) -> list[Mention]:
-        """A word with several meanings takes the one that goes with most of the text's other concepts."""
+        """Find the concepts in a text.
+
+        An ambiguous word takes the sense that goes with most of the text's other concepts.
+        """
         found = [
             (words, kept)
             for words, senses in self.lexicon.mentions(text)
@@ -104,7 +107,7 @@ class Concepts:
         return sorted({mention.concept for mention in self.read(text)} - {NONE})
 
     def _given_to(self, items: Codes, captures: pl.DataFrame) -> Vectors:
-        """The descriptors and activities of these items, which are in order: a row for each."""
+        """A row for each of these sorted items, with its descriptors and activities."""
         knowledge, lexicon, described = self._knowledge, self.lexicon, self._descriptions.direct
         fresh = knowledge.descriptors.keys[len(self._of_descriptor) : self._descriptions.size]
         self._of_descriptor = extended(self._of_descriptor, lexicon.codes(fresh))
@@ -119,7 +122,7 @@ class Concepts:
         return _vectors(entries, (len(items), lexicon.size))
 
     def _with_named(self, items: Codes, given: Vectors, summaries: pl.DataFrame) -> Vectors:
-        """With the subjects that their titles and descriptions name, and all that lie above."""
+        """Add the subjects that the items' titles and descriptions mention, and all broader concepts."""
         knowledge, texts = self._knowledge, list(map(self._catalogue.titles.__getitem__, items.tolist()))
         summaries = summaries.sort("text")
         rows, found = positions(items, knowledge.items.get_all(summaries["item"]))
@@ -135,7 +138,7 @@ class Concepts:
         return _with_broader(knowledge, [(given.item, given.column, given.weight), named], given.shape)
 
     def _goes_with(self, concept: int) -> set[int]:
-        """Itself, its relatives in the ontology, and what describes a content beside it."""
+        """The concept itself, its relatives in the ontology, and the concepts that occur with it on some content."""
         if concept not in self._companions:
             holders = self._holders
             items = holders.indices[holders.indptr[concept] : holders.indptr[concept + 1]].astype(np.int64)
@@ -173,13 +176,13 @@ def _vectors(entries: list[_Entries], shape: tuple[int, int]) -> Vectors:
     return Vectors(items[kept], concepts[kept], weights[kept], shape)
 
 
-class Notes:
+class UserNotes:
     def __init__(self, knowledge: Knowledge) -> None:
         lexicon = knowledge[Lexicon]
         notes = knowledge.view("notes").group_by("term", "user").agg("concept").sort("term").rows()
         pairs = [(at, lexicon.code(iri)) for at, (_, _, iris) in enumerate(notes) for iri in iris]
         vectors = _with_broader(knowledge, [_entries(pairs, 1)], (len(notes), lexicon.size))
         self.by_user: dict[str, list[Codes]] = {}
-        """By IRI: the concepts of each text that the user supplied, with all that lie above them."""
+        """By the user's IRI: the concepts of each text that the user supplied, with all broader concepts."""
         for at, (_, user, _) in enumerate(notes):
             self.by_user.setdefault(user, []).append(vectors.column[vectors.rows.of(at)])

@@ -12,17 +12,17 @@ SUFFIXES = (".txt", ".text", ".md", ".html", ".htm")
 MAX_BYTES = 20_000_000
 
 
-class Document(NamedTuple):
+class TextDocument(NamedTuple):
     text: str
     folder: str | None
     """The name of the subfolder that it was found in."""
 
 
-def documents(paths: Sequence[str | os.PathLike[str]]) -> Iterator[Document]:
-    """A folder gives its text files, at any depth."""
+def documents(paths: Sequence[str | os.PathLike[str]]) -> Iterator[TextDocument]:
+    """Read each file. For a folder, read all the text files in it and its subfolders."""
     for path in map(Path, paths):
         if not path.is_dir():
-            yield Document(_text(path), None)
+            yield TextDocument(_text(path), None)
             continue
         files = [
             file
@@ -32,7 +32,7 @@ def documents(paths: Sequence[str | os.PathLike[str]]) -> Iterator[Document]:
         ]
         if not files:
             raise InputError(f"{path}: the folder holds no {', '.join(SUFFIXES)} file")
-        yield from (Document(_text(file), None if file.parent == path else file.parent.name) for file in files)
+        yield from (TextDocument(_text(file), None if file.parent == path else file.parent.name) for file in files)
 
 
 def _text(path: Path) -> str:

@@ -8,11 +8,11 @@ import numpy as np
 
 from okm.knowledge.arrays import NO_CODES, Codes, Floats, Mask, looked_up, numbered, summed
 
-# Edges are stored with this many places, and so are compared at this many.
+# Strengths are stored, and therefore compared, with this many decimal places.
 _PLACES = 6
 
 
-class Corpus(NamedTuple):
+class ConceptCorpus(NamedTuple):
     """Entries of (document, concept), in flat arrays."""
 
     document: Codes
@@ -53,13 +53,13 @@ NO_EDGES = Edges(NO_CODES, NO_CODES, np.zeros(0))
 
 
 def joined(parts: Sequence[Edges]) -> Edges:
-    """In order of their ends. Edges with the same ends add up."""
+    """Merge sets of edges, sorted by source and target. The strengths of equal edges are added."""
     parts = [NO_EDGES, *parts]
     pairs, strength = summed(np.concatenate([p.pairs for p in parts]), np.concatenate([p.strength for p in parts]))
     return Edges(pairs >> 32, pairs & 0xFFFFFFFF, strength)
 
 
-def conditional(corpus: Corpus, weakest: float, most: int) -> Edges:
+def conditional(corpus: ConceptCorpus, weakest: float, most: int) -> Edges:
     """P(j occurs | a document is about i) for i ≠ j, pruned to each concept's strongest edges."""
     if not len(corpus.concept):
         return NO_EDGES
@@ -70,8 +70,10 @@ def conditional(corpus: Corpus, weakest: float, most: int) -> Edges:
     return Edges(concepts[edges.source], concepts[edges.target], edges.strength)
 
 
-def together(corpus: Corpus, size: int) -> Any:
-    """A SciPy array: how often each concept occurs in the documents about each."""
+def together(corpus: ConceptCorpus, size: int) -> Any:
+    """The co-occurrence counts as a sparse matrix: how often each concept occurs in the documents about each other
+    concept.
+    """
     from scipy.sparse import csr_array
 
     shape = (size, int(corpus.document.max(initial=0)) + 1)
@@ -89,7 +91,7 @@ def pruned(counts: Any, sources: Codes, totals: Floats, weakest: float, most: in
 
 
 def strongest(groups: Codes, values: Floats, most: int) -> Mask:
-    """Tells each group's values of the largest size, the earlier on a tie. The groups are in order."""
+    """Mark the `most` largest absolute values in each group. `groups` must be sorted. The earlier value wins a tie."""
     sizes = np.rint(np.abs(values) * 10**_PLACES).astype(np.int64)
     order = np.argsort((groups << 32) - sizes, kind="stable")
     kept = np.zeros(len(groups), np.bool_)
@@ -98,7 +100,7 @@ def strongest(groups: Codes, values: Floats, most: int) -> Mask:
 
 
 def carried(edges: Edges, rated: Codes, ratings: Floats) -> tuple[Edges, Floats]:
-    """The edges along which ratings travel, each concept's own of strength 1 among them, and W_ij·R_i for each.
+    """The edges that carry ratings, with W_ij·R_i for each. Every rated concept gets an edge of strength 1 to itself.
 
     A negative edge says that liking i means disliking j. It does not say that disliking i means liking j.
     """

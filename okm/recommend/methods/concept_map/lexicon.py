@@ -37,9 +37,10 @@ class MAP(Namespace, prefix="okm"):
 
 
 class Lexicon:
-    """Codes follow the order of the IRIs, so they break ties alike in every run.
+    """The known concepts and their labels. Codes follow the order of the IRIs, so ties break the same way in every run.
 
-    Values of one name in the subject fields are one concept: the genre hiking is the keyword and the activity.
+    In the subject fields, values with the same name are one concept: the genre "hiking" is also the keyword and the
+    activity.
     """
 
     def __init__(self, knowledge: Knowledge) -> None:
@@ -114,7 +115,10 @@ class Lexicon:
         return key is None or key in self._subject_keys
 
     def _merged(self, phrases: dict[str, list[Phrase]]) -> dict[str, str]:
-        """The IRI that stands for each. Those of someone's own never merge with each other: they are senses."""
+        """Map each IRI to the concept that it is merged into.
+
+        Concepts that the operator declared never merge with each other, since they are different senses.
+        """
 
         def precedence(iri: str) -> tuple[bool, int, str]:
             return field_key(iri) is not None, -len(set(phrases[iri])), iri
@@ -148,7 +152,7 @@ def _labels(knowledge: Knowledge) -> dict[str, list[str]]:
 
 
 def _phrase(label: str) -> Phrase:
-    """Empty for a label that would match by accident: a number, or one Latin letter."""
+    """A label's words. It is empty for a label that would match by accident: a number, or one Latin letter."""
     words = _WORD.findall(label)
     joined = "".join(words)
     if joined.isdigit() or (len(joined) < 2 and joined.isascii()):

@@ -16,8 +16,16 @@ from okm.knowledge.history import Events, History
 from okm.knowledge.per_user import PerUser
 from okm.knowledge.term_vectors import Vectors
 from okm.learning.totals import entries_of
-from okm.recommend.methods.concept_map.concepts import ConceptChange, Concepts, Notes
-from okm.recommend.methods.concept_map.edges import Corpus, Edges, conditional, joined, pruned, strongest, together
+from okm.recommend.methods.concept_map.concepts import ConceptChange, Concepts, UserNotes
+from okm.recommend.methods.concept_map.edges import (
+    ConceptCorpus,
+    Edges,
+    conditional,
+    joined,
+    pruned,
+    strongest,
+    together,
+)
 from okm.recommend.methods.concept_map.lexicon import Lexicon
 
 # The concepts of one user that count. A map over n concepts has up to n² edges before it is pruned.
@@ -30,12 +38,12 @@ def _pruning(knowledge: Knowledge) -> tuple[float, int]:
     return setting["concepts.weakest_edge"], int(setting["concepts.most_edges"])
 
 
-def learned(knowledge: Knowledge, corpus: Corpus) -> Edges:
+def learned(knowledge: Knowledge, corpus: ConceptCorpus) -> Edges:
     return conditional(corpus, *_pruning(knowledge))
 
 
 class CatalogueMap:
-    """Each content is a document."""
+    """The concept map that is learned from the catalogue, with each content as one document."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._concepts, self._pruning = knowledge.follow(Concepts, self._on_concepts), _pruning(knowledge)
@@ -54,7 +62,7 @@ class CatalogueMap:
 
 def _together(vectors: Vectors) -> Any:
     ones = np.ones(len(vectors.item))
-    counts = together(Corpus(vectors.item, vectors.column, ones, ones), vectors.shape[1])
+    counts = together(ConceptCorpus(vectors.item, vectors.column, ones, ones), vectors.shape[1])
     counts.sort_indices()
     return counts
 
@@ -64,14 +72,17 @@ def catalogue_map(knowledge: Knowledge) -> Edges:
 
 
 def histories_map(knowledge: Knowledge) -> Edges:
-    """Each user is a document, which is about a concept as far as they like it."""
+    """The concept map that is learned from histories.
+
+    Each user is one document, weighted by how much they like each concept.
+    """
     vectors, entries = knowledge[Concepts].vectors, entries_of(knowledge[History].everyone())
     owners, at = vectors.rows.gather(entries["item"])
     pairs, likings = summed((entries["user"][owners] << 32) + vectors.column[at], entries["liking"][owners])
     users, concepts = pairs >> 32, pairs & 0xFFFFFFFF
     shares = likings / np.maximum(np.bincount(entries["user"], np.abs(entries["liking"]))[users], 1e-12)
     kept = strongest(users, shares, MOST_INTERESTS)
-    return learned(knowledge, Corpus(users[kept], concepts[kept], np.maximum(shares[kept], 0), shares[kept]))
+    return learned(knowledge, ConceptCorpus(users[kept], concepts[kept], np.maximum(shares[kept], 0), shares[kept]))
 
 
 class GenericMap:
@@ -92,7 +103,7 @@ class GenericMap:
         self._edges = self._merged(np.arange(lexicon.size))
         stated = rows.filter(~pl.col("corpus").is_in(_CORPORA).fill_null(False)).partition_by("user", as_dict=True)
         self.stated = {user: edges(frame) for (user,), frame in stated.items()}
-        """By the IRI of the user whose they are; everyone's under None."""
+        """The stated edges, by the IRI of their user. Those that hold for everyone are under None."""
         self._rows = Ragged(self._edges.source, lexicon.size)
 
     def _on_edges(self, sources: Codes) -> None:
@@ -118,7 +129,7 @@ class Interests:
     """What one user's contents and notes show."""
 
     concepts: Codes
-    """In order."""
+    """Sorted concept codes."""
     likings: Floats
     """From -1 to 1: the share of the user's likings that went to what has the concept."""
     evidence: Floats
@@ -128,14 +139,17 @@ class Interests:
 
 
 class PersonalMaps(PerUser[Interests]):
-    """Each content that a user has liked or turned down is a document, and so is each of their notes."""
+    """Each user's own concept map.
+
+    Every content that they liked or turned down is one document, and so is each of their notes.
+    """
 
     # A map takes up to 240 kB.
     users_kept = 1_000
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._knowledge, self._notes = knowledge, knowledge[Notes].by_user
+        self._knowledge, self._notes = knowledge, knowledge[UserNotes].by_user
         self._vectors = knowledge.follow(Concepts, lambda change: self.forget(change.items)).vectors
         self._generic, self._half_shift = knowledge.follow(GenericMap), knowledge[Parameters]["concepts.half_shift"]
 
@@ -150,7 +164,7 @@ class PersonalMaps(PerUser[Interests]):
         entries = entries_of(events)
         entries = entries[entries["liking"] != 0]
         owners, at = self._vectors.rows.gather(entries["item"])
-        written = Corpus.of(notes)
+        written = ConceptCorpus.of(notes)
         document = np.concatenate([owners, written.document + len(entries)])
         concept = np.concatenate([self._vectors.column[at], written.concept])
         # A note counts as much as one selection does under the default rewards.
@@ -159,7 +173,9 @@ class PersonalMaps(PerUser[Interests]):
         likings = np.bincount(column, liking[document], len(concepts)) / (np.abs(liking).sum() or 1)
         kept = strongest(np.zeros(len(concepts), np.int64), likings, MOST_INTERESTS)
         document, concept = document[kept[column]], concept[kept[column]]
-        edges = learned(self._knowledge, Corpus(document, concept, np.ones(len(concept)), np.sign(liking[document])))
+        edges = learned(
+            self._knowledge, ConceptCorpus(document, concept, np.ones(len(concept)), np.sign(liking[document]))
+        )
         # An edge starts from a liking, so a concept that is disliked has none of its own, and keeps the generic ones.
         evidence = np.bincount(column, minlength=len(concepts)) * (likings > 1e-12)
         edges = edges[looked_up(concepts, evidence.astype(np.float64), edges.source) > 0]

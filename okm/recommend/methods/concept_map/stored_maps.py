@@ -19,14 +19,14 @@ from okm.rdf.vocabulary import RDF
 from okm.recommend.methods.concept_map.carried_interests import rated
 from okm.recommend.methods.concept_map.concepts import Concepts
 from okm.recommend.methods.concept_map.documents import documents
-from okm.recommend.methods.concept_map.edges import Corpus, Edges, predicted
+from okm.recommend.methods.concept_map.edges import ConceptCorpus, Edges, predicted
 from okm.recommend.methods.concept_map.lexicon import MAP, Lexicon
 from okm.recommend.methods.concept_map.maps import PersonalMaps, catalogue_map, histories_map, learned
 from okm.recommend.request import resolved
 from okm.workspace import Workspace
 from okm.writing.change import Change
 
-Paths = Sequence[str | os.PathLike[str]]
+TextPaths = Sequence[str | os.PathLike[str]]
 
 GRAPHS = {
     "catalogue": CATALOGUE_LEARNED,
@@ -59,7 +59,7 @@ class Prediction(NamedTuple):
 class Resolved(NamedTuple):
     words: str
     concept: Concept | None
-    """None where nothing tells which of the senses is meant."""
+    """The sense that is meant, or None if that cannot be decided."""
     senses: list[Concept]
 
     def to_json(self) -> dict[str, object]:
@@ -67,8 +67,8 @@ class Resolved(NamedTuple):
         return {"words": self.words, "concept": self.concept and self.concept._asdict(), "senses": senses}
 
 
-def build(workspace: Workspace, corpus: str, paths: Paths, user: str | None) -> int:
-    """Store a map in the place of the last from that corpus, and count its edges."""
+def build(workspace: Workspace, corpus: str, paths: TextPaths, user: str | None) -> int:
+    """Learn a map from a corpus and store it, replacing the previous one. Return the number of edges."""
     _check(corpus, user, GRAPHS)
     if bool(paths) != (corpus == "text"):
         raise InputError("a map from text needs files or a folder, and no other corpus takes any")
@@ -110,7 +110,10 @@ def links(knowledge: Knowledge, name: str, user: str | None) -> list[Link]:
 
 
 def predictions(workspace: Workspace, user: str | None, ratings: Mapping[str, float] | None) -> list[Prediction]:
-    """For the concepts that are not rated, the surest and best liked first. Given ratings replace the user's own."""
+    """Predict ratings for unrated concepts, sorted by rating times confidence.
+
+    Given `ratings` replace the user's own.
+    """
     with workspace.turn() as knowledge:
         lexicon = knowledge[Lexicon]
         if ratings:
@@ -145,8 +148,11 @@ def resolve(knowledge: Knowledge, text: str) -> list[Resolved]:
     ]
 
 
-def _text_map(knowledge: Knowledge, paths: Paths) -> Edges:
-    """A document is about all that it mentions; in a subfolder that is named for a concept, about that alone."""
+def _text_map(knowledge: Knowledge, paths: TextPaths) -> Edges:
+    """Learn a map from text files.
+
+    A document is about every concept that it mentions, unless its subfolder is named after one concept.
+    """
     concepts, held, about = knowledge[Concepts], [], []
     for text, folder in documents(paths):
         topics = concepts.lexicon.named(folder) if folder else []
@@ -155,7 +161,7 @@ def _text_map(knowledge: Knowledge, paths: Paths) -> Edges:
         about.append(np.isin(held[-1], topics or held[-1]).astype(np.float64))
     if not any(len(found) > 1 for found in held):
         raise InputError("no file names two known concepts; import the catalogue, or skos:Concepts with labels, first")
-    return learned(knowledge, Corpus.of(held)._replace(about=np.concatenate(about)))
+    return learned(knowledge, ConceptCorpus.of(held)._replace(about=np.concatenate(about)))
 
 
 def _quads(corpus: str, user: str | None, edges: Edges, iris: Sequence[str]) -> Iterator[Quad]:
@@ -173,7 +179,7 @@ def _quads(corpus: str, user: str | None, edges: Edges, iris: Sequence[str]) -> 
 
 
 def _replace(workspace: Workspace, corpus: str, user: str | None, quads: set[Quad]) -> int:
-    """Returns how many edges there were."""
+    """Replace a stored map with these quads. Return the number of edges that it had before."""
     knowledge, graphs = workspace.knowledge, [GRAPHS[corpus]]
     marks: tuple[str, Term] = (MAP.corpus, Literal(corpus))
     if user is not None:

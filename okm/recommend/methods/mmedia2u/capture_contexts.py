@@ -21,9 +21,9 @@ class CaptureContexts:
         self._catalogue, self._items = knowledge.follow(Catalogue, self._on_items), knowledge.items
         self.times = dict.fromkeys(CYCLES, NO_CODES)
         self.clock = NO_CODES
-        """All three in one number."""
+        """The hour, weekday and month combined into one index."""
         self.activity_sets: Index[str] = Index()
-        """Each is its IRIs in order, with spaces between."""
+        """Each distinct set of activities, as its sorted IRIs joined by spaces."""
         self.activity_sets.add("")
         self.activities = NO_CODES
         self._rows = 0
@@ -75,7 +75,7 @@ class CaptureContexts:
         timed = rows.drop_nulls("created")
         if timed["code"].n_unique() < len(timed):
             timed = timed.sort("created").unique("code", keep="first")
-        # The clock as it is written is the local time of making.
+        # The time as written, ignoring its offset, is the local time at which the content was made.
         local = timed["created"].str.slice(0, 19).str.to_datetime("%Y-%m-%dT%H:%M:%S", strict=False, cache=False)
         parts = local.dt.hour(), local.dt.weekday() - 1, local.dt.month() - 1
         codes = timed["code"].to_numpy()

@@ -35,8 +35,8 @@ class _Key(Namespace, prefix="context"):
 
 
 @dataclass(frozen=True)
-class Standpoint:
-    """A user's context. What it lacks is left out."""
+class UserContext:
+    """The user's place, activities and time. Parts that are not known are empty."""
 
     point: tuple[float, float] | None
     activities: Sequence[str]
@@ -49,8 +49,11 @@ class Standpoint:
         return found | ({"activity": weights["activity"]} if self.activities else {})
 
 
-def standpoint(knowledge: Knowledge, texts: Mapping[str, Sequence[str]], month: int | None) -> Standpoint:
-    """From a situation's facts. Without coordinates, the user is at the centre of the smallest place they are in."""
+def user_context(knowledge: Knowledge, texts: Mapping[str, Sequence[str]], month: int | None) -> UserContext:
+    """Read the context from a situation's facts.
+
+    Without coordinates, the user is taken to be at the centre of the smallest place that they are in.
+    """
     point = None
     if _Key.latitude in texts and _Key.longitude in texts:
         point = float(texts[_Key.latitude][0]), float(texts[_Key.longitude][0])
@@ -59,11 +62,11 @@ def standpoint(knowledge: Knowledge, texts: Mapping[str, Sequence[str]], month: 
     hours = [int(float(hour)) for hour in texts.get(CONTEXT.hour, ())]
     days = [_DAYS.index(day) for day in map(local_name, texts.get(CONTEXT.weekday, ())) if day in _DAYS]
     found = zip(CYCLES, (hours, days, [month - 1] if month else []), strict=True)
-    return Standpoint(point, texts.get(_Key.activity, ()), {name: min(values) for name, values in found if values})
+    return UserContext(point, texts.get(_Key.activity, ()), {name: min(values) for name, values in found if values})
 
 
 def weights(knowledge: Knowledge) -> dict[str, float]:
-    """The operator's, else the fitted ones, else the paper's."""
+    """The weight of each dimension: as the operator set it, or else as fitted, or else as in the paper."""
     fitted, setting = dict(knowledge.view("least-squares").rows()), knowledge[Parameters]
     keys = {name: f"mmedia2u.{name}_weight" for name in DIMENSIONS}
     return {name: float(fitted.get(key, setting[key])) for name, key in keys.items()}
@@ -71,16 +74,16 @@ def weights(knowledge: Knowledge) -> dict[str, float]:
 
 @cache
 def cyclic(value: int, length: int) -> Floats:
-    """The similarity to each value of a cycle, and last to an unknown one."""
+    """The similarity of `value` to each value of a cycle, followed by 0 for an unknown value."""
     apart = np.abs(np.arange(length) - value)
     return np.append(1 - np.minimum(apart, length - apart) / (length // 2), 0)
 
 
 @dataclass(frozen=True)
-class _Asker:
-    at: Standpoint
+class _Prepared:
+    at: UserContext
     shares: dict[str, float]
-    """They sum to 1."""
+    """The weight of each known part of the context. They sum to 1."""
 
     @cached_property
     def clocks(self) -> Floats:
@@ -113,30 +116,33 @@ class _Tiles(Groups):
         self._radii = np.maximum.reduceat(apart, self.firsts)
 
     def least_metres(self, point: tuple[float, float]) -> Floats:
-        """No item of a tile is nearer, since a chord is shorter than its arc. NaN for items without a place."""
+        """A lower bound on the distance to each tile's items, since a chord is shorter than its arc.
+
+        NaN for items without a place.
+        """
         chords = np.sqrt(((self._centres - _on_sphere(*point)[:, None]) ** 2).sum(axis=0)) - self._radii
-        # The haversine rounds otherwise.
+        # Subtract a metre to allow for the different rounding of the haversine formula.
         metres: Floats = np.maximum(EARTH_RADIUS_METRES * chords - 1, 0)
         return metres
 
 
 def _on_sphere(latitude: Floats | float, longitude: Floats | float) -> Floats:
-    """In three dimensions the date line and the poles are places like any other."""
+    """Points on the unit sphere, where the date line and the poles need no special handling."""
     north, east = np.radians(latitude), np.radians(longitude)
     return np.array([np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
 
 
-class Mmedia2u(Grouped[_Asker, _Tiles]):
-    most_reached = 0.25
+class Mmedia2u(Grouped[_Prepared, _Tiles]):
+    max_share_searched = 0.25
 
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
-        self._made = knowledge.follow(CaptureContexts, self.loosen)
+        self._made = knowledge.follow(CaptureContexts, self.mark_changed)
         self._weights, self._relatives = knowledge[weights], knowledge[relatives]
         self._half_distance = knowledge[Parameters]["mmedia2u.half_distance_metres"]
 
-    def prepare(self, request: Request) -> _Asker | None:
-        at = standpoint(self.knowledge, request.situation.texts, request.moment.local.month)
+    def prepare(self, request: Request) -> _Prepared | None:
+        at = user_context(self.knowledge, request.situation.texts, request.moment.local.month)
         shares = at.shares(self._weights)
         if request.ask.method == "mmedia2u":
             if not self._made.any:
@@ -144,10 +150,12 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
             elif not (at.point or at.activities):
                 request.note("only the time counts; give latitude and longitude, or an activity, in the context")
         total = sum(shares.values())
-        return _Asker(at, {name: share / total for name, share in shares.items()}) if total and self._made.any else None
+        return (
+            _Prepared(at, {name: share / total for name, share in shares.items()}) if total and self._made.any else None
+        )
 
-    def similarities(self, at: Standpoint, items: Codes) -> dict[str, Floats]:
-        """For each part of the context that the user has, from 0 to 1."""
+    def similarities(self, at: UserContext, items: Codes) -> dict[str, Floats]:
+        """Each item's similarity, from 0 to 1, for each known part of the user's context."""
         made = self._made
         found = {name: cyclic(value, CYCLES[name])[made.times[name][items]] for name, value in at.times.items()}
         if at.activities:
@@ -160,18 +168,18 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
         catalogue = self.catalogue
         return _Tiles(items, self._made.activities[items], catalogue.latitude[items], catalogue.longitude[items])
 
-    def group_ceilings(self, prepared: _Asker, groups: _Tiles) -> tuple[Floats, Codes]:
+    def group_ceilings(self, prepared: _Prepared, groups: _Tiles) -> tuple[Floats, Codes]:
         values = self._closeness(prepared, groups) + prepared.clocks.max()
         if prepared.at.activities:
             values += (prepared.shares["activity"] * self._activity_table(prepared.at))[groups.activities]
         return values, NO_CODES
 
-    def member_ceilings(self, prepared: _Asker, items: Codes, ceilings: Floats) -> Floats:
+    def member_ceilings(self, prepared: _Prepared, items: Codes, ceilings: Floats) -> Floats:
         clocks = prepared.clocks
         values: Floats = ceilings + (clocks - clocks.max())[self._made.clock[items]]
         return values
 
-    def ceilings_of(self, prepared: _Asker) -> Floats:
+    def ceilings_of(self, prepared: _Prepared) -> Floats:
         at, shares, made = prepared.at, prepared.shares, self._made
         values = np.zeros(self.catalogue.size)
         if at.point and len(self.catalogue.codes):
@@ -183,12 +191,12 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
         values += prepared.clocks[made.clock]
         return values
 
-    def _closeness(self, prepared: _Asker, tiles: _Tiles) -> Floats:
+    def _closeness(self, prepared: _Prepared, tiles: _Tiles) -> Floats:
         if not prepared.at.point:
             return np.zeros(len(tiles.sizes))
         return prepared.shares["place"] * np.fmax(self._nearness(tiles.least_metres(prepared.at.point)), 0)
 
-    def scores_of(self, request: Request, prepared: _Asker, candidates: Codes) -> Scores:
+    def scores_of(self, request: Request, prepared: _Prepared, candidates: Codes) -> Scores:
         at = prepared.at
         parts = {name: prepared.shares[name] * found for name, found in self.similarities(at, candidates).items()}
 
@@ -210,7 +218,7 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
         return Scores(sum(parts.values(), np.zeros(len(candidates))), explain, outputs)
 
     def unranked(self, request: Request, candidates: Codes) -> Scores:
-        nowhere = self.scores_of(request, _Asker(Standpoint(None, (), {}), {}), candidates)
+        nowhere = self.scores_of(request, _Prepared(UserContext(None, (), {}), {}), candidates)
         return replace(super().unranked(request, candidates), outputs=nowhere.outputs)
 
     def _distances(self, point: tuple[float, float], items: Codes | int) -> Floats:
@@ -220,10 +228,10 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
         # An exponential decay would round to 0 within a day's drive, and the nearer would no longer come first.
         return 1 / (1 + metres / self._half_distance)
 
-    def _activity_table(self, at: Standpoint) -> Floats:
+    def _activity_table(self, at: UserContext) -> Floats:
         return np.array([self._activity(at, during)[0] for during in self._made.activity_sets.keys])
 
-    def _activity(self, at: Standpoint, activities: str) -> tuple[float, str]:
+    def _activity(self, at: UserContext, activities: str) -> tuple[float, str]:
         during = activities.split()
         for activity in during:
             if activity in at.activities:
@@ -233,7 +241,7 @@ class Mmedia2u(Grouped[_Asker, _Tiles]):
                 return _RELATED, activity
         return 0.0, ""
 
-    def _text(self, at: Standpoint, name: str, item: int) -> str:
+    def _text(self, at: UserContext, name: str, item: int) -> str:
         if name == "activity":
             similarity, activity = self._activity(at, self._made.activity_sets.keys[self._made.activities[item]])
             kind = "the same" if similarity == 1 else "a related"

@@ -15,26 +15,26 @@ from okm.knowledge.log import Touched
 from okm.rdf.layout import PERSONAL_LEARNED
 from okm.rdf.terms import Quad, decimal
 from okm.rdf.vocabulary import OKM
-from okm.recommend.methods.mmedia2u.context_similarity import DIMENSIONS, Mmedia2u, standpoint, weights
+from okm.recommend.methods.mmedia2u.context_similarity import DIMENSIONS, Mmedia2u, user_context, weights
 from okm.workspace import Workspace
 
 _FITTED = OKM.iri + "leastSquaresValue"
 _FEWEST, _MOST = 10, 10_000
-# Beside each content that was chosen, this many of its service stand for those that were not.
-_PASSED_OVER = 10
+# For each chosen content, this many random contents of its service are sampled as negatives.
+_NEGATIVE_SAMPLES = 10
 
 
-class Fit(NamedTuple):
+class LeastSquaresFit(NamedTuple):
     fitted: dict[str, float]
-    """They sum to what the paper's do."""
+    """The fitted weights, scaled to the same sum as the paper's."""
     used: dict[str, float]
-    """The same, but for a weight that the operator has set."""
+    """The weights in effect. They differ from the fitted ones where the operator has set a weight."""
     events: int
     explained: float
     """R² on the rows that were fitted."""
 
 
-def fit(workspace: Workspace) -> Fit:
+def fit(workspace: Workspace) -> LeastSquaresFit:
     from scipy.optimize import nnls
 
     with workspace.turn(writes=True) as knowledge:
@@ -49,11 +49,11 @@ def fit(workspace: Workspace) -> Fit:
         pairs = zip(rows, values, strict=True)
         _store(workspace, {(row["term"], _FITTED, decimal(value), PERSONAL_LEARNED) for row, value in pairs})
         explained = round(float(1 - residual**2 / (liked @ liked)), 4)
-        return Fit(dict(zip(DIMENSIONS, values, strict=True)), dict(knowledge[weights]), events, explained)
+        return LeastSquaresFit(dict(zip(DIMENSIONS, values, strict=True)), dict(knowledge[weights]), events, explained)
 
 
 def forget(workspace: Workspace) -> bool:
-    """Whether there were fitted weights."""
+    """Delete the fitted weights, and return whether there were any."""
     with workspace.turn(writes=True):
         return _store(workspace, set())
 
@@ -86,8 +86,8 @@ def _rows(workspace: Workspace, knowledge: Knowledge) -> tuple[Floats, Floats, i
     random, rows, liked = np.random.default_rng(0), [], []
     for event, service in zip(events, services, strict=True):
         month = None if np.isnan(event["time"]) else datetime.fromtimestamp(event["time"], workspace.zone).month
-        at = standpoint(knowledge, facts.get(int(event["situation"]), {}), month)
-        others = random.choice(offered[service], _PASSED_OVER * int(event["reward"] > 0))
+        at = user_context(knowledge, facts.get(int(event["situation"]), {}), month)
+        others = random.choice(offered[service], _NEGATIVE_SAMPLES * int(event["reward"] > 0))
         items = np.append(event["item"], others[others != event["item"]])
         row, shares = np.zeros((len(items), len(DIMENSIONS))), at.shares(dict.fromkeys(DIMENSIONS, 1.0))
         for name, values in signal.similarities(at, items).items():

@@ -11,7 +11,7 @@ from okm.knowledge.arrays import Codes
 from okm.knowledge.base import Knowledge
 from okm.querying.sandbox import stored_outline
 from okm.recommend.methods.okm.plain_query import filled_in, without_limit
-from okm.recommend.query_signal import Query, QueryRows, Scored
+from okm.recommend.query_signal import QueryRows, Scored, SignalQuery
 from okm.recommend.request import Request
 from okm.recommend.signal import ExclusiveSignal, Method, Scores
 from okm.sparql import with_prefixes
@@ -48,7 +48,7 @@ class _EditedSignal(ExclusiveSignal):
                 raise QueryError("it reads all the published graphs; take FROM out, or use GRAPH")
         except QueryError as error:
             raise QueryError(f"queries/{name}.rq: {error}") from error
-        self._rows = QueryRows(knowledge, Query(name, self._text), ids_name_services=step == "services")
+        self._rows = QueryRows(knowledge, SignalQuery(name, self._text), ids_name_services=step == "services")
 
     def candidates(self, request: Request) -> Codes:
         return self._scored(request).codes

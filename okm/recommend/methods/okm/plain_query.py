@@ -42,7 +42,7 @@ def plain_query(request: Request, step: str) -> str:
 
 
 def filled_in(request: Request, query: str, excluded: Iterable[str], *, boosts: bool = True) -> str:
-    """An edited query may lack some of the parameters."""
+    """Bind the request's values into the query's VALUES blocks. An edited query need not have all of them."""
     blocks = parameters(query)
     facts = request.situation.facts.items()
     bindings: Bindings = {
@@ -55,6 +55,6 @@ def filled_in(request: Request, query: str, excluded: Iterable[str], *, boosts: 
 
 
 def without_limit(query: str) -> str:
-    """The LIMIT that ends a query stands for the request's own."""
+    """Remove a query's final LIMIT, since the request's own limit replaces it."""
     words = list(tokens(query))[-2:]
     return query[: words[0].start] if words and words[0].text.upper() == "LIMIT" else query + "\n"

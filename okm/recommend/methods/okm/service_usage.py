@@ -81,7 +81,7 @@ class ServiceUsage:
 
 
 def _shares(services: Codes, rewards: Floats, weight: float) -> dict[int, float] | None:
-    """A row, divided by the sum of its absolute values; None if it is all 0."""
+    """The rewards divided by the sum of their absolute values, times the weight. None if they are all 0."""
     row = rewards.tolist()
     size = sum(map(abs, row))
     if size < 1e-9:
