@@ -18,7 +18,7 @@ from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.growth import extended, padded
 from okm.knowledge.views import RowChange
 
-Matrix = NDArray[np.float32]
+EmbeddingMatrix = NDArray[np.float32]
 
 SOURCES = ("embedding", "meaning")
 """The keys of the two kinds of vector, as in the setting weight.embedding."""
@@ -32,15 +32,15 @@ _ROWS_AT_ONCE = 5_000
 
 
 @dataclass(frozen=True)
-class Vectors:
+class EmbeddingSpace:
     """A snapshot. An item's unit vector is `scales[row] * numbers[row]`."""
 
     key: str
     rows: NDArray[np.int32]
     """By item, or NONE. A later item lies beyond it."""
     numbers: NDArray[np.int8]
-    scales: Matrix
-    mean: Matrix
+    scales: EmbeddingMatrix
+    mean: EmbeddingMatrix
     buckets: NDArray[np.int32]
     """By row: some random directions in which it points. Close vectors tend to share one."""
     postings: Postings
@@ -51,7 +51,7 @@ class Vectors:
 
 @dataclass(frozen=True)
 class Embeddings:
-    spaces: list[Vectors]
+    spaces: list[EmbeddingSpace]
     """Those sources that some item has."""
 
     @property
@@ -66,7 +66,7 @@ def current_embeddings(knowledge: Knowledge) -> Embeddings:
     )
 
 
-def packed(vector: Matrix) -> str:
+def packed(vector: EmbeddingMatrix) -> str:
     """A sentence model's vector as the graph holds it: a signed byte for each number, in Base64."""
     return base64.b64encode(_as_bytes(vector[None]).tobytes()).decode()
 
@@ -105,12 +105,12 @@ class _Space:
         self._total = self._priority = np.zeros(0, np.int64)
         self._postings = Postings.empty()
 
-    def snapshot(self, weight: float) -> Vectors:
+    def snapshot(self, weight: float) -> EmbeddingSpace:
         mean = (self._total / (_UNITS * self.count)).astype(np.float32)
         numbers, buckets = self._numbers.reshape(-1, self._width), self._buckets.reshape(-1, BUCKETS_AN_ITEM)
-        return Vectors(self.key, self._rows, numbers, self._scales, mean, buckets, self._postings, weight)
+        return EmbeddingSpace(self.key, self._rows, numbers, self._scales, mean, buckets, self._postings, weight)
 
-    def replace(self, changed: Codes, vectors: dict[str, Matrix], size: int) -> bool:
+    def replace(self, changed: Codes, vectors: dict[str, EmbeddingMatrix], size: int) -> bool:
         """`changed` begins with the items of `vectors`. False if their length is not that of the vectors so far."""
         width = min(max(map(len, vectors.values()), default=self._width), _WIDEST)
         if not self._width:
@@ -133,7 +133,7 @@ class _Space:
         self._postings = self._postings.updated(changed, self._buckets, spans, self._priority)
         return True
 
-    def _append(self, vectors: Matrix) -> None:
+    def _append(self, vectors: EmbeddingMatrix) -> None:
         numbers = _as_bytes(vectors)
         exact = numbers.astype(np.float32)
         # The directions have only 1 and -1, so these sums are whole numbers, and the same in any batch.
@@ -153,7 +153,7 @@ class _Space:
             self._total += sign * np.rint(units * _UNITS).astype(np.int64).sum(0)
 
 
-def _read(key: str, text: str) -> Matrix:
+def _read(key: str, text: str) -> EmbeddingMatrix:
     """Empty for a text that is no vector, which only RDF or SPARQL can have stored."""
     try:
         if key == "meaning":
@@ -165,16 +165,16 @@ def _read(key: str, text: str) -> Matrix:
     return (vector / np.abs(vector).max() if is_usable else vector[:0]).astype(np.float32)
 
 
-def _fitted(vector: Matrix, width: int) -> Matrix:
+def _fitted(vector: EmbeddingMatrix, width: int) -> EmbeddingMatrix:
     return vector @ _signs(len(vector), width) if len(vector) > width else np.pad(vector, (0, width - len(vector)))
 
 
-def _as_bytes(vectors: Matrix) -> NDArray[np.int8]:
+def _as_bytes(vectors: EmbeddingMatrix) -> NDArray[np.int8]:
     largest = np.maximum(np.abs(vectors).max(1, keepdims=True), 1e-30)
     scaled: NDArray[np.int8] = np.rint(vectors / largest * 127).astype(np.int8)
     return scaled
 
 
 @cache
-def _signs(rows: int, columns: int) -> Matrix:
+def _signs(rows: int, columns: int) -> EmbeddingMatrix:
     return np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (rows, columns))

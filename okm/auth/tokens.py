@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 
 from okm.errors import InputError, nearest
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, UNCHANGED, Outcome
@@ -73,7 +73,7 @@ def create(workspace: Workspace, role: str, user: str | None, name: str | None) 
     texts = {"id": id, "role": str(role), "name": name, "created": now, "sha256": digest(secret)}
     facts: dict[str, Term] = {RDF.type: _TOKEN, **{LOG + key: Literal(text) for key, text in texts.items() if text}}
     with workspace.turn(writes=True) as knowledge:
-        batch = Batch(knowledge, workspace.settings, "users", ImportOptions())
+        batch = ImportBatch(knowledge, workspace.settings, "users", ImportOptions())
         if user:
             # By IRI, so that erasing the user takes the token too.
             facts[LOG + "user"] = batch.individual("user", user)

@@ -12,14 +12,14 @@ from okm.cli.output import say, say_json, say_table, value_text, warn
 concepts = typer.Typer(no_args_is_help=True, help="Build and read the concept maps of --method concept-map.")
 app.add_typer(concepts, name="concepts")
 
-TextPaths = Annotated[list[Path] | None, typer.Argument(help="Text files, or folders of them.")]
+TextFilesArgument = Annotated[list[Path] | None, typer.Argument(help="Text files, or folders of them.")]
 LimitOption = Annotated[int, typer.Option(min=1, help="How many concepts.")]
 
 
 @concepts.command()
 def build(
     corpus: Annotated[str, typer.Argument(help="catalogue, histories, text or personal.")] = "catalogue",
-    paths: TextPaths = None,
+    paths: TextFilesArgument = None,
     user: UserOption = None,
     data: DataOption = None,
 ) -> None:
@@ -44,7 +44,7 @@ def drop(
 @concepts.command()
 def note(
     user: Annotated[str, typer.Option(metavar="ID", help="The user.")],
-    paths: TextPaths = None,
+    paths: TextFilesArgument = None,
     text: Annotated[list[str] | None, typer.Option(help="A text to add, instead of a file.")] = None,
     data: DataOption = None,
 ) -> None:

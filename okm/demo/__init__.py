@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from okm.engine import Engine
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events, items, preferences, users, variants
 from okm.ingest import imports
@@ -104,7 +104,7 @@ def add_household(engine: Engine, *, linked: bool = True) -> int:
     With `linked`, the news items get variants at made-up URLs.
     """
     history = list(_history())
-    tables: list[tuple[Callable[[Batch, Table], None], list[Row]]] = [
+    tables: list[tuple[Callable[[ImportBatch, Table], None], list[Row]]] = [
         (users.add, _USERS),
         (items.add, list(catalogue())),
         *([(variants.add, list(_variants()))] if linked else []),
@@ -112,7 +112,7 @@ def add_household(engine: Engine, *, linked: bool = True) -> int:
         (events.add, history),
     ]
 
-    def read(batch: Batch) -> None:
+    def read(batch: ImportBatch) -> None:
         for add, rows in tables:
             add(batch, Table.from_records("demo", rows, known=()))
 
@@ -145,7 +145,7 @@ def add_media(engine: Engine) -> bool:
         contents.append({"id": file.stem, "title": title, "service": service, **described})
         forms.append({"item": file.stem, "modality": modality, "url": file.name})
 
-    def read(batch: Batch) -> None:
+    def read(batch: ImportBatch) -> None:
         items.add(batch, Table.from_records("demo", contents, known=()))
         variants.add(batch, Table.from_records("demo", forms, known=()), folder)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from okm.demo import MONDAY, WEEKS, Row, add_household, catalogue, sample_media
 from okm.engine import Engine
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events, items, preferences, variants
 from okm.ingest import imports
@@ -77,7 +77,7 @@ def add_served_household(engine: Engine) -> None:
         for genre, weight in mix.items()
     ]
 
-    def read(batch: Batch) -> None:
+    def read(batch: ImportBatch) -> None:
         for add, rows in ((items.add, added), (preferences.add, moods), (events.add, list(_history()))):
             add(batch, Table.from_records("demo", rows, known=()))
         for name, (north, east) in _PLACES.items():

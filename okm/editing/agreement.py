@@ -15,7 +15,7 @@ from okm.reasoning.fixpoint import Memory
 from okm.reasoning.named_conditions import named_conditions
 from okm.reasoning.program import upstream
 from okm.reasoning.rule import key_of
-from okm.reasoning.sample_contexts import Context, Sampler
+from okm.reasoning.sample_contexts import SampleContext, Sampler
 from okm.reasoning.situation_reasoner import NOW, SituationReasoner
 from okm.reasoning.stored_rules import compiled, stored_program
 from okm.writing.placement import split
@@ -53,15 +53,15 @@ class Comparison:
         facts = [*self._given, *Memory(self._given).run(program.standing)]
         self.reasoner = SituationReasoner(program, [fact for fact in facts if key_of(*fact[1:]) in program.background])
 
-    def contexts(self, count: int) -> list[Context]:
+    def contexts(self, count: int) -> list[SampleContext]:
         drawn = Sampler(self.reasoner, self._reader).contexts(2 * count)
         return list(dict.fromkeys(map(self._without_overrides, drawn)))[:count]
 
-    def by_rules(self, context: Context) -> set[Fact]:
+    def by_rules(self, context: SampleContext) -> set[Fact]:
         """HermiT reports no data values, so only what these lead to is compared."""
         return {(p, o) for s, p, o in self.reasoner.infer_afresh(context) if s == NOW and isinstance(o, str)}
 
-    def by_hermit(self, contexts: Sequence[Context]) -> list[set[Fact]] | None:
+    def by_hermit(self, contexts: Sequence[SampleContext]) -> list[set[Fact]] | None:
         """None if the contexts contradict the ontology."""
         found: dict[str, set[Fact]] = {f"{NOW}-{number}": set() for number in range(len(contexts))}
         stated = [
@@ -89,7 +89,7 @@ class Comparison:
                     disagreements += [f"given {_words(context)}: only {side} {_words(only)}"] if only else []
         return Agreement(len(contexts), agreed, disagreements)
 
-    def _without_overrides(self, context: Context) -> Context:
+    def _without_overrides(self, context: SampleContext) -> SampleContext:
         """In okm a given value beats a derived one. OWL would keep both, so such a value is left to be derived."""
         for key in sorted({p for p, _ in context}):
             rest = frozenset(fact for fact in context if fact[0] != key)
@@ -99,6 +99,6 @@ class Comparison:
         return context
 
 
-def _words(facts: Context | set[Fact]) -> str:
+def _words(facts: SampleContext | set[Fact]) -> str:
     triples: list[Triple] = [("_:s", p, o) for p, o in facts]
     return ", ".join(sorted(line(frozenset([triple])).removeprefix("[] ") for triple in triples)) or "nothing"

@@ -21,7 +21,7 @@ from okm.writing.versions import Version, triples_at, versions, versions_made_by
 
 _APPLIED_IN = LOG + "appliedInCommit"
 # A hash of an individual's property, and one of its values.
-Hashes = dict[str, str]
+SubjectHashes = dict[str, str]
 
 
 def export_marks(knowledge: Knowledge, individuals: Iterable[Triple]) -> list[Triple]:
@@ -34,7 +34,7 @@ def export_marks(knowledge: Knowledge, individuals: Iterable[Triple]) -> list[Tr
     return [(subject, VERSION_INFO, Literal(EXPORT_MARK + mark)) for subject, mark in marks.items()]
 
 
-class Download:
+class ExportedState:
     """What the workspace held when a file was exported. A file from elsewhere counts as exported just now."""
 
     def __init__(self, knowledge: Knowledge, path: Path, triples: Iterable[Triple]) -> None:
@@ -47,7 +47,7 @@ class Download:
         self.version = next((one.number for one in self._history if header and _version_hash(one) == header[-1]), None)
         self.is_outdated = self.version not in (None, len(self._history))
         self.ontology = self._exported_ontology()
-        self.individuals: dict[str, Hashes] = {
+        self.individuals: dict[str, SubjectHashes] = {
             subject: {word.partition(".")[0]: word.partition(".")[2] for word in mark[1:]}
             for subject, mark in marks.items()
             # Protégé copies the mark along with an individual that it duplicates.
@@ -73,7 +73,7 @@ class Download:
 class IndividualEdits:
     """Compares the exported individuals in a file with their marks, and with what is stored of them now."""
 
-    def __init__(self, knowledge: Knowledge, download: Download, triples: Iterable[Triple]) -> None:
+    def __init__(self, knowledge: Knowledge, download: ExportedState, triples: Iterable[Triple]) -> None:
         self.triples: list[Triple] = []
         """The given ones, without the properties that the editor left alone."""
         self.retracted: set[Quad] = set()
@@ -125,7 +125,7 @@ def _name(individual: str) -> str:
     return "an individual without a name" if is_anonymous(individual) else short(individual)
 
 
-def _hashes(subject: str, properties: dict[str, set[Term]]) -> Hashes:
+def _hashes(subject: str, properties: dict[str, set[Term]]) -> SubjectHashes:
     return {_hash(subject, p): _values_hash(values) for p, values in properties.items()}
 
 

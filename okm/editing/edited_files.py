@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from okm.editing.downloads import Download, IndividualEdits
+from okm.editing.downloads import ExportedState, IndividualEdits
 from okm.editing.imported_columns import DATA, imported_columns, replace_ontology
 from okm.errors import InputError, listed
 from okm.importers import rdf
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.people import People
@@ -38,15 +38,15 @@ class IncompleteFileError(InputError):
     """The file is a fragment, so a list of all that it lacks would tell nothing."""
 
 
-class Edit(NamedTuple):
+class FileEdit(NamedTuple):
     change: Change
     notes: list[str]
 
 
-def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool) -> Edit:
+def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool) -> FileEdit:
     """What the file's editor changed since it was exported. Whatever others changed meanwhile stays."""
     knowledge, stored = workspace.knowledge, workspace.knowledge.ontology.triples
-    download = Download(knowledge, path, document.triples)
+    download = ExportedState(knowledge, path, document.triples)
     triples = [
         (s, p, o)
         for s, p, o, graph in document.quads
@@ -74,7 +74,7 @@ def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool
         deleted |= users - knowledge[People].by_iri.keys() - {s for s, p, _ in data if p == OKM.id}
     _refuse_conflicts(path, [f"{short(iri)}, which was deleted" for iri in sorted(deleted)])
 
-    batch = Batch(knowledge, workspace.settings, "rdf", ImportOptions())
+    batch = ImportBatch(knowledge, workspace.settings, "rdf", ImportOptions())
     change = batch.change
     change.message = f"{'add' if add else 'apply'} {path.name}"
     notes = [*document.notes, *replace_ontology(knowledge, change, wanted)]
@@ -88,7 +88,7 @@ def from_file(workspace: Workspace, document: Document, path: Path, *, add: bool
         notes.append(f"the file was exported at version {download.version}; what was changed since then stays")
     if individuals.changed_since:
         notes.append(f"{individuals.changed_since:,} of its individuals were changed or deleted since, and stay so")
-    return Edit(change, notes)
+    return FileEdit(change, notes)
 
 
 def _refuse_conflicts(path: Path, names: list[str]) -> None:
@@ -99,7 +99,7 @@ def _refuse_conflicts(path: Path, names: list[str]) -> None:
         )
 
 
-def from_version(workspace: Workspace, number: int | None) -> Edit:
+def from_version(workspace: Workspace, number: int | None) -> FileEdit:
     """The change that returns to a version, by default the one before the current one."""
     knowledge = workspace.knowledge
     history = versions(knowledge)
@@ -115,7 +115,7 @@ def from_version(workspace: Workspace, number: int | None) -> Edit:
     wanted.update(triple for triple in knowledge.ontology.triples if triple[0] in missing)
     change = Change(f"roll back to version {number}")
     notes = [f"{len(missing)} newer terms stay, since okm itself needs them"] if missing else []
-    return Edit(change, notes + replace_ontology(knowledge, change, wanted))
+    return FileEdit(change, notes + replace_ontology(knowledge, change, wanted))
 
 
 def _schema_and_data(

@@ -17,7 +17,7 @@ from okm.model import Ask, Result
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.terms import Fact
 from okm.rdf.vocabulary import OKM
-from okm.reasoning.sample_contexts import Context
+from okm.reasoning.sample_contexts import SampleContext
 from okm.reasoning.stored_rules import stored_reasoner
 from okm.recommend import steps
 from okm.recommend.request import resolved
@@ -50,7 +50,7 @@ class Impact:
     """What was compared, as a sentence."""
 
 
-def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[Context], most_users: int) -> Impact:
+def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[SampleContext], most_users: int) -> Impact:
     """Compare each user's answers in their last context, and in contexts where the edit changes what is inferred."""
     knowledge, now = edited.knowledge, datetime.now(UTC)
     ids = sorted(knowledge[People].by_id)
@@ -75,13 +75,13 @@ def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[Context],
     return Impact(len(ids), len(asked), shifts, compared)
 
 
-def _differing(workspace: Workspace, edited: Knowledge, contexts: Iterable[Context]) -> list[Context]:
+def _differing(workspace: Workspace, edited: Knowledge, contexts: Iterable[SampleContext]) -> list[SampleContext]:
     """Some of the smallest contexts from which the two ontologies conclude differently."""
-    found: list[Context] = []
+    found: list[SampleContext] = []
     with workspace.turn() as knowledge:
         before, after = knowledge[stored_reasoner], edited[stored_reasoner]
 
-        def differs(context: Context) -> bool:
+        def differs(context: SampleContext) -> bool:
             return before.conclusions(context) != after.conclusions(context)
 
         for context in sorted(contexts, key=len):

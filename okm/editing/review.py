@@ -9,7 +9,7 @@ from typing import Any
 
 from okm.editing.axiom_text import lines
 from okm.editing.consistency import classified
-from okm.editing.edited_files import Edit, IncompleteFileError, from_file, from_version
+from okm.editing.edited_files import FileEdit, IncompleteFileError, from_file, from_version
 from okm.editing.impact import Impact, impact
 from okm.editing.rule_checks import SAMPLES, RuleChecks, not_run
 from okm.editing.threshold_gaps import gaps_and_overlaps
@@ -28,7 +28,7 @@ from okm.writing.essentials import require_essentials
 from okm.writing.ontology_files import read_knowledge, shipped_ontology
 from okm.writing.versions import versions
 
-Editor = Callable[[Workspace], Edit]
+Editor = Callable[[Workspace], FileEdit]
 
 
 @dataclass

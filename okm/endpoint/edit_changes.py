@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from okm.errors import QueryError, ValidationError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.rdf import add_individuals
 from okm.ingest.deletion import drop_traces
 from okm.knowledge.base import Knowledge
@@ -21,7 +21,7 @@ from okm.writing.ontology_files import as_stored
 from okm.writing.placement import personal_among, split
 
 
-def describe_edit(batch: Batch, edit: Edit) -> None:
+def describe_edit(batch: ImportBatch, edit: Edit) -> None:
     """Add the edit to the batch's change. Warnings for the caller go into the notes of the batch's report."""
     knowledge, change = batch.knowledge, batch.change
     _edit_own_graphs(knowledge, change, edit)
@@ -61,7 +61,7 @@ def describe_edit(batch: Batch, edit: Edit) -> None:
 class _Placing:
     """Chooses each new triple's graph: the one that the edit names, or else the one that `okm import rdf` would use."""
 
-    def __init__(self, batch: Batch, new: dict[Triple, str | None], staying: Collection[Quad]) -> None:
+    def __init__(self, batch: ImportBatch, new: dict[Triple, str | None], staying: Collection[Quad]) -> None:
         self._batch, self._new, self._staying = batch, new, staying
         self._change, self._knowledge = batch.change, batch.knowledge
 

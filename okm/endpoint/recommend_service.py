@@ -16,7 +16,7 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.people import People
 from okm.model import Ask
-from okm.querying.sparql_scan import Token, is_variable, tokens
+from okm.querying.sparql_scan import SparqlToken, is_variable, tokens
 from okm.rdf.terms import INTEGER, Literal, Term, integer, text_of, triple_from_oxigraph
 from okm.rdf.vocabulary import OKM, PREFIXES, RDFS, short
 from okm.recommend import steps
@@ -101,7 +101,7 @@ def _iri(prologue: str, name: str) -> Term | None:
         return None
 
 
-def _pairs(query: str, prologue: str, braced: list[Token]) -> list[tuple[str, Term]]:
+def _pairs(query: str, prologue: str, braced: list[SparqlToken]) -> list[tuple[str, Term]]:
     parts, done = [], braced[0].end
     for word in filter(is_variable, braced):
         parts += [query[done : word.start], f"<{_VARIABLE}{word.text[1:]}>"]

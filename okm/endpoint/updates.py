@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from okm.endpoint.edit_changes import describe_edit
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.ingest import text_vectors
 from okm.knowledge.client_graphs import own_graphs, registration
@@ -85,19 +85,19 @@ def _write(workspace: Workspace, evaluate: Callable[[], tuple[Edit, Head]]) -> U
     return updated
 
 
-def _batch(workspace: Workspace, edit: Edit) -> Batch:
-    batch = Batch(workspace.knowledge, workspace.settings, "rdf", ImportOptions())
+def _batch(workspace: Workspace, edit: Edit) -> ImportBatch:
+    batch = ImportBatch(workspace.knowledge, workspace.settings, "rdf", ImportOptions())
     batch.change.message = "update"
     describe_edit(batch, edit)
     return batch
 
 
-def _rebuilds(batch: Batch) -> bool:
+def _rebuilds(batch: ImportBatch) -> bool:
     change = batch.change
     return change.infer_again or any(quad[3] == ONTOLOGY_STATED for quad in (*change.asserted, *change.retracted))
 
 
-def _commit(workspace: Workspace, batch: Batch) -> Updated:
+def _commit(workspace: Workspace, batch: ImportBatch) -> Updated:
     change, own = batch.change, {*own_graphs(batch.knowledge)}
     plan = workspace.gate.write(change)
     created = sorted(quad[0] for quad in change.system_add if quad == registration(quad[0]))

@@ -39,13 +39,13 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Round:
+class EvaluationRound:
     hidden: Sequence[str]
     runs: Sequence[Run]
     progress: Progress | None = None
 
 
-def run_round(whole: Workspace, round: Round) -> dict[tuple[str, str], Lists | str]:
+def run_round(whole: Workspace, round: EvaluationRound) -> dict[tuple[str, str], Lists | str]:
     """For each step and method, return its lists, or the reason why it was skipped."""
     tell = round.progress or (lambda doing, share: None)
     tell("learning without the held-out events", 0)

@@ -12,7 +12,7 @@ from okm.evaluation.design import BASELINES, STEPS, Design
 from okm.evaluation.evaluation_result import Evaluation
 from okm.evaluation.findings import step_findings
 from okm.evaluation.held_out_requests import HeldOutRequest, questions
-from okm.evaluation.rounds import Lists, Round, Run, run_round
+from okm.evaluation.rounds import EvaluationRound, Lists, Run, run_round
 from okm.evaluation.splits import Split, split
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
@@ -74,7 +74,7 @@ def _gather(
         prefix = f"fold {done + 1} of {len(hidden)}: " if design.folds else ""
         return lambda doing, share: design.advance(prefix + doing, (done + share) / len(hidden))
 
-    def rounds() -> Iterator[Round]:
+    def rounds() -> Iterator[EvaluationRound]:
         for done, (fold, events) in enumerate(hidden.items()):
             for part in range(parts):
                 runs = [
@@ -83,7 +83,7 @@ def _gather(
                     for asked in [step.share(fold, part, parts)]
                     for name in step.lists
                 ]
-                yield Round(events, runs, None if workers.is_remote else progress(done))
+                yield EvaluationRound(events, runs, None if workers.is_remote else progress(done))
 
     notes, total = [], parts * len(hidden)
     if workers.is_remote:

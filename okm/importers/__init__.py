@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from okm.importers.import_batch import Batch
+    from okm.importers.import_batch import ImportBatch
 
 
 class Importer(NamedTuple):
-    read: "Callable[[Batch, Path], None]"
+    read: "Callable[[ImportBatch, Path], None]"
     suffixes: tuple[str, ...]
     """How the names end of the files that it takes from a folder. With none, `read` gets the folder itself."""
-    finish: "Callable[[Batch], None] | None" = None
+    finish: "Callable[[ImportBatch], None] | None" = None
     """What it does once all the files are read."""
-    fetch: "Callable[[Batch, str], None] | None" = None
+    fetch: "Callable[[ImportBatch, str], None] | None" = None
     """How it reads an http or https address, if it takes them."""
     recursive: bool = False
     """It searches the folders within a folder too."""

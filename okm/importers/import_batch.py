@@ -16,7 +16,7 @@ from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri
 from okm.rdf.terms import DECIMAL, Fact, Literal, Term, text_of, written
 from okm.rdf.vocabulary import OKM, OWL, PREFIXES, RDF, RDFS
 from okm.settings import Settings, zone_named
-from okm.writing.change import Change, Description, Places
+from okm.writing.change import Change, Description, RowLocator
 from okm.writing.column_declarations import declaration, property_kind
 from okm.writing.delta import Delta
 
@@ -31,7 +31,7 @@ _KINDS = {
 }
 
 
-class Batch:
+class ImportBatch:
     """Importers describe individuals here. A user, item, service, column or value is created when first named."""
 
     def __init__(self, knowledge: Knowledge, settings: Settings, kind: str, options: ImportOptions) -> None:
@@ -113,7 +113,7 @@ class Batch:
         iri: str,
         graph: str,
         facts: Mapping[str, Iterable[Term]],
-        places: Places | None = None,
+        places: RowLocator | None = None,
         row: int = 0,
         replaces: Collection[str] = (),
     ) -> None:
@@ -127,7 +127,7 @@ class Batch:
                 description.add(property, values)
 
     def describe_rows(
-        self, iris: Sequence[str], graph: str, columns: Mapping[str, PropertyColumn], places: Places
+        self, iris: Sequence[str], graph: str, columns: Mapping[str, PropertyColumn], places: RowLocator
     ) -> None:
         """Describe one individual for each row. The columns replace stored values, and the import's rows add up."""
         properties = frozenset(columns)

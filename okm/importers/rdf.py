@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
 from okm.importers import Importer, schema_org
-from okm.importers.import_batch import Batch, context_set_iri
+from okm.importers.import_batch import ImportBatch, context_set_iri
 from okm.knowledge.client_graphs import registration
 from okm.knowledge.context_facts import merged, moment_of
 from okm.knowledge.fields import Fields
@@ -55,7 +55,7 @@ _COLUMNS = tuple(PREFIXES[family] for family in MARKERS)
 _MAX_SUPERCLASSES = 500
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     batch.advance(f"reading {path.name}", 0.02)
     document = read_knowledge(path)
     batch.report.notes += document.notes if document.quads else [f"{path.name} states nothing", *document.notes]
@@ -75,7 +75,9 @@ def read(batch: Batch, path: Path) -> None:
     )
 
 
-def add(batch: Batch, name: str, triples: Iterable[Triple], graphs: Mapping[Triple, str | None] | None = None) -> None:
+def add(
+    batch: ImportBatch, name: str, triples: Iterable[Triple], graphs: Mapping[Triple, str | None] | None = None
+) -> None:
     """`graphs` gives the graph of the triples that the source places in one of okm's own."""
     stored = batch.knowledge.ontology
     schema, data = split(triples, stored.triples)
@@ -99,7 +101,7 @@ def add(batch: Batch, name: str, triples: Iterable[Triple], graphs: Mapping[Trip
 
 
 def add_individuals(
-    batch: Batch, name: str, triples: list[Triple], ontology: Facts, graphs: Mapping[Triple, str | None]
+    batch: ImportBatch, name: str, triples: list[Triple], ontology: Facts, graphs: Mapping[Triple, str | None]
 ) -> None:
     """A property that takes one value replaces the stored one; any other adds to it."""
     knowledge = batch.knowledge
@@ -176,7 +178,7 @@ def _refuse_unknown_terms(name: str, individuals: dict[str, dict[str, list[Term]
         raise InputError(listed(faults))
 
 
-def _conformed(batch: Batch, property: str, value: Term, datatype: str | None) -> Term:
+def _conformed(batch: ImportBatch, property: str, value: Term, datatype: str | None) -> Term:
     """A value as the shapes want it, where only its spelling differs: 5 for 5.0, or "Horror" for that genre."""
     if isinstance(value, str):
         return value
@@ -198,7 +200,7 @@ def _conformed(batch: Batch, property: str, value: Term, datatype: str | None) -
     return next(o for _, _, o in normalise([(BASE, OKM.value, value)])) if value.datatype in NUMBERS else value
 
 
-def _complete_event(batch: Batch, iri: str, facts: dict[str, list[Term]]) -> None:
+def _complete_event(batch: ImportBatch, iri: str, facts: dict[str, list[Term]]) -> None:
     """An event that is written by hand needs no more than a table's row does."""
     facts.setdefault(OKM.action, [PREFIXES["action"] + "select"])
     time = next(iter(facts.get(OKM.time, ())), None)
@@ -210,7 +212,7 @@ def _complete_event(batch: Batch, iri: str, facts: dict[str, list[Term]]) -> Non
         facts[OKM.situation] = [batch.context_set(OKM.Situation, merged([], moment.facts)) or iri]
 
 
-def _without_inferences(batch: Batch, iri: str, facts: dict[str, list[Term]]) -> dict[str, list[Term]]:
+def _without_inferences(batch: ImportBatch, iri: str, facts: dict[str, list[Term]]) -> dict[str, list[Term]]:
     """An export that has no graph names mixes what was inferred of a situation with what was stated."""
     given: set[Fact] = {(p, o) for p, values in facts.items() for o in values} - {(RDF.type, OKM.Situation)}
     if iri.startswith(BASE + "data/situation/"):

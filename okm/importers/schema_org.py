@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import items
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.classification import AgeRatings
@@ -86,7 +86,7 @@ class _Data:
         return found[1:]
 
 
-def add_works(batch: Batch, name: str, triples: list[Triple], ontology: Facts) -> tuple[list[Triple], set[str]]:
+def add_works(batch: ImportBatch, name: str, triples: list[Triple], ontology: Facts) -> tuple[list[Triple], set[str]]:
     """Describe the works as items. It returns the triples to import, and the subjects that belong in the catalogue."""
     if not any(property == RDF.type and _name_of(text_of(kind)) for _, property, kind in triples):
         return triples, set()
@@ -135,7 +135,7 @@ def _works(data: _Data, ontology: Facts) -> Iterator[str]:
                 yield node
 
 
-def _items_linked_to(batch: Batch, data: _Data, works: list[str]) -> dict[Term, str]:
+def _items_linked_to(batch: ImportBatch, data: _Data, works: list[str]) -> dict[Term, str]:
     """For each work that is no item itself, the item that owl:sameAs links it to, in the store or in the file."""
     knowledge, named = batch.knowledge, [work for work in works if not is_blank(work)]
     links = [(s, o) for s, p, o in data.facts.triples if p == _SAME_AS]
@@ -149,13 +149,13 @@ def _items_linked_to(batch: Batch, data: _Data, works: list[str]) -> dict[Term, 
     return {twin: text_of(item) for item, twin in sorted(pairs, key=str) if is_item(item) and not is_item(twin)}
 
 
-def _stored_id(batch: Batch, iri: str) -> str | None:
+def _stored_id(batch: ImportBatch, iri: str) -> str | None:
     catalogue, code = batch.knowledge[Catalogue], batch.knowledge.items.get(iri)
     id = catalogue.ids[code] if 0 <= code < catalogue.size else None
     return id if id and catalogue.by_id.get(id) == code else None
 
 
-def _row(batch: Batch, data: _Data, work: str) -> dict[str, object]:
+def _row(batch: ImportBatch, data: _Data, work: str) -> dict[str, object]:
     """The work's columns in the items table."""
     row: dict[str, object] = {
         "title": data.text(work, "name", "headline"),
@@ -179,7 +179,9 @@ def _row(batch: Batch, data: _Data, work: str) -> dict[str, object]:
     return {column: cell for column, cell in row.items() if cell not in (None, [])}
 
 
-def _item_for(batch: Batch, name: str, data: _Data, work: str, row: dict[str, object], added: list[Triple]) -> str:
+def _item_for(
+    batch: ImportBatch, name: str, data: _Data, work: str, row: dict[str, object], added: list[Triple]
+) -> str:
     """The IRI of the work's item. What makes it an item is appended to `added`."""
     if _stored_id(batch, work) is not None:
         return work
@@ -210,7 +212,7 @@ def _new_items(_: object) -> dict[str, str]:
     return {}
 
 
-def _describe(batch: Batch, name: str, rows: dict[str, dict[str, object]]) -> None:
+def _describe(batch: ImportBatch, name: str, rows: dict[str, dict[str, object]]) -> None:
     """An empty cell would clear a stored value, so the rows that have the same columns make a table of their own."""
     by_columns: dict[tuple[str, ...], list[str]] = {}
     for iri, row in rows.items():

@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields
 from okm.knowledge.people import People
@@ -20,13 +20,13 @@ _LEAST_SIMILARITY = 0.85
 _TIME_DIMENSIONS = ("daypart", "weekday", "weekpart")
 
 
-def note(batch: Batch, *, users: bool = True) -> None:
+def note(batch: ImportBatch, *, users: bool = True) -> None:
     """Add the notes to the report. Pass `users=False` where its reader must not learn other users' ids."""
     for text, _ in zip(_warnings(batch, users), range(_MOST_NOTES), strict=False):
         batch.report.note(text)
 
 
-def _warnings(batch: Batch, users: bool) -> Iterator[str]:
+def _warnings(batch: ImportBatch, users: bool) -> Iterator[str]:
     knowledge = batch.knowledge
     new: dict[str, dict[str, str]] = {}
     for iri, said in batch.change.descriptions.items():

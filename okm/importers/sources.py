@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError, listed, nearest
 from okm.importers import IMPORTERS
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import Report
 
 _ADDRESS = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*).*", re.I | re.S)
@@ -41,7 +41,7 @@ class Sources:
             else:
                 self._sources.append(Path(given))
 
-    def imported(self, run: Callable[[Callable[[Batch], None]], Report]) -> Report:
+    def imported(self, run: Callable[[Callable[[ImportBatch], None]], Report]) -> Report:
         """Call `run` with a function that reads all the sources. If files are left out, start again without them."""
         while True:
             try:
@@ -51,7 +51,7 @@ class Sources:
                 if not self._sources:
                     raise InputError(listed(list(self._unread.values()))) from None
 
-    def _read(self, batch: Batch) -> None:
+    def _read(self, batch: ImportBatch) -> None:
         importer, unread_before = self._importer, len(self._unread)
         batch.report.unit, batch.report.unread = importer.unit, self._unread
         for source in self._sources:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.history import ACTION, History
 from okm.knowledge.people import People
@@ -16,7 +16,7 @@ _OWN = ("id", "user", "action", "rating", "count")
 _TURNED_OFF = (ACTION + "skip", ACTION + "dislike")
 
 
-def shared_uses(batch: Batch, table: Table, records: Sequence[Row], company: Sequence[str]) -> Iterator[Row]:
+def shared_uses(batch: ImportBatch, table: Table, records: Sequence[Row], company: Sequence[str]) -> Iterator[Row]:
     """A selection for each of the company who has not had the item. So sending a row again adds nothing."""
     knowledge = batch.knowledge
     people, codes = knowledge[People].by_id, knowledge[Catalogue].by_id

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.ingest import journal
 from okm.ingest.retention import leave_out_expired
 from okm.learning.learned_graphs import LearningScope
@@ -11,11 +11,11 @@ from okm.rdf.vocabulary import OKM
 from okm.stores.allocator import release_free_memory
 from okm.workspace import Workspace
 from okm.writing.affected import affected_by
-from okm.writing.gate import Gate, Plan
+from okm.writing.gate import CheckedChange, Gate
 from okm.writing.inference import changes_everything
 
 
-def read_in_parts(workspace: Workspace, batch: Batch, read: Callable[[Batch], None]) -> bool:
+def read_in_parts(workspace: Workspace, batch: ImportBatch, read: Callable[[ImportBatch], None]) -> bool:
     """Run an importer, and tell whether it has stored anything by calling `batch.store_part`.
 
     Meanwhile `batch.knowledge` holds the views as they were before the import, and its reader sees the parts.
@@ -47,7 +47,7 @@ class _GateWithoutLearning(Gate):
 class _PartWriter:
     """The parts go through caches of their own, so that the workspace's are brought up to date only once."""
 
-    def __init__(self, workspace: Workspace, batch: Batch) -> None:
+    def __init__(self, workspace: Workspace, batch: ImportBatch) -> None:
         self._workspace, self._batch, self._start = workspace, batch, batch.knowledge.head
         self._learns_everything = not self._start.learned
         self._users: set[str] = set()
@@ -89,7 +89,7 @@ class _PartWriter:
             scope = LearningScope(self._start.last_ordinal, self._users, self._moved_items)
             self._workspace.gate.learn(None if self._learns_everything else scope)
 
-    def _widen_scope(self, plan: Plan) -> None:
+    def _widen_scope(self, plan: CheckedChange) -> None:
         everything = changes_everything(plan.change, plan.delta)
         scope = None if everything else affected_by(plan.delta, plan.inferred, self._start.last_ordinal)[1]
         if scope:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.sources import Sources
 from okm.importers.tables.event_times import apply_new_zones
@@ -16,7 +16,7 @@ from okm.ingest.retention import leave_out_expired
 from okm.recommend.refitting import after_write
 from okm.recommend.warming import index_ahead, preload_views
 from okm.workspace import Workspace
-from okm.writing.gate import Gate, Plan
+from okm.writing.gate import CheckedChange, Gate
 
 
 def import_files(
@@ -28,17 +28,17 @@ def import_files(
 
 
 def run(
-    workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[Batch], None], *, bulk: bool = True
+    workspace: Workspace, kind: str, options: ImportOptions, read: Callable[[ImportBatch], None], *, bulk: bool = True
 ) -> Report:
     """Have `read` fill a batch, and store it. A `bulk` write and its fit are made on a copy, while requests go on."""
 
-    def read_all(batch: Batch) -> None:
+    def read_all(batch: ImportBatch) -> None:
         read(batch)
         apply_new_zones(batch)
 
     writing = workspace.staged() if bulk else workspace.turn(writes=True)
     with workspace.snapshot() if options.dry_run else writing as knowledge:
-        batch = Batch(knowledge, workspace.settings, kind, options)
+        batch = ImportBatch(knowledge, workspace.settings, kind, options)
         stored_parts = read_in_parts(workspace, batch, read_all)
         leave_out_expired(batch, workspace.settings)
         batch.advance("checking and inferring", 0.3)
@@ -66,7 +66,7 @@ def run(
     return batch.report
 
 
-def _free(plan: Plan) -> None:
+def _free(plan: CheckedChange) -> None:
     """Free the plan's memory before the fit. It goes in pieces, as no other thread runs while Python frees a list."""
     events = plan.delta.events
     lists: list[list[Any]] = [plan.delta.add, events.subjects, *events.columns.values()]

@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Any
 from urllib.parse import urlsplit
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.rdf.columnar import Quads
@@ -78,7 +78,7 @@ class Journal:
         self._change.system_add |= new - old
 
 
-def keep(batch: Batch, delta: Delta) -> None:
+def keep(batch: ImportBatch, delta: Delta) -> None:
     """Add the record to a commit that is planned and not yet made. A long import has several commits."""
     knowledge, report = batch.latest, batch.report
     journal, commit = Journal(knowledge, batch.change), knowledge.head.sequence + 1
@@ -128,7 +128,7 @@ def strike(knowledge: Knowledge, change: Change) -> None:
             journal.put_summary({**summary, "names": []})
 
 
-def _trace(batch: Batch, delta: Delta) -> Trace:
+def _trace(batch: ImportBatch, delta: Delta) -> Trace:
     trace = Trace(named={iri: [] for iri in batch.restated})
     graphs = {(s, p, o): graph for s, p, o, graph in delta.remove}
     for iri, after in delta.after.items():

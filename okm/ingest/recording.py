@@ -9,7 +9,7 @@ from functools import partial
 from weakref import WeakKeyDictionary
 
 from okm.errors import InputError, OkmError, WorkspaceError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import events
 from okm.ingest import imports
@@ -41,7 +41,7 @@ class _Call:
     context: Context = field(default_factory=copy_context)
     """The caller's, since another thread may read the call."""
 
-    def read(self, batch: Batch) -> None:
+    def read(self, batch: ImportBatch) -> None:
         batch.change.message = _MESSAGE
         table = events.table_of(batch, self.name, self.records)
         if len(table):
@@ -81,11 +81,11 @@ def record_events(
 def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> dict[_Call, Report | Exception]:
     """A call that gets neither a report nor an error must be read again, against what the others have stored."""
     change = Change(_MESSAGE)
-    batches: dict[_Call, tuple[Batch, set[str]]] = {}
+    batches: dict[_Call, tuple[ImportBatch, set[str]]] = {}
     taken: set[str] = set()
     outcomes: dict[_Call, Report | Exception] = {}
     for call in group:
-        batch = Batch(knowledge, workspace.settings, "events", ImportOptions())
+        batch = ImportBatch(knowledge, workspace.settings, "events", ImportOptions())
         try:
             call.read(batch)
             leave_out_expired(batch, workspace.settings)

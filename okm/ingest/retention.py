@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.knowledge.arrays import instants
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.terms import Term, text_of
@@ -26,7 +26,7 @@ def cutoff(settings: Settings) -> float:
     return (time.time() // _DAY - settings.retention_days) * _DAY
 
 
-def leave_out_expired(batch: Batch, settings: Settings) -> None:
+def leave_out_expired(batch: ImportBatch, settings: Settings) -> None:
     """Take the events that are too old out of an import, with the people and the contexts that only they name."""
     before, described = cutoff(settings), batch.change.descriptions
     if before == -math.inf:

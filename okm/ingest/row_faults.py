@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from okm.errors import SHOWN_FAULTS, InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events
 from okm.workspace import Workspace
@@ -16,7 +16,7 @@ def unreadable_events(workspace: Workspace, records: Sequence[Mapping[str, objec
     faults: list[str] = []
     for index, record in enumerate(records[:_ROWS_READ]):
         with workspace.turn() as knowledge:
-            batch = Batch(knowledge, workspace.settings, "events", ImportOptions())
+            batch = ImportBatch(knowledge, workspace.settings, "events", ImportOptions())
             try:
                 events.add(batch, events.table_of(batch, f"events[{index}]", [record]))
             except InputError as error:

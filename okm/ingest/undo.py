@@ -20,7 +20,7 @@ from okm.writing.change import Change
 from okm.writing.gate import Gate
 
 # One individual's stated values by property, each with the graph that holds it.
-Stated = dict[str, dict[Term, str]]
+StoredValues = dict[str, dict[Term, str]]
 
 _DATA = (BASE + "data/", BASE + "value/")
 _IDENTITY = (RDF.type, OKM.id, OKM.service)
@@ -90,9 +90,9 @@ class _Undoing:
         self._journal = Journal(knowledge, self._change)
         self._summary = _undoable(self._journal, id)
         self.conflicts: list[str] = []
-        self._now: dict[str, Stated] = {}
+        self._now: dict[str, StoredValues] = {}
         """The stored facts of each individual that the undo may change."""
-        self._wanted: dict[str, Stated] = {}
+        self._wanted: dict[str, StoredValues] = {}
         """Their facts after the undo. An individual that is to be removed has none."""
         self._created: dict[int, dict[str, str]] = {}
         """By commit, the fingerprints of what it created."""
@@ -202,7 +202,7 @@ class _Undoing:
                     facts[p] = {o: graph or values[o] for o, graph in earlier}
 
     def _load(self, iris: Iterable[str]) -> None:
-        new: dict[str, Stated] = {iri: {} for iri in iris if iri not in self._now}
+        new: dict[str, StoredValues] = {iri: {} for iri in iris if iri not in self._now}
         for s, p, o, graph in self._reader.about(new, STATED):
             new[s].setdefault(p, {})[o] = graph
         self._now |= new
@@ -239,7 +239,7 @@ class _Undoing:
             needed = set().union(*(_terms(self._wanted[iri]) for iri in kept))
         return removed
 
-    def _kept_facts(self, iri: str) -> Stated:
+    def _kept_facts(self, iri: str) -> StoredValues:
         """An item or a user that is still needed is left as the later writes alone would have made it."""
         facts = self._now[iri]
         if self._knowledge.ontology.with_superclasses(facts.get(RDF.type, ())).isdisjoint((OKM.Content, OKM.User)):
@@ -255,5 +255,5 @@ class _Undoing:
         return {noun: counts[noun] for noun in (*_NOUNS.values(), "others") if counts[noun]}
 
 
-def _terms(facts: Stated) -> set[Term]:
+def _terms(facts: StoredValues) -> set[Term]:
     return {term for p, values in facts.items() for o in values for term in (p, o)}

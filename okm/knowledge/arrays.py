@@ -29,23 +29,23 @@ _ZONED = re.compile(r"\d{4}-\d\d-\d\dT[0-2]\d:\d\d:\d\d(\.\d{1,6})?(Z|[+-]\d\d:\
 _CLOCK = len("1970-01-01T00:00:00")
 _EPOCH = datetime.fromisoformat("1970-01-01T00:00Z")
 
-Key = TypeVar("Key", bound=Hashable)
+KeyT = TypeVar("KeyT", bound=Hashable)
 
 
-class Index(Generic[Key]):
+class Index(Generic[KeyT]):
     """Numbers keys as they come. The numbers differ from run to run, so no result may depend on their order."""
 
     def __init__(self) -> None:
-        self.keys: list[Key] = []
-        self._codes: dict[Key, int] = {}
+        self.keys: list[KeyT] = []
+        self._codes: dict[KeyT, int] = {}
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def get(self, key: Key) -> int:
+    def get(self, key: KeyT) -> int:
         return self._codes.get(key, NONE)
 
-    def add(self, key: Key) -> int:
+    def add(self, key: KeyT) -> int:
         code = self._codes.setdefault(key, len(self.keys))
         if code == len(self.keys):
             self.keys.append(key)

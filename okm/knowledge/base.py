@@ -15,7 +15,7 @@ from okm.knowledge.dependencies import REBUILD, Dependencies, Handler
 from okm.knowledge.log import KINDS, Head, Log, Touched
 from okm.knowledge.pseudonyms import Pseudonyms
 from okm.knowledge.reader import Reader
-from okm.knowledge.view_rows import Rows
+from okm.knowledge.view_rows import ViewRows
 from okm.knowledge.views import Columns, RowChange, View, key_of, query_name
 from okm.rdf.layout import ONTOLOGY_STATED
 from okm.rdf.triple_set import Facts
@@ -54,7 +54,7 @@ class Knowledge:
         self._ontology: Facts | None = None
         self._caches = Dependencies()
         self._saved_at: dict[str, int] = {}
-        self._inherited: dict[str, tuple[Rows, int, str, int]] = {}
+        self._inherited: dict[str, tuple[ViewRows, int, str, int]] = {}
         self._saves = True
         self._idle_checked = self.head.sequence
         self._since = lru_cache(4)(self.log.since)

@@ -14,7 +14,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from okm.knowledge.log import Head
-from okm.knowledge.view_rows import Rows
+from okm.knowledge.view_rows import ViewRows
 
 T = TypeVar("T")
 Arrays = dict[str, NDArray[Any]]
@@ -82,12 +82,12 @@ class Cache:
         """Each saved view, with the sequence number and stamp of the commit that it reflects."""
         return {file.view: (file.sequence, file.stamp) for file in self._files("*")}
 
-    def rows(self, view: str, query: str, key: str | None) -> tuple[Rows, int, str] | None:
+    def rows(self, view: str, query: str, key: str | None) -> tuple[ViewRows, int, str] | None:
         """A query's saved rows, with the sequence number and stamp of the commit that they reflect."""
         files = {file.source: file for file in self._files(view)}
         if self._folder and (last := files.get(digest(query))):
             with suppress(OSError, pl.exceptions.PolarsError):
-                rows = Rows(key, pl.read_parquet(self._folder / last.name, glob=False))
+                rows = ViewRows(key, pl.read_parquet(self._folder / last.name, glob=False))
                 rows.file = last.name
                 if digest(last.name) in files:
                     last = files[digest(last.name)]
@@ -97,7 +97,7 @@ class Cache:
                 return rows, last.sequence, last.stamp
         return None
 
-    def save_rows(self, view: str, query: str, rows: Rows, head: Head) -> None:
+    def save_rows(self, view: str, query: str, rows: ViewRows, head: Head) -> None:
         """Write a view's rows. If the settled rows are in the folder already, only the patch is written."""
         if not self._folder:
             return

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from okm.knowledge.base import Knowledge
-from okm.knowledge.per_user import PerUserRows, Row
+from okm.knowledge.per_user import PerUserRows, ViewRow
 from okm.knowledge.views import RowChange
 from okm.rdf.vocabulary import OKM
 from okm.settings import zone_named
@@ -92,7 +92,7 @@ class Preferences(PerUserRows[Collection[Preference]]):
 
     view = "preferences"
 
-    def build(self, rows: list[Row]) -> Collection[Preference]:
+    def build(self, rows: list[ViewRow]) -> Collection[Preference]:
         found: dict[str, Preference] = {}
         for iri, about, weight, dimension, value in rows:
             preference = found.setdefault(iri, Preference(about, float(weight)))

@@ -12,7 +12,7 @@ from okm.knowledge.history import AddedEvents, Events, History, PastSituations
 from okm.knowledge.views import RowChange
 
 T = TypeVar("T")
-Row = tuple[Any, ...]
+ViewRow = tuple[Any, ...]
 
 _LONG_HISTORY = 2_000
 
@@ -75,12 +75,12 @@ class PerUserRows(Generic[T]):
     view: ClassVar[str]
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._rows: dict[str, set[Row]] = {}
+        self._rows: dict[str, set[ViewRow]] = {}
         self._kept: dict[str, T] = {}
         self._nothing = self.build([])
         self._add(knowledge.follow_view(self.view, self._on_rows))
 
-    def build(self, rows: list[Row]) -> T:
+    def build(self, rows: list[ViewRow]) -> T:
         """The rows are sorted, and lack the user's column."""
         raise NotImplementedError
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from okm.errors import InputError
 from okm.knowledge.context_facts import Moment
-from okm.knowledge.per_user import PerUserRows, Row
+from okm.knowledge.per_user import PerUserRows, ViewRow
 from okm.knowledge.recurrence import MAX_LENGTH, YEARS, Recurrence
 from okm.rdf.vocabulary import Namespace, short
 from okm.settings import zone_named
@@ -38,7 +38,7 @@ class SCHEDULE(Namespace, prefix="okm"):
     uid: str
 
 
-Stated = Mapping[str, Sequence[str]]
+ScheduleFacts = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class _Entry:
                         yield begins, (start + length).replace(tzinfo=zone).timestamp()
 
 
-def _entry(stated: Stated) -> _Entry:
+def _entry(stated: ScheduleFacts) -> _Entry:
     def one(property: str) -> str | None:
         return min(stated.get(property, ()), default=None)
 
@@ -98,7 +98,7 @@ def _entry(stated: Stated) -> _Entry:
 class _Year:
     """One user's occurrences in one year."""
 
-    def __init__(self, entries: Mapping[str, Stated], year: int) -> None:
+    def __init__(self, entries: Mapping[str, ScheduleFacts], year: int) -> None:
         rows: list[tuple[float, float, bool]] = []
         self._activities: list[str] = []
         for iri, stated in entries.items():
@@ -123,7 +123,7 @@ class _Year:
 class _Agenda:
     """One user's entries. It remembers the occurrences of the years that were last asked about."""
 
-    def __init__(self, entries: Mapping[str, Stated]) -> None:
+    def __init__(self, entries: Mapping[str, ScheduleFacts]) -> None:
         self.entries = entries
         self.year = lru_cache(_YEARS_KEPT)(lambda year: _Year(entries, year))
 
@@ -131,13 +131,13 @@ class _Agenda:
 class Schedules(PerUserRows[_Agenda]):
     view = "schedule-entries"
 
-    def build(self, rows: list[Row]) -> _Agenda:
+    def build(self, rows: list[ViewRow]) -> _Agenda:
         entries: dict[str, dict[str, list[str]]] = {}
         for entry, property, value in rows:
             entries.setdefault(entry, {}).setdefault(property, []).append(value or "")
         return _Agenda(entries)
 
-    def entries(self, user: str) -> Mapping[str, Stated]:
+    def entries(self, user: str) -> Mapping[str, ScheduleFacts]:
         """What is stated of each of a user's entries."""
         return self.of(user).entries
 

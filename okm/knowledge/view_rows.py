@@ -14,7 +14,7 @@ _MAX_APPENDS = 128
 _SHORT_PATCH, _PATCH_SHARE = 2_000, 1 / 8
 
 
-class Rows:
+class ViewRows:
     """A large sorted frame (`settled`), and a small one of recent changes (`patch`).
 
     For a key in `patched`, the rows in the patch count and the settled ones do not. `settle` merges the two.
@@ -68,7 +68,7 @@ class Rows:
             self._compact_patch()
             self._settle(self.frame)
 
-    def copy(self) -> "Rows":
+    def copy(self) -> "ViewRows":
         """Frames never change, so they are shared."""
         other = copy(self)
         other.patched = set(self.patched)

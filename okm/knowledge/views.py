@@ -11,7 +11,7 @@ from okm.errors import QueryError
 from okm.knowledge.arrays import FEW_ROWS
 from okm.knowledge.log import KINDS, Touched
 from okm.knowledge.reader import Reader
-from okm.knowledge.view_rows import Rows
+from okm.knowledge.view_rows import ViewRows
 from okm.rdf.terms import Term, text_of
 from okm.sparql import bind, with_prefixes
 
@@ -56,11 +56,11 @@ class View:
     a row for every key.
     """
 
-    def __init__(self, name: str, query: str, reader: Reader, rows: Rows | None = None) -> None:
+    def __init__(self, name: str, query: str, reader: Reader, rows: ViewRows | None = None) -> None:
         self.name, self.query, self._reader = name, query, reader
         self.key = key_of(name, query)
         self._on_demand = "# on demand" in query.splitlines()
-        self._rows = rows or Rows(self.key, self.fetch([]).clear() if self._on_demand else self.fetch())
+        self._rows = rows or ViewRows(self.key, self.fetch([]).clear() if self._on_demand else self.fetch())
         self._no_rows = self._rows.settled.clear()
         self._waiting: Columns = {}
         self._waiting_parts: list[pl.DataFrame] = []
@@ -69,7 +69,7 @@ class View:
         """How many rows have come since it was saved. A new process would have to fetch them."""
 
     @property
-    def rows(self) -> Rows:
+    def rows(self) -> ViewRows:
         self._take_in_waiting()
         return self._rows
 
@@ -112,7 +112,7 @@ class View:
         if _same(old, new):
             return None
         if keys is None:
-            self._rows = Rows(self.key, new)
+            self._rows = ViewRows(self.key, new)
         return RowChange(old, new)
 
     def _held(self, keys: Collection[str]) -> set[str]:

@@ -20,7 +20,7 @@ _USERS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
-class Usage:
+class UserUsage:
     """One user's tables. Their columns are the services that the user has used."""
 
     services: Codes
@@ -35,10 +35,10 @@ class Usage:
     """By the dimension's property. They sum to 1, unless no dimension tells anything."""
 
 
-_NO_USAGE = Usage(NO_CODES, np.zeros(0), {}, np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(0), {})
+_NO_USAGE = UserUsage(NO_CODES, np.zeros(0), {}, np.zeros((0, 0)), np.zeros((0, 0)), np.zeros(0), {})
 
 
-class UsageTables(PerUser[Usage]):
+class UsageTables(PerUser[UserUsage]):
     def __init__(self, knowledge: Knowledge) -> None:
         super().__init__(knowledge)
         self._services = knowledge.services
@@ -47,10 +47,10 @@ class UsageTables(PerUser[Usage]):
     def _on_items(self, change: ItemChange) -> None:
         self.forget(change.items[self._catalogue.service[change.items] != change.former_service])
 
-    def build(self, events: Events) -> Usage:
+    def build(self, events: Events) -> UserUsage:
         return self.extend(_NO_USAGE, events)
 
-    def extend(self, kept: Usage, new: Events) -> Usage:
+    def extend(self, kept: UserUsage, new: Events) -> UserUsage:
         cells = np.fromiter(kept.rows, np.int64, len(kept.rows))
         tally, chosen, reward = self._tally(new, kept.services, cells), _chosen(new), new["reward"]
         tables, totals = (tally.table(reward), tally.table(chosen)), (tally.overall(reward), tally.overall(chosen))
@@ -60,7 +60,7 @@ class UsageTables(PerUser[Usage]):
                 table[np.ix_(rows, columns)] += old
             for total, old in zip(totals, (kept.overall, kept.overall_choices), strict=True):
                 total[columns] += old
-        return Usage(
+        return UserUsage(
             services=tally.services,
             overall=totals[0],
             rows=dict(zip(tally.cells.tolist(), range(len(tally.cells)), strict=True)),

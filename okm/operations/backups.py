@@ -131,10 +131,10 @@ def _keep_revocations(draft: Path, folder: Path, address: Address | None, made_a
     settings = Settings.of(draft, folder)
     with suppress(OkmError, *_UNREADABLE), ExitStack() as held:
         if address:
-            from okm.stores.protocol import Endpoint
+            from okm.stores.protocol import SparqlClient
             from okm.stores.sparql_server import ServerStore
 
-            later: Store = ServerStore(Endpoint(address, settings.store_timeout_seconds))
+            later: Store = ServerStore(SparqlClient(address, settings.store_timeout_seconds))
         elif (folder / "store").is_dir():
             later = held.enter_context(closing(EmbeddedStore(folder / "store")))
         else:

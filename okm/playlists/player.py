@@ -11,7 +11,7 @@ from time import time
 import numpy as np
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.knowledge.arrays import NO_CODES, Codes
 from okm.knowledge.fields import Parameters
@@ -156,7 +156,7 @@ class Player:
         if not (session.name and session.user):
             return
         with workspace.turn(writes=True) as knowledge:
-            batch = Batch(knowledge, workspace.settings, "playlist", ImportOptions())
+            batch = ImportBatch(knowledge, workspace.settings, "playlist", ImportOptions())
             batch.change.message = "save a playlist"
             current = self._selection.head is knowledge.head and self._selection.request.person
             stored = save(knowledge, session, batch.individual("user", session.user), batch.change)

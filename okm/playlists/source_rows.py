@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
     """Whether it must not be delivered twice."""
 
 
-class Row:
+class ParsedRow:
     """One row, as the policy reads it: see `SourceRow`."""
 
     __slots__ = ("_cells", "_keys", "_reader", "id", "is_new", "now")
@@ -93,7 +93,7 @@ class RowReader:
     def candidate(self, cells: Mapping[str, Any], known: Candidate | None, now: float) -> Candidate | None:
         """None if the row is not allowed. `known` is the catalogue's item with that id, which is allowed."""
         keys = self._keys(tuple(cells))
-        row = Row(self, cells, keys, now, known is None)
+        row = ParsedRow(self, cells, keys, now, known is None)
         if "min_age" in keys:
             # An age that cannot be read is refused at once, and not only when a child comes in.
             row.number("min_age")
@@ -112,7 +112,7 @@ class RowReader:
         return Candidate(row.id, kinds, True)
 
     def has_ended(self, cells: Mapping[str, Any], now: float) -> bool:
-        return row_has_ended(Row(self, cells, self._keys(tuple(cells)), now, True))
+        return row_has_ended(ParsedRow(self, cells, self._keys(tuple(cells)), now, True))
 
     def _read_keys(self, written: tuple[str, ...]) -> dict[str, str]:
         """Each column's key as these rows spell it."""

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import items, table_columns
 from okm.knowledge.base import Knowledge
@@ -17,7 +17,7 @@ _TIMES = ("available_from", "available_until", "created")
 
 def items_in(knowledge: Knowledge, settings: Settings, path: Path) -> list[Item]:
     """The table's rows, or only their ids if it has no other column."""
-    batch = Batch(knowledge, settings, "items", ImportOptions())
+    batch = ImportBatch(knowledge, settings, "items", ImportOptions())
     table = table_columns.open_table(batch, path, items.UNDERSTOOD, items.ALIASES, "descriptor")
     ids = table_columns.required_ids(table, "id")
 
@@ -35,7 +35,7 @@ def items_in(knowledge: Knowledge, settings: Settings, path: Path) -> list[Item]
     ]
 
 
-def add_to_catalogue(batch: Batch, row: Mapping[str, Any]) -> None:
+def add_to_catalogue(batch: ImportBatch, row: Mapping[str, Any]) -> None:
     """Only the columns that okm knows are taken: a stream's rows may carry anything."""
     known = [*items.UNDERSTOOD, *batch.keys("descriptor")]
     kept = {key: cell for key, cell in row.items() if str(key).strip().lower() in known}

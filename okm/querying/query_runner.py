@@ -18,7 +18,7 @@ from okm.rdf.vocabulary import PREFIXES
 from okm.sparql import IS_UPDATE, MAX_QUERY_CHARACTERS
 from okm.stores import QueryResult, Solutions
 
-Row = TypeVar("Row", bound=tuple[Term | None, ...])
+RowT = TypeVar("RowT", bound=tuple[Term | None, ...])
 
 _FORMS = ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE")
 _UPDATES = ("INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "COPY", "MOVE")
@@ -48,7 +48,7 @@ class Scope:
         return Dataset(*([graph for graph in dict.fromkeys(graphs) if graph in self.named] for graphs in asked))
 
 
-class Outline(NamedTuple):
+class QueryOutline(NamedTuple):
     variables: frozenset[str]
     """The variables that a SELECT returns."""
     names_dataset: bool
@@ -72,12 +72,12 @@ def checked(text: str) -> Dataset | None:
     return Dataset(*asked) if any(asked) else None
 
 
-def outline(text: str) -> Outline:
+def outline(text: str) -> QueryOutline:
     asked = checked(text)
     with explained(text):
         found = ox.Store().query(text)
     variables = found.variables if isinstance(found, ox.QuerySolutions) else ()
-    return Outline(frozenset(variable.value for variable in variables), asked is not None)
+    return QueryOutline(frozenset(variable.value for variable in variables), asked is not None)
 
 
 def evaluate(store: ox.Store, text: str, scope: Scope, asked: Dataset | None, most_bytes: int) -> QueryResult:
@@ -94,7 +94,7 @@ def evaluate(store: ox.Store, text: str, scope: Scope, asked: Dataset | None, mo
         return Solutions([variable.value for variable in found.variables], list(bounded(rows, most_bytes)))
 
 
-def bounded(rows: Iterable[Row], most_bytes: int) -> Iterator[Row]:
+def bounded(rows: Iterable[RowT], most_bytes: int) -> Iterator[RowT]:
     size = 0
     for row in rows:
         size += 1 + sum([len(text_of(term)) for term in row if term])

@@ -22,7 +22,7 @@ from okm.querying.jobs import result
 from okm.querying.pool import Pool
 from okm.querying.public import Withheld
 from okm.querying.query_limits import Limits
-from okm.querying.query_runner import Outline, Scope, checked, outline
+from okm.querying.query_runner import QueryOutline, Scope, checked, outline
 from okm.querying.store_copies import Copies, SandboxedWorkspace
 from okm.rdf.sparql_vetting import explained
 from okm.sparql import vetted
@@ -115,7 +115,7 @@ def sandbox_of(workspace: SandboxedWorkspace) -> Sandbox | None:
     return next((sandbox for sandbox in _sandboxes if sandbox.workspace is workspace), None)
 
 
-def stored_outline(knowledge: Knowledge, text: str) -> Outline:
+def stored_outline(knowledge: Knowledge, text: str) -> QueryOutline:
     """The variables and the dataset of a filter's or a signal's query. It raises if the query is faulty."""
     return knowledge[_outlines](text)
 
@@ -186,9 +186,9 @@ def _runner_for(knowledge: Knowledge) -> _StoredQueryRunner | None:
     return None
 
 
-def _outlines(knowledge: Knowledge) -> Callable[[str], Outline]:
+def _outlines(knowledge: Knowledge) -> Callable[[str], QueryOutline]:
     @lru_cache(256)
-    def outlined(text: str) -> Outline:
+    def outlined(text: str) -> QueryOutline:
         # Even on an empty store, a query can run for ever.
         sandbox, job = _sandbox_for(knowledge), partial(outline, text)
         if sandbox:

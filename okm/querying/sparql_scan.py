@@ -18,7 +18,7 @@ _ESCAPED_IRI = r'<(?>[^<>"{}|\s\\]|\\[uU])*+>'
 _TOKEN = re.compile(rf"{OPAQUE}|{_ESCAPED_IRI}|[?$][{_LETTER}]+|{_NAME}++|\S", re.DOTALL)
 
 
-class Token(NamedTuple):
+class SparqlToken(NamedTuple):
     text: str
     start: int
     end: int
@@ -26,20 +26,20 @@ class Token(NamedTuple):
     """How many braces are open around it. Brackets are no guide: a scan takes `<1)&&?b>` for an IRI."""
 
 
-def tokens(text: str) -> Iterator[Token]:
+def tokens(text: str) -> Iterator[SparqlToken]:
     depth = brackets = 0
     for found in _TOKEN.finditer(text):
         word = found[0]
         if word[0] != "#":
             depth -= word == "}"
-            yield Token(word, found.start(), found.end(), depth)
+            yield SparqlToken(word, found.start(), found.end(), depth)
             depth += word == "{"
             brackets += (word in ("(", "[")) - (word in (")", "]"))
             if depth + brackets > MAX_DEPTH:
                 raise QueryError(f"this is nested too deeply: more than {MAX_DEPTH} brackets are open at once")
 
 
-def is_variable(token: Token) -> bool:
+def is_variable(token: SparqlToken) -> bool:
     return token.text[0] in "?$" and len(token.text) > 1
 
 

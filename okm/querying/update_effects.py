@@ -14,14 +14,14 @@ import pyoxigraph as ox
 from okm.errors import QueryError
 from okm.querying.graph_edit import DATA, DERIVED, Edit, require_writable
 from okm.querying.query_runner import Dataset, Scope, bounded
-from okm.querying.sparql_scan import Token, is_variable, resolved, tokens
+from okm.querying.sparql_scan import SparqlToken, is_variable, resolved, tokens
 from okm.rdf.layout import PUBLISHED
 from okm.rdf.sparql_vetting import NO_FETCHING, explained, refuse_fetching
 from okm.rdf.terms import LooseQuad, Term, from_oxigraph, is_blank, quad_to_oxigraph, text_of, triple_from_oxigraph
 from okm.sparql import MAX_QUERY_CHARACTERS
 
 _VARIABLE = f"urn:uuid:{uuid4()}:"
-_END = Token("", 0, 0, 0)
+_END = SparqlToken("", 0, 0, 0)
 
 
 def edit_of(copy: Path | None, text: str, own: Sequence[str], using: Dataset | None, most_bytes: int) -> Edit:
@@ -265,7 +265,7 @@ class _Update:
         line = self._line_now()
         return resolved(self._declared, self._advance().text, line)
 
-    def _advance(self) -> Token:
+    def _advance(self) -> SparqlToken:
         token, self._next = self._next, next(self._rest, _END)
         return token
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from okm.rdf.terms import Term, Triple, text_of
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import BASE, OKM, OWL, PREFIXES, RDF, RDFS, short
-from okm.reasoning.expressions import Body, consequences, directed, is_data_range, is_named
+from okm.reasoning.expressions import GraphPattern, consequences, directed, is_data_range, is_named
 from okm.reasoning.rule import Rule, UnsupportedError
 
 _CONSTRAINT = "it is a constraint, which HermiT checks on the ontology but nothing checks on data; add a shape"
@@ -31,7 +31,7 @@ def compile_axiom(ontology: Facts, axiom: Triple) -> Iterator[Rule]:
     if kind in _CONSTRAINTS:
         raise UnsupportedError(_CONSTRAINT)
     if predicate == RDF.type and is_named(subject) and not is_named(value):
-        yield from rules.concluding(Body(ontology), subject, value, whole=True)
+        yield from rules.concluding(GraphPattern(ontology), subject, value, whole=True)
     match kind.removeprefix(OWL.iri).removeprefix(RDFS.iri):
         case "subClassOf":
             yield from rules.subclass(subject, value, whole=True)
@@ -83,7 +83,7 @@ class _Rules:
         return f"{ends[0]} a {short(kind)}" if predicate == RDF.type else f"{ends[0]} {short(kind)} {ends[1]}"
 
     def subclass(self, narrow: Term, broad: Term, *, whole: bool) -> Iterator[Rule]:
-        body = Body(self._ontology)
+        body = GraphPattern(self._ontology)
         body.member(_X, narrow)
         subject = _X
         if filler := self._ontology.one(broad, OWL.iri + "allValuesFrom"):
@@ -94,12 +94,12 @@ class _Rules:
         yield from self.concluding(body, subject, broad, whole)
 
     def typing(self, property: Term, end: str, kind: Term) -> Iterator[Rule]:
-        body = Body(self._ontology)
+        body = GraphPattern(self._ontology)
         body.link(_X, property, _Y)
         yield from self.concluding(body, end, kind, whole=True)
 
     def chain(self, steps: list[Term], property: Term, path: str = "") -> Rule:
-        body = Body(self._ontology)
+        body = GraphPattern(self._ontology)
         stops = [_X, *(body.variable() for _ in steps[1:]), _Y]
         for step, (start, end) in zip(steps, pairwise(stops), strict=False):
             body.link(start, step, end, path)
@@ -107,11 +107,11 @@ class _Rules:
         return body.rule(self._name, self._axiom, [] if is_top else [directed(self._ontology, _X, property, _Y)])
 
     def reverse(self, property: Term, inverse: Term) -> Rule:
-        body = Body(self._ontology)
+        body = GraphPattern(self._ontology)
         body.link(_X, property, _Y)
         return body.rule(self._name, self._axiom, [directed(self._ontology, _Y, inverse, _X)])
 
-    def concluding(self, body: Body, subject: str, kind: Term, whole: bool) -> Iterator[Rule]:
+    def concluding(self, body: GraphPattern, subject: str, kind: Term, whole: bool) -> Iterator[Rule]:
         head, complete = consequences(self._ontology, subject, kind)
         if head:
             yield body.rule(self._name, self._axiom, head)

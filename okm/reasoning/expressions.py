@@ -43,7 +43,7 @@ def _owl(name: str) -> str:
     return OWL.iri + name
 
 
-class Body:
+class GraphPattern:
     """A SPARQL group under construction, with what it reads and binds."""
 
     def __init__(self, ontology: Facts, numbers: Iterator[int] | None = None) -> None:
@@ -150,7 +150,7 @@ class Body:
         raise UnsupportedError("its data range is not well formed")
 
     def _either(self, subject: Term, kinds: list[Term], depth: int) -> None:
-        branches = [Body(self.ontology, self._numbers) for _ in kinds]
+        branches = [GraphPattern(self.ontology, self._numbers) for _ in kinds]
         if not branches:
             raise UnsupportedError("it has an empty union")
         for branch, kind in zip(branches, kinds, strict=True):

@@ -11,7 +11,7 @@ from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import CONTEXT, OKM, OWL, PREFIXES, RDF, RDFS, short
 from okm.reasoning.axioms import compile_axiom
 from okm.reasoning.construct import Analysis, analyse, compile_construct
-from okm.reasoning.expressions import Body, is_named
+from okm.reasoning.expressions import GraphPattern, is_named
 from okm.reasoning.named_conditions import with_conditions_inlined
 from okm.reasoning.rule import MalformedError, Rule, UnsupportedError
 from okm.reasoning.swrl import IMP, SWRL, compile_swrl
@@ -77,7 +77,7 @@ def _rules_for_members(ontology: Facts, rules: list[Rule]) -> list[Rule]:
         for _, p, kind in rule.head:
             is_class = OWL.iri + "Class" in ontology.objects(kind, RDF.type) or RDFS.subClassOf in ontology.about(kind)
             if p in (OKM.blocks, OKM.boosts) and is_class:
-                body = Body(ontology)
+                body = GraphPattern(ontology)
                 body.link("?s", p, kind)
                 body.member("?member", kind)
                 source = (text_of(kind), RDF.type, OWL.iri + "Class")

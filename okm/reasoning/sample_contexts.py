@@ -29,7 +29,7 @@ from okm.reasoning.rule import Rule, is_variable, key_of
 from okm.reasoning.situation_reasoner import SituationReasoner
 from okm.sparql import OPAQUE
 
-Context = frozenset[Fact]
+SampleContext = frozenset[Fact]
 
 _MOST_VALUES = 200
 _TOKENS = re.compile(rf"{OPAQUE}|(?<![\w?$:.])-?\d+(?:\.\d+)?")
@@ -66,21 +66,21 @@ class Sampler:
 
     def contexts(
         self, count: int, changed: Collection[Rule] | None = None, facts: Iterable[Triple] = ()
-    ) -> list[Context]:
+    ) -> list[SampleContext]:
         """Up to `count` different ones. Each is chosen to make one rule fire, and is otherwise random.
 
         With `changed`, only those rules are targeted, and the rules that read the `facts`.
         """
         fed = downstream(self._program.rules, {key_of(p, o) for _, p, o in facts})
         targets = [rule for rule in self._rules if changed is None or rule in changed or rule in fed]
-        found: dict[Context, None] = {}
+        found: dict[SampleContext, None] = {}
         for context in islice(self._drawn(targets), 5 * count):
             found[context] = None
             if len(found) == count:
                 break
         return list(found)
 
-    def combinations(self, rule: Rule, most: int) -> Iterator[Context]:
+    def combinations(self, rule: Rule, most: int) -> Iterator[SampleContext]:
         """Every combination of the values that a rule suggests for its dimensions, or `most` of them at random."""
         keys = [key for key, candidates in self._candidates.items() if key in rule.reads and candidates]
         values = {key: self._tested(rule, key) or self._own[rule, key] or self._candidates[key] for key in keys}
@@ -97,7 +97,7 @@ class Sampler:
         thresholds = [number for test in tests for number in numbers_in(test)]
         return self._numbers(key, thresholds) if self._range(key) in NUMBERS else []
 
-    def _drawn(self, targets: list[Rule]) -> Iterator[Context]:
+    def _drawn(self, targets: list[Rule]) -> Iterator[SampleContext]:
         rng = random.Random(0)
         # A class of situations is reached through the rules that conclude it.
         families = [

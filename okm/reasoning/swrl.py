@@ -8,7 +8,7 @@ from okm.rdf.terms import Term, text_of
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import OWL, PREFIXES, RDF
 from okm.reasoning import builtins
-from okm.reasoning.expressions import Body, consequences, directed, sparql
+from okm.reasoning.expressions import GraphPattern, consequences, directed, sparql
 from okm.reasoning.rule import Pattern, Rule, UnsupportedError, is_variable
 
 SWRL = PREFIXES["swrl"]
@@ -27,7 +27,7 @@ class _Atom:
 def compile_swrl(ontology: Facts, node: str, name: str) -> Rule:
     variables = _variables(ontology)
     atoms = _atoms(ontology, ontology.one(node, SWRL + "body"), variables)
-    body, tests = Body(ontology), []
+    body, tests = GraphPattern(ontology), []
     # Properties go first: they bind the variables that an enumerated class then only has to test.
     for atom in sorted(atoms, key=lambda atom: atom.kind == "ClassAtom"):
         if atom.kind == "ClassAtom":
@@ -76,11 +76,11 @@ def _atoms(ontology: Facts, head: Term | None, variables: dict[Term, Term]) -> l
     return atoms
 
 
-def _unbound(body: Body, atom: _Atom) -> list[Term]:
+def _unbound(body: GraphPattern, atom: _Atom) -> list[Term]:
     return [slot for slot in atom.arguments if is_variable(slot) and slot not in body.bound]
 
 
-def _add_test(body: Body, atom: _Atom) -> bool:
+def _add_test(body: GraphPattern, atom: _Atom) -> bool:
     """Add a test or a computation to the body, if the variables that it needs have values by now."""
     unbound, slots = _unbound(body, atom), [sparql(slot) for slot in atom.arguments]
     if atom.kind == "BuiltinAtom":

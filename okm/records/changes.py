@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from okm.errors import InputError, nearest
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import items, preferences, users, variants
 from okm.ingest import imports
@@ -44,7 +44,7 @@ def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -
         raise InputError(f"{kind}: give a list of rows, even for one")
     importer, family = _TABLES[kind]
 
-    def read(batch: Batch) -> None:
+    def read(batch: ImportBatch) -> None:
         batch.change.message, batch.report.rows = f"put {kind}", len(rows)
         known = [*importer.UNDERSTOOD, *batch.keys(family)]
         whole = Table.from_records(kind, rows, known=known)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from okm.errors import InputError, nearest
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.ingest import imports
 from okm.knowledge.base import Knowledge
@@ -60,7 +60,7 @@ def put_device(workspace: Workspace, user: str, device: Device) -> None:
     if not device.name.strip() or "|" in device.name:
         raise InputError("a device needs a name with no | in it, such as phone")
 
-    def read(batch: Batch) -> None:
+    def read(batch: ImportBatch) -> None:
         fields, values = batch.knowledge[Fields].context, batch.knowledge[Values]
         known = values.names_of(fields["modality"].range)
         for name in set(device.modalities).difference(known):

@@ -5,7 +5,7 @@ from itertools import count
 
 from okm.auth import tokens
 from okm.errors import InputError, nearest
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.knowledge.people import People
 from okm.playlists.session import PLAYLIST, playlists_of
@@ -29,7 +29,7 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
         people = knowledge[People].by_id
         if visitor not in people:
             raise InputError(f"there is no user {visitor!r} to merge; {nearest(visitor, people)}")
-        batch = Batch(knowledge, workspace.settings, "users", ImportOptions())
+        batch = ImportBatch(knowledge, workspace.settings, "users", ImportOptions())
         batch.change.message = "merge two users"
         old, new = people[visitor].iri, batch.individual("user", user)
         _move_profile(batch, old, new)
@@ -43,7 +43,7 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
         return {name: moved[name] for name in ("events", "preferences", "playlists")}
 
 
-def _move_profile(batch: Batch, old: str, new: str) -> None:
+def _move_profile(batch: ImportBatch, old: str, new: str) -> None:
     reader = batch.knowledge.reader
     own = {OKM.id, *(p for _, p, _, _ in reader.about([new], STATED))}.difference(_ADDED_TO)
     batch.change.deleted.add(old)
@@ -52,7 +52,7 @@ def _move_profile(batch: Batch, old: str, new: str) -> None:
     )
 
 
-def _move_references(batch: Batch, old: str, new: str) -> Counter[str]:
+def _move_references(batch: ImportBatch, old: str, new: str) -> Counter[str]:
     """Replace each reference to the visitor by one to the user. An event keeps its IRI, its time and its ordinal."""
     reader, change = batch.knowledge.reader, batch.change
     moved: Counter[str] = Counter()
@@ -79,7 +79,7 @@ def _move_references(batch: Batch, old: str, new: str) -> Counter[str]:
     return moved
 
 
-def _rename_playlists(batch: Batch, visitor: str, user: str) -> None:
+def _rename_playlists(batch: ImportBatch, visitor: str, user: str) -> None:
     theirs, own = playlists_of(batch.knowledge, visitor), playlists_of(batch.knowledge, user)
     taken = {*theirs, *own}
     for name in sorted(theirs.keys() & own.keys()):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.ingest import imports
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
@@ -21,7 +21,7 @@ def add_notes(workspace: Workspace, user: str, texts: Iterable[str]) -> list[Con
         raise InputError(f"user: an id is text that is not empty, not {user!r}")
     found: set[Concept] = set()
 
-    def read(batch: Batch) -> None:
+    def read(batch: ImportBatch) -> None:
         concepts, holder = batch.knowledge[Concepts], batch.individual("user", user)
         for text in texts:
             mentioned = [concept_of(concepts.lexicon, code) for code in concepts.of_text(text)]

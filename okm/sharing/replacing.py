@@ -17,7 +17,7 @@ from okm.sharing.server_commits import ServerCommit
 from okm.sharing.server_state import ServerState, require_unused
 from okm.stores.address import Address
 from okm.stores.changesets import CHANGESET_QUADS, Changeset, by_graph, normalised
-from okm.stores.protocol import Endpoint
+from okm.stores.protocol import SparqlClient
 from okm.stores.quads import chunks
 from okm.stores.sparql_server import ServerStore
 
@@ -26,7 +26,7 @@ _UNUSED_COMMITS = 1
 
 
 def replace_workspace(address: Address, settings: Settings, nquads: Path, *, replace: bool) -> None:
-    store = ServerStore(Endpoint(address, settings.store_timeout_seconds))
+    store = ServerStore(SparqlClient(address, settings.store_timeout_seconds))
     lease, done = Lease(store, settings.lock_wait_seconds), threading.Event()
 
     def require_free(state: ServerState) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, timedelta
 
 from okm.errors import InputError, nearest
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import table_columns
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.people import Person
@@ -30,7 +30,12 @@ def expiry(since: Moment, minutes: float) -> Moment:
 
 
 def add(
-    batch: Batch, context: Context, company: Sequence[Person], since: Moment, until: Moment, kept: Iterable[Fact] = ()
+    batch: ImportBatch,
+    context: Context,
+    company: Sequence[Person],
+    since: Moment,
+    until: Moment,
+    kept: Iterable[Fact] = (),
 ) -> None:
     """Replace the user's stored context. `kept` are the facts of the old one that are carried over."""
     if until.local.timestamp() <= since.local.timestamp():
@@ -64,5 +69,5 @@ def add(
     batch.describe(digest_iri("presence", holder), PERSONAL_STATED, facts)
 
 
-def clear(batch: Batch, user: str) -> None:
+def clear(batch: ImportBatch, user: str) -> None:
     batch.change.deleted.update(presence.iri for presence in batch.knowledge[Presences].by_user.get(user, ()))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from okm.errors import InputError, nearest
 from okm.importers.calendars import ical
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.knowledge.base import Knowledge
 from okm.knowledge.context_facts import Moment, moment_at
@@ -159,15 +159,15 @@ def clear_schedule(workspace: Workspace, user: str) -> bool:
     with workspace.turn(writes=True) as knowledge:
         iri = _person(knowledge, user).iri
 
-        def remove(batch: Batch) -> None:
+        def remove(batch: ImportBatch) -> None:
             ical.remove(batch, iri)
             ical.finish(batch)
 
         return _write(workspace, user, "clear a schedule", remove)
 
 
-def _write(workspace: Workspace, user: str, message: str, edit: Callable[[Batch], None]) -> bool:
-    batch = Batch(workspace.knowledge, workspace.settings, "context", ImportOptions(user=user))
+def _write(workspace: Workspace, user: str, message: str, edit: Callable[[ImportBatch], None]) -> bool:
+    batch = ImportBatch(workspace.knowledge, workspace.settings, "context", ImportOptions(user=user))
     batch.change.message = message
     edit(batch)
     return bool(workspace.gate.write(batch.change))

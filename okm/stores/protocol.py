@@ -52,7 +52,7 @@ class _Request(SPARQLWrapper):
         return response
 
 
-class Endpoint:
+class SparqlClient:
     """Any thread may use it. `seconds` bounds each wait for the server."""
 
     def __init__(self, address: Address, seconds: float) -> None:

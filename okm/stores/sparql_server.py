@@ -12,7 +12,7 @@ from okm.rdf.terms import Quad, from_oxigraph, triple_from_oxigraph
 from okm.rdf.vocabulary import PREFIXES
 from okm.stores import QueryResult, Solutions
 from okm.stores.changesets import Changeset, graph_blocks, turtle_by_graph
-from okm.stores.protocol import Endpoint
+from okm.stores.protocol import SparqlClient
 
 # A server that meets its time limit may already have sent status 200, and then just stops. JSON shows that.
 _JSON, _TRIPLES = "application/sparql-results+json", "application/n-triples"
@@ -21,7 +21,7 @@ _NO_GRAPH = PREFIXES["graph"] + "none"
 
 
 class ServerStore:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: SparqlClient) -> None:
         self.endpoint = endpoint
 
     def query(self, text: str, graphs: Sequence[str], named: Sequence[str] | None = None) -> QueryResult:

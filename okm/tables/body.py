@@ -5,9 +5,9 @@ from array import array
 from collections.abc import Iterator, Sequence
 
 from okm.errors import InputError
-from okm.tables.cells import Cell, Grid, shown
+from okm.tables.cells import CellValue, Grid, shown
 from okm.tables.column_names import column_name
-from okm.tables.delimited_rows import Row
+from okm.tables.delimited_rows import DelimitedRow
 from okm.tables.header import Header
 from okm.tables.numerals import is_sum, readings
 from okm.tables.table_limits import MAX_CELLS, MAX_ROWS, check_size
@@ -19,7 +19,7 @@ _TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|summe|gesamt|합계) ?:?", r
 _DELIMITERS_BEYOND_CHANCE = 8
 
 
-class Body:
+class TableBody:
     """Collects the rows, pads each to the header's width, and passes over comments, totals and footnotes."""
 
     def __init__(self, name: str, header: Header, known: frozenset[str]) -> None:
@@ -38,7 +38,7 @@ class Body:
         self._numbered = False
         self._named_by = f"the header on line {header.line}" if header.line else "--columns"
 
-    def grid(self, rows: Iterator[Row], notes: Sequence[str]) -> Grid:
+    def grid(self, rows: Iterator[DelimitedRow], notes: Sequence[str]) -> Grid:
         self._read(rows)
         self._drop_footnote()
         self._drop_total()
@@ -47,7 +47,7 @@ class Body:
         grouping = self._header.delimiter == ";"
         return Grid(headers, cells, self._lines, (*notes, *self._notes()), dot_may_group=grouping)
 
-    def _read(self, rows: Iterator[Row]) -> None:
+    def _read(self, rows: Iterator[DelimitedRow]) -> None:
         header_starts = {
             spelling
             for written in (*self._header.cells, *self._names)
@@ -108,9 +108,9 @@ class Body:
             cause = f"the last row, {shown(label)}, looks like a total"
             raise self._refuse(self._lines[-1], f"{cause}; delete it, or move it up if it is a real row")
 
-    def _columns(self) -> tuple[dict[str, str], dict[str, Sequence[Cell]]]:
+    def _columns(self) -> tuple[dict[str, str], dict[str, Sequence[CellValue]]]:
         headers: dict[str, str] = {}
-        columns: dict[str, Sequence[Cell]] = {}
+        columns: dict[str, Sequence[CellValue]] = {}
         for position, (column, header) in enumerate(zip(self._names, self._header.cells, strict=True)):
             cells = self._cells[position :: self._width]
             if not any(cells) and (not column or column in columns):

@@ -9,7 +9,7 @@ from numbers import Number
 from typing import NamedTuple
 
 # An empty cell is "". A fraction stays a float so that no decimal mark has to be guessed for it.
-Cell = str | float | tuple[str, ...]
+CellValue = str | float | tuple[str, ...]
 
 # XML 1.0 §2.2: a graph that held one of these could not be exported as RDF/XML.
 FORBIDDEN_CHARACTER = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -21,7 +21,7 @@ class Grid:
     """The result of reading any file format: named columns of equal length."""
 
     headers: dict[str, str]
-    cells: dict[str, Sequence[Cell]]
+    cells: dict[str, Sequence[CellValue]]
     lines: Sequence[int]
     notes: tuple[str, ...] = ()
     dot_may_group: bool = False
@@ -44,7 +44,7 @@ class Wanted(NamedTuple):
     """What the rows are, such as events. Among a JSON object's lists, the one of that name is meant."""
 
 
-def cell_of(value: object) -> Cell:
+def cell_of(value: object) -> CellValue:
     """The cell for a Python value, or a ValueError that completes a sentence about its column."""
     if isinstance(value, str):
         if found := FORBIDDEN_CHARACTER.search(value):
@@ -75,11 +75,11 @@ def cell_of(value: object) -> Cell:
     raise ValueError(f"is a {type(value).__name__}; give a text, a number, a time or a list of them")
 
 
-def text_of(cell: Cell) -> str:
+def text_of(cell: CellValue) -> str:
     return "|".join(cell) if isinstance(cell, tuple) else str(cell)
 
 
-def shown(cell: Cell) -> str:
+def shown(cell: CellValue) -> str:
     """A cell as a message quotes it."""
     text = text_of(cell)
     return repr(text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "...")

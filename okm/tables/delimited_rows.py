@@ -10,7 +10,7 @@ from functools import cache
 from itertools import islice
 
 # The line that a row starts on, the number of lines that it spans, and its cells.
-Row = tuple[int, int, list[str]]
+DelimitedRow = tuple[int, int, list[str]]
 # More than a spreadsheet has columns. The rest of a wider line stays one cell, for which the row is refused.
 _WIDEST = 20_000
 
@@ -22,7 +22,7 @@ class QuoteError(Exception):
         self.line = line
 
 
-def split_rows(text: str, delimiter: str, start: int = 0, line: int = 1) -> Iterator[Row]:
+def split_rows(text: str, delimiter: str, start: int = 0, line: int = 1) -> Iterator[DelimitedRow]:
     """The rows of a text that ends in a newline, from the offset `start`, which is on `line`."""
     while start < len(text):
         end = text.index("\n", start)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from okm.errors import InputError
-from okm.tables.cells import FORBIDDEN_CHARACTER, Cell, Grid, cell_of, shown
+from okm.tables.cells import FORBIDDEN_CHARACTER, CellValue, Grid, cell_of, shown
 from okm.tables.column_names import column_name
 from okm.tables.table_limits import MAX_CELLS, MAX_ROWS, check_size
 
@@ -15,9 +15,9 @@ def grid_of(records: Iterable[object], known: frozenset[str], place: Callable[[i
     """Read records into a grid, with a column for each key that any of them has."""
     names: dict[str, str] = {}
     headers: dict[str, str] = {}
-    cells: dict[str, list[Cell]] = {}
+    cells: dict[str, list[CellValue]] = {}
     # Most cells recur, and one copy of each takes a fraction of the memory.
-    copies: dict[Cell, Cell] = {}
+    copies: dict[CellValue, CellValue] = {}
     rows = 0
     for row, record in enumerate(records):
         if not isinstance(record, Mapping):

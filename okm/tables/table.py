@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from okm.errors import InputError, nearest
-from okm.tables.cells import Cell, Grid, shown, text_of
+from okm.tables.cells import CellValue, Grid, shown, text_of
 from okm.tables.column_names import column_name
 from okm.tables.lists import joined_by, parts_of
 from okm.tables.numerals import proven_marks, readings
@@ -98,7 +98,7 @@ class Table:
         """The table with columns renamed from theirs to ours, or dropped where ours is ``-``."""
         ours = {self.column(theirs): column_name(name, self._known) for theirs, name in names.items()}
         headers: dict[str, str] = {}
-        cells: dict[str, Sequence[Cell]] = {}
+        cells: dict[str, Sequence[CellValue]] = {}
         for column, header in self.headers.items():
             name = ours.get(column, column)
             if ours.get(column) == DROPPED:
@@ -111,14 +111,16 @@ class Table:
             headers[name], cells[name] = header, self._grid.cells[column]
         return self._with(replace(self._grid, headers=headers, cells=cells))
 
-    def with_column(self, column: str, header: str, cells: Sequence[Cell]) -> Self:
+    def with_column(self, column: str, header: str, cells: Sequence[CellValue]) -> Self:
         """The table with one more column, or with other cells in one that it has."""
         grid = self._grid
         return self._with(replace(grid, headers=grid.headers | {column: header}, cells=grid.cells | {column: cells}))
 
     def only(self, rows: Sequence[int]) -> Self:
         """The table with just these rows, which keep their places."""
-        cells: dict[str, Sequence[Cell]] = {name: [own[row] for row in rows] for name, own in self._grid.cells.items()}
+        cells: dict[str, Sequence[CellValue]] = {
+            name: [own[row] for row in rows] for name, own in self._grid.cells.items()
+        }
         return self._with(replace(self._grid, cells=cells, lines=[self._grid.lines[row] for row in rows]))
 
     def parts(self, rows: int) -> Iterator[Self]:
@@ -133,20 +135,20 @@ class Table:
             part._whole = self
             yield part
 
-    def respelled(self, column: str, spelling: Callable[[str], Cell]) -> Self:
+    def respelled(self, column: str, spelling: Callable[[str], CellValue]) -> Self:
         """The table with each of a column's texts rewritten."""
         if column not in self.headers:
             return self
         cells = self._read(column, lambda cell: spelling(cell.strip()) if isinstance(cell, str) else cell)
         return self.with_column(column, self.headers[column], cells)
 
-    def cells(self, column: str) -> Sequence[Cell]:
+    def cells(self, column: str) -> Sequence[CellValue]:
         return self._grid.cells[column]
 
     def ids(self, column: str) -> list[str | None]:
         """Cells as they were written, for ids, titles and descriptions. Only a blank one is None."""
 
-        def id_of(cell: Cell) -> str | None:
+        def id_of(cell: CellValue) -> str | None:
             if isinstance(cell, tuple) and len(cell) > 1:
                 raise InputError(f"is a list of {len(cell)} values; give one")
             if isinstance(cell, float) and abs(cell) >= _ROUNDED:
@@ -168,7 +170,7 @@ class Table:
         """The distinct values that ``|`` joins in each cell. Unless they are `ids`, an é is one letter."""
         separator = self._separator or (self.finding(Table._separator_of, column) if self._from_file else None)
 
-        def values_of(cell: Cell) -> tuple[str, ...]:
+        def values_of(cell: CellValue) -> tuple[str, ...]:
             parts = _parts(cell, separator)
             check_values(parts)
             if cell in _LIKE_MISSING and cell not in self._missing and self._from_file:
@@ -185,7 +187,7 @@ class Table:
     def numbers(self, column: str) -> list[float | None]:
         """Finite numbers. Other cells settle what 1,234 means, or it is refused."""
 
-        def number_of(cell: Cell) -> float | None:
+        def number_of(cell: CellValue) -> float | None:
             if isinstance(cell, float):
                 return cell
             if (text := self._known_text(column, cell)) is None:
@@ -212,7 +214,7 @@ class Table:
         proofs = {} if self._day_first is not None else self.finding(Table._order_proofs, column)
         day_first = next(iter(proofs)) if len(proofs) == 1 else self._day_first
 
-        def time_of(cell: Cell) -> WrittenTime | None:
+        def time_of(cell: CellValue) -> WrittenTime | None:
             if (text := self._known_text(column, cell)) is None:
                 return None
             if self._grid.day_zero and (counted := serial_time(text, self._grid.day_zero)):
@@ -245,7 +247,7 @@ class Table:
         found: Value = whole._findings[find, column]
         return found
 
-    def _read(self, column: str, value_of: Callable[[Cell], Value]) -> list[Value]:
+    def _read(self, column: str, value_of: Callable[[CellValue], Value]) -> list[Value]:
         cells = self._grid.cells.get(column)
         if cells is None:
             return [value_of("")] * len(self)
@@ -257,11 +259,11 @@ class Table:
                 raise self.refuse(cells.index(cell), f"{self.headers[column]} {error}") from None
         return list(map(values.__getitem__, cells))
 
-    def _text(self, cell: Cell) -> str | None:
+    def _text(self, cell: CellValue) -> str | None:
         text = (cell if isinstance(cell, str) else text_of(cell)).strip()
         return None if text in self._missing else text
 
-    def _known_text(self, column: str, cell: Cell) -> str | None:
+    def _known_text(self, column: str, cell: CellValue) -> str | None:
         """A cell's text in a column of numbers or times, or None if it means unknown."""
         text = self._text(cell)
         if text and self._from_file and _BLANKS.fullmatch(text):
@@ -309,5 +311,5 @@ class Table:
         return marks.pop() if len(marks) == 1 else None
 
 
-def _parts(cell: Cell, separator: str | None) -> Sequence[str]:
+def _parts(cell: CellValue, separator: str | None) -> Sequence[str]:
     return cell if isinstance(cell, tuple) else parts_of(str(cell), separator)

@@ -16,10 +16,10 @@ from openpyxl.utils.cell import range_boundaries
 from openpyxl.utils.escape import unescape
 
 from okm.errors import InputError
-from okm.tables.body import Body
-from okm.tables.cells import Cell, Grid, Wanted, cell_of
+from okm.tables.body import TableBody
+from okm.tables.cells import CellValue, Grid, Wanted, cell_of
 from okm.tables.column_names import chosen_part, recognised
-from okm.tables.delimited_rows import Row
+from okm.tables.delimited_rows import DelimitedRow
 from okm.tables.header import SEARCHED_LINES, Header, likeliest
 from okm.tables.packing import Archive
 from okm.tables.table_limits import MAX_CELLS, check_size
@@ -99,13 +99,15 @@ class _Sheet:
         notes += self._unmerge(rows, {span.decode() for span in _MERGED.findall(markup)})
         if self._errors:
             notes.append(f"{self.name}: cells with an error were read as unknown, such as {self._errors[0]}")
-        body = Body(self.name, header._replace(cells=header.cells + [""] * (width - len(header.cells))), self._known)
+        body = TableBody(
+            self.name, header._replace(cells=header.cells + [""] * (width - len(header.cells))), self._known
+        )
         grid = body.grid(((line, 1, cells) for line, cells in rows.items()), notes)
         for column, texts in grid.cells.items():
             grid.cells[column] = [float(cell) if isinstance(cell, _Fraction) else cell for cell in texts]
         return grid
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self) -> Iterator[DelimitedRow]:
         """Those that hold something, without their empty ends."""
         seen = 0
         for line, row in enumerate(self._sheet.iter_rows(), 1):
@@ -129,7 +131,7 @@ class _Sheet:
                 return _Fraction(value)
             value = float(f"{value:.{_DIGITS_KEPT}g}")
         try:
-            found: Cell = _trimmed(value) if isinstance(value, str) else cell_of(value)
+            found: CellValue = _trimmed(value) if isinstance(value, str) else cell_of(value)
         except ValueError as error:
             raise InputError(f"{self.name}:{cell.row}: {cell.coordinate} {error}") from None
         if not isinstance(found, str):
@@ -155,7 +157,7 @@ class _Sheet:
 
 
 @lru_cache(maxsize=4096)
-def _trimmed(text: str) -> Cell:
+def _trimmed(text: str) -> CellValue:
     return cell_of(unescape(text).replace("\r\n", "\n").strip())
 
 

@@ -23,7 +23,7 @@ from okm.stores.address import Address
 from okm.stores.changesets import merged
 from okm.stores.disk import on_disk
 from okm.stores.embedded import EmbeddedStore
-from okm.stores.protocol import Endpoint
+from okm.stores.protocol import SparqlClient
 from okm.stores.sparql_server import ServerStore
 from okm.workspace.copies import Workspace
 from okm.workspace.folders import COPIES, empty_idle_replicas, replica_folder, require_restored
@@ -50,7 +50,7 @@ class Replica(Workspace):
         self._following = False
         """True while commits come from the server, so that they are not sent back to it."""
         super().__init__(folder)
-        self.store = ServerStore(Endpoint(address, self.settings.store_timeout_seconds))
+        self.store = ServerStore(SparqlClient(address, self.settings.store_timeout_seconds))
         self.write_lock = WriterLock(self._turns)
         self.follow_error: WorkspaceError | None = None
         """Why the last attempt to follow the server failed."""

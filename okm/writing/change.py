@@ -9,7 +9,7 @@ from okm.rdf.layout import ONTOLOGY_STATED
 from okm.rdf.terms import Quad, Term, Triple
 
 # Names a row of a source, for messages.
-Places = Callable[[int], str]
+RowLocator = Callable[[int], str]
 
 
 @dataclass(slots=True)
@@ -18,7 +18,7 @@ class Description:
 
     graph: str
     facts: dict[str, tuple[Term, ...]]
-    places: Places | None = None
+    places: RowLocator | None = None
     row: int = 0
     new: bool = False
     """The writer knows that the store says nothing of it yet."""
@@ -33,7 +33,7 @@ class NewEvents(NamedTuple):
     """Events of which the writer knows that the store says nothing yet. All are of the class okm:Event alone."""
 
     table: PropertyTable
-    places: Places
+    places: RowLocator
     rows: Sequence[int]
     """Each one's row in its source."""
 

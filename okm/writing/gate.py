@@ -28,7 +28,7 @@ _LEARNED_AHEAD = 1_000
 
 
 @dataclass(frozen=True)
-class Plan:
+class CheckedChange:
     """A change that has passed every check. It holds only until the next commit."""
 
     change: Change
@@ -56,18 +56,18 @@ class Gate:
         self._knowledge, self._committing = knowledge, committing or self._synced
         self._is_live = committing is not None
 
-    def plan(self, change: Change) -> Plan:
+    def plan(self, change: Change) -> CheckedChange:
         publish_when_used(self._knowledge, change)
         delta = Delta(self._knowledge, change)
         validate(self._knowledge, change, delta)
-        return Plan(change, delta, infer(self._knowledge, change, delta))
+        return CheckedChange(change, delta, infer(self._knowledge, change, delta))
 
-    def write(self, change: Change) -> Plan:
+    def write(self, change: Change) -> CheckedChange:
         plan = self.plan(change)
         self.commit(plan)
         return plan
 
-    def commit(self, plan: Plan) -> None:
+    def commit(self, plan: CheckedChange) -> None:
         """Store the stated and inferred facts in one transaction, update the caches, and learn."""
         if not plan:
             return

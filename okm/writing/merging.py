@@ -7,7 +7,7 @@ from okm.rdf.terms import Literal, Triple, text_of
 from okm.rdf.vocabulary import OWL, RDF, RDFS, short
 from okm.reasoning.swrl import IMP, SWRL
 
-Axiom = frozenset[Triple]
+AxiomTriples = frozenset[Triple]
 
 _VARIABLE = (RDF.type, SWRL + "Variable")
 
@@ -46,22 +46,22 @@ def conflicts(base: Set[Triple], edited: Set[Triple], stored: Set[Triple]) -> li
 class _Changes:
     def __init__(self, before: Set[Triple], after: Set[Triple]) -> None:
         self.removed, self.added = _axioms(before - after), _axioms(after - before)
-        self.by_name: dict[str, set[Axiom]] = {}
+        self.by_name: dict[str, set[AxiomTriples]] = {}
         for axiom in self.removed | self.added:
             for name in _names(axiom):
                 self.by_name.setdefault(name, set()).add(axiom)
         described = {s for s, _, _ in after}
         self.removed_terms = {s for axiom in self.removed for s, _, _ in axiom if not is_anonymous(s)} - described
 
-    def added_like(self, axiom: Axiom) -> set[Axiom]:
+    def added_like(self, axiom: AxiomTriples) -> set[AxiomTriples]:
         return {other for other in self.added if not _names(other) and _kind(other) == _kind(axiom)}
 
 
-def _axioms(triples: Iterable[Triple]) -> set[Axiom]:
+def _axioms(triples: Iterable[Triple]) -> set[AxiomTriples]:
     return set(axioms(triple for triple in triples if triple[1:] != _VARIABLE))
 
 
-def _names(axiom: Axiom) -> set[str]:
+def _names(axiom: AxiomTriples) -> set[str]:
     """What an axiom is the only version of: a rule with some label, a term's definition, or a term's data value."""
     rules = {s for s, p, o in axiom if (p, o) == (RDF.type, IMP)}
     names = set()
@@ -77,7 +77,7 @@ def _names(axiom: Axiom) -> set[str]:
     return names
 
 
-def _kind(axiom: Axiom) -> str:
+def _kind(axiom: AxiomTriples) -> str:
     named = [f"the {short(p)} of {short(s)}" for s, p, _ in axiom if not is_anonymous(s)]
     is_rule = any(triple[1:] == (RDF.type, IMP) for triple in axiom)
     return "a rule without a label" if is_rule else min(named, default="an axiom about several terms")

@@ -15,7 +15,7 @@ from okm.errors import StoreAwayError, WorkspaceError
 from okm.fuseki import programs
 from okm.fuseki.server import Fuseki
 from okm.stores.address import Address
-from okm.stores.protocol import Endpoint
+from okm.stores.protocol import SparqlClient
 from okm.stores.sparql_server import ServerStore
 
 # A short-lived Java spends less on compiling, and on collecting.
@@ -39,7 +39,7 @@ def with_datasets(workspace):
 
 def direct(url, login=None, update=None, seconds=60):
     """The server itself, as any SPARQL client sees it."""
-    return ServerStore(Endpoint(Address(url, update or url, login), seconds))
+    return ServerStore(SparqlClient(Address(url, update or url, login), seconds))
 
 
 class Datasets:

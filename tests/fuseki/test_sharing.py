@@ -15,7 +15,7 @@ from okm.sharing import lease, patches, server_commits
 from okm.sharing.server_state import read_state
 from okm.sparql import with_prefixes
 from okm.stores import changesets
-from okm.stores.protocol import Endpoint
+from okm.stores.protocol import SparqlClient
 from okm.workspace.replica import Replica
 from tests.conftest import ids, rows
 from tests.fuseki import servers
@@ -33,14 +33,14 @@ def no_downloads(monkeypatch):
 
 def on_commit(monkeypatch, instead):
     """The next update that holds an event is given to `instead`, as a call that would send it."""
-    update, pending = Endpoint.update, [instead]
+    update, pending = SparqlClient.update, [instead]
 
     def intercepted(self, text, seconds=None):
         if pending and "ontology#recordedIn" in text:
             return pending.pop()(lambda: update(self, text, seconds))
         return update(self, text, seconds)
 
-    monkeypatch.setattr(Endpoint, "update", intercepted)
+    monkeypatch.setattr(SparqlClient, "update", intercepted)
 
 
 def test_two_okms_follow_each_others_writes_and_answer_as_the_embedded_store_does(join, server, engine, monkeypatch):
@@ -65,8 +65,10 @@ def test_two_okms_follow_each_others_writes_and_answer_as_the_embedded_store_doe
     assert not one.query("ASK { ?s <urn:x:p> ?o }")
     assert len(server.select(with_prefixes(f"SELECT * WHERE {{ {THEIRS} }}"))) == 1
 
-    asked, query = [], Endpoint.query
-    monkeypatch.setattr(Endpoint, "query", lambda *a, **k: asked.append(threading.current_thread()) or query(*a, **k))
+    asked, query = [], SparqlClient.query
+    monkeypatch.setattr(
+        SparqlClient, "query", lambda *a, **k: asked.append(threading.current_thread()) or query(*a, **k)
+    )
     answers(one)
     assert threading.current_thread() not in asked
 
@@ -158,7 +160,7 @@ def test_a_large_import_is_staged_and_shows_in_one_step(join, server, write, mon
     for module in (changesets, server_commits, patches):
         monkeypatch.setattr(module, "CHANGESET_QUADS", 100)
     file = write("events.csv", "user,item\n" + "".join(f"u{n % 7},i{n % 11}\n" for n in range(60)))
-    update, seen, broken = Endpoint.update, [], [True]
+    update, seen, broken = SparqlClient.update, [], [True]
 
     def watched(self, text, seconds=None):
         if "graph/staging/" in text:
@@ -172,7 +174,7 @@ def test_a_large_import_is_staged_and_shows_in_one_step(join, server, write, mon
     def staging():
         return [name for (name,) in server.select("SELECT DISTINCT ?g { GRAPH ?g { ?s ?p ?o } }") if "staging" in name]
 
-    monkeypatch.setattr(Endpoint, "update", watched)
+    monkeypatch.setattr(SparqlClient, "update", watched)
     with monkeypatch.context() as patched:
         patched.setattr("okm.workspace.background_tasks.BackgroundTasks._clean_up", lambda *_: None)
         with pytest.raises(StoreAwayError):

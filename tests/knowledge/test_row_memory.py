@@ -8,7 +8,7 @@ import pytest
 APPEND_ROWS = """
 import mmap
 import polars as pl
-from okm.knowledge.view_rows import Rows
+from okm.knowledge.view_rows import ViewRows
 
 def append(numbers):
     for number in numbers:
@@ -16,7 +16,7 @@ def append(numbers):
         rows.replace([text], pl.DataFrame({column: [text] for column in "abcdefgh"}))
     return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
 
-rows = Rows("a", pl.DataFrame(schema=dict.fromkeys("abcdefgh", pl.String)))
+rows = ViewRows("a", pl.DataFrame(schema=dict.fromkeys("abcdefgh", pl.String)))
 print(-append(range(1_100)) + append(range(1_100, 3_100)))
 """
 

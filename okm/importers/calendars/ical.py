@@ -13,7 +13,7 @@ from okm.errors import InputError
 from okm.importers import Importer
 from okm.importers.calendars.ical_series import Entry, Series, is_cancelled
 from okm.importers.calendars.ical_zones import Zones, as_list
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.schedules import SCHEDULE, Schedules
 from okm.rdf.layout import PERSONAL_STATED, STATED, digest_iri
@@ -28,7 +28,7 @@ _UNNAMED = "busy"
 _TIMES = {"DTSTART", "DTEND", "DURATION", "RRULE", "RDATE", "EXDATE", "RECURRENCE-ID"}
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     if not batch.options.user:
         raise InputError(f"{path.name}: a calendar is one user's schedule; say whose with --user")
     batch.advance(f"reading {path.name}", 0.02)
@@ -54,7 +54,7 @@ def read(batch: Batch, path: Path) -> None:
     remove(batch, user, {schedule, *_same_calendars(batch, user, schedule, uids - {""})})
 
 
-def remove(batch: Batch, user: str, schedules: Collection[str] | None = None) -> None:
+def remove(batch: ImportBatch, user: str, schedules: Collection[str] | None = None) -> None:
     """Delete the given schedules of a user, or all of them. Entries that this batch states again are kept."""
     change, reader, stored = batch.change, batch.knowledge.reader, batch.knowledge[Schedules].entries(user)
     if schedules is None:
@@ -65,7 +65,7 @@ def remove(batch: Batch, user: str, schedules: Collection[str] | None = None) ->
     change.deleted.update(iri for iri, said in stored.items() if set(said.get(SCHEDULE.inSchedule, ())) & {*schedules})
 
 
-def finish(batch: Batch) -> None:
+def finish(batch: ImportBatch) -> None:
     """Delete the activities that only removed entries used, because an appointment's name is personal data."""
     user = batch.individual("user", batch.options.user or "")
     change, reader, stored = batch.change, batch.knowledge.reader, batch.knowledge[Schedules].entries(user)
@@ -108,7 +108,7 @@ def _calendars(path: Path) -> list[Any]:
     return found
 
 
-def _entries(batch: Batch, name: str, calendar: Any) -> Iterator[Entry]:
+def _entries(batch: ImportBatch, name: str, calendar: Any) -> Iterator[Entry]:
     series = Series(Zones(calendar, batch.source_zone if batch.options.timezone else None))
     by_uid: dict[object, list[Any]] = {}
     for number, event in enumerate(part for part in calendar.subcomponents if part.name == "VEVENT"):
@@ -136,7 +136,7 @@ def _reason_to_skip(entry: Entry) -> str | None:
     return "of no length" if entry.end <= entry.start else None
 
 
-def _add(batch: Batch, user: str, schedule: str, entry: Entry) -> None:
+def _add(batch: ImportBatch, user: str, schedule: str, entry: Entry) -> None:
     floats, uid = entry.start.tzinfo is None, str(entry.event.get("UID", ""))
 
     def times(*values: datetime | None) -> list[Term]:
@@ -170,7 +170,7 @@ def _add(batch: Batch, user: str, schedule: str, entry: Entry) -> None:
         batch.report.note("a time zone that the file defines is like no IANA zone, so its first offset is kept")
 
 
-def _activity(batch: Batch, event: Any) -> str:
+def _activity(batch: ImportBatch, event: Any) -> str:
     """The first of its categories and its summary that is a known activity; failing that, the first of them."""
     categories = [category for line in as_list(event.get("CATEGORIES")) for category in line.cats]
     written: Iterable[object] = [*categories, *as_list(event.get("SUMMARY"))]
@@ -181,7 +181,7 @@ def _activity(batch: Batch, event: Any) -> str:
     return batch.value(batch.field("context", "activity", "activity"), chosen)
 
 
-def _same_calendars(batch: Batch, user: str, schedule: str, uids: set[str]) -> Iterator[str]:
+def _same_calendars(batch: ImportBatch, user: str, schedule: str, uids: set[str]) -> Iterator[str]:
     """The stored schedules that are this calendar under another name: most of their events are in it."""
     held: dict[str, set[str]] = {}
     for stated in batch.knowledge[Schedules].entries(user).values():

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta, timezone
 from functools import lru_cache
 
 from okm.importers.guides.listings import LONGEST_GAP, Listings, Slot
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.knowledge.broadcasts import GUIDE, Channels
 from okm.knowledge.context_facts import Moment
 from okm.rdf.layout import CATALOGUE_STATED, digest_iri, value_iri
@@ -19,7 +19,7 @@ _TIMES = (GUIDE.airsFrom, GUIDE.airsUntil)
 
 
 class ListedBroadcasts:
-    def __init__(self, batch: Batch, listings: Listings) -> None:
+    def __init__(self, batch: ImportBatch, listings: Listings) -> None:
         self._batch, self._listings = batch, listings
         self._known = batch.knowledge[Channels]
         self.channels: dict[str, str] = {}

@@ -8,7 +8,7 @@ from datetime import datetime
 from okm.errors import InputError
 from okm.importers.guides.listed_broadcasts import ListedBroadcasts
 from okm.importers.guides.listings import Listings, Programme
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
@@ -31,7 +31,7 @@ _EXAMPLES = 5
 class Guide:
     """One import of guides. The importer fills `listings` from each file, and then calls `store`."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: ImportBatch) -> None:
         self.batch, self.listings = batch, Listings()
         self.genres, self.ratings = Genres(batch.knowledge), AgeRatings(batch.knowledge)
         self._problems: Counter[str] = Counter()
@@ -39,7 +39,7 @@ class Guide:
         self._descriptors: dict[tuple[str, str], str] = {}
 
     @classmethod
-    def of(cls, batch: Batch) -> "Guide":
+    def of(cls, batch: ImportBatch) -> "Guide":
         if not (kept := batch.kept(_guides)):
             kept.append(cls(batch))
         return kept[0]

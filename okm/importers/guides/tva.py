@@ -11,10 +11,10 @@ from okm.errors import InputError
 from okm.importers import Importer, xml_stream
 from okm.importers.guides.listed_programmes import Guide
 from okm.importers.guides.listings import Listings, Programme
-from okm.importers.guides.tva_descriptions import Descriptions, name_of
+from okm.importers.guides.tva_descriptions import TvaDescriptions, name_of
 from okm.importers.guides.tva_schemes import add_scheme
 from okm.importers.guides.xml_times import duration, iso_time, with_offset
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.xml_stream import Element, XmlSource, local, text
 from okm.rdf.layout import value_iri
 
@@ -27,7 +27,7 @@ _DEEPEST_GROUP = 10
 _FILM = value_iri("genre", "film")
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     source = XmlSource(path)
     reader = _Reader(Guide.of(batch), source)
     readers: dict[str, Callable[[Element], None]] = {
@@ -50,7 +50,7 @@ def read(batch: Batch, path: Path) -> None:
         batch.report.note(f"{path} lists no programmes, so it replaces none")
 
 
-def finish(batch: Batch) -> None:
+def finish(batch: ImportBatch) -> None:
     guide = Guide.of(batch)
     guide.store(lambda programme: _with_inherited(guide.listings, programme))
 
@@ -58,7 +58,7 @@ def finish(batch: Batch) -> None:
 class _Reader:
     def __init__(self, guide: Guide, source: XmlSource) -> None:
         self._guide, self._listings, self._source, self._batch = guide, guide.listings, source, guide.batch
-        self._descriptions = Descriptions(guide)
+        self._descriptions = TvaDescriptions(guide)
         self._latest: dict[str, datetime] = {}
 
     def programme(self, element: Element) -> None:

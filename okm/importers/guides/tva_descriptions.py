@@ -20,7 +20,7 @@ _ROLES = {
 _OLDEST = 120
 
 
-class Descriptions:
+class TvaDescriptions:
     def __init__(self, guide: Guide) -> None:
         self._guide = guide
         self.aliases: dict[str, str] = {}

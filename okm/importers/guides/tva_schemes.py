@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.xml_stream import Element, XmlSource, language, local, text
 from okm.rdf.layout import CATALOGUE_STATED
 from okm.rdf.terms import LANG_STRING, Literal, Term
@@ -27,7 +27,7 @@ def term_iri(scheme: str, term: str) -> str:
     return f"{scheme.rstrip(':#')}{':' if scheme.startswith('urn:') else '#'}{quote(term, safe='')}"
 
 
-def add_scheme(batch: Batch, source: XmlSource, element: Element) -> int:
+def add_scheme(batch: ImportBatch, source: XmlSource, element: Element) -> int:
     """Add a scheme and its terms to the batch, and return the number of terms."""
     scheme = element.get("uri", "").strip()
     if not is_address(scheme) or "#" in scheme.rstrip("#"):

@@ -10,7 +10,7 @@ from okm.importers.guides.listed_programmes import Guide
 from okm.importers.guides.listings import Programme
 from okm.importers.guides.xml_times import with_offset, xmltv_time
 from okm.importers.guides.xmltv_ids import daily_id, episode_id, film_id, numbering, slug
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.xml_stream import Element, XmlSource, local, text
 from okm.rdf.layout import value_iri
 
@@ -27,7 +27,7 @@ _YEAR = re.compile(r"(?:18|19|20)\d\d")
 _PROGRESS_EVERY = 5_000
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     source, before = XmlSource(path), batch.report.rows
     reader = _Reader(Guide.of(batch), source)
     for element in source.records(("channel", "programme"), ("tv",), "an XMLTV guide"):
@@ -42,7 +42,7 @@ def read(batch: Batch, path: Path) -> None:
         batch.report.note(f"{path} lists no programmes, so it replaces none")
 
 
-def finish(batch: Batch) -> None:
+def finish(batch: ImportBatch) -> None:
     Guide.of(batch).store()
 
 

@@ -8,7 +8,7 @@ from tinytag import TinyTag, TinyTagException
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.media import works
 from okm.importers.media.media_files import memory_mapped, work_at
 from okm.rdf.vocabulary import OKM
@@ -24,7 +24,7 @@ _EXPLICIT = {"1": True, "4": True, "2": False}
 _ADVISORY_ATOM = b"rtng\x00\x00\x00\x11data"
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     with memory_mapped(path) as content:
         try:
             track = TinyTag.get(path)

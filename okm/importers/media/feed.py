@@ -13,7 +13,7 @@ from lxml import etree
 
 from okm.errors import InputError
 from okm.importers import Importer, download
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.media import works
 from okm.importers.media.feed_parts import FeedElement
 from okm.importers.media.works import Work
@@ -37,7 +37,7 @@ _BREAK = re.compile(r"(?=</?(?:p|br|div|li|tr|td|h\d)\b)", re.I)
 _BARE_AMPERSAND = re.compile(rb"(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?![#\w.-]{1,40};)", re.DOTALL)
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     try:
         with path.open("rb") as file:
             content = file.read(download.MAX_BYTES + 1)
@@ -48,13 +48,13 @@ def read(batch: Batch, path: Path) -> None:
     _add(batch, content, str(path), None)
 
 
-def fetch(batch: Batch, url: str) -> None:
+def fetch(batch: ImportBatch, url: str) -> None:
     batch.advance(f"fetching {download.shown(url)}", 0.02)
     content, answered = download.download(url)
     _add(batch, content, download.shown(url), answered)
 
 
-def _add(batch: Batch, content: bytes, name: str, address: str | None) -> None:
+def _add(batch: ImportBatch, content: bytes, name: str, address: str | None) -> None:
     if b"\0" not in content[:10] and not content.startswith(b"\x1f\x8b"):
         # Publishers leave the & of an address unescaped, and whoever subscribes cannot mend their feed.
         content = _BARE_AMPERSAND.sub(lambda found: found[1] or b"&amp;", content)
@@ -88,7 +88,7 @@ def _add(batch: Batch, content: bytes, name: str, address: str | None) -> None:
         works.add(batch, work)
 
 
-def _work(batch: Batch, channel: FeedElement, entry: FeedElement, place: str, address: str | None) -> Work | None:
+def _work(batch: ImportBatch, channel: FeedElement, entry: FeedElement, place: str, address: str | None) -> Work | None:
     title = _plain_text(entry.all("title", "itunes:title", "media:title", "dc:title"))
     description = _plain_text(
         entry.all("description", "summary", "itunes:summary", "media:description", "content:encoded", "content")
@@ -134,7 +134,7 @@ def _place_in_series(entry: FeedElement, series_type: str) -> dict[str, list[Ter
     return facts
 
 
-def _descriptors(batch: Batch, channel: FeedElement, entry: FeedElement) -> dict[str, list[str]]:
+def _descriptors(batch: ImportBatch, channel: FeedElement, entry: FeedElement) -> dict[str, list[str]]:
     genres, keywords = [], []
     for part in (entry, channel):
         genres += [each.get("text", "") for top in part.all("itunes:category") for each in top.iter(top.tag)]
@@ -163,7 +163,7 @@ def _authors(part: FeedElement) -> Iterator[str]:
             yield name
 
 
-def _published(batch: Batch, entry: FeedElement, place: str) -> Moment | None:
+def _published(batch: ImportBatch, entry: FeedElement, place: str) -> Moment | None:
     written = entry.text("pubDate", "published", "dc:date", "issued", "updated", "modified")
     try:
         return works.local_moment(batch, parse_time(written, batch.options.day_first)) if written else None
@@ -172,7 +172,7 @@ def _published(batch: Batch, entry: FeedElement, place: str) -> Moment | None:
         return None
 
 
-def _ages(batch: Batch, part: FeedElement) -> list[int | None]:
+def _ages(batch: ImportBatch, part: FeedElement) -> list[int | None]:
     """The minimum age that each flag and rating stands for, or None for one that is not understood."""
     ages: list[int | None] = []
     for element in part.all("itunes:explicit", "googleplay:explicit", "media:adult", "media:rating"):

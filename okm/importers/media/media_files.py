@@ -8,7 +8,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.media.works import Work
 from okm.media.roots import Roots
 
@@ -32,14 +32,14 @@ def memory_mapped(path: Path) -> Iterator[mmap.mmap]:
         yield content
 
 
-def served_at(batch: Batch, root: Path, file: Path) -> str:
+def served_at(batch: ImportBatch, root: Path, file: Path) -> str:
     """The address of a file within a folder, which this import makes a media root."""
     roots = batch.kept(Roots)
     batch.change.system_add |= roots.add(root)
     return roots.address(root, file)
 
 
-def work_at(batch: Batch, path: Path, content: mmap.mmap, fingerprint: object) -> tuple[Work, str]:
+def work_at(batch: ImportBatch, path: Path, content: mmap.mmap, fingerprint: object) -> tuple[Work, str]:
     """Return the work for a file, and the file's address. The id is its path within the imported folder.
 
     `fingerprint` comes from the file's tags, and identifies it even after it has been both moved and edited.

@@ -10,7 +10,7 @@ from lxml import etree
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.media import works
 from okm.importers.media.works import Form, Work, number
 from okm.importers.xml_stream import SUFFIXES, Element, XmlSource, local, text
@@ -38,7 +38,7 @@ _TIME_POINT = re.compile(
 )
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     xml = XmlSource(path)
     root = xml.root()
     if local(root) != "Mpeg7":
@@ -63,7 +63,7 @@ def _first(element: Element | None, *paths: str) -> Element | None:
 
 
 class _Document:
-    def __init__(self, batch: Batch, xml: XmlSource, root: Element, path: Path) -> None:
+    def __init__(self, batch: ImportBatch, xml: XmlSource, root: Element, path: Path) -> None:
         self._batch, self._xml, self._root, self._path = batch, xml, root, path
         self._by_id = {element.get("id"): element for element in root.iterfind(".//*[@id]")}
         self._verbatim = False

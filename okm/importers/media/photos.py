@@ -10,7 +10,7 @@ from PIL import Image, ImageFile, UnidentifiedImageError
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.media import works
 from okm.importers.media.media_files import memory_mapped, work_at
 from okm.importers.media.photo_tags import PhotoTags
@@ -26,7 +26,7 @@ _JPEG_END = b"\xff\xd9"
 _CLEARS = (OKM.description, OKM.created, OKM.latitude, OKM.longitude, OKM.madeDuring)
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     # Pillow warns of large images and odd tags, which are dealt with here.
     with memory_mapped(path) as content, warnings.catch_warnings(action="ignore"), _opened(path) as image:
         tags = PhotoTags(image, path)
@@ -86,7 +86,7 @@ def _activity_labels(knowledge: Knowledge) -> list[tuple[str, str]]:
     return [(_words(text_of(label)), activity) for activity, label in knowledge.reader.select("activity-labels")]
 
 
-def _activities(batch: Batch, texts: Iterable[str]) -> list[str]:
+def _activities(batch: ImportBatch, texts: Iterable[str]) -> list[str]:
     """The activities whose label occurs in one of the texts as whole words."""
     words = "|".join(map(_words, texts))
     return sorted({activity for label, activity in batch.kept(_activity_labels) if label.strip() and label in words})

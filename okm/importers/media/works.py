@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import table_columns
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.base import Knowledge
@@ -108,7 +108,7 @@ def _works(_: Knowledge) -> list[Work]:
     return []
 
 
-def add(batch: Batch, work: Work) -> None:
+def add(batch: ImportBatch, work: Work) -> None:
     """Queue a work for `store`."""
     if len(work.ids[0]) > MAX_ID_CHARACTERS:
         raise work.refuse(f"its id is longer than {MAX_ID_CHARACTERS:,} characters")
@@ -116,12 +116,12 @@ def add(batch: Batch, work: Work) -> None:
     batch.report.rows += 1
 
 
-def local_moment(batch: Batch, written: WrittenTime) -> Moment:
+def local_moment(batch: ImportBatch, written: WrittenTime) -> Moment:
     table_columns.note_zone(batch, getattr(written.value, "tzinfo", None) is None)
     return moment_of(written, batch.source_zone, batch.workspace_zone)
 
 
-def flagged_age(batch: Batch, explicit: bool) -> int:
+def flagged_age(batch: ImportBatch, explicit: bool) -> int:
     """The minimum age that the settings give to content that is flagged as explicit, or as clean."""
     return math.ceil(batch.knowledge[Parameters]["explicit_age" if explicit else "clean_age"])
 
@@ -155,7 +155,7 @@ def measure(name: str, value: float | None) -> tuple[Term, ...]:
     return (integer(math.ceil(value)) if name in _WHOLE else decimal(round(value, 3)),)
 
 
-def store(batch: Batch) -> None:
+def store(batch: ImportBatch) -> None:
     """Add the queued works to the batch. If one work was read twice, the later reading counts."""
     ids = _IdAssigner(batch, batch.kept(_works))
     works = {ids.of(work): work for work in batch.kept(_works)}
@@ -169,7 +169,7 @@ def store(batch: Batch) -> None:
         batch.report.first, batch.report.last = min(times), max(times)
 
 
-def _origins(batch: Batch, *fingerprints: object) -> list[Literal]:
+def _origins(batch: ImportBatch, *fingerprints: object) -> list[Literal]:
     # Digests, since the address of a private feed is a secret.
     return [
         Literal(local_name(digest_iri("origin", batch.options.prefix, fingerprint)))
@@ -184,7 +184,7 @@ class _IdAssigner:
     Every camera has an IMG_0001.JPG and many feeds have an entry 1, so a work whose id is taken gets a longer one.
     """
 
-    def __init__(self, batch: Batch, works: Sequence[Work]) -> None:
+    def __init__(self, batch: ImportBatch, works: Sequence[Work]) -> None:
         self._batch = batch
         knowledge, prefix = batch.knowledge, batch.options.prefix
         codes = knowledge[Catalogue].by_id
@@ -214,7 +214,7 @@ class _IdAssigner:
         return id
 
 
-def _describe(batch: Batch, id: str, work: Work) -> None:
+def _describe(batch: ImportBatch, id: str, work: Work) -> None:
     made, point = work.created, work.point
     given: dict[str, Term | None] = {
         OKM.title: Literal(work.title) if work.title else None,
@@ -246,7 +246,7 @@ def _describe(batch: Batch, id: str, work: Work) -> None:
     batch.describe(batch.item(id), CATALOGUE_STATED, facts, work.places, 0, {*facts, *work.clears})
 
 
-def _replace_variants(batch: Batch, works: Mapping[str, Work]) -> None:
+def _replace_variants(batch: ImportBatch, works: Mapping[str, Work]) -> None:
     """Store the works' variants. Only those that the same kind of import made earlier are removed."""
     kind = Literal(batch.report.kind)
     stored = {variant for variant, _ in batch.knowledge.reader.subjects_with(OKM.variantOf, works, STATED)}

@@ -4,8 +4,16 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from okm.importers.import_batch import Batch
-from okm.importers.tables.event_pairing import Event, Facts, deed_of, pair_imported, pair_reported, second, wall_clock
+from okm.importers.import_batch import ImportBatch
+from okm.importers.tables.event_pairing import (
+    Event,
+    ValuesByProperty,
+    deed_of,
+    pair_imported,
+    pair_reported,
+    second,
+    wall_clock,
+)
 from okm.importers.tables.event_times import is_hour_assumed, situation_at
 from okm.importers.tables.known_events import KnownEvents
 from okm.knowledge.context_facts import Moment
@@ -23,7 +31,7 @@ _FEW_ROWS = 1_000
 
 
 @dataclass
-class Rows:
+class EventRows:
     """A part of an events table, read into terms."""
 
     table: Table
@@ -39,7 +47,7 @@ class Rows:
 class Merger:
     """For one table, whose parts it is given in order."""
 
-    def __init__(self, batch: Batch, size: int, *, live: bool) -> None:
+    def __init__(self, batch: ImportBatch, size: int, *, live: bool) -> None:
         self._batch, self._live = batch, live
         self._known = KnownEvents(batch, in_bulk=not live or size > _FEW_ROWS)
         self._paired: set[str] = set()
@@ -47,7 +55,7 @@ class Merger:
         """The user and the item of each id that the table has had."""
         self._outcomes: Counter[str] = Counter()
 
-    def new_rows(self, rows: Rows) -> Sequence[int]:
+    def new_rows(self, rows: EventRows) -> Sequence[int]:
         """Count and correct the events that are known, and return the positions of the other rows."""
         positions = self._without_repeated_ids(rows)
         if not self._known:
@@ -71,7 +79,7 @@ class Merger:
                 "to move them, give --timezone"
             )
 
-    def _without_repeated_ids(self, rows: Rows) -> Sequence[int]:
+    def _without_repeated_ids(self, rows: EventRows) -> Sequence[int]:
         """Of a table's rows that share an id, the first counts."""
         if OKM.id not in rows.own.columns:
             return range(len(rows.own))
@@ -86,7 +94,7 @@ class Merger:
                 self._parties[text_of(id[0])] = deed_of(rows.own.facts(at))[::2]
         return positions
 
-    def _require_parties(self, rows: Rows, at: int, parties: tuple[Term, Term]) -> None:
+    def _require_parties(self, rows: EventRows, at: int, parties: tuple[Term, Term]) -> None:
         facts = rows.own.facts(at)
         if deed_of(facts)[::2] != parties:
             remedy = "give each event its own"
@@ -95,7 +103,7 @@ class Merger:
                 remedy = f"keep two sources apart with --prefix, or if it only numbers the rows, drop it with {drop}"
             raise rows.table.refuse(at, f"id {text_of(facts[OKM.id][0])!r} is that of another event; {remedy}")
 
-    def _pairs(self, rows: Rows, events: dict[Event, int]) -> dict[Event, Event]:
+    def _pairs(self, rows: EventRows, events: dict[Event, int]) -> dict[Event, Event]:
         """Ids decide first. Two events with different ids are never one."""
         with_id = {event.facts[OKM.id][0]: event for event in events if OKM.id in event.facts}
         pairs = {with_id[id]: known for id, known in self._known.with_ids(with_id).items()} if with_id else {}
@@ -120,7 +128,7 @@ class Merger:
         self._paired.update(known.iri for known in pairs.values())
         return pairs
 
-    def _pair(self, rows: Rows, events: list[Event], known: list[Event]) -> dict[Event, Event]:
+    def _pair(self, rows: EventRows, events: list[Event], known: list[Event]) -> dict[Event, Event]:
         if self._live:
             return pair_reported(events, known)
         declared = [property for property in rows.context if self._batch.knowledge.ontology.about(property)]
@@ -134,7 +142,7 @@ class Merger:
         event = with_id.get(Literal(text_of(known.facts[OKM.id][0]).removeprefix(person.id + "/")))
         return event if event and event.deed == known.deed else None
 
-    def _merge(self, rows: Rows, at: int, event: Event, known: Event) -> None:
+    def _merge(self, rows: EventRows, at: int, event: Event, known: Event) -> None:
         batch = self._batch
         corrections = {} if self._live else self._corrections(rows, at, event, known)
         if corrections:
@@ -144,7 +152,7 @@ class Merger:
             batch.restated.add(known.iri)
         (batch.report.updated if corrections and stored else batch.report.known)["events"] += 1
 
-    def _corrections(self, rows: Rows, at: int, event: Event, known: Event) -> Facts:
+    def _corrections(self, rows: EventRows, at: int, event: Event, known: Event) -> ValuesByProperty:
         """What the row says that the known event does not. An empty cell removes nothing."""
         said = {property: values for property, values in event.facts.items() if property not in (*_DEED, *_SCALE)}
         if known.facts.get(OKM.id):
@@ -169,7 +177,7 @@ class Merger:
             if property == OKM.hourAssumed or set(values) != set(known.facts.get(property, ()))
         }
 
-    def _corrects_time(self, rows: Rows, at: int, event: Event, known: Event) -> bool:
+    def _corrects_time(self, rows: EventRows, at: int, event: Event, known: Event) -> bool:
         """Only a time that is better known replaces a stored one."""
         written = rows.times[at]
         assert event.time and written
@@ -200,7 +208,7 @@ def _has_clock(time: WrittenTime | None) -> bool:
     return time is not None and hasattr(time.value, "hour")
 
 
-def _event(rows: Rows, at: int) -> Event:
+def _event(rows: EventRows, at: int) -> Event:
     facts, moment, written = rows.own.facts(at), rows.moments[at], rows.times[at]
     return Event(
         deed_of(facts),

@@ -15,7 +15,7 @@ from okm.rdf.terms import Term
 from okm.rdf.vocabulary import OKM
 from okm.tables.numerals import readings
 
-Facts = dict[str, tuple[Term, ...]]
+ValuesByProperty = dict[str, tuple[Term, ...]]
 """Values by property."""
 Deed = tuple[Term, Term, Term]
 """Who did what to which item: the user, the action, and the item or else the service."""
@@ -29,9 +29,9 @@ class Event:
     time: datetime | None
     """With the offset of its local hour. A date alone is that day's midnight."""
     has_hour: bool
-    facts: Facts
+    facts: ValuesByProperty
     """Its id, rating, count and the like."""
-    context: Facts
+    context: ValuesByProperty
     bare_time: bool = False
     """It is a row whose time was written without a zone."""
     iri: str = ""

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from zoneinfo import ZoneInfo
 
-from okm.importers.import_batch import Batch
-from okm.importers.tables.event_pairing import Event, Facts
+from okm.importers.import_batch import ImportBatch
+from okm.importers.tables.event_pairing import Event, ValuesByProperty
 from okm.importers.tables.known_events import KnownEvents
 from okm.knowledge.context_facts import Moment, moment_of
 from okm.knowledge.people import People
@@ -19,7 +19,9 @@ _EVENTS_AT_ONCE = 20_000
 MOST_EVENTS_FOR_A_SMALL_WRITE = 20_000
 
 
-def moments(batch: Batch, times: Sequence[WrittenTime | None], users: Sequence[str], live: bool) -> list[Moment | None]:
+def moments(
+    batch: ImportBatch, times: Sequence[WrittenTime | None], users: Sequence[str], live: bool
+) -> list[Moment | None]:
     """A live report's time without a zone is in its user's zone, and a file's is in the file's."""
     zones = {user: batch.zone_of(user) or batch.workspace_zone for user in set(users)}
     return [
@@ -28,13 +30,13 @@ def moments(batch: Batch, times: Sequence[WrittenTime | None], users: Sequence[s
     ]
 
 
-def is_hour_assumed(batch: Batch, time: WrittenTime | None, user: str) -> bool:
+def is_hour_assumed(batch: ImportBatch, time: WrittenTime | None, user: str) -> bool:
     """Whether the workspace's zone stands in for the user's. That is so for Z, epoch numbers and now (None)."""
     instant_only = time is None or (not time.own_offset and getattr(time.value, "tzinfo", None) is not None)
     return instant_only and not batch.zone_of(user)
 
 
-def situation_at(batch: Batch, event: Event, moment: Moment | None, given: Facts) -> tuple[Term, ...]:
+def situation_at(batch: ImportBatch, event: Event, moment: Moment | None, given: ValuesByProperty) -> tuple[Term, ...]:
     """A known event's situation with the `given` context in it, and with the hour and weekday of a new `moment`."""
     context = dict(event.context)
     if moment:
@@ -49,7 +51,7 @@ def situation_at(batch: Batch, event: Event, moment: Moment | None, given: Facts
     return (situation,) if situation else ()
 
 
-def apply_new_zones(batch: Batch) -> None:
+def apply_new_zones(batch: ImportBatch) -> None:
     """Correct the assumed hours of the users who get a zone. One who moves keeps the hours of their past events."""
     if not batch.new_zones or not batch.latest.head.last_ordinal:
         return
@@ -89,7 +91,7 @@ def apply_new_zones(batch: Batch) -> None:
         )
 
 
-def _events_of(batch: Batch, users: list[Term]) -> Iterator[str]:
+def _events_of(batch: ImportBatch, users: list[Term]) -> Iterator[str]:
     """Those that may need a correction or a note. For a user who has a zone already, only those with assumed hours."""
     reader, people = batch.knowledge.reader, batch.knowledge[People].by_iri
     for user in users:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import event_times, identifiers, prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES
-from okm.importers.tables.event_merging import Merger, Rows, without_one
+from okm.importers.tables.event_merging import EventRows, Merger, without_one
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.context_facts import Moment, merged
 from okm.knowledge.history import ACTION, DEFAULT_SCALE
@@ -56,7 +56,7 @@ class _Roles(NamedTuple):
     """These are kept on the event, and not learned from."""
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     options = batch.options
     table = _without_unplayed_rows(
         _in_seconds(table_columns.open_table(batch, path, (*UNDERSTOOD, "played_ms"), ALIASES, "context"))
@@ -72,13 +72,13 @@ def read(batch: Batch, path: Path) -> None:
     add(batch, prefixed_columns.take_users(batch, table, options.user))
 
 
-def table_of(batch: Batch, name: str, records: Sequence[Mapping[str, object]]) -> Table:
+def table_of(batch: ImportBatch, name: str, records: Sequence[Mapping[str, object]]) -> Table:
     """Events that a caller gives as Python values."""
     table = Table.from_records(name, records, known=[*UNDERSTOOD, *batch.keys("context")])
     return identifiers.dropped(batch, table_columns.reported(batch, table), UNDERSTOOD)
 
 
-def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
+def add(batch: ImportBatch, table: Table, live: Sense | None = None) -> None:
     """With `live`, the rows are reports of the present: a missing time is now, and no known event is corrected."""
     if not batch.options.service:
         table_columns.require(table, "item", "service")
@@ -104,7 +104,7 @@ def add(batch: Batch, table: Table, live: Sense | None = None) -> None:
         similar_names.note(batch, users=False)
 
 
-def _check(batch: Batch, table: Table) -> None:
+def _check(batch: ImportBatch, table: Table) -> None:
     """Find the usual faults of a long table in seconds, before minutes are spent on storing its first parts."""
     batch.advance(f"checking {table.name}", 0.09)
     for part in table.parts(PART_ROWS):
@@ -114,7 +114,7 @@ def _check(batch: Batch, table: Table) -> None:
         _numbers(batch, part)
 
 
-def _rows(batch: Batch, table: Table, roles: _Roles, live: bool) -> Rows:
+def _rows(batch: ImportBatch, table: Table, roles: _Roles, live: bool) -> EventRows:
     options = batch.options
     # An item that was found by its title has its whole id, and its service, already.
     prefix, default_service = ("", None) if options.match else (options.prefix, options.service)
@@ -139,10 +139,10 @@ def _rows(batch: Batch, table: Table, roles: _Roles, live: bool) -> Rows:
         OKM.id: table_columns.texts(ids),
     }
     filled = {property: cells for property, cells in own.items() if any(cells)}
-    return Rows(table, users, written, moments, PropertyTable(PERSONAL_STATED, [""] * len(table), filled), context)
+    return EventRows(table, users, written, moments, PropertyTable(PERSONAL_STATED, [""] * len(table), filled), context)
 
 
-def _add_new(batch: Batch, rows: Rows, new: Sequence[int], live: Sense | None) -> None:
+def _add_new(batch: ImportBatch, rows: EventRows, new: Sequence[int], live: Sense | None) -> None:
     """Add the rows at the positions `new` to the change."""
     if not new:
         return
@@ -167,7 +167,7 @@ def _add_new(batch: Batch, rows: Rows, new: Sequence[int], live: Sense | None) -
     batch.report.created["events"] += len(new)
 
 
-def _iris(batch: Batch, rows: Rows, new: Sequence[int], live: bool) -> Iterator[str]:
+def _iris(batch: ImportBatch, rows: EventRows, new: Sequence[int], live: bool) -> Iterator[str]:
     """IRIs that no stored event has, since each includes the number of events so far.
 
     Two calls that report the same event at once give it the same IRI, which is how their common commit finds them out.
@@ -201,7 +201,7 @@ def _note_missing_times(table: Table) -> None:
 
 
 def _parties(
-    batch: Batch, table: Table, users: list[str], items: list[str | None], services: list[str | None], prefix: str
+    batch: ImportBatch, table: Table, users: list[str], items: list[str | None], services: list[str | None], prefix: str
 ) -> dict[str, PropertyColumn]:
     """The columns of the user, and of the item or else the service. Each id is looked up once."""
 
@@ -228,7 +228,11 @@ def _parties(
 
 
 def _situations(
-    batch: Batch, context: dict[str, PropertyColumn], moments: list[Moment | None], users: list[str], live: Sense | None
+    batch: ImportBatch,
+    context: dict[str, PropertyColumn],
+    moments: list[Moment | None],
+    users: list[str],
+    live: Sense | None,
 ) -> PropertyColumn:
     """Each row's situation. Rows of a file with the same context, weekday and hour are worked out once."""
     clock = (moment and (moment.local.weekday(), moment.local.hour, moment.has_hour) for moment in moments)
@@ -260,7 +264,7 @@ def _in_seconds(table: Table) -> Table:
     return table.with_column("played_seconds", table.headers["played_seconds"], cells)
 
 
-def _without_itemless_rows(batch: Batch, table: Table) -> Table:
+def _without_itemless_rows(batch: ImportBatch, table: Table) -> Table:
     """Leave out rows with no item, such as podcasts in a music export. They would count as choices of --service."""
     made = {name.strip().lower() for name in batch.options.set}
     if "item" not in table.columns or not (batch.options.service or "service" in made):
@@ -289,20 +293,20 @@ def _without_unplayed_rows(table: Table) -> Table:
     return table.with_column("count", table.headers["count"], [count or "" for count in counts]).only(rows)
 
 
-def _moments(batch: Batch, table: Table) -> Iterator[Moment | None]:
+def _moments(batch: ImportBatch, table: Table) -> Iterator[Moment | None]:
     for part in table.parts(PART_ROWS):
         users = table_columns.required_ids(part, "user", batch.options.user)
         yield from event_times.moments(batch, table_columns.times(part, "time"), users, live=False)
 
 
-def _note_span(batch: Batch, times: Sequence[WrittenTime | None], moments: list[Moment | None]) -> None:
+def _note_span(batch: ImportBatch, times: Sequence[WrittenTime | None], moments: list[Moment | None]) -> None:
     table_columns.note_zone(batch, any(time and getattr(time.value, "tzinfo", None) is None for time in times))
     report = batch.report
     if known := [*(moment.local for moment in moments if moment), *filter(None, (report.first, report.last))]:
         report.first, report.last = min(known), max(known)
 
 
-def _actions(batch: Batch, table: Table) -> PropertyColumn:
+def _actions(batch: ImportBatch, table: Table) -> PropertyColumn:
     cells = table.texts("action")
     actions: dict[str | None, tuple[Term, ...]] = {None: (ACTION + "select",)}
     for text in filter(None, dict.fromkeys(cells)):
@@ -313,7 +317,7 @@ def _actions(batch: Batch, table: Table) -> PropertyColumn:
     return [actions[cell] for cell in cells]
 
 
-def _numbers(batch: Batch, table: Table) -> dict[str, PropertyColumn]:
+def _numbers(batch: ImportBatch, table: Table) -> dict[str, PropertyColumn]:
     lowest, highest = scale = batch.options.rating_scale or DEFAULT_SCALE
     for row, rating in enumerate(table.numbers("rating")):
         if rating is not None and not lowest <= rating <= highest:
@@ -334,7 +338,7 @@ def _numbers(batch: Batch, table: Table) -> dict[str, PropertyColumn]:
     return {property: cells for property, cells in found.items() if any(cells)}
 
 
-def _roles(batch: Batch, table: Table) -> _Roles:
+def _roles(batch: ImportBatch, table: Table) -> _Roles:
     roles = _Roles([], [])
     for column in table_columns.others(table, UNDERSTOOD):
         if batch.find_field("context", column):

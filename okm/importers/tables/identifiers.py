@@ -5,7 +5,7 @@ from collections.abc import Collection
 from ipaddress import ip_address
 from itertools import islice
 
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.tables import Table
 from okm.tables.table import DROPPED
 
@@ -27,7 +27,7 @@ _VALUES_LOOKED_AT = 100
 _LEAST_NUMBERED = 10
 
 
-def dropped(batch: Batch, table: Table, understood: Collection[str]) -> Table:
+def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Table:
     """The table without them. A column stays if --map or --set names it, or if the ontology declares it."""
     options, gone = batch.options, {}
     asked = {name.strip().lower() for names in (*options.map.values(), *options.set) for name in names.split("|")}

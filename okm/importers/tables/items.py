@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import numeric_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES, USER_ALIASES
 from okm.knowledge.catalogue import Catalogue, Services
@@ -42,7 +42,7 @@ ALIASES = {
 PART_ROWS = 25_000
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     table = table_columns.open_table(batch, path, UNDERSTOOD, ALIASES, "descriptor")
     known = frozenset(["id", "user", *USER_ALIASES])
     who = [header for column, header in table.headers.items() if column_name(column, known) in known - {"id"}]
@@ -55,7 +55,7 @@ def read(batch: Batch, path: Path) -> None:
     add(batch, table)
 
 
-def add(batch: Batch, table: Table) -> None:
+def add(batch: ImportBatch, table: Table) -> None:
     # Vectors are checked against those of all the other items, so their table stays whole.
     for number, part in enumerate([table] if "embedding" in table.columns else table.parts(PART_ROWS)):
         if number:
@@ -63,7 +63,7 @@ def add(batch: Batch, table: Table) -> None:
         _add_part(batch, part)
 
 
-def _add_part(batch: Batch, table: Table) -> None:
+def _add_part(batch: ImportBatch, table: Table) -> None:
     ids = table_columns.required_ids(table, "id")
     describe(batch, table, [batch.item(id) for id in ids])
     services = table_columns.optional_ids(table, "service", batch.options.service)
@@ -72,7 +72,7 @@ def _add_part(batch: Batch, table: Table) -> None:
             put_in_service(batch, id, service, partial(table.refuse, row))
 
 
-def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
+def describe(batch: ImportBatch, table: Table, iris: Sequence[str]) -> None:
     """Describe each row's item by all the columns except id and service."""
     cells = _own_columns(batch, table)
     if "embedding" in table.columns:
@@ -93,7 +93,7 @@ def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
     batch.describe_rows(iris, CATALOGUE_STATED, cells, table.place)
 
 
-def put_in_service(batch: Batch, id: str, service: str, refuse: Callable[[str], InputError]) -> None:
+def put_in_service(batch: ImportBatch, id: str, service: str, refuse: Callable[[str], InputError]) -> None:
     """An item gets its service once. A different one is most likely a different item with the same id."""
     iri = batch.item(id)
     current = batch.item_services.get(iri)
@@ -111,7 +111,7 @@ def put_in_service(batch: Batch, id: str, service: str, refuse: Callable[[str], 
     batch.individual("service", service)
 
 
-def _own_columns(batch: Batch, table: Table) -> dict[str, PropertyColumn]:
+def _own_columns(batch: ImportBatch, table: Table) -> dict[str, PropertyColumn]:
     def times(column: str) -> PropertyColumn:
         return [(moment.literal,) if moment else () for moment in table_columns.moments(batch, table, column)]
 

@@ -6,8 +6,8 @@ from datetime import UTC, date, datetime, time
 
 import polars as pl
 
-from okm.importers.import_batch import Batch
-from okm.importers.tables.event_pairing import Deed, Event, Facts, deed_of
+from okm.importers.import_batch import ImportBatch
+from okm.importers.tables.event_pairing import Deed, Event, ValuesByProperty, deed_of
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History
 from okm.rdf.columnar import PropertyTable
@@ -31,7 +31,7 @@ _DAY, _EPOCH = 86_400, date(1970, 1, 1).toordinal()
 class KnownEvents:
     """The events that were known when one table began. The table's own rows never count among them."""
 
-    def __init__(self, batch: Batch, *, in_bulk: bool) -> None:
+    def __init__(self, batch: ImportBatch, *, in_bulk: bool) -> None:
         """`in_bulk` searches all the events at once. Without it, a row's cost does not grow with the workspace."""
         self._batch, self._knowledge = batch, batch.latest
         self._any_stored = bool(self._knowledge.head.last_ordinal)
@@ -39,7 +39,7 @@ class KnownEvents:
         self._frame = self._knowledge.view("events") if self._any_stored and in_bulk else None
         self._unstored = batch.kept(_Unstored)
         self._unstored.catch_up(batch.change)
-        self._contexts: dict[Term, Facts] = {}
+        self._contexts: dict[Term, ValuesByProperty] = {}
 
     def __bool__(self) -> bool:
         return self._any_stored or bool(self._unstored.by_iri)
@@ -69,7 +69,7 @@ class KnownEvents:
     def is_stored(self, event: Event) -> bool:
         return event.iri not in self._unstored.by_iri
 
-    def correct(self, event: Event, facts: Facts) -> None:
+    def correct(self, event: Event, facts: ValuesByProperty) -> None:
         """Put these values in the place of the event's own."""
         if self.is_stored(event):
             said = self._batch.change.descriptions.setdefault(event.iri, Description(PERSONAL_STATED, {}))
@@ -80,12 +80,12 @@ class KnownEvents:
             for property, values in facts.items():
                 table.columns.setdefault(property, [()] * len(table))[row] = values
 
-    def _facts_of(self, iris: Iterable[str]) -> dict[str, Facts]:
+    def _facts_of(self, iris: Iterable[str]) -> dict[str, ValuesByProperty]:
         unstored = self._unstored.by_iri
         found = {iri: unstored[iri][0].facts(unstored[iri][1]) if iri in unstored else {} for iri in iris}
         return found | stated_facts(self._knowledge, [iri for iri in found if iri not in unstored])
 
-    def _events(self, found: dict[str, Facts]) -> Iterator[Event]:
+    def _events(self, found: dict[str, ValuesByProperty]) -> Iterator[Event]:
         described = self._batch.change.descriptions
         for iri in found.keys() & described.keys():
             # An earlier file of this import has corrected it.
@@ -129,14 +129,14 @@ class _Unstored:
         self._indexed = len(change.events)
 
 
-def stated_facts(knowledge: Knowledge, iris: Iterable[str]) -> dict[str, Facts]:
-    found: dict[str, Facts] = {iri: {} for iri in iris}
+def stated_facts(knowledge: Knowledge, iris: Iterable[str]) -> dict[str, ValuesByProperty]:
+    found: dict[str, ValuesByProperty] = {iri: {} for iri in iris}
     for iri, property, value, _ in knowledge.reader.about(found, STATED):
         found[iri][property] = (*found[iri].get(property, ()), value)
     return found
 
 
-def time_of(facts: Facts) -> datetime | None:
+def time_of(facts: ValuesByProperty) -> datetime | None:
     if not facts.get(OKM.time):
         return None
     moment = datetime.fromisoformat(text_of(facts[OKM.time][0]))
@@ -156,7 +156,7 @@ def _in_history(knowledge: Knowledge, rows: Sequence[Event]) -> Iterator[str]:
         yield from history.iris(events[first:end])
 
 
-def _in_view(events: pl.DataFrame, rows: Sequence[Event]) -> dict[str, Facts]:
+def _in_view(events: pl.DataFrame, rows: Sequence[Event]) -> dict[str, ValuesByProperty]:
     """For many rows: the events of the same user and item within a day of each. No zone is further from UTC."""
     days = [int(row.time.timestamp() // _DAY) if row.time else None for row in rows]
     around = {day: [""] if day is None else [_date(day + step) for step in (-1, 0, 1)] for day in set(days)}
@@ -179,7 +179,7 @@ def _in_view(events: pl.DataFrame, rows: Sequence[Event]) -> dict[str, Facts]:
         .collect(engine="streaming")
     )
     links = {"user": OKM.user, "action": OKM.action, "item": OKM.content, "service": OKM.service}
-    facts: dict[str, Facts] = {iri: {} for iri in found["event"]}
+    facts: dict[str, ValuesByProperty] = {iri: {} for iri in found["event"]}
     for column, property in (links | {"situation": OKM.situation}).items():
         for own, iri in zip(facts.values(), found[column].to_list(), strict=True):
             if iri is not None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.media.media_files import served_at
 from okm.importers.media.works import MEASURES, measure
 from okm.media.probe import format_of, has_pyav, probe
@@ -30,7 +30,7 @@ def file_named(folder: Path, url: str) -> Path | None:
     return next((Path(text) for text in (url, unquote(url)) if os.path.lexists(folder / text)), None)
 
 
-def admitted(batch: Batch, folder: Path, named: Path, place: str) -> Admitted | None:
+def admitted(batch: ImportBatch, folder: Path, named: Path, place: str) -> Admitted | None:
     """Probe a file, and make its folder a media root. If it cannot be served, add a note and return None."""
     batch.advance(f"probing {named.name}", 0.1)
     try:

@@ -10,7 +10,7 @@ from zipfile import is_zipfile
 
 from okm.errors import InputError
 from okm.importers import Importer
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import events, items, table_columns, users
 from okm.importers.tables.column_mapping import with_usual_names
 from okm.tables import Table
@@ -60,7 +60,7 @@ _LAYOUTS = (
 )
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     if path.is_dir():
         # Unpacking the archive into a folder of its own name leaves the files one level down.
         inner = (file for pattern in ("*", "*/*") for file in sorted(path.glob(pattern)) if file.is_file())
@@ -73,7 +73,7 @@ def read(batch: Batch, path: Path) -> None:
         raise InputError(f"{path}: {cause}; give the folder that holds the ratings and the movies, or its zip archive")
 
 
-def _add(batch: Batch, path: Path, files: Collection[str], content: Callable[[str], bytes]) -> None:
+def _add(batch: ImportBatch, path: Path, files: Collection[str], content: Callable[[str], bytes]) -> None:
     layout, folder = _layout(path, files)
     batch.options = replace(batch.options, service=batch.options.service or SERVICE, match=None)
 

@@ -5,7 +5,7 @@ import math
 import re
 
 from okm.attributes.properties import names_an_identifier
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.knowledge.durations import parse_duration
 from okm.rdf.columnar import PropertyColumn
 from okm.rdf.terms import Literal, decimal
@@ -49,7 +49,7 @@ def durations(table: Table, column: str) -> PropertyColumn:
     return [(decimal(round(cell, 3)),) if cell else () for cell in cells]
 
 
-def vectors(batch: Batch, table: Table, column: str, items: set[str]) -> PropertyColumn:
+def vectors(batch: ImportBatch, table: Table, column: str, items: set[str]) -> PropertyColumn:
     """Each cell is a list of numbers, written as in JSON or joined by |, commas or spaces. All have one length."""
     others = (
         text

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from okm.importers import Importer, similar_names
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
 from okm.knowledge.private_values import PrivateValues
@@ -15,12 +15,12 @@ from okm.tables import SUFFIXES, Table
 UNDERSTOOD = ("user", "group", "field", "value", "weight")
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     table = table_columns.open_table(batch, path, UNDERSTOOD, USER_ALIASES, "context")
     add(batch, prefixed_columns.take_users(batch, table, batch.options.user))
 
 
-def add(batch: Batch, table: Table) -> None:
+def add(batch: ImportBatch, table: Table) -> None:
     if not batch.options.user:
         table_columns.require(table, "user", "group")
     table_columns.require(table, "weight")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import items, table_columns, users
 from okm.tables import Table
 from okm.tables.column_names import column_name
@@ -13,7 +13,7 @@ _OWNERS = {"item": (items, "descriptor"), "user": (users, "profile")}
 _MANY_VALUED = ("activity", "group", "knows")
 
 
-def take(batch: Batch, table: Table, owner: str, ids: Sequence[str | None]) -> Table:
+def take(batch: ImportBatch, table: Table, owner: str, ids: Sequence[str | None]) -> Table:
     """Describe each row's item or user, and give the table without those columns. An empty cell removes nothing."""
     importer, family = _OWNERS[owner]
     known = frozenset([*importer.UNDERSTOOD, *importer.ALIASES, *batch.keys(family)])
@@ -38,9 +38,9 @@ def take(batch: Batch, table: Table, owner: str, ids: Sequence[str | None]) -> T
     return table.renamed(dict.fromkeys(prefixed, DROPPED))
 
 
-def take_users(batch: Batch, table: Table, default: str | None) -> Table:
+def take_users(batch: ImportBatch, table: Table, default: str | None) -> Table:
     return take(batch, table, "user", table_columns.optional_ids(table, "user", default))
 
 
-def take_items(batch: Batch, table: Table, prefix: str) -> Table:
+def take_items(batch: ImportBatch, table: Table, prefix: str) -> Table:
     return take(batch, table, "item", [id and prefix + id for id in table_columns.optional_ids(table, "item")])

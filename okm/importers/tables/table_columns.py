@@ -7,7 +7,7 @@ from pathlib import Path
 
 from okm.errors import InputError, nearest
 from okm.importers import similar_names
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables.column_mapping import mapped_table, named_in
 from okm.knowledge.context_facts import Moment, column_values, moment_of, number_literal
 from okm.rdf.columnar import PropertyColumn
@@ -25,7 +25,9 @@ _OTHER_REMEDIES = {
 }
 
 
-def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: Mapping[str, str], family: str) -> Table:
+def open_table(
+    batch: ImportBatch, path: Path, understood: Collection[str], aliases: Mapping[str, str], family: str
+) -> Table:
     """Read a file and map its columns. Those that are not `understood` are fields of the `family`, such as context."""
     options, report, events = batch.options, batch.report, "action" in understood
     if options.match and not events:
@@ -56,14 +58,14 @@ def open_table(batch: Batch, path: Path, understood: Collection[str], aliases: M
     return table
 
 
-def reported(batch: Batch, table: Table) -> Table:
+def reported(batch: ImportBatch, table: Table) -> Table:
     """Send the table's notes to the report, including those that are added later."""
     batch.report.notes += table.notes
     table.notes = batch.report.notes
     return table
 
 
-def store_part(batch: Batch, table: Table, rows_read: int) -> None:
+def store_part(batch: ImportBatch, table: Table, rows_read: int) -> None:
     """Store what has been read so far, if the import can be stored in parts."""
     if batch.part_writer:
         batch.advance(f"storing {table.name}", 0.1 + 0.5 * rows_read / len(table))
@@ -131,20 +133,20 @@ def times(table: Table, column: str) -> list[WrittenTime | None]:
         ) from error
 
 
-def moments(batch: Batch, table: Table, column: str) -> list[Moment | None]:
+def moments(batch: ImportBatch, table: Table, column: str) -> list[Moment | None]:
     written = times(table, column)
     note_zone(batch, any(time and getattr(time.value, "tzinfo", None) is None for time in written))
     return [time and moment_of(time, batch.source_zone, batch.workspace_zone) for time in written]
 
 
-def note_zone(batch: Batch, used: bool) -> None:
+def note_zone(batch: ImportBatch, used: bool) -> None:
     if used:
         remedy = "" if batch.options.timezone else "; name another with --timezone"
         batch.report.note(f"times that carry no zone were read as {batch.source_zone.key}{remedy}")
 
 
 def field_columns(
-    batch: Batch, table: Table, columns: Sequence[str], family: str, role: str, *, sets: bool = False
+    batch: ImportBatch, table: Table, columns: Sequence[str], family: str, role: str, *, sets: bool = False
 ) -> dict[str, PropertyColumn]:
     """Read columns as fields, and return their values by property. A new field is declared."""
     found = {}

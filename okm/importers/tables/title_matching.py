@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from okm.errors import InputError
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import table_columns
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services
@@ -30,7 +30,7 @@ _SEASON = re.compile(r"(?:: | - )(?:(?:season|series|staffel|saison|temporada|pa
 _PARTS = re.compile(r": | - ")
 
 
-def with_items(batch: Batch, table: Table, moments: Iterable[Moment | None]) -> Table:
+def with_items(batch: ImportBatch, table: Table, moments: Iterable[Moment | None]) -> Table:
     """The rows that match, each with the id of its item."""
     column = next((name for name in ("title", "item.title", "item") if name in table.columns), "title")
     table_columns.require(table, column)
@@ -86,7 +86,7 @@ def _normalised(title: str) -> str:
 
 
 class _Titles:
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: ImportBatch) -> None:
         knowledge = batch.knowledge
         self._batch, self._catalogue, self._broadcasts = batch, knowledge[Catalogue], knowledge[Broadcasts]
         self._services = knowledge[Services]

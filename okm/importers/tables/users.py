@@ -6,7 +6,7 @@ from pathlib import Path
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import table_columns
 from okm.importers.tables.column_mapping import USER_ALIASES
 from okm.rdf.columnar import PropertyColumn
@@ -22,15 +22,15 @@ ALIASES = {
 }
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     add(batch, table_columns.open_table(batch, path, UNDERSTOOD, ALIASES, "profile"))
 
 
-def add(batch: Batch, table: Table) -> None:
+def add(batch: ImportBatch, table: Table) -> None:
     describe(batch, table, [batch.individual("user", id) for id in table_columns.required_ids(table, "id")])
 
 
-def describe(batch: Batch, table: Table, iris: Sequence[str]) -> None:
+def describe(batch: ImportBatch, table: Table, iris: Sequence[str]) -> None:
     def named(column: str, kind: str) -> PropertyColumn:
         return [tuple(batch.individual(kind, id) for id in cell) for cell in table.lists(column, ids=True)]
 

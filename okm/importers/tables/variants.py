@@ -4,7 +4,7 @@ from pathlib import Path
 
 from okm.errors import InputError, nearest
 from okm.importers import Importer, similar_names
-from okm.importers.import_batch import Batch
+from okm.importers.import_batch import ImportBatch
 from okm.importers.media.works import MEDIA
 from okm.importers.tables import local_variants, numeric_columns, prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import ITEM_ALIASES
@@ -17,7 +17,7 @@ from okm.tables import SUFFIXES, Table
 UNDERSTOOD = ("item", "modality", "url", "format", "kbps", "width", "height", "fps", "duration_seconds")
 
 
-def read(batch: Batch, path: Path) -> None:
+def read(batch: ImportBatch, path: Path) -> None:
     table = table_columns.open_table(batch, path, UNDERSTOOD, ITEM_ALIASES, "detail")
     add(
         batch,
@@ -26,7 +26,7 @@ def read(batch: Batch, path: Path) -> None:
     )
 
 
-def add(batch: Batch, table: Table, folder: Path | None = None) -> None:
+def add(batch: ImportBatch, table: Table, folder: Path | None = None) -> None:
     """With the `folder` of the operator's own table, addresses may name files on this machine."""
     for column in table_columns.others(table, UNDERSTOOD):
         raise InputError(

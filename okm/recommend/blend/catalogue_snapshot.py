@@ -50,13 +50,6 @@ class CatalogueSnapshot:
         self.descriptors["term"], self.descriptors["share"] = self.service_count + term, described.share[kept]
         self.descriptor_starts: Codes = np.append(0, kept.cumsum())[described.rows.starts[: self.size + 1]]
 
-    def terms_of(self, item: int) -> list[int]:
-        """Without its service."""
-        if item >= self.size:
-            return []
-        terms: list[int] = self.descriptors["term"][slice(*self.descriptor_starts[item : item + 2])].tolist()
-        return terms
-
     def all_terms(self, items: Codes) -> tuple[Codes, Ints]:
         """Every term of some items, with the position of its item."""
         first = self.descriptor_starts[np.minimum(items, self.size)]

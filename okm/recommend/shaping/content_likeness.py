@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from okm.attributes.embeddings import Vectors, current_embeddings
+from okm.attributes.embeddings import EmbeddingSpace, current_embeddings
 from okm.attributes.entry_text import attribute_text
 from okm.attributes.expansion import ITEM, WORD
 from okm.attributes.index import FULL_WEIGHT, Path, current_attributes
@@ -115,7 +115,7 @@ class ContentLikeness:
         return found
 
 
-def _closeness(space: Vectors, seeds: list[int], size: int) -> Floats:
+def _closeness(space: EmbeddingSpace, seeds: list[int], size: int) -> Floats:
     """The cosine beyond chance. A sentence model's vectors all lean one way, so their mean is first taken out."""
     rows = padded(space.rows, size, NONE)[:size]
     centre = space.mean * (space.key == "meaning") * (1 - 4 / (np.count_nonzero(rows != NONE) + 4))
