@@ -8,6 +8,7 @@ from okm.errors import InputError
 from okm.importers import Importer, xml_stream
 from okm.importers.guides.listed_programmes import Guide
 from okm.importers.guides.listings import Programme
+from okm.importers.guides.namesakes import Namesakes
 from okm.importers.guides.xml_times import with_offset, xmltv_time
 from okm.importers.guides.xmltv_ids import daily_id, episode_id, film_id, numbering, slug
 from okm.importers.import_batch import ImportBatch
@@ -51,6 +52,7 @@ class _Reader:
         self._guide, self._source, self._batch = guide, source, guide.batch
         # xmltv.dtd: "if no explicit timezone is given, UTC is assumed".
         self._zone = guide.batch.source_zone if guide.batch.options.timezone else UTC
+        self._namesakes = guide.batch.kept(Namesakes)
         self._latest: dict[str, datetime] = {}
 
     def channel(self, element: Element) -> None:
@@ -94,6 +96,8 @@ class _Reader:
             item = episode_id(title, sub_title, numbers, topical=topical) or daily_id(
                 title, sub_title, start.date(), channel
             )
+            if numbers.episode is not None and numbers.season is not None:
+                item = self._namesakes.own_id(self._batch, item, sub_title, year, numbers.season)
         guide.listings.add_programme(item, programme)
         return guide.listings.add_slot(item, channel, start, end, length)
 

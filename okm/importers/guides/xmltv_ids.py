@@ -54,12 +54,14 @@ def numbering(listed: Sequence[tuple[str, str]]) -> Numbering:
         part = None if part == 1 and found[6] in (None, "", "1") else part
     shown = (numbers.get("onscreen") or numbers.get("sxxexx") or numbers.get("common") or "").casefold()
     if episode is None and (found := next(filter(None, (form.fullmatch(shown) for form in _ONSCREEN)), None)):
-        season, episode = int(found[1]) if found[1] else season, int(found[2])
+        # Grabbers write S00E00 where they know no number.
+        season, episode = int(found[1]) if found[1] else season, int(found[2]) or None
+        season, shown = (season, shown) if episode else (season or None, "")
     keys = [
         key[0]
         for system, form in _KEYS.items()
         for named, number in reversed(listed)
-        if named == system and (key := form.match(number))
+        if named == system and (key := form.match(number)) and re.search("[1-9]", key[0])
     ]
     if episode is None and re.search(r"\d|#", shown) and not _SEASON_ALONE.fullmatch(shown):
         keys.append(shown)
