@@ -13,6 +13,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import service_code
 from okm.knowledge.context_facts import Moment, moment_at
 from okm.knowledge.history import Events, History
+from okm.knowledge.item_copies import Copies
 from okm.knowledge.people import People, Person, Preference, Preferences
 from okm.learning.totals import Entries, Ledger, entries_of
 from okm.model import Ask
@@ -59,19 +60,23 @@ class Request:
 
     @property
     def events(self) -> Events:
-        """The user's history in order, with the recent events last."""
-        return self.knowledge[History].of(self.user) if self.recent is None else self._with_recent[0]
+        """The user's history in order, with the recent events last. An event on a copy names the original."""
+        return self.knowledge[History].of(self.user) if self._is_as_stored else self._amended_history[0]
 
     @property
     def entries(self) -> Entries:
         """What those events add up to, item by item."""
-        return self.knowledge[Ledger].of(self.user) if self.recent is None else self._with_recent[1]
+        return self.knowledge[Ledger].of(self.user) if self._is_as_stored else self._amended_history[1]
+
+    @property
+    def _is_as_stored(self) -> bool:
+        return self.recent is None and not self.knowledge[Copies].any
 
     @cached_property
-    def _with_recent(self) -> tuple[Events, Entries]:
-        assert self.recent is not None
-        events = np.concatenate([self.knowledge[History].of(self.user), self.recent])
-        return events, entries_of(events)
+    def _amended_history(self) -> tuple[Events, Entries]:
+        stored = self.knowledge[History].of(self.user)
+        events = self.knowledge[Copies].shared(stored if self.recent is None else np.concatenate([stored, self.recent]))
+        return events, self.knowledge[Ledger].of(self.user) if events is stored else entries_of(events)
 
     @cached_property
     def preferences(self) -> list[Preference]:

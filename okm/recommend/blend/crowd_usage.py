@@ -12,6 +12,7 @@ from okm.knowledge.arrays import NONE, Codes, Floats, joined
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache_files import Arrays, Cache, fingerprint
 from okm.knowledge.history import Events, History
+from okm.knowledge.item_copies import Copies
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot, Step, places_in
 from okm.recommend.blend.circumstances import Circumstances
 
@@ -29,7 +30,7 @@ def events_through(knowledge: Knowledge, ordinal: int) -> Events:
         events = events.compress(~later)
     # A rating after the ordinal may have replaced one of these.
     events["reward"], events["replaced"] = events["worth"], False
-    return events
+    return knowledge[Copies].shared(events)
 
 
 class PastContexts:

@@ -10,6 +10,7 @@ from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import NO_EVENTS, Events, History, PastSituations
+from okm.knowledge.item_copies import Copies
 from okm.knowledge.log import Head
 from okm.knowledge.people import People
 from okm.learning.totals import Population
@@ -60,7 +61,7 @@ class Model:
         fit, history, circumstances = knowledge[stored_fit], knowledge[History], knowledge[Circumstances]
         last = knowledge.head.last_ordinal
         through = fit.through if 0 < fit.through <= last and history.size >= SMALL else last
-        sources, version = (history, circumstances, through), knowledge[CatalogueVersion]
+        sources, version = (history, circumstances, through, knowledge[Copies].works), knowledge[CatalogueVersion]
         if sources != self._usage_sources or version is not self._version:
             self._earlier_usages = self._earlier_usages | self._usages if sources == self._usage_sources else {}
             self._usages, self._rankers, self._group_events = {}, {}, RecentlyUsed(500)
@@ -133,7 +134,7 @@ class Model:
         history, people = self._knowledge[History], self._knowledge[People].by_iri
         histories = [history.of(people[iri].code) for iri in sorted(members)]
         histories = [each.take(np.flatnonzero(each["ordinal"] <= self._through)[-WINDOW:]) for each in histories]
-        events = joined(histories)
+        events = self._knowledge[Copies].shared(joined(histories))
         events["reward"], events["replaced"], events["verdict"] = events["worth"], False, False
         # Where there are no times, each member's last events count as the latest.
         from_end = np.concatenate([np.arange(-len(each), 0) for each in histories])

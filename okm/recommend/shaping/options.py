@@ -6,6 +6,7 @@ from dataclasses import replace
 from okm.errors import InputError, nearest
 from okm.knowledge.arrays import Codes, Mask
 from okm.model import TOGETHER, Ask
+from okm.recommend.one_copy import with_one_copy
 from okm.recommend.policy import Bar, Policy, content_policy, group_content_bars
 from okm.recommend.request import Request
 from okm.recommend.shaping.filters import filters, passing
@@ -64,7 +65,7 @@ def narrowed_policy(request: Request, group: list[Request]) -> tuple[Likeness | 
         bars.append(Bar(name, cause, _outside(passes)))
     if len(group) > 1:
         bars += group_content_bars(group)
-    return likeness, within, with_bars(policy, bars)
+    return likeness, within, with_one_copy(request, with_bars(policy, bars))
 
 
 def with_bars(policy: Policy, more: list[Bar]) -> Policy:
