@@ -17,6 +17,7 @@ from okm.recommend.ranking import Ranked, explained, leading, valued, with_boost
 from okm.recommend.series.turns import in_turns
 from okm.recommend.shaping.exploration import explored
 from okm.recommend.shaping.mixing import mixed
+from okm.recommend.shaping.new_items import with_new_items
 from okm.recommend.signal import BatchSignal, Scores
 
 # A batch's matrices should fit in the processor's cache. Beyond this size, the calls that it saves count for little.
@@ -72,6 +73,8 @@ def _choose(plan: Plan, candidates: Codes, scores: Scores) -> Ranking:
                 scores, values = valued(request, plan.signal, policy, candidates)
                 best = leading(values, policy, plan.tie_rank, candidates, limit + 1)
         results, has_more = explained(request, candidates, scores, values, best[:limit]), len(best) > limit
+    if plan.shows_new_items and has_more:
+        results = with_new_items(plan, results)
     if plan.explore and has_more:
         results = explored(request, plan.explore, results, plan.signal, plan.policy_for_exploring())
     return Ranking(results, has_more)

@@ -46,6 +46,7 @@ class Plan:
         "order",
         "policy",
         "request",
+        "shows_new_items",
         "signal",
         "tie_rank",
         "within",
@@ -63,6 +64,7 @@ class Plan:
     for_contents: bool
     mix: Mixing | None
     explore: float
+    shows_new_items: bool
     order: RunningOrder | None
     """None if episodes are not put in order: under another method than the default, or where there are none."""
 
@@ -108,7 +110,9 @@ def plan_contents(request: Request) -> Plan:
         plan.signal = Similar(likeness, plan.signal, plan.policy)
     catalogue = knowledge[Catalogue]
     plan.offered, plan.tie_rank, plan.mix = catalogue.of_service(request.service), catalogue.rank, None
-    order = knowledge[RunningOrder] if (ask.method or DEFAULT_METHOD) == DEFAULT_METHOD else None
+    is_default = (ask.method or DEFAULT_METHOD) == DEFAULT_METHOD
+    plan.shows_new_items = is_default and not (likeness or ask.mix)
+    order = knowledge[RunningOrder] if is_default else None
     plan.order = order if order and order.count else None
     if ask.mix:
         field = knowledge[Kinds].field(ask.mix, "mix")
@@ -126,6 +130,7 @@ def plan_services(request: Request) -> Plan:
         raise InputError("mix and explore shape a list of contents; leave them out when asking for services alone")
     plan.members, plan.for_contents, plan.mix, plan.explore = members(request), False, None, 0
     plan.offered, plan.tie_rank, plan.order = knowledge[Services].codes, knowledge[Services].rank, None
+    plan.shows_new_items = False
     plan.within = [passes for *_, passes in filters_of(request)[1]]
     bars = [*group_service_bars(plan.members)]
     if isinstance(plan.signal, ExclusiveSignal):

@@ -36,6 +36,10 @@ NUMBERINGS = ("users", "items", "services", "descriptors", "situations")
 METHODS = ("blend", "okm", "popular", "comer", "mmedia2u", "concept-map")
 
 
+def known_times(times):
+    return {item: time for item, time in enumerate(times.tolist()) if not np.isnan(time)}
+
+
 def caches_in_the_source():
     """Whatever some module gets by `knowledge[...]` or `knowledge.follow(...)`."""
     root, found = Path(okm.__file__).parent, {}
@@ -142,6 +146,9 @@ def all_edges(concept_map, knowledge):
 
 # By the name of the cache. None marks one that only remembers what it was asked, and is checked through the answers.
 READINGS = {
+    "ReleaseTimes": lambda times, _: (known_times(times.time), times.newest(-1)),
+    "creation_times": lambda times, _: known_times(times),
+    "Ages": lambda ages, _: (known_times(ages.created), ages.rates),
     **dict.fromkeys(["Circumstances"]),
     **dict.fromkeys(["AttributeIndex", "EmbeddingIndex", "PendingTexts"]),
     "current_attributes": lambda attributes, _: read_attributes(attributes),

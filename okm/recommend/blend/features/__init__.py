@@ -5,6 +5,7 @@ from okm.recommend.blend.feature import Feature
 from okm.recommend.blend.features.close_vectors import CloseEmbedding, CloseMeaning
 from okm.recommend.blend.features.crowd_in_context import CrowdInContext
 from okm.recommend.blend.features.dislikes import Dislikes
+from okm.recommend.blend.features.freshness import Freshness
 from okm.recommend.blend.features.group import Group
 from okm.recommend.blend.features.habit import Habit
 from okm.recommend.blend.features.habit_in_context import HabitInContext
@@ -38,6 +39,7 @@ FEATURES: dict[Step, tuple[type[Feature], ...]] = {
         KindInContext,
         Nearness,
         Trend,
+        Freshness,
         *_CONTENT,
         Popularity,
         Sequel,

@@ -1,4 +1,4 @@
-"""How much everyone chose it in the weeks before the request, and for how long they have been choosing it."""
+"""How many people chose it in the weeks before the request, and for how long they have been choosing it."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.clock import DAY, HOUR
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Feature, above, just_now
-from okm.recommend.blend.wording import Wording, times
+from okm.recommend.blend.wording import Wording
 
 _DAYS, _LATEST_EVENTS, _PROPOSED = 20, 2000, 12
 _HOURS = int(_DAYS * DAY / HOUR)
@@ -39,11 +39,12 @@ class Trend(Feature):
 
     def fill(self, batch: Batch) -> None:
         timeline = self._timeline
-        _fill(batch, self.first_column, self.number, timeline.end, timeline.summary, timeline.starts, timeline.hours)
+        runs = timeline.starts, timeline.firsts, timeline.lasts
+        _fill(batch, self.first_column, self.number, timeline.end, timeline.summary, *runs)
 
     def explain(self, words: Wording, candidate: int, helps: bool, count: int, days: int, /) -> str:
         if count:
-            return f"chosen {times(count)} in the latest {_DAYS} days of use"
+            return f"chosen by {count:,} {'person' if count == 1 else 'people'} in the latest {_DAYS} days of use"
         if days == NONE:
             return "nobody had chosen it by then"
         return f"first chosen {days:,} day{'s' * (days != 1)} earlier, and not in the latest {_DAYS} days of use"
@@ -52,18 +53,25 @@ class Trend(Feature):
 class _Timeline:
     def __init__(self, usage: Usage) -> None:
         timed = np.isfinite(usage.time) & (usage.reward >= 0)
-        hours, rows = np.floor(usage.time[timed] / HOUR).astype(np.int64), usage.row[timed].astype(np.int64)
-        first, self.end = (int(hours.min()), int(hours.max()) + 1) if len(hours) else (0, 0)
-        self.hours = ((np.sort((rows << 32) + hours - first) & 0xFFFFFFFF) + first).astype(np.int32)
-        """The hours of each row's events in order, from `starts[row]` on."""
+        hours, rows, users = np.floor(usage.time[timed] / HOUR).astype(np.int32), usage.row[timed], usage.user[timed]
+        self.end = int(hours.max()) + 1 if len(hours) else 0
+        since = np.partition(hours, -_LATEST_EVENTS)[-_LATEST_EVENTS] if len(hours) > _LATEST_EVENTS else -_NEVER
+        # A run is one person's events on one item, with no pause longer than the window. At any time, at most one of
+        # a person's runs reaches into the window, so counting runs counts people.
+        order = np.lexsort((hours, users, rows))
+        hours, rows, users = hours[order], rows[order], users[order]
+        opens = np.ones(len(hours), np.bool_)
+        opens[1:] = (rows[1:] != rows[:-1]) | (users[1:] != users[:-1]) | (hours[1:] > hours[:-1] + _HOURS)
+        rows, firsts, lasts = rows[opens], hours[opens], hours[np.roll(opens, -1)]
+        self.firsts, self.lasts = firsts[np.lexsort((firsts, rows))], lasts[np.lexsort((lasts, rows))]
+        """The hours in which each row's runs begin and end, in order, from `starts[row]` on."""
         self.starts = np.append(0, np.bincount(rows, minlength=usage.blank + 1).cumsum())
         self.summary = np.full((usage.blank + 1, 2), _NEVER, np.int32)
-        """By row: the events in the last weeks before `end`, and the hour of the first event."""
-        self.summary[:, 0] = np.bincount(rows[hours >= self.end - _HOURS], minlength=usage.blank + 1)
+        """By row: the people in the last weeks before `end`, and the hour of the first event."""
+        self.summary[:, 0] = np.bincount(rows[lasts >= self.end - _HOURS], minlength=usage.blank + 1)
         timed_rows = np.flatnonzero(np.diff(self.starts))
-        self.summary[timed_rows, 1] = self.hours[self.starts[timed_rows]]
-        since = np.partition(hours, -_LATEST_EVENTS)[-_LATEST_EVENTS] if len(hours) > _LATEST_EVENTS else first
-        lately, count = np.unique(rows[hours >= since], return_counts=True)
+        self.summary[timed_rows, 1] = self.firsts[self.starts[timed_rows]]
+        lately, count = np.unique(rows[lasts >= since], return_counts=True)
         self.busiest = usage.ids[lately[np.argsort(-count, kind="stable")][:_LATEST_EVENTS]]
 
 
@@ -74,7 +82,9 @@ def _propose(batch: Batch, busiest: Ints) -> None:
 
 
 @compiled
-def _fill(batch: Batch, column: int, feature: int, end: int, summary: IntMatrix, starts: Codes, hours: Ints) -> None:
+def _fill(
+    batch: Batch, column: int, feature: int, end: int, summary: IntMatrix, starts: Codes, firsts: Ints, lasts: Ints
+) -> None:
     """The tables may hold events after the time of a request about the past, as the fit's are. Those do not count."""
     for request in batch.requests:
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
@@ -84,8 +94,8 @@ def _fill(batch: Batch, column: int, feature: int, end: int, summary: IntMatrix,
             row = candidates[at].row
             count, first = summary[row, 0], summary[row, 1]
             if hour < end:
-                before = first_at_least(hours, starts[row], starts[row + 1], hour)
-                count = before - first_at_least(hours, starts[row], before, hour - _HOURS)
+                begun = first_at_least(firsts, starts[row], starts[row + 1], hour)
+                count = begun - first_at_least(lasts, starts[row], starts[row + 1], hour - _HOURS)
             days = (hour - first) // 24 if first <= hour else NONE
             values[column, at], values[column + 1, at] = count, max(days, 0) / _AGE_STEP_DAYS
             values[column + 2, at] = hour < first < _NEVER
