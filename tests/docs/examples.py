@@ -25,6 +25,8 @@ from okm.web.server_settings import ServerSettings
 
 ADDRESS = "127.0.0.1:8000"
 DEMO = ["demo", "--keep", "household"]
+# A command ends at the first line break outside quotes.
+_OWN_COMMAND = re.compile(r"""(?m)^((?:okm|export) (?:'[^']*'|"[^"]*"|[^'"#\n])*(?:#.*)?)\n""")
 # tests/editing/test_protege.py runs these examples, since they need Java.
 _NEEDS_JAVA = re.compile(r"okm (reason|ontology apply)\b")
 
@@ -65,7 +67,7 @@ class Reader:
     def sh(self, code):
         """Commands of okm run in this process, which saves a second each. The lines between them go to bash."""
         self._printed = ""
-        for part in re.split(r"(?m)^((?:okm|export) .*)\n", code.replace("\\\n", "")):
+        for part in _OWN_COMMAND.split(code.replace("\\\n", "")):
             if part.startswith("export "):
                 os.environ.update(word.split("=", 1) for word in shlex.split(part, comments=True)[1:])
             elif part.startswith("okm "):
