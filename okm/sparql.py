@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from okm.errors import QueryError
@@ -61,6 +62,12 @@ def bind(query: str, bindings: Bindings) -> str:
 def parameters(query: str) -> set[str]:
     """The names of the query's VALUES blocks."""
     return {_names(found) for found in _VALUES.finditer(query) if found["names"]}
+
+
+def opening_comment(query: str) -> str:
+    """The comment lines that a query starts with, as one line of text."""
+    comments = takewhile(lambda line: line.startswith("#"), query.splitlines())
+    return " ".join(line.lstrip("# ") for line in comments)
 
 
 def _names(block: re.Match[str]) -> str:

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from okm.compiling import Ints
 from okm.knowledge.arrays import NO_CODES, Codes, Mask
-
-Ints = NDArray[np.int32]
 
 # Past this many edited items, the two sets of lists are made one again.
 _MOST_EDITED = 2_000

@@ -11,9 +11,10 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Parameters
 from okm.model import Reason
 from okm.recommend.methods.okm.service_usage import ServiceUsage
-from okm.recommend.pruning import Bounded, policy_of, rivals
+from okm.recommend.pruning import Bounded, rivals
 from okm.recommend.ranking import PLACES
 from okm.recommend.request import Request
+from okm.recommend.shaping.options import asked_policy
 from okm.recommend.signal import Method, Scores, Signal
 
 _SAMPLE = 32
@@ -37,7 +38,7 @@ class BestContent:
         habits = knowledge[ServiceUsage].score(request, candidates)
         # The request's exclusions and cursor name services, so they do not apply to the contents.
         inner = replace(request, ask=replace(request.ask, exclude=()), cursor=None, service=NONE)
-        signal, allows = knowledge[self._contents], policy_of(inner).allows
+        signal, allows = knowledge[self._contents], asked_policy(inner).allows
 
         def best_of(items: Codes) -> tuple[Codes, Scores, dict[int, int]]:
             """The allowed items, their scores, and the position of each service's best."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from okm.knowledge.fields import Fields, Values
@@ -17,6 +16,7 @@ from okm.reasoning.situation_reasoner import NOW
 from okm.reasoning.stored_rules import stored_program
 from okm.reasoning.swrl import SWRL
 from okm.recommend.request import Request
+from okm.sparql import opening_comment
 
 # A bound on one explanation. Rules may build on one another without limit, and a fact may have several premises.
 _MAX_FACTS = 200
@@ -103,8 +103,7 @@ class Provenance:
         ontology, (node, property, _) = self._knowledge.ontology, rule.source
         if property != RDF.type:
             return None
-        lines = (ontology.text(node, OKM.construct) or "").strip().splitlines()
-        opening = " ".join(line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), lines))
+        opening = opening_comment((ontology.text(node, OKM.construct) or "").strip())
         meaning = ontology.text(node, RDFS.comment) or opening or None
         tests = []
         for atom in ontology.items(ontology.one(node, SWRL + "body")):

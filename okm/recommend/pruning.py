@@ -15,7 +15,6 @@ from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.learning.totals import Population
 from okm.model import Reason
-from okm.recommend.policy import Policy
 from okm.recommend.ranking import PLACES, leading, valued
 from okm.recommend.request import Request
 from okm.recommend.shaping.options import asked_policy, picks_from_further_down
@@ -80,7 +79,7 @@ class Bounded(ABC, Generic[T]):
         wanted = max(wanted, _FOR_OPTIONS) if picks_from_further_down(request.ask) else wanted
         if len(codes) <= _SAMPLE + wanted:
             return codes
-        policy, rank, prepared = policy_of(request), self.catalogue.rank, self._prepared(request)
+        policy, rank, prepared = asked_policy(request), self.catalogue.rank, self._prepared(request)
         boost = self.knowledge[Parameters]["boost"] if policy.boosted else 0.0
 
         def best_of(items: Codes) -> tuple[Codes, Floats]:
@@ -109,10 +108,6 @@ class Bounded(ABC, Generic[T]):
         if self._last is None or self._last[0] is not request:
             self._last = request, self.prepare(request)
         return self._last[1]
-
-
-def policy_of(request: Request) -> Policy:
-    return asked_policy(request)
 
 
 def rivals(items: Codes, ceilings: Floats, holder: int, score: float, rank: Codes) -> Codes:

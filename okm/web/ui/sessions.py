@@ -4,8 +4,6 @@ import hmac
 import re
 import secrets
 import time
-from collections.abc import Callable
-from typing import Any, TypeVar
 
 from flask import Blueprint, current_app, g, make_response, redirect, render_template, request, url_for
 from werkzeug import Response
@@ -21,14 +19,13 @@ from okm.web.ui.pages import HOME, done
 
 blueprint = Blueprint("sessions", __name__)
 
-ViewT = TypeVar("ViewT", bound=Callable[..., Any])
 
 # Browsers share cookies between ports. Each session has its own cookie name, so two servers on one host do not clash.
 _SESSION, _FORM = "okm_session_", "okm_login"
 _MOST_COOKIES, _NEW_SECONDS = 20, 10
 
 
-def public(view: ViewT) -> ViewT:
+def public(view: access.ViewT) -> access.ViewT:
     vars(view)["public"] = True
     return view
 

@@ -1,6 +1,5 @@
 """SPARQL: an editor with the stored queries as examples. Queries run in the endpoint's workers, within its limits."""
 
-from itertools import takewhile
 from time import perf_counter
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ from flask import Blueprint, Response, render_template
 from okm.querying.result_formats import GRAPH_TYPES, TABLE_TYPES, serialised
 from okm.rdf.terms import NUMBERS, Literal, Term, text_of
 from okm.rdf.vocabulary import short
-from okm.sparql import bind, parameters
+from okm.sparql import bind, opening_comment, parameters
 from okm.stores import QueryResult, Solutions
 from okm.web.access import engine
 from okm.web.ui.pages import download, required, text
@@ -39,8 +38,7 @@ def editor() -> str:
 
 
 def _question(query: str) -> str:
-    opening = " ".join(line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), query.splitlines()))
-    return "".join(opening.partition("?")[:2])
+    return "".join(opening_comment(query).partition("?")[:2])
 
 
 @blueprint.post("/sparql")
