@@ -30,13 +30,13 @@ class SituationReasoner:
         sensed = {key for rule in self._rules for key in rule.reads if program.is_sensed(key)}
         self.thresholds = Thresholds(self._able_to_fire(sensed), self.background, program.is_sensed, remember)
 
-    def infer(self, given: Collection[Fact]) -> Inferences:
+    def infer(self, given: Iterable[Fact]) -> Inferences:
         """What the rules add, and how. The result is cached by the given facts that the rules can read."""
-        return self._cached_run(self.relevant(given))
+        return self._cached_run(self.relevant([*given]))
 
-    def conclusions(self, given: Collection[Fact]) -> Collection[Triple]:
+    def conclusions(self, given: Iterable[Fact]) -> Collection[Triple]:
         """What the rules add. Unlike `infer`, this does not run them again for a number that they only compare."""
-        facts = self.relevant(given)
+        facts = self.relevant([*given])
         stand_ins = self.thresholds.stand_ins(facts)
         return self._cached_run(frozenset([stand_ins.get(fact, fact) for fact in facts])).keys()
 

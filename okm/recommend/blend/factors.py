@@ -28,10 +28,11 @@ def singular_vectors(matrix: Any, rank: int) -> tuple[Matrix, Vector]:
 
     scipy's svds refuses a rank that reaches the size of the matrix, which is the rule in a small workspace.
     """
-    basis = np.random.default_rng(0).standard_normal((matrix.shape[1], rank), dtype=np.float32)
+    # In double precision. The order of BLAS's sums depends on its threads, and in single precision that would show.
+    matrix, basis = matrix.astype(np.float64), np.random.default_rng(0).standard_normal((matrix.shape[1], rank))
     for _ in range(3):
         basis = np.linalg.qr(matrix.T @ (matrix @ basis))[0]
     vectors = matrix @ basis
     power, axes = np.linalg.eigh(vectors.T @ vectors)
     power = np.maximum(power, 1e-3)
-    return vectors @ (axes / np.sqrt(power)), power
+    return (vectors @ (axes / np.sqrt(power))).astype(np.float32), power.astype(np.float32)

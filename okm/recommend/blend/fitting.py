@@ -31,11 +31,11 @@ from okm.recommend.blend.user_history import new_batch, start_request
 # and the events that all the rounds together build their tables from.
 HELD_OUT, ROUNDS, _EVENTS_READ = 8000, 3, 1_000_000
 # Each example has the chosen option and about this many others.
-RIVALS = 24
-PRIOR_PRECISION = 8.0
+RIVALS = 20
+PRIOR_PRECISION = 6.0
 # With fewer examples than the first the priors stand. With fewer than the second, no dimension can be told useless.
 _ENOUGH_TO_FIT, _ENOUGH_TO_PRUNE = 30, 200
-_BATCH, _BATCHES_JOINED = 8, 200
+_BATCH, _BATCHES_JOINED = 8, 100
 _NO_ENTRIES = np.zeros(0, ENTRY)
 
 
@@ -73,7 +73,8 @@ def fit_weights(data: TrainingData) -> dict[Key, float]:
             ranker = Ranker(usage, data.catalogue, data.needed, content)
             parts = _examples(data, ranker, round, random)
             while some := [*islice(parts, _BATCHES_JOINED)]:
-                examples.append(Examples(*map(np.concatenate, zip(*some, strict=True))))
+                differences, offsets, sizes = map(np.concatenate, zip(*some, strict=True))
+                examples.append(Examples(differences.astype(np.float16), offsets, sizes))
         if ranker is None:
             ranker = Ranker(Usage(step, data.events[:0], data.catalogue, data.past), data.catalogue, data.needed, {})
         weights |= zip(ranker.keys, _solve(ranker, examples).round(4).tolist(), strict=True)

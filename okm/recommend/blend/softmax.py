@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from math import exp, log
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from okm.compiling import Matrix, Vector, compiled_without_gil
 from okm.knowledge.arrays import Codes, Floats
@@ -20,8 +21,8 @@ _NEGLIGIBLE = -25.0
 class Examples(NamedTuple):
     """Some choices, each with a sample of the options that were passed over: its rivals."""
 
-    differences: Matrix
-    """By rival and column: its value less that of the chosen option."""
+    differences: NDArray[Any]
+    """By rival and column: its value less that of the chosen option. Half precision is enough."""
     offsets: Vector
     """By rival: what to add to its score to correct for its chance of being drawn (McFadden 1978)."""
     sizes: Codes
@@ -40,7 +41,9 @@ def most_probable(examples: Sequence[Examples], prior: Floats, precision: Floats
         )
         single = weights.astype(np.float32)
         for part in examples:
-            more, means, scaled = _losses(*part, single)
+            more, means, scaled = _losses(
+                part.differences.astype(np.float32, copy=False), part.offsets, part.sizes, single
+            )
             loss, gradient = loss + more, gradient + means.sum(0)
             hessian += scaled.T @ scaled - means.T @ means
         return float(loss), gradient, hessian

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from okm.attributes.index import ENTRY, FULL_WEIGHT, Attributes, current_attributes
 from okm.attributes.measures import BOUNDS, LEVELS
 from okm.attributes.postings import entry_positions
-from okm.compiling import IntMatrix, Ints, Matrix, Struct, Vector, compiled, helper, summing_helper
+from okm.compiling import IntMatrix, Ints, Matrix, Struct, Vector, compiled, helper, prefetch, summing_helper
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask
 from okm.knowledge.cache_files import fingerprint
 from okm.recommend.blend.arithmetic import add_scaled, dot, roughly_by_weight
@@ -293,7 +293,11 @@ def _propose(batch: Batch, model: _Model, memory: float) -> None:
         items = tables.popular if request.service == NONE else items_with(tables, request.service)
         options, taste, count = tables.options, _taste(request, model), 0
         pool, pulls = np.empty(looked_at, np.int32), np.empty(looked_at, np.float32)
-        for item in items[max(len(items) - looked_at, 0) :]:
+        items = items[max(len(items) - looked_at, 0) :]
+        for item in items:
+            prefetch(options, item)
+            prefetch(predicted, item)
+        for item in items:
             if options[item].row == blank and item < len(predicted):
                 if not is_predicted[item]:
                     _predict(model, item)

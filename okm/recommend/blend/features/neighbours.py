@@ -80,6 +80,9 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, pla
         for back in range(len(shares)):
             prefetch(targets, events[-1 - back].row)
             prefetch(strengths, events[-1 - back].row)
+        for back in range(min(len(shares), _PROPOSING)):
+            for target in targets[events[-1 - back].row]:
+                prefetch(place, target)
         room = _PROPOSING * targets.shape[1] + 2
         rows, pulls, count = np.empty(room, np.int32), np.zeros(room, np.float32), 1
         for back in range(min(len(shares), _PROPOSING)):

@@ -9,7 +9,7 @@ from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Decay, Feature
-from okm.recommend.blend.user_history import recent_events
+from okm.recommend.blend.user_history import recent_events, service_of
 from okm.recommend.blend.wording import Wording
 
 _FEW = 1
@@ -39,7 +39,7 @@ def _fill(batch: Batch, column: int, feature: int, service_count: int) -> None:
         # Among the items of one service, the service is no distinction.
         if request.service != NONE or not len(request.history):
             continue
-        services, size = request.tables.service, len(request.tables.repeats)
+        size = len(request.tables.repeats)
         lasting, latest, uses = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.int32)
         for event in request.history:
             lasting[event.service] += event.weight
@@ -56,7 +56,7 @@ def _fill(batch: Batch, column: int, feature: int, service_count: int) -> None:
             lasting[service] = log((lasting[service] * service_count + 2) / (most * service_count + 2))
             latest[service] -= usual
         for at in range(len(request.candidates)):
-            service = services[request.candidates[at].id]
+            service = service_of(request.tables, request.candidates[at].id)
             if service != NONE:
                 request.values[column, at] = lasting[service]
                 request.values[column + 1, at] = request.values[column + 2, at] = latest[service]

@@ -14,7 +14,7 @@ from okm.attributes.entry_text import attribute_text
 from okm.attributes.expansion import ITEM, NUMBER, WORD
 from okm.attributes.index import ENTRY, FULL_WEIGHT, Attributes, Path, current_attributes
 from okm.attributes.properties import key_of
-from okm.compiling import Ints, Struct, Vector, compiled, helper
+from okm.compiling import Ints, Struct, Vector, compiled, helper, prefetch
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask
 from okm.rdf.vocabulary import OKM
 from okm.recommend.blend.arithmetic import largest, log1p, roughly_by_weight
@@ -50,6 +50,7 @@ _MOST_PATHS_FITTED = 32
 # The user's item in a tally's `source` is times 8. To that are added its verdict, and this if it is only linked.
 _LINKED = 4
 _TEXTS_KEPT = 50_000
+_PREFETCHED_EVENTS = 40
 
 
 class _Table(Struct):
@@ -182,6 +183,7 @@ def _tally(request: BlendRequest, table: _Table, memory: float, most: int, last:
     for position in positions[:last]:
         if events[position].id < len(spans):
             room += spans[events[position].id, part + 1] - spans[events[position].id, part]
+    _prefetch_attributes(events[max(len(events) - min(last, _PREFETCHED_EVENTS), 0) :], table)
     found, paths = np.empty(room, np.int32), np.empty(room, np.int32)
     for at in range(min(len(positions), last)):
         event, taste, mood = events[positions[at]], weights[at, 0] * _UNIT, weights[at, 1] * _UNIT
@@ -226,13 +228,32 @@ def _clear(tallies: _Tallies, attributes: Ints) -> None:
         tally.taste = tally.mood = tally.strength = 0
 
 
+@helper
+def _prefetch_attributes(items: Any, table: _Table) -> None:
+    """Of candidates or events. Each loop reads what the one before has sent for."""
+    entries, spans, tallies, shares, part = table.entries, table.spans, table.tallies, table.shares, table.part
+    for item in items:
+        if item.id < len(spans):
+            prefetch(entries, spans[item.id, part])
+            prefetch(entries, spans[item.id, part + 1] - 1)
+    for item in items:
+        if item.id < len(spans):
+            for position in range(np.uint64(spans[item.id, part]), np.uint64(spans[item.id, part + 1])):
+                prefetch(tallies, entries[position].attribute)
+                prefetch(shares, entries[position].attribute)
+
+
 @compiled
 def _fill(batch: Batch, column: int, feature: int, blank: int, table: _Table, memory: float, most: int) -> None:
     entries, spans, tallies, shares, part = table.entries, table.spans, table.tallies, table.shares, table.part
     path_weights, rarest = table.weights, np.float32(table.rarest)
     for request in batch.requests:
         candidates, evidence = request.candidates, request.evidence[feature]
+        for candidate in candidates:
+            prefetch(spans, candidate.id)
         found, _, taste_trust, mood_trust = _tally(request, table, memory, most, most)
+        if len(found):
+            _prefetch_attributes(candidates, table)
         for at in range(len(candidates) if len(found) else 0):
             item = candidates[at].id
             if item >= len(spans):
