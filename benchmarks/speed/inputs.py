@@ -91,10 +91,14 @@ class Input:
         return [self.busiest, *random.Random(0).sample(everyone, min(count - 1, len(everyone)))]
 
     def situations(self, seed: int) -> Iterator[dict[str, Any]]:
-        """A time in the week after the last event, and the context of any event."""
+        """A time in the week after the last event, the context of any event, and a bandwidth of its own."""
         draw, last = random.Random(seed), self.events["time"].max()
         end = datetime.fromtimestamp(int(last), UTC) if last.isdecimal() else datetime.fromisoformat(last)
         contexts = self.events.drop("user", "item", "time")
         while True:
             moment = end + timedelta(minutes=draw.randrange(7 * 24 * 60))
-            yield {"time": moment.isoformat(), "context": contexts.row(draw.randrange(len(contexts)), named=True)}
+            context = contexts.row(draw.randrange(len(contexts)), named=True)
+            yield {
+                "time": moment.isoformat(),
+                "context": context | {"bandwidth_kbps": round(10 ** draw.uniform(2, 5), 1)},
+            }
