@@ -1,6 +1,7 @@
 """Answers a table of requests, here or on a cluster."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from okm.batch.clusters import Cluster, workers_for
@@ -33,16 +34,21 @@ def _answered(
     workspace: Workspace, job: tuple[Step | None, list[tuple[str, Ask]]]
 ) -> tuple[list[Answer], OkmError | None]:
     """Answer the rows until one is refused. Return the answers so far, and the error if there was one."""
-    (step, rows), answers = job, []
-    for first in range(0, len(rows), _ROWS_IN_A_TURN):
-        some = rows[first : first + _ROWS_IN_A_TURN]
-        try:
-            answers += steps.answer_all(workspace, step, [ask for _, ask in some])
-        except OkmError:
-            # Going through them one by one finds the row at fault.
-            for place, ask in some:
-                try:
-                    answers.append(steps.answer(workspace, step, ask))
-                except OkmError as error:
-                    return answers, InputError(f"{place}: {error}") if isinstance(error, InputError) else error
+    (step, rows), answers = job, list[Answer]()
+    try:
+        for answer in in_batches([ask for _, ask in rows], partial(steps.answer_all, workspace, step)):
+            answers.append(answer)
+    except OkmError as error:
+        return answers, InputError(f"{rows[len(answers)][0]}: {error}") if isinstance(error, InputError) else error
     return answers, None
+
+
+def in_batches(asks: Sequence[Ask], answer_all: Callable[[Sequence[Ask]], list[Answer]]) -> Iterator[Answer]:
+    """The answers in order. A refusal is raised after the answers to all the requests before the one at fault."""
+    for first in range(0, len(asks), _ROWS_IN_A_TURN):
+        some = asks[first : first + _ROWS_IN_A_TURN]
+        try:
+            yield from answer_all(some)
+        except OkmError:
+            for ask in some:
+                yield from answer_all([ask])

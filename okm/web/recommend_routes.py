@@ -1,11 +1,13 @@
 """Recommendations, situations and explanations."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from flask import Blueprint, Response
 from msgspec import Meta
 
+from okm.batch.table_answers import in_batches
 from okm.errors import InputError
 from okm.model import Answer, Ask, Step
 from okm.web import schemas
@@ -75,13 +77,17 @@ def contents(asked: schemas.RecommendParameters) -> Response:
 @route("POST /requests", Role.APPLICATION, answer=list[schemas.Answer])
 def requests(asked: Requests) -> list[dict[str, Any]]:
     """Answer many requests, in order."""
-    answers = []
-    for at, given in enumerate(asked.requests):
-        try:
-            one = schemas.RecommendParameters.of(given)
-            answers.append(shown_answer(engine().answer(asked.step, Ask(**one.given()))).to_json())
-        except InputError as error:
-            raise InputError(f"requests[{at}]: {error}") from error
+    asks, answers = [], []
+    try:
+        for given in asked.requests:
+            asks.append(Ask(**schemas.RecommendParameters.of(given).given()))
+    except InputError as error:
+        raise InputError(f"requests[{len(asks)}]: {error}") from error
+    try:
+        for answer in in_batches(asks, partial(engine().answer_all, asked.step)):
+            answers.append(shown_answer(answer).to_json())
+    except InputError as error:
+        raise InputError(f"requests[{len(answers)}]: {error}") from error
     return answers
 
 
