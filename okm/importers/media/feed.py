@@ -68,9 +68,6 @@ def _add(batch: ImportBatch, content: bytes, name: str, address: str | None) -> 
     if not entries:
         batch.report.note(f"{name}: the feed has no entries")
     found: dict[str, Work] = {}
-    # Apple's default is episodic, but many serials that number their episodes state no type.
-    is_numbered = any(element.find("{*}episode") is not None for element in entries)
-    series_type = channel.text("itunes:type").lower() or ("" if is_numbered else "episodic")
     for element in entries:
         place = f"{name}:{element.sourceline}"
         entry = FeedElement(element, channel.base or channel.link() or "")
@@ -80,11 +77,16 @@ def _add(batch: ImportBatch, content: bytes, name: str, address: str | None) -> 
         elif found.setdefault(work.ids[0], work) is not work:
             batch.report.note(f"{place}: an earlier entry has the id {work.ids[0]!r} too, and it alone was kept")
         else:
-            work.facts = _place_in_series(entry, series_type)
+            work.facts = _place_in_series(entry)
     modalities = {form.modality for work in found.values() for form in work.forms or ()}
     service = "Podcasts" if "audio" in modalities else "Videos" if "video" in modalities else "News"
+    series_type = channel.text("itunes:type").lower()
+    # Apple's default is episodic, but many serials that number their episodes state no type.
+    if not series_type and not any(work.facts[GUIDE.episodeNumber] for work in found.values()):
+        series_type = "unordered" if service == "News" else "episodic"
     for work in found.values():
         work.default_service = service
+        work.facts = {**work.facts, OKM.seriesType: [Literal(series_type)] if series_type else []}
         works.add(batch, work)
 
 
@@ -124,13 +126,13 @@ def _work(batch: ImportBatch, channel: FeedElement, entry: FeedElement, place: s
     return work
 
 
-def _place_in_series(entry: FeedElement, series_type: str) -> dict[str, list[Term]]:
+def _place_in_series(entry: FeedElement) -> dict[str, list[Term]]:
     facts: dict[str, list[Term]] = {}
     for property, name in ((GUIDE.seasonNumber, "season"), (GUIDE.episodeNumber, "episode")):
         written = entry.text(f"itunes:{name}", f"podcast:{name}")
         facts[property] = [integer(int(written))] if re.fullmatch(r"[0-9]{1,9}", written) else []
-    for property, kind in ((OKM.seriesType, series_type), (OKM.episodeType, entry.text("itunes:episodeType").lower())):
-        facts[property] = [Literal(kind)] if kind else []
+    kind = entry.text("itunes:episodeType").lower()
+    facts[OKM.episodeType] = [Literal(kind)] if kind else []
     return facts
 
 

@@ -107,7 +107,8 @@ class RunningOrder:
             if len(group) > 1 and (ordered := in_running_order(group, sequels)).regular:
                 latest = ordered.regular[-1].item
                 service = knowledge.services.keys[code] if (code := catalogue.service[latest]) != NONE else None
-                found.append((ordered, rules.is_serial(ordered, series.get(latest), service)))
+                if (serial := rules.is_serial(ordered, series.get(latest), service)) is not None:
+                    found.append((ordered, serial))
         return found
 
     def _episode(self, item: int) -> Episode:
@@ -206,12 +207,15 @@ class _SerialRules:
         rows = knowledge.view("serial").sort("inherited", "serial", descending=[True, False])
         self._said: dict[str | None, str] = dict(rows.select("term", "serial").iter_rows())
 
-    def is_serial(self, episodes: Sorted, series: str | None, service: str | None) -> bool:
+    def is_serial(self, episodes: Sorted, series: str | None, service: str | None) -> bool | None:
+        """None if its items are no episodes, and each ranks on its own."""
         if self._said.get(series) in ("true", "false"):
             return self._said[series] == "true"
         for episode in reversed(episodes.regular):
             if episode.series_type in ("serial", "episodic"):
                 return episode.series_type == "serial"
+            if episode.series_type == "unordered":
+                return None
         said = {self._said.get(term) for term in (service, *_shared_genres(episodes.regular))}
         return "true" in said or ("false" not in said and (episodes.numbered or "if numbered" not in said))
 

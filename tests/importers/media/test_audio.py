@@ -17,6 +17,7 @@ def test_the_public_tracks(engine, shared):
     formats = {id: engine.variants(id)[0]["format"] for id in titles if id.startswith("classical")}
     assert formats == {"classical.m4a": "audio/mp4", "classical.mp3": "audio/mpeg", "classical.ogg": "audio/ogg"}
     assert engine.variants("flac1sMono.flac")[0]["kbps"] == 211.48
+    assert engine.item("flac1sMono.flac")["duration_seconds"] == 1
     assert not engine.import_files("audio", shared / "data/audio").updated
 
 

@@ -119,6 +119,7 @@ def test_digits_in_ids_give_no_order(engine, load):
         ("items", "id,sequel_of\nb,c\na,b"),
         ("items", "id,followed_by\nc,Second\nb,Third"),
         ("rdf", "item:b okm:sequelOf item:c . item:a okm:sequelOf item:b ."),
+        ("rdf", "<urn:x:of> rdfs:subPropertyOf okm:sequelOf . item:b <urn:x:of> item:c . item:a <urn:x:of> item:b ."),
     ],
 )
 def test_a_film_comes_before_its_sequels(engine, load, links):
@@ -153,6 +154,15 @@ def test_shows_that_are_not_serial_offer_their_newest(engine, load, service, col
     serial = "true" if first == "d3" else "false"
     load("rdf", f"<https://w3id.org/okm/value/series/daily> okm:serial {serial} .")
     assert titles(engine)[0] == {"d1": "d3", "d3": "d1"}[first]
+
+
+@pytest.mark.parametrize(("media", "first"), [("", "2"), ('<enclosure url="http://e.invalid/{0}.mp3"/>', "3")])
+def test_a_feed_offers_its_newest_recording_but_its_best_article(engine, write, media, first):
+    entry = "<item><title>{0}</title><guid>e{0}</guid><pubDate>0{0} Dec 2026 06:00 GMT</pubDate>" + media + "</item>"
+    feed = f"<rss><channel><title>Daily</title>{''.join(map(entry.format, '123'))}</channel></rss>"
+    engine.import_files("feed", write("feed.xml", feed))
+    engine.record([{"user": user, "item": "e2", "action": "like"} for user in "uvwxyz"])
+    assert titles(engine, time="2026-12-03T07:00Z")[0] == first
 
 
 def test_other_methods_keep_their_own_order(engine, load):
