@@ -22,6 +22,7 @@ class Films:
 
     def __init__(self, folder: Path) -> None:
         self.items = items = pl.read_csv(folder / "items.csv", infer_schema=False)
+        items = items.with_columns(pl.col("genre", "description").fill_null(""))
         self.codes = {id: code for code, id in enumerate(items["id"])}
         facts: list[list[str]] = [[] for _ in self.codes]
         for id, fact in re.findall(r"^item:(\S+) (\S+ \S+)", (folder / "facts.ttl").read_text("utf-8"), re.MULTILINE):
