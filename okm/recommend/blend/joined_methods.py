@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from okm.errors import OkmError
-from okm.knowledge.arrays import NONE, Codes
+from okm.knowledge.arrays import NONE, Codes, Mask
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.fields import Parameters
 from okm.knowledge.history import services_of
 from okm.model import Reason
@@ -34,13 +34,25 @@ def _gives_coordinates(request: Request) -> bool:
 
 
 def _is_newcomer(request: Request) -> bool:
-    """Whether the user has interests, but hardly any events in what is asked for."""
+    """Whether the user has interests, but hardly any events in what is asked for, nor in anything described alike."""
     events = request.events
     if not len(events) or request.service == NONE:
         return not len(events) and bool(request.preferences)
     events = events[-_LATEST_EVENTS:]
-    within = np.count_nonzero(services_of(events, request.knowledge[Catalogue].service) == request.service)
-    return bool(within < min(_NEWCOMER_EVENTS, len(events)))
+    services = services_of(events, request.knowledge[Catalogue].service)
+    if np.count_nonzero(services == request.service) >= min(_NEWCOMER_EVENTS, len(events)):
+        return False
+    # Where the services have a field in common, the content features carry the user's taste over, and do it better.
+    fields = request.knowledge[_fields_by_service]
+    return not (fields[np.unique(services[services != request.service])] & fields[request.service]).any()
+
+
+def _fields_by_service(knowledge: Knowledge) -> Mask:
+    """By service, with NONE last, and by descriptor field: whether any of its items has that field."""
+    descriptions = knowledge[Descriptions]
+    found = np.zeros((knowledge[Services].size, len(descriptions.fields)), np.bool_)
+    found[knowledge[Catalogue].service[descriptions.direct.item], descriptions.direct.field] = True
+    return found
 
 
 # These two have a weight by default, so they join only the contents requests that they can help.
