@@ -11,7 +11,7 @@ import os
 from typing import TYPE_CHECKING
 
 from okm.errors import InputError, OkmError, QueryError, ReasoningError, StoreAwayError, ValidationError, WorkspaceError
-from okm.model import Airing, Answer, Delivery, Reason, Result
+from okm.model import Airing, Answer, Delivery, Home, HomeRow, Reason, Result
 
 if TYPE_CHECKING:
     import rdflib
@@ -22,6 +22,8 @@ __all__ = [
     "Airing",
     "Answer",
     "Delivery",
+    "Home",
+    "HomeRow",
     "InputError",
     "OkmError",
     "QueryError",

@@ -14,11 +14,13 @@ from okm.delivery.deliverer import Deliverer, deliverer
 from okm.endpoint import queries, updates
 from okm.errors import InputError
 from okm.evaluation.design import Design, DesignArguments
+from okm.experiments import lifecycle, outcomes
+from okm.home import page, pins
 from okm.importers import rdf
 from okm.importers.report import ImportArguments, ImportOptions, Report
 from okm.ingest import imports, recording, text_vectors, undo
 from okm.ingest.row_faults import unreadable_events
-from okm.model import Answer, Ask, Context, Delivery, Item, Options, PlaylistOptions, Progress, Step, Time, Token
+from okm.model import Answer, Ask, Context, Delivery, Home, Item, Options, PlaylistOptions, Progress, Step, Time, Token
 from okm.operations import backups, ranking_settings, refreshing
 from okm.operations.health import Health, health
 from okm.operations.overview import overview
@@ -31,6 +33,7 @@ from okm.privacy import user_data
 from okm.querying.query_limits import Limits
 from okm.recommend import refitting, steps
 from okm.recommend.answer_rdf import as_rdf
+from okm.recommend.arms import Experiments, resolved_in_arm
 from okm.recommend.blend.path_weights import PathWeight, path_weights
 from okm.recommend.blend.stored import Fit, stored_fit
 from okm.recommend.methods.concept_map import stored_maps
@@ -45,6 +48,7 @@ from okm.records import changes, devices, stored_rows
 from okm.records.devices import Device
 from okm.records.directory import Directory
 from okm.records.learned_profile import LearnedProfile
+from okm.records.result_fields import with_fields
 from okm.records.stored_rows import Page, Row
 from okm.records.user_merge import merge_users
 from okm.records.user_notes import add_notes
@@ -133,11 +137,24 @@ class Engine:
         return self.answer(None, Ask(user, **options))
 
     def answer(self, step: Step | None, ask: Ask) -> Answer:
-        return steps.answer(self.workspace, step, ask)
+        return self._with_fields(
+            step, (steps.answer if ask.row is None else page.row_answer)(self.workspace, step, ask), ask.fields
+        )
 
     def answer_all(self, step: Step | None, asks: Sequence[Ask]) -> list[Answer]:
         """Answer several requests as one batch. If one is refused, none is answered."""
-        return steps.answer_all(self.workspace, step, asks)
+        if any(ask.row is not None for ask in asks):
+            return [self.answer(step, ask) for ask in asks]
+        answers = steps.answer_all(self.workspace, step, asks)
+        return [self._with_fields(step, answer, ask.fields) for answer, ask in zip(answers, asks, strict=True)]
+
+    def _with_fields(self, step: Step | None, answer: Answer, fields: Sequence[str]) -> Answer:
+        if not fields:
+            return answer
+        if step == "services":
+            raise InputError("fields are columns of the items; leave them out when asking for services alone")
+        with self.workspace.turn() as knowledge:
+            return with_fields(knowledge, answer, fields)
 
     def answers(
         self,
@@ -154,7 +171,8 @@ class Engine:
         """
         from okm.batch import table_answers
 
-        return table_answers.answers(self.workspace, step, Path(requests), sheet, Ask(**options), cluster)
+        answers = table_answers.answers(self.workspace, step, Path(requests), sheet, Ask(**options), cluster)
+        return (self._with_fields(step, answer, options.get("fields", ())) for answer in answers)
 
     def answer_as_rdf(self, step: Step | None, answer: Answer, format: str = "turtle") -> bytes:
         """The answer to a step in the ontology's terms, as "turtle" or "jsonld"."""
@@ -179,8 +197,47 @@ class Engine:
             raise InputError("name the item or the service that is to be explained")
         check_ids("item", [item or ""])
         with self.workspace.turn() as knowledge:
-            request = resolved(knowledge, Ask(user, **options), self.workspace.zone)
+            request = resolved_in_arm(knowledge, Ask(user, **options), self.workspace.zone)
             return explain_service(request) if item is None else explain_content(request, item)
+
+    # The home page
+
+    def home(self, user: str | None, **options: Unpack[Options]) -> Home:
+        """Several rows for one user, with nothing twice. `limit` takes the place of each row's own length."""
+        return page.home(self.workspace, Ask(user, **options), options.get("limit"))
+
+    def pin(self, item: str, row: str, *, place: int = 1, from_: Time | None = None, until: Time | None = None) -> None:
+        """Put an item at a place in one row, in place of an earlier pin of it there. `until` a date includes it."""
+        pins.pin(self.workspace, item, row, place, from_, until)
+
+    def unpin(self, item: str, row: str) -> bool:
+        """Remove a pin, and say whether there was one."""
+        return pins.unpin(self.workspace, item, row)
+
+    def pins(self) -> list[dict[str, Any]]:
+        """The pins, expired or not."""
+        with self.workspace.turn() as knowledge:
+            return pins.listing(knowledge)
+
+    # Experiments
+
+    def start_experiment(self, name: str, treatment: Mapping[str, float | str], *, share: float = 0.5) -> None:
+        """Give a stable share of the users a treatment: settings by their keys, or a `method`."""
+        lifecycle.start(self.workspace, name, share, treatment)
+
+    def stop_experiment(self, name: str) -> None:
+        """Give everyone the usual settings again. The report is kept."""
+        lifecycle.stop(self.workspace, name)
+
+    def experiment_report(self, name: str) -> dict[str, Any]:
+        """Each arm's choices per user and per impression, with intervals, and a verdict."""
+        with self.workspace.turn() as knowledge:
+            return outcomes.report(knowledge, name)
+
+    def experiments(self) -> list[dict[str, Any]]:
+        """The experiments, running or stopped."""
+        with self.workspace.turn() as knowledge:
+            return [*map(lifecycle.summary, knowledge[Experiments].by_name.values())]
 
     # Situations and stored contexts
 
@@ -272,6 +329,7 @@ class Engine:
         context: Context | None = None,
         with_: Sequence[str] = (),
         id: str | None = None,
+        answer: str | None = None,
     ) -> Report:
         """Record one event. It is on disk when this returns, and counts in the very next answer.
 
@@ -288,6 +346,7 @@ class Engine:
             context=context,
             with_=with_,
             id=id,
+            answer=answer,
         )
 
     def record(self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = ()) -> Report:

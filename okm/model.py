@@ -42,6 +42,9 @@ class Options(TypedDict, total=False):
     mix: str | None
     explore: float | None
     reasons: bool
+    among: Sequence[str] | None
+    fields: Sequence[str]
+    row: str | None
 
 
 class PlaylistOptions(TypedDict, total=False):
@@ -101,6 +104,12 @@ class Ask:
     """The share of the results that are picked at random. By default, the setting explore_share."""
     reasons: bool = True
     """False leaves them out, which is quicker."""
+    among: Sequence[str] | None = None
+    """Rank these ids and no others. The policies still hold."""
+    fields: Sequence[str] = ()
+    """Columns of the items table to give with each content, such as image."""
+    row: str | None = None
+    """The name of one row of the home page."""
 
 
 class Reason(NamedTuple):
@@ -164,6 +173,8 @@ class Result(NamedTuple):
     episode_title: str | None = None
     resume_seconds: float | None = None
     """Where the user stopped, if they have played only a part of it."""
+    fields: Mapping[str, Any] | None = None
+    """The item's columns that the request asked for."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -176,6 +187,7 @@ class Result(NamedTuple):
             **({"airing": self.airing.to_json()} if self.airing else {}),
             **({"episode_title": self.episode_title} if self.episode_title else {}),
             **({"resume_seconds": self.resume_seconds} if self.resume_seconds else {}),
+            **({"fields": dict(self.fields)} if self.fields else {}),
             **(self.outputs or {}),
         }
 
@@ -189,16 +201,52 @@ class Answer:
     next: str | None = None
     services: Sequence[Result] | None = None
     """Where both steps were taken: the services, of which the first gave the results."""
+    id: str = field(default="", compare=False)
+    """Send it as `answer` with the events that this answer leads to."""
+    experiment: Mapping[str, str] | None = None
+    """While one runs: its `name`, and the user's `arm`."""
 
     def to_json(self) -> dict[str, Any]:
         services = {} if self.services is None else {"services": [found.to_json() for found in self.services]}
         return {
+            "id": self.id,
             "user": self.user,
             "situation": dict(self.situation),
             **services,
             "results": [result.to_json() for result in self.results],
             "notes": list(self.notes),
             "next": self.next,
+            **({"experiment": dict(self.experiment)} if self.experiment else {}),
+        }
+
+
+class HomeRow(NamedTuple):
+    """One row of a home page."""
+
+    name: str
+    title: str
+    results: Sequence[Result]
+
+
+@dataclass(frozen=True)
+class Home:
+    """A home page. No item is in two of its rows, and no row is empty."""
+
+    id: str = field(compare=False)
+    user: str | None
+    situation: Mapping[str, Any]
+    rows: Sequence[HomeRow]
+    notes: Sequence[str]
+    experiment: Mapping[str, str] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "user": self.user,
+            "situation": dict(self.situation),
+            "rows": [{**row._asdict(), "results": [result.to_json() for result in row.results]} for row in self.rows],
+            "notes": list(self.notes),
+            **({"experiment": dict(self.experiment)} if self.experiment else {}),
         }
 
 

@@ -40,6 +40,7 @@ _OWN_COLUMNS = {
     "min_age": OKM.minimumAge,
     "available_from": OKM.availableFrom,
     "available_until": OKM.availableUntil,
+    "available_in": OKM.availableIn,
     "latitude": OKM.latitude,
     "longitude": OKM.longitude,
     "duration_seconds": OKM.iri + "durationSeconds",

@@ -69,6 +69,10 @@ def demo(
         say(situation_text(together.situation))
         say_results("Which programme now?", together.results)
 
+        say("", "== Ben opens the app at nine that night. One call fills his home page.")
+        for row in engine.home("ben", time=demo.MONDAY + "T21:00", context=home, limit=3).rows:
+            say(f"  {row.title}: {', '.join(result.title for result in row.results)}")
+
         say("", "== On the train the signal fades, and the same news story changes its form.")
         for kbps in (2000, 20, 3):
             phone = {"place": "train", "bandwidth_kbps": kbps, "modalities": "video|image|text"}

@@ -13,7 +13,7 @@ def feedback(
     user: Annotated[str, typer.Option(metavar="ID", help="The user.")],
     item: Annotated[str | None, typer.Option(metavar="ID", help="The content.")] = None,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service.")] = None,
-    action: Annotated[str, typer.Option(help="select, like, dislike, skip, finish or replay.")] = "select",
+    action: Annotated[str, typer.Option(help="select, like, dislike, skip, finish, replay or impression.")] = "select",
     rating: Annotated[float | None, typer.Option(help="A rating from 0.5 to 5.")] = None,
     with_: WithOption = None,
     time: TimeOption = None,
@@ -21,6 +21,7 @@ def feedback(
     id: Annotated[
         str | None, typer.Option(help="The event's id: with one, it counts once however often it is sent.")
     ] = None,
+    answer: Annotated[str | None, typer.Option(metavar="ID", help="The id of the answer that led to it.")] = None,
     data: DataOption = None,
 ) -> None:
     """Record what a user did. It counts in the very next answer."""
@@ -38,6 +39,7 @@ def feedback(
             context=given,
             with_=with_ or (),
             id=id,
+            answer=answer,
         )
     say("recorded" if report.created["events"] else "already recorded")
     new = [kind.removesuffix("s") for kind in report.created if kind in ("users", "items", "services")]

@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from okm.model import Airing, Answer, Result
+from okm.model import Airing, Answer, Home, Result
 
 _REASONS_SHOWN = 3
-_PLACEMENT_SIGNALS = ("exploration", "mix")
+_PLACEMENT_SIGNALS = ("pin", "exploration", "mix")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -65,6 +65,11 @@ def say_answer(answer: Answer, step: str | None) -> None:
     warn(answer.notes)
 
 
+def say_home(page: Home) -> None:
+    for row in page.rows:
+        say_results(row.title, row.results)
+
+
 def say_results(heading: str, results: Sequence[Result]) -> None:
     say("", heading + ("" if results else ": none"))
     several = len({result.service for result in results}) > 1
@@ -79,6 +84,9 @@ def say_results(heading: str, results: Sequence[Result]) -> None:
         say(f"{place:3}. {title}{aside}  {result.score:.3f}")
         if result.delivery and result.delivery.stepped_down:
             say(f"       {'':6}  stepped down: {result.delivery.stepped_down}")
+        say(
+            *(f"       {key}: {value_text(value)}" for key, value in (result.fields or {}).items() if value is not None)
+        )
         if result.airing:
             say(f"       {airing_text(result.airing)}")
         # These reasons add nothing to the score but explain the result's position, so they are always shown.

@@ -26,10 +26,20 @@ WithoutOption = Annotated[
 QueryOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Keep only what the workspace's queries/NAME.rq returns.")
 ]
+AmongOption = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="Rank these ids and no others. Repeat it, or join them with |.")
+]
+FieldsOption = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="An item column to give too, such as image.")
+]
 ClusterOption = Annotated[
     str | None,
     typer.Option(metavar="N|ADDRESS", help="Share the work among N processes here, or a Dask scheduler's workers."),
 ]
+
+
+def listed(ids: list[str] | None) -> list[str] | None:
+    return [id for text in ids for id in text.split("|")] if ids else None
 
 
 @app.command()
@@ -50,6 +60,9 @@ def recommend(
     only: OnlyOption = None,
     without: WithoutOption = None,
     query: QueryOption = None,
+    among: AmongOption = None,
+    fields: FieldsOption = None,
+    row: Annotated[str | None, typer.Option(metavar="NAME", help="One row of the home page, such as trending.")] = None,
     similar_to: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="Recommend contents like this one.")
     ] = None,
@@ -116,6 +129,9 @@ def recommend(
         only=pairs(only, "--only"),
         without=pairs(without, "--without"),
         query=query,
+        among=listed(among),
+        fields=fields or (),
+        row=row,
         mix=mix,
         explore=explore,
         reasons=reasons,

@@ -11,6 +11,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Field, Fields, Values, default_range
 from okm.knowledge.people import People
+from okm.knowledge.unlisted import Unlisted
 from okm.rdf.columnar import PropertyColumn
 from okm.rdf.layout import CATALOGUE_STATED, PERSONAL_STATED, STATED, digest_iri, individual_iri, property_iri
 from okm.rdf.terms import DECIMAL, Fact, Literal, Term, text_of, written
@@ -119,6 +120,8 @@ class ImportBatch:
     ) -> None:
         """Add facts about an individual. The stored values of the properties in `replaces` are removed."""
         description = self.change.descriptions.setdefault(iri, Description(graph, {}))
+        if iri in self._unlisted:
+            replaces = {*replaces, OKM.unlisted}  # the catalogue has it now
         if places:
             description.places, description.row = places, row
         description.replaces = {*description.replaces, *replaces} if description.replaces else replaces
@@ -235,6 +238,11 @@ class ImportBatch:
             else (knowledge.services, knowledge[Services].by_id)
         )
         return index.keys[by_id[id]] if id in by_id else None
+
+    @cached_property
+    def _unlisted(self) -> Collection[str]:
+        """Events may describe an item too, but that does not put it in the catalogue."""
+        return () if self.report.kind == "events" else frozenset(self.knowledge[Unlisted].iris)
 
     @cached_property
     def _categories(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from okm.importers.import_batch import ImportBatch
 from okm.knowledge.catalogue import Catalogue
-from okm.knowledge.history import ACTION, History
+from okm.knowledge.history import ACTION, IMPRESSION, History
 from okm.knowledge.people import People
 from okm.rdf.vocabulary import OKM
 from okm.tables import Table
@@ -13,7 +13,7 @@ Row = Mapping[str, object]
 
 # These are the user's own: the others have given no opinion.
 _OWN = ("id", "user", "action", "rating", "count")
-_TURNED_OFF = (ACTION + "skip", ACTION + "dislike")
+_TURNED_OFF = (ACTION + "skip", ACTION + "dislike", IMPRESSION)
 
 
 def shared_uses(batch: ImportBatch, table: Table, records: Sequence[Row], company: Sequence[str]) -> Iterator[Row]:

@@ -147,6 +147,7 @@ def record_feedback(
     context: Mapping[str, object] | None = None,
     with_: Sequence[str] = (),
     id: str | None = None,
+    answer: str | None = None,
 ) -> Report:
     """Record one event that is given by its parts."""
     own = {
@@ -161,4 +162,5 @@ def record_feedback(
     for key in context or {}:
         if key.lower() in own:
             raise InputError(f"{key!r} is not a context key; it is an argument of its own")
-    return record_events(workspace, "feedback", [{**own, **(context or {})}], with_)
+    tracking = {"answer": answer} if answer else {}
+    return record_events(workspace, "feedback", [{**own, **(context or {}), **tracking}], with_)

@@ -1,6 +1,6 @@
 """The caches over one store, kept in step with its commit log."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -58,6 +58,7 @@ class Knowledge:
         self._saves = True
         self._idle_checked = self.head.sequence
         self._since = lru_cache(4)(self.log.since)
+        self._alternative: Knowledge | None = None
 
     def __getitem__(self, build: Callable[["Knowledge"], T]) -> T:
         found: T | None = self._caches.ready.get(build)
@@ -112,7 +113,7 @@ class Knowledge:
         if touched.whole.issuperset(KINDS):
             return self.forget()
         for name in sorted(touched.whole.difference(KINDS)):
-            self._caches.notify(name, REBUILD)
+            self._tell_caches(name, REBUILD)
         try:
             for view in sorted(self.views.values(), key=_precedence):
                 if view.name == EVENTS and new_events is not None:
@@ -132,10 +133,16 @@ class Knowledge:
 
     def forget(self) -> None:
         self.views.clear()
+        self._alternative = None
         self._caches.clear()
         self._inherited.clear()
         self.log.forget()
         self._ontology = None
+
+    def with_settings(self, values: Mapping[str, str]) -> "Knowledge":
+        """The same knowledge as if some settings had other values. Only the latest one is kept up to date."""
+        self._alternative = _WithSettings(self, values) if values else None
+        return self._alternative or self
 
     def fork(self) -> "Knowledge":
         """A Knowledge for another thread, with caches of its own. It starts from the views' rows as they are now.
@@ -170,7 +177,12 @@ class Knowledge:
                 self._save(view)
 
     def _notify(self, view: View, change: RowChange) -> None:
-        self._caches.notify(view.name, change if change.size <= _MOST_ROWS_FOLLOWED else REBUILD)
+        self._tell_caches(view.name, change if change.size <= _MOST_ROWS_FOLLOWED else REBUILD)
+
+    def _tell_caches(self, source: str, change: object) -> None:
+        self._caches.notify(source, change)
+        if self._alternative:
+            self._alternative._caches.notify(source, change)
 
     def _keep_up(self) -> None:
         if self._saves:
@@ -220,6 +232,22 @@ class Knowledge:
         view.unsaved = unsaved
         view.follow(self._since(sequence, stamp, self.head))
         return view
+
+
+class _WithSettings(Knowledge):
+    """It shares another's store, codes and views, and builds caches of its own from them."""
+
+    def __init__(self, base: Knowledge, values: Mapping[str, str]) -> None:
+        self._base, self._values, self._caches = base, dict(values), Dependencies()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._base, name)
+
+    def view(self, name: str) -> pl.DataFrame:
+        rows = super().view(name)
+        if name != "settings":
+            return rows
+        return rows.with_columns(value=pl.col("key").replace_strict(self._values, default=pl.col("value")))
 
 
 def _precedence(view: View) -> tuple[int, bool]:

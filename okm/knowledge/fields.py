@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from okm.errors import InputError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.views import RowChange
@@ -12,6 +13,7 @@ from okm.rdf.layout import local_name, value_iri
 from okm.rdf.terms import BOOLEAN, DECIMAL, INTEGERS, NUMBERS, Term
 from okm.rdf.vocabulary import OKM, OWL
 
+LARGEST_SETTING = 1e6
 FAMILIES = ("context", "descriptor", "profile", "detail")
 
 
@@ -136,3 +138,9 @@ class Parameters:
 
     def __getitem__(self, key: str) -> float:
         return self._by_key[key]
+
+    def check(self, key: str, value: float) -> None:
+        """Refuse a value that the setting cannot take."""
+        lowest = float(self.rows.get(key, {}).get("minimum") or -LARGEST_SETTING)
+        if not lowest <= value <= LARGEST_SETTING:
+            raise InputError(f"{key} must be from {lowest:,.0f} to {LARGEST_SETTING:,.0f}, not {value:g}")

@@ -32,6 +32,7 @@ from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.vocabulary import CONTEXT, PREFIXES
 
 ACTION = PREFIXES["action"]
+IMPRESSION = ACTION + "impression"
 DEFAULT_SCALE = (0.5, 5.0)
 _MOST_LATEST_IRIS, _MOST_CHUNKS = 1_000, 256
 
@@ -136,6 +137,8 @@ class History:
         self._iris, self._named = pl.Series(dtype=pl.String), np.zeros(0, np.bool_)
         self._latest_iris: list[Any] = []
         """Those that come after `_iris`, until there are enough to be worth appending to it."""
+        self.impressions: dict[int, Events] = {}
+        """By user, in order. They are neither uses nor likings, so nothing else here counts them as events."""
         events = self._arranged(self._read(knowledge.follow_view("events", self._on_rows)))
         self.by_user = {user: events[run] for user, run in runs(events["user"]).items()}
         self.size = len(events)
@@ -144,6 +147,8 @@ class History:
         if not change.only_adds:
             return REBUILD
         new = self._read(change.new_columns)
+        if not len(new):
+            return UNCHANGED
         new = new.take(_in_order(new)) if len(new) > 1 else new
         added = AddedEvents(new, {user: new[run] for user, run in runs(new["user"]).items()}, set())
         for user, events in added.users.items():
@@ -173,6 +178,13 @@ class History:
 
     def of(self, user: int) -> Events:
         return self.by_user.get(user, NO_EVENTS)
+
+    def recorded(self, user: int) -> Events:
+        """The user's events, and then their impressions."""
+        return joined([self.of(user), self.impressions.get(user, NO_EVENTS)])
+
+    def all_recorded(self) -> Events:
+        return joined([NO_EVENTS, *self.by_user.values(), *self.impressions.values()])
 
     def has_any(self, items: Codes) -> bool:
         """Whether any event names one of these items."""
@@ -244,7 +256,18 @@ class History:
         played = numbers(rows["played"])
         if (timed := events["started"] & (action == select) & ~np.isnan(played)).any():
             events[timed] = self._with_progress(events[timed], played[timed])
+        if (impression := actions.get(IMPRESSION)) != NONE:
+            self._add_impressions(events.compress(action == impression))
+            return events.compress(action != impression)
         return events
+
+    def _add_impressions(self, shown: Events) -> None:
+        shown = shown.take(_in_order(shown))
+        for user, run in runs(shown["user"]).items():
+            past = self.impressions.get(user, NO_EVENTS)
+            both = extended(past, shown[run])
+            is_in_order = not len(past) or shown["time"][run.start] >= past["time"][-1]
+            self.impressions[user] = both if is_in_order else both.take(_in_order(both))
 
     def _with_progress(self, plays: Events, played: Floats) -> Events:
         """Tell false starts, part plays and finishes apart, and reward each by the share of its item that was played.

@@ -1,6 +1,5 @@
 """Reads and sets the numbers in the graph that steer learning and ranking."""
 
-import math
 from typing import NamedTuple
 
 from okm.attributes import field_weights
@@ -19,7 +18,6 @@ from okm.workspace import Workspace
 from okm.writing.change import Change, Description
 
 _REPEATS = "repeats."
-_LARGEST = 1e6
 
 
 class RankingSetting(NamedTuple):
@@ -44,12 +42,14 @@ def setting_change(knowledge: Knowledge, key: str, value: float | None) -> Chang
     """
     rows = knowledge[Parameters].rows
     values: tuple[Term, ...]
+    if value is not None:
+        knowledge[Parameters].check(key, value)
     if key.startswith(_REPEATS):
         subject = knowledge[Services].iris[service_code(knowledge, key.removeprefix(_REPEATS))]
         property, values = OKM.allowsRepeats, () if value is None else (boolean(bool(value)),)
     elif key in rows:
         subject, property = rows[key]["term"], OKM.value
-        values = _checked(key, value, float(rows[key]["minimum"] or -_LARGEST))
+        values = _values(value)
     elif key.startswith(PREFIX) and key.removeprefix(PREFIX) in method_names(knowledge) and key != PREFIX + "blend":
         return _first_change(key, value, 0)
     elif key.startswith(field_weights.PREFIX) and key.removeprefix(field_weights.PREFIX) in weighted_keys(knowledge):
@@ -69,14 +69,12 @@ def _first_change(key: str, value: float | None, default: float) -> Change:
         RDF.type: (OKM.iri + "Setting",),
         OKM.settingKey: (Literal(key),),
         OKM.defaultValue: (decimal(default),),
-        OKM.value: _checked(key, value, -_LARGEST),
+        OKM.value: _values(value),
     }
     return Change(f"set {key}", {individual_iri("setting", key): Description(CATALOGUE_STATED, facts)})
 
 
-def _checked(key: str, value: float | None, lowest: float) -> tuple[Term, ...]:
-    if value is not None and not (math.isfinite(value) and lowest <= value <= _LARGEST):
-        raise InputError(f"{key} must be from {lowest:,.0f} to {_LARGEST:,.0f}, not {value:g}")
+def _values(value: float | None) -> tuple[Term, ...]:
     return () if value is None else (decimal(value),)
 
 

@@ -29,7 +29,7 @@ _EVENT |= {OKM.rating: "rating", OKM.count: "count", OKM.playedSeconds: "played_
 def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
     """A user's data as JSON. The profile, events and preferences are table rows, and the rest is listed by IRI."""
     person, history = _person(knowledge, id), knowledge[History]
-    events = stated(knowledge, history.iris(history.of(person.code)))
+    events = stated(knowledge, history.iris(history.recorded(person.code)))
     own = stored_rows.rows_of(knowledge, events, _EVENT | stored_rows.columns_of(knowledge, "detail"))
     contexts = stored_rows.contexts(knowledge, events, OKM.situation)
     preferences = stored_rows.preference_rows(knowledge, id)
@@ -78,7 +78,7 @@ def expire_events(workspace: Workspace) -> int:
     before = cutoff(workspace.settings)
 
     def due(history: History) -> Events:
-        events = history.everyone()
+        events = history.all_recorded()
         return events[events["time"] < before]
 
     if before == -math.inf:

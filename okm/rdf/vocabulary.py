@@ -11,7 +11,18 @@ PREFIXES = {
     "okm": ONTOLOGY + "#",
     **{
         name: f"{BASE}{name}/"
-        for name in ("context", "descriptor", "profile", "detail", "category", "setting", "rule", "function", "graph")
+        for name in (
+            "context",
+            "descriptor",
+            "profile",
+            "detail",
+            "category",
+            "setting",
+            "row",
+            "rule",
+            "function",
+            "graph",
+        )
     },
     **{name: f"{BASE}data/{name}/" for name in ("user", "group", "item", "service")},
     **{
@@ -77,6 +88,7 @@ class OKM(Namespace, prefix="okm"):
     allows: str
     allowsRepeats: str
     availableFrom: str
+    availableIn: str
     availableUntil: str
     birthYear: str
     blocks: str
@@ -102,6 +114,7 @@ class OKM(Namespace, prefix="okm"):
     height: str
     highestRating: str
     id: str
+    image: str
     kbps: str
     knows: str
     latitude: str
@@ -131,6 +144,7 @@ class OKM(Namespace, prefix="okm"):
     time: str
     timezone: str
     title: str
+    unlisted: str
     unrated: str
     url: str
     user: str

@@ -35,13 +35,13 @@ def rank(plans: Sequence[Plan]) -> list[Ranking]:
         end = first + 1
         while end < min(first + _BATCH, len(plans)) and plans[end].signal is plans[first].signal:
             end += 1
-        for plan, (candidates, scores) in zip(plans[first:end], _score(plans[first:end]), strict=True):
-            rankings.append(_choose(plan, candidates, scores))
+        for plan, (candidates, scores) in zip(plans[first:end], score(plans[first:end]), strict=True):
+            rankings.append(choose(plan, candidates, scores))
         first = end
     return rankings
 
 
-def _score(plans: Sequence[Plan]) -> list[tuple[Codes, Scores]]:
+def score(plans: Sequence[Plan]) -> list[tuple[Codes, Scores]]:
     """The plans have one signal."""
     signal = plans[0].signal
     if isinstance(signal, BatchSignal):
@@ -56,7 +56,7 @@ def _score(plans: Sequence[Plan]) -> list[tuple[Codes, Scores]]:
     return found
 
 
-def _choose(plan: Plan, candidates: Codes, scores: Scores) -> Ranking:
+def choose(plan: Plan, candidates: Codes, scores: Scores) -> Ranking:
     request, policy, limit = plan.request, plan.policy, plan.request.ask.limit
     values = with_boosts(request, policy, candidates, scores)
     if plan.order:

@@ -38,6 +38,7 @@ class Plan:
     """How to answer one request."""
 
     __slots__ = (
+        "also_scored",
         "explore",
         "for_contents",
         "members",
@@ -60,6 +61,8 @@ class Plan:
     """What the filters let through."""
     offered: Codes
     """All the services, or all the contents that were asked for."""
+    also_scored: Codes
+    """What the caller needs scores for, whether or not the method proposes it."""
     tie_rank: Codes
     for_contents: bool
     mix: Mixing | None
@@ -70,13 +73,13 @@ class Plan:
 
     def most_popular(self, wanted: int, passes: Callable[[Codes], Mask], within: Sequence[Subset]) -> Codes:
         """A Reserve."""
-        if not self.for_contents:
+        if not self.for_contents or self.request.ask.among is not None:
             return first_passing(among_all(self.offered, within), passes, wanted)
         return self.request.knowledge[PopularOrder].first(self.request.service, wanted, passes, [*self.within, *within])
 
     def extra_candidates(self) -> Codes:
         """What must be scored beside the method's own candidates. Codes may come more than once."""
-        request, policy, parts = self.request, self.policy, []
+        request, policy, parts = self.request, self.policy, [self.also_scored] if len(self.also_scored) else []
         if policy.boosted:
             parts.append(self.most_popular(_BOOSTED + request.ask.limit, policy.allows, [policy.boosted]))
         if self.for_contents and not request.ask.similar_to:
@@ -114,6 +117,11 @@ def plan_contents(request: Request) -> Plan:
     plan.shows_new_items = is_default and not (likeness or ask.mix)
     order = knowledge[RunningOrder] if is_default else None
     plan.order = order if order and order.count else None
+    plan.also_scored = NO_CODES
+    if ask.among is not None:
+        # The caller has chosen the items, so none is held back for its turn or brought forward for being new.
+        plan.offered = plan.also_scored = _given_items(request, ask.among)
+        plan.order, plan.shows_new_items = None, False
     if ask.mix:
         field = knowledge[Kinds].field(ask.mix, "mix")
         plan.mix = mixing(request, field, shared_mix(plan.members, field))
@@ -132,7 +140,9 @@ def plan_services(request: Request) -> Plan:
     plan.offered, plan.tie_rank, plan.order = knowledge[Services].codes, knowledge[Services].rank, None
     plan.shows_new_items = False
     plan.within = [passes for *_, passes in filters_of(request)[1]]
-    bars = [*group_service_bars(plan.members)]
+    plan.also_scored, bars = NO_CODES, [*group_service_bars(plan.members)]
+    if ask.among is not None:
+        bars.append(_without_given(request, ask.among))
     if isinstance(plan.signal, ExclusiveSignal):
         bars.append(_not_a_candidate(plan.signal, request))
     if len(plan.members) > 1:
@@ -142,6 +152,22 @@ def plan_services(request: Request) -> Plan:
         bars.append(Bar("filter", "without any content of the kind asked for", lambda codes: ~stocked(codes)))
     plan.policy = with_bars(service_policy(request), bars)
     return plan
+
+
+def _given_items(request: Request, ids: Sequence[str]) -> Codes:
+    by_id = request.knowledge[Catalogue].by_id
+    if unknown := [id for id in ids if id not in by_id]:
+        more = f" and {len(unknown) - 1:,} more" if unknown[1:] else ""
+        request.note(f"among: {unknown[0]!r}{more} not in the catalogue, and left out")
+    return np.array([by_id[id] for id in dict.fromkeys(ids) if id in by_id], np.int64)
+
+
+def _without_given(request: Request, ids: Sequence[str]) -> Bar:
+    """For services, `among` may name them or their items."""
+    catalogue, by_id = request.knowledge[Catalogue], request.knowledge[Services].by_id
+    of_items = [catalogue.service.item(catalogue.by_id[id]) for id in ids if id in catalogue.by_id]
+    is_given = among({*of_items, *(by_id[id] for id in ids if id in by_id)})
+    return Bar("among", "not among the ids that the request gives", lambda codes: ~is_given(codes))
 
 
 def _not_a_candidate(signal: ExclusiveSignal, request: Request) -> Bar:

@@ -20,6 +20,8 @@ from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.durations import Durations
 from okm.knowledge.fields import Parameters
+from okm.knowledge.regions import Regions, region_names
+from okm.knowledge.unlisted import Unlisted
 from okm.learning.totals import Entries, Population, find_entry
 from okm.rdf.vocabulary import CONTEXT, OKM
 from okm.recommend.on_air import on_air
@@ -96,6 +98,31 @@ class Policy:
 
 def _excluded(request: Request) -> Iterator[Bar]:
     return _left_out_by_request(request, request.knowledge[Catalogue].by_id)
+
+
+def _not_among(request: Request) -> Iterator[Bar]:
+    if request.ask.among is not None:
+        by_id = request.knowledge[Catalogue].by_id
+        is_given = among(by_id[id] for id in request.ask.among if id in by_id)
+        yield Bar("among", "not among the ids that the request gives", lambda codes: ~is_given(codes))
+
+
+def _unlisted(request: Request) -> Iterator[Bar]:
+    if (unlisted := request.knowledge[Unlisted]).iris:
+        yield Bar("unlisted", "named by events, but not in the catalogue", unlisted.holds)
+
+
+def _other_region(request: Request) -> Iterator[Bar]:
+    if named := request.situation.shown.get("region"):
+        here = region_names(named if isinstance(named, list) else [named])
+
+        def is_elsewhere(row: SourceRow) -> bool:
+            cell = row.cell("available_in") or []
+            own = region_names(cell if isinstance(cell, list | tuple) else [cell])
+            return bool(own) and here.isdisjoint(own)
+
+        cause = f"not available in the region {' or '.join(sorted(here)).upper()}"
+        yield Bar("region", cause, request.knowledge[Regions].outside(here), is_elsewhere)
 
 
 def _disliked_or_used(request: Request) -> Iterator[Bar]:
@@ -218,9 +245,12 @@ def _undeliverable(request: Request) -> Iterator[Bar]:
 
 RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
     _excluded,
+    _not_among,
+    _unlisted,
     _disliked_or_used,
     _other_service,
     _unavailable,
+    _other_region,
     _over_age,
     _too_long,
     _blocked,

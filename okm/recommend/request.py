@@ -50,6 +50,9 @@ class Request:
     sought: int = NONE
     """The code that an explanation looks for in a long answer. Only it and the leaders then need reasons."""
 
+    experiment: Mapping[str, str] | None = None
+    """The running experiment's name, and the user's arm."""
+
     now: float = field(init=False)
     """The moment, in epoch seconds."""
     user: int = field(init=False)

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from hashlib import blake2b
 
 from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services, service_code
 from okm.model import Answer, Ask, Result, Step
+from okm.recommend.arms import resolved_in_arm
 from okm.recommend.on_air import airing, coverage
 from okm.recommend.pipeline import rank
 from okm.recommend.plan import Plan, plan_contents, plan_services
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import Ranked, deeper
-from okm.recommend.request import Request, resolved
+from okm.recommend.request import Request
 from okm.recommend.series.watch_next import has_part_plays, resume_points
 from okm.workspace import Workspace
 
@@ -48,7 +50,7 @@ def _services(requests: Sequence[Request]) -> list[Answer]:
         results = [Result(ids[code], ids[code], ids[code], score, why, None, more) for code, score, why, more in ranked]
         if not results:
             plan.request.note(_why_empty(plan.policy, plan.offered, "services", "items or events that name a service"))
-        answers.append(_answer(plan.request, results, has_more))
+        answers.append(answer_with(plan.request, results, has_more))
     return answers
 
 
@@ -56,14 +58,16 @@ def _contents(requests: Sequence[Request], first_services: Sequence[str | None])
     """`first_services` has, where both steps were taken, the service that later pages must keep to."""
     plans, answers = [*map(plan_contents, requests)], []
     for plan, (ranked, has_more), service in zip(plans, rank(plans), first_services, strict=True):
-        results = _as_contents(plan.request, ranked)
+        results = as_contents(plan.request, ranked)
         if not results:
-            _say_why_no_contents(plan)
-        answers.append(_answer(plan.request, results, has_more, service))
+            say_why_no_contents(plan)
+        elif plan.request.ask.among and not plan.request.cursor and (causes := _causes(plan.policy, plan.offered)):
+            plan.request.note(f"among: left out are {causes}")
+        answers.append(answer_with(plan.request, results, has_more, service))
     return answers
 
 
-def _as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
+def as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
     knowledge = request.knowledge
     catalogue, variants, broadcasts = knowledge[Catalogue], knowledge[Variants], knowledge[Broadcasts]
     ids, titles, service_of, service_ids = (
@@ -88,14 +92,18 @@ def _as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
             aired,
             episode,
             stops.get(code),
+            None,
         )
         # Result(...) takes twice as long.
         results.append(tuple.__new__(Result, fields))
     return results
 
 
-def _say_why_no_contents(plan: Plan) -> None:
+def say_why_no_contents(plan: Plan) -> None:
     request, knowledge = plan.request, plan.request.knowledge
+    if request.ask.among is not None and not len(plan.offered):
+        request.note("among: it names no item of the catalogue")
+        return
     where = "" if request.service == NONE else f" in {knowledge[Services].ids[request.service]}"
     request.note(_why_empty(plan.policy, plan.offered, f"contents{where}", "items"))
     if knowledge[Broadcasts].only_on_air[plan.offered].any() and (outside := coverage(request)):
@@ -159,34 +167,42 @@ def _is_stocked(request: Request, service: str) -> bool:
     return bool(len(request.knowledge[Catalogue].of_service(service_code(request.knowledge, service))))
 
 
-def _answer(request: Request, results: list[Result], more: bool, pinned: str | None = None) -> Answer:
+def answer_with(request: Request, results: list[Result], more: bool, pinned: str | None = None) -> Answer:
     user = request.ask.user
     if not len(request.events) and not request.ask.similar_to:
         who = "no user is named" if user is None else f"user {user!r} has no events"
         request.note(f"cold start: {who}, so this rests on stated preferences and everyone's habits")
-    cursor = request.next_cursor([result.id for result in results], pinned) if more else None
-    return Answer(user, dict(request.situation.shown), results, request.notes, cursor)
+    ids = [result.id for result in results]
+    cursor = request.next_cursor(ids, pinned) if more else None
+    # The id needs no write and no counter: answers share one only if they show one user the same at the same time.
+    id = blake2b(f"{user} {request.now} {' '.join(ids)}".encode(errors="replace"), digest_size=10).hexdigest()
+    return Answer(user, dict(request.situation.shown), results, request.notes, cursor, None, id, request.experiment)
 
 
 def _why_empty(policy: Policy, codes: Codes, what: str, source: str) -> str:
     if not len(codes):
         return f"there are no {what} yet; import {source}"
+    return f"no {what} can be offered: {_causes(policy, codes)}"
+
+
+def _causes(policy: Policy, codes: Codes) -> str:
+    """How many of these each bar leaves out."""
     causes: Counter[str] = Counter()
     for bar in policy.bars:
         barred = bar.applies(codes)
         causes[bar.cause] += int(barred.sum())
         codes = codes[~barred]
-    return f"no {what} can be offered: " + "; ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
+    return "; ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
 
 
 def answer(workspace: Workspace, step: Step | None, ask: Ask) -> Answer:
     """Answer one request. With no step, both are taken."""
     with workspace.turn() as knowledge:
-        return workspace.noted(recommend(step, [resolved(knowledge, ask, workspace.zone)])[0])
+        return workspace.noted(recommend(step, [resolved_in_arm(knowledge, ask, workspace.zone)])[0])
 
 
 def answer_all(workspace: Workspace, step: Step | None, asks: Sequence[Ask]) -> list[Answer]:
     """Answer several requests in one turn. If one is refused, none is answered."""
     with workspace.turn() as knowledge:
-        requests = [resolved(knowledge, ask, workspace.zone) for ask in asks]
+        requests = [resolved_in_arm(knowledge, ask, workspace.zone) for ask in asks]
         return [*map(workspace.noted, recommend(step, requests))]

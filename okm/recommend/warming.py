@@ -11,6 +11,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History
 from okm.knowledge.people import People
 from okm.model import Ask
+from okm.recommend.arms import Experiments
 from okm.recommend.blend.joined_methods import joined_weights
 from okm.recommend.methods.concept_map.concepts import OF_CONTENTS
 from okm.recommend.request import resolved
@@ -49,4 +50,5 @@ def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], objec
     for ask in (Ask(busiest.id if busiest else None), Ask(None)):
         for step in (recommend_both, recommend_contents):
             with suppress(OkmError):
-                step(resolved(knowledge, ask, zone))
+                for arm in dict.fromkeys([knowledge, knowledge[Experiments].treated]):
+                    step(resolved(arm, ask, zone))

@@ -7,6 +7,7 @@ from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import items, preferences, users, variants
 from okm.ingest import imports
+from okm.knowledge.unlisted import deletion_record
 from okm.rdf.layout import LEARNED, STATED
 from okm.rdf.terms import text_of
 from okm.rdf.vocabulary import OKM
@@ -24,7 +25,7 @@ _TABLES = {
     "variants": (variants, "detail"),
 }
 # An individual that points at an item through one of these properties is deleted with the item.
-_PARTS = (OKM.content, OKM.variantOf, OKM.about, OKM.iri + "broadcastOf")
+_PARTS = (OKM.content, OKM.variantOf, OKM.about, OKM.iri + "broadcastOf", OKM.iri + "pinsContent")
 _STAGED_ROWS = 1_000
 
 
@@ -78,7 +79,7 @@ def delete_item(workspace: Workspace, id: str, with_events: bool) -> bool:
                 f"item {id!r} has {events:,} event{'s' * (events > 1)}; withdraw it with available_until, "
                 "which keeps what was learned from them, or delete them too with with_events"
             )
-        change = Change("delete an item", retracted=set(links), deleted={iri})
+        change = Change("delete an item", retracted=set(links), deleted={iri}, system_add={deletion_record(id)})
         change.deleted.update(s for s, p, _, _ in links if p in _PARTS)
         change.system_remove.update(reader.about(change.deleted, LEARNED))
         workspace.gate.write(change)

@@ -28,6 +28,7 @@ _ITEM = {OKM.id: "id", OKM.title: "title", OKM.service: "service", OKM.descripti
 _ITEM |= {OKM.latitude: "latitude", OKM.longitude: "longitude", OKM.created: "created", OKM.madeDuring: "activity"}
 _ITEM |= {OKM.availableFrom: "available_from", OKM.availableUntil: "available_until", OKM.minimumAge: "min_age"}
 _ITEM |= {OKM.durationSeconds: "duration_seconds", OKM.embedding: "embedding"}
+_ITEM |= {OKM.image: "image", OKM.availableIn: "available_in"}
 _VARIANT = {OKM.iri + name: name for name in ("modality", "url", "format", "kbps", "width", "height", "fps")}
 _VARIANT |= {OKM.variantOf: "item"}
 _ALWAYS_LISTS = ("group", "knows")
@@ -53,7 +54,7 @@ def user_row(knowledge: Knowledge, id: str) -> Row | None:
 
 def item_row(knowledge: Knowledge, id: str) -> Row | None:
     iri = item_iri(knowledge, id)
-    return _items(knowledge, [iri])[0] if iri else None
+    return item_rows(knowledge, [iri])[0] if iri else None
 
 
 def user_page(knowledge: Knowledge, limit: int, cursor: str | None) -> Page:
@@ -65,7 +66,7 @@ def user_page(knowledge: Knowledge, limit: int, cursor: str | None) -> Page:
 def item_page(knowledge: Knowledge, limit: int, cursor: str | None) -> Page:
     codes = knowledge[Catalogue].by_id
     ids, following = _page(codes, limit, cursor)
-    return Page(_items(knowledge, [knowledge.items.keys[codes[id]] for id in ids]), following, len(codes))
+    return Page(item_rows(knowledge, [knowledge.items.keys[codes[id]] for id in ids]), following, len(codes))
 
 
 def variant_rows(knowledge: Knowledge, item: str) -> list[Row]:
@@ -129,9 +130,22 @@ def _users(knowledge: Knowledge, iris: list[str]) -> list[Row]:
     return rows_of(knowledge, stated(knowledge, iris), _USER | columns_of(knowledge, "profile"))
 
 
-def _items(knowledge: Knowledge, iris: list[str]) -> list[Row]:
-    items = stated(knowledge, iris)
-    rows = rows_of(knowledge, items, _ITEM | columns_of(knowledge, "descriptor"))
+def item_columns(knowledge: Knowledge) -> dict[str, str]:
+    """The column of each property."""
+    return _ITEM | columns_of(knowledge, "descriptor")
+
+
+def item_rows(knowledge: Knowledge, iris: list[str], only: Collection[str] | None = None) -> list[Row]:
+    """With `only`, no other columns are read."""
+    columns = item_columns(knowledge)
+    if only is None:
+        items = stated(knowledge, iris)
+    else:
+        items, wanted = {iri: {} for iri in iris}, [p for p, column in columns.items() if column in only]
+        for property in [*wanted, OKM.createdDateOnly] if "created" in only else wanted:
+            for iri, value in knowledge.reader.values_of(iris, property, STATED):
+                items[iri].setdefault(property, []).append(value)
+    rows = rows_of(knowledge, items, columns)
     for row, facts in zip(rows, items.values(), strict=True):
         with suppress(KeyError, TypeError, ValueError):
             row["embedding"] = json.loads(row["embedding"])

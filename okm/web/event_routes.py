@@ -8,6 +8,7 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
 from okm.importers.tables.events import UNDERSTOOD
+from okm.importers.tables.identifiers import TRACKING
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
 from okm.web.monitoring import monitor
@@ -24,7 +25,8 @@ EventRow = Annotated[
     Row,
     Meta(
         description="The events table's columns: user, and item or service; also id, time, action, rating, count and "
-        "played_seconds. Any other key is a context dimension, and so are the keys of `context`.",
+        "played_seconds; and answer, position, row and request_id for tracking. "
+        "Any other key is a context dimension, and so are the keys of `context`.",
         examples=[{"user": "ada", "service": "TV", "action": "select", "place": "home"}],
     ),
 ]
@@ -61,7 +63,7 @@ def record(asked: Company, body: EventRow | list[EventRow]) -> Recorded:
 
     An event that is sent again counts once if it has an `id`, or a time of day.
     """
-    rows = own_rows("events", [*map(_flat, schemas.listed(body))], UNDERSTOOD)
+    rows = own_rows("events", [*map(_flat, schemas.listed(body))], (*UNDERSTOOD, *TRACKING))
     rows = [{**row, "id": event_id(row["id"])} if "id" in row else row for row in rows]
     try:
         report = engine().record(rows, **permitted(asked))

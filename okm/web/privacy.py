@@ -71,6 +71,7 @@ def permitted(asked: Parameters, *but: str) -> dict[str, Any]:
             if options.get(name):
                 raise Forbidden(f"{cause}, so it takes an application's token")
         _require_few("results", options.get("limit", 0))
+        _require_few("ids to rank", len(options.get("among", ())))
         _require_few("items of a source", len(options.get("source", ())))
     return {name: value for name, value in options.items() if name not in but} if but else options
 

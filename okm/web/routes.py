@@ -20,10 +20,10 @@ JSON, API = "application/json", "/api/v1"
 # In a URL a bare + is a space, and 18:30 01:00 can only have been 18:30+01:00.
 _LOST_PLUS = re.compile(r"(T\d\d:\d\d[\d:.]*) (\d\d(:?\d\d)?)$")
 _TIMES = ("time", "until", "since")
-_IDS = {"user", "item", "service", "with", "exclude", "recent", "similar_to"}
+_IDS = {"user", "item", "service", "with", "exclude", "recent", "similar_to", "among"}
 
 
-class Parameters(msgspec.Struct, kw_only=True, rename={"with_": "with"}):
+class Parameters(msgspec.Struct, kw_only=True, rename={"with_": "with", "from_": "from"}):
     """A route's parameters, from the URL or from a JSON body."""
 
     @classmethod

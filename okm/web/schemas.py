@@ -51,9 +51,10 @@ class SelectionParameters(SituationParameters, kw_only=True):
     mix: Annotated[str | None, Meta(description="Mix the kinds of this field, such as genre.")] = None
 
 
-class RecommendParameters(SelectionParameters, kw_only=True):
-    limit: Limit = 10
-    cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
+class RankingParameters(SelectionParameters, kw_only=True):
+    among: Annotated[list[str] | None, Meta(description="Rank these ids and no others.")] = None
+    fields: Annotated[list[str] | None, Meta(description="Item columns to give with each result.")] = None
+    row: Annotated[str | None, Meta(description="One row of the home page, such as trending.")] = None
     until: Annotated[str | None, Meta(description="Also offer what becomes available by then.")] = None
     method: Annotated[str | None, Meta(description="How to rank, such as blend or okm.")] = None
     recent: Annotated[list[str] | None, Meta(description="Items just used, as by a visitor. Not stored.")] = None
@@ -65,6 +66,11 @@ class RecommendParameters(SelectionParameters, kw_only=True):
     reasons: Annotated[bool, Meta(description="False leaves them out, which is quicker.")] = True
     contexts: Annotated[list[str] | None, Meta(description="For comer: the context keys that count.")] = None
     outputs: Annotated[list[str] | None, Meta(description="For comer: what each result should also tell.")] = None
+
+
+class RecommendParameters(RankingParameters, kw_only=True):
+    limit: Limit = 10
+    cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
 
 
 class Reason(Struct):
@@ -103,18 +109,21 @@ class Result(Struct):
     delivery: Delivery | None
     airing: Airing | None = None
     episode_title: str | None = None
+    fields: dict[str, Any] | None = None
     resume_seconds: float | None = None
 
 
 class Answer(Struct):
     """With no step named, it has `services`, and the contents of the first as its `results`."""
 
+    id: str
     user: str | None
     situation: dict[str, Any]
     results: list[Result]
     notes: list[str]
     next: str | None
     services: list[Result] = []
+    experiment: dict[str, str] | None = None
 
 
 class Problem(Struct):

@@ -147,6 +147,9 @@ ROUTES = {
     "recommendations/contents?similar_to=film1": {},
     "recommendations/contents?mix=genre": {},
     "recommendations/contents?explore=0.5": {},
+    "recommendations/contents?row=for-you": {},
+    "recommendations/contents?fields=title": {"among": list(RATINGS)},
+    "home": {},
     "playlist": {},
     "playlist?rate=1": {"source": [{"id": id} for id in RATINGS]},
     "playlist/stream": {},
@@ -189,6 +192,8 @@ def test_nothing_over_age_is_ever_returned(family, callers, stored, role, skew, 
         response = callers[role](f"POST {route}", asked | more | paging)
         if route == "playlist/stream":
             results = map(json.loads, re.findall(r"event: item\ndata: (.*)", response.text))
+        elif route == "home":
+            results = [result for row in response.json["rows"] for result in row["results"]]
         else:
             results = response.json["results"]
         assert set() < {result["id"] for result in results} <= allowed, route
@@ -196,5 +201,6 @@ def test_nothing_over_age_is_ever_returned(family, callers, stored, role, skew, 
 
 @pytest.fixture
 def callers(family):
+    family.pin(max(RATINGS, key=lambda id: RATINGS[id] or 0), "new")
     app, users = create_app(family), {"user": "ada", "application": None, "admin": None}
     return {role: Caller(app, family.create_token(role, user=user)[0]) for role, user in users.items()}

@@ -12,12 +12,12 @@ from typing import NamedTuple
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
 from okm.importers.import_batch import ImportBatch
-from okm.importers.tables import event_times, identifiers, prefixed_columns, table_columns
+from okm.importers.tables import event_times, identifiers, prefixed_columns, table_columns, unknown_items
 from okm.importers.tables.column_mapping import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES
 from okm.importers.tables.event_merging import EventRows, Merger, without_one
 from okm.importers.tables.items import put_in_service
 from okm.knowledge.context_facts import Moment, merged
-from okm.knowledge.history import ACTION, DEFAULT_SCALE
+from okm.knowledge.history import ACTION, DEFAULT_SCALE, IMPRESSION
 from okm.rdf.columnar import PropertyColumn, PropertyTable
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
 from okm.rdf.terms import Fact, Term, boolean, decimal, text_of
@@ -130,7 +130,7 @@ def _rows(batch: ImportBatch, table: Table, roles: _Roles, live: bool) -> EventR
     moments = event_times.moments(batch, times, users, live)
     _note_span(batch, times, moments)
     context = table_columns.field_columns(batch, table, roles.dimensions, "context", "context dimension")
-    role = "kept, but not learned from: its values hardly recur"
+    role = "kept, but not learned from"
     own = {
         **table_columns.field_columns(batch, table, roles.details, "detail", role),
         OKM.action: _actions(batch, table),
@@ -138,6 +138,8 @@ def _rows(batch: ImportBatch, table: Table, roles: _Roles, live: bool) -> EventR
         **_parties(batch, table, users, items, services, prefix),
         OKM.id: table_columns.texts(ids),
     }
+    named = {prefix + item: service for item, service in zip(items, services, strict=True) if item}
+    unknown_items.mark_unlisted(batch, named, live=live)
     filled = {property: cells for property, cells in own.items() if any(cells)}
     return EventRows(table, users, written, moments, PropertyTable(PERSONAL_STATED, [""] * len(table), filled), context)
 
@@ -314,6 +316,10 @@ def _actions(batch: ImportBatch, table: Table) -> PropertyColumn:
         if action is None:
             raise table_columns.one_of(table, "action", cells.index(text), text, batch.values.names_of(OKM.Action))
         actions[text] = (action,)
+    if (IMPRESSION,) in actions.values():
+        for row, rating in enumerate(table.numbers("rating")):
+            if rating is not None and actions[cells[row]] == (IMPRESSION,):
+                raise table.refuse(row, "an impression has no rating; send the rating as an event of its own")
     return [actions[cell] for cell in cells]
 
 
@@ -341,7 +347,13 @@ def _numbers(batch: ImportBatch, table: Table) -> dict[str, PropertyColumn]:
 def _roles(batch: ImportBatch, table: Table) -> _Roles:
     roles = _Roles([], [])
     for column in table_columns.others(table, UNDERSTOOD):
-        if batch.find_field("context", column):
+        field = batch.find_field("context", column)
+        if identifiers.is_tracking(table.headers[column]) and not (
+            field and batch.knowledge.ontology.about(field.property)
+        ):
+            roles.details.append(column)
+            continue
+        if field:
             roles.dimensions.append(column)
             continue
         cells, items = table.texts(column), table.ids("item")

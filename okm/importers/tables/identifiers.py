@@ -21,6 +21,13 @@ _PERSONAL_VALUE = re.compile(
     r"[^@\s]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+|(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}|\+\d[\d ()-]{8,18}\d", re.I
 )
 _ROW_NUMBER_NAME = re.compile(r"#|n[or]|idx|index|row|(?:row|line)_?(?:no|nr|num|number)|row_?id|unnamed_0")
+_TRACKING_NAME = re.compile(
+    r"answer|position|rank|slot|row(?:_name)?|(?:list|result|item|row|display)_?(?:position|rank|index)|utm_\w+"
+    r"|(?:answer|request|response|recommendation|rec|recomm|impression|attribution|tracking|trace|span|correlation"
+    r"|session|visit|page_?view|click|query|search|experiment)_?(?:(?:uu)?id|token)|gclid|fbclid|experiment|arm"
+)
+TRACKING = ("answer", "position", "row", "request_id")
+"""The tracking columns that every caller may send."""
 _VERSION_NAME = re.compile(r"version|build|release|firmware")
 _VALUES_LOOKED_AT = 100
 # Fewer cells may count 1, 2, 3 by chance.
@@ -41,7 +48,7 @@ def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Ta
         name = _words(header)
         if _PERSONAL_NAME.fullmatch(name) or (not field and _holds_addresses(table, column, name)):
             gone[column] = "it identifies a person or a device"
-        elif batch.report.files and _numbers_rows(table, column, name, is_new=not field):
+        elif batch.report.files and name != "position" and _numbers_rows(table, column, name, is_new=not field):
             gone[column] = "it numbers the rows"
         else:
             continue
@@ -49,6 +56,11 @@ def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Ta
         keep = f"give --map '{header}={column}'" if batch.report.files else "declare it in the ontology"
         table.note(f"{header!r} was dropped, as {gone[column]}; to keep it, {keep}")
     return table.renamed(dict.fromkeys(gone, DROPPED)) if gone else table
+
+
+def is_tracking(header: str) -> bool:
+    """Whether a column tells where an event came from, as requestId does. It is kept, and never learned from."""
+    return bool(_TRACKING_NAME.fullmatch(_words(header)))
 
 
 def _words(header: str) -> str:

@@ -15,7 +15,7 @@ from okm.knowledge.classification import AgeRatings
 from okm.knowledge.context_facts import Moment, column_values
 from okm.rdf.columnar import PropertyColumn
 from okm.rdf.layout import CATALOGUE_STATED
-from okm.rdf.terms import NUMBERS, boolean
+from okm.rdf.terms import NUMBERS, Literal, boolean
 from okm.rdf.vocabulary import OKM
 from okm.tables import SUFFIXES, Table
 from okm.tables.column_names import column_name
@@ -24,6 +24,7 @@ from okm.tables.numerals import readings
 UNDERSTOOD = (
     *("id", "title", "service", "description", "url", "latitude", "longitude"),
     *("created", "activity", "available_from", "available_until", "min_age", "duration_seconds", "embedding"),
+    *("image", "available_in"),
 )
 ALIASES = {
     **dict.fromkeys(("item", *ITEM_ALIASES), "id"),
@@ -37,6 +38,9 @@ ALIASES = {
         for ending in ("s", ".name", "s.name")
     },
 }
+
+# Earlier releases stored these columns as descriptors. New values replace those too.
+_ONCE_DESCRIPTORS = ("duration_seconds", "image", "available_in")
 
 # A long table is read and stored in parts of this many rows, which bounds the memory that its items take.
 PART_ROWS = 25_000
@@ -79,8 +83,8 @@ def describe(batch: ImportBatch, table: Table, iris: Sequence[str]) -> None:
         cells[OKM.embedding] = numeric_columns.vectors(batch, table, "embedding", set(iris))
     if "duration_seconds" in table.columns:
         cells[OKM.durationSeconds] = numeric_columns.durations(table, "duration_seconds")
-        # Earlier releases stored this column as a descriptor. The new values replace those too.
-        if former := batch.find_field("descriptor", "duration_seconds"):
+    for column in _ONCE_DESCRIPTORS:
+        if column in table.columns and (former := batch.find_field("descriptor", column)):
             cells[former.property] = [()] * len(table)
     others = table_columns.others(table, UNDERSTOOD)
     for column in others:
@@ -141,6 +145,8 @@ def _own_columns(batch: ImportBatch, table: Table) -> dict[str, PropertyColumn]:
         OKM.title: ("title", lambda column: table_columns.texts(table.ids(column))),
         OKM.description: ("description", lambda column: table_columns.texts(table.texts(column))),
         OKM.url: ("url", lambda column: table_columns.texts(table.texts(column))),
+        OKM.image: ("image", lambda column: table_columns.texts(table.texts(column))),
+        OKM.availableIn: ("available_in", lambda column: [tuple(map(Literal, cell)) for cell in table.lists(column)]),
         OKM.latitude: ("latitude", lambda column: table_columns.numerals(table, column)),
         OKM.longitude: ("longitude", lambda column: table_columns.numerals(table, column)),
         OKM.minimumAge: ("min_age", ages),

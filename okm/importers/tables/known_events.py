@@ -9,7 +9,7 @@ import polars as pl
 from okm.importers.import_batch import ImportBatch
 from okm.importers.tables.event_pairing import Deed, Event, ValuesByProperty, deed_of
 from okm.knowledge.base import Knowledge
-from okm.knowledge.history import History
+from okm.knowledge.history import IMPRESSION, NO_EVENTS, History
 from okm.rdf.columnar import PropertyTable
 from okm.rdf.layout import PERSONAL_STATED, STATED
 from okm.rdf.terms import DATE_TIME, DECIMAL, INTEGER, Literal, Term, text_of
@@ -148,7 +148,9 @@ def _in_history(knowledge: Knowledge, rows: Sequence[Event]) -> Iterator[str]:
     history = knowledge[History]
     for row in rows:
         assert row.time
-        events, start = history.of(knowledge.users.get(text_of(row.deed[0]))), row.time.timestamp() // 1
+        user, start = knowledge.users.get(text_of(row.deed[0])), row.time.timestamp() // 1
+        is_impression = IMPRESSION in row.facts.get(OKM.action, ())
+        events = history.impressions.get(user, NO_EVENTS) if is_impression else history.of(user)
         times = events["time"]
         # Events with no time come first, and a comparison with their NaN is false.
         first = bisect_left(times, True, key=lambda at: at >= start)

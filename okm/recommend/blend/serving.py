@@ -10,6 +10,7 @@ from okm.knowledge.arrays import NO_CODES, Codes, Floats
 from okm.knowledge.base import Knowledge
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue
+from okm.knowledge.history import History
 from okm.learning.totals import ENTRY
 from okm.model import Reason
 from okm.recommend.blend.batch import WINDOW, Batch
@@ -20,6 +21,7 @@ from okm.recommend.blend.model_cache import Model
 from okm.recommend.blend.reasons import reasons_for
 from okm.recommend.blend.scoring import read_scores, score_range
 from okm.recommend.blend.stated import STATED_ROOM, StatedPreferences, stated_preferences
+from okm.recommend.blend.unchosen import with_unchosen_lowered
 from okm.recommend.blend.user_history import new_batch, start_request
 from okm.recommend.blend.wording import Wording
 from okm.recommend.on_air import Schedule
@@ -69,11 +71,15 @@ class _Blend(BatchSignal):
                 add_candidates(batch, words.at, extra, False)
         ranker.score(batch)
 
-        found = []
-        for words, _, joined, stated in started:
+        found, impressions = [], self._knowledge[History].impressions if step == "contents" else {}
+        for request, (words, _, joined, stated) in zip(requests, started, strict=True):
             words.ids, values = read_scores(batch, words.at)
             scores = Scores.explained_together(values, partial(reasons_for, words))
-            found.append((words.ids, _with_others(words, scores, joined, stated) if joined or stated else scores))
+            if joined or stated:
+                scores = _with_others(words, scores, joined, stated)
+            if request.user in impressions:
+                scores = with_unchosen_lowered(request, words.ids, scores)
+            found.append((words.ids, scores))
         return batch, found
 
     def _start(self, request: Request, words: Wording, extra: int) -> None:

@@ -16,7 +16,7 @@ from okm.recommend.shaping.session_items import with_recent
 from okm.recommend.shaping.similar import Likeness
 from okm.recommend.subsets import Subset
 
-_MOST_IDS = {"recent": 1_000, "similar_to": 100, "with_": 50}
+_MOST_IDS = {"recent": 1_000, "similar_to": 100, "with_": 50, "among": 10_000}
 
 
 def picks_from_further_down(ask: Ask) -> bool:
@@ -28,12 +28,14 @@ def prepared(request: Request) -> Request:
     """The request with its options checked, and with its recent items as events."""
     ask = request.ask
     for name, most in _MOST_IDS.items():
-        if (ids := getattr(ask, name)) == ():
+        if (ids := getattr(ask, name)) == () or (ids is None and name == "among"):
             continue
         if isinstance(ids, str) or not isinstance(ids, Sequence) or not all(isinstance(id, str) for id in ids):
             raise InputError(f"{name} takes a list of ids as text, such as ['42'], not {ids!r}")
         if len(ids) > most:
             raise InputError(f"{name.rstrip('_')} takes at most {most:,} ids, not {len(ids):,}")
+    if ask.row is not None:
+        raise InputError("row works in a single request for contents or a home page; leave it out here")
     if ask.together is not None and ask.together not in TOGETHER:
         raise InputError(f"together: {ask.together!r} is unknown; {nearest(str(ask.together), TOGETHER)}")
     if ask.explore is not None and not (isinstance(ask.explore, int | float) and 0 <= ask.explore <= 1):

@@ -27,6 +27,8 @@ _PER_STEP = np.float32(100)
 # The ways to weigh the latest events: each span by their liking, each span whatever their reward, and all alike.
 _WAYS = (*SPANS, *(f"seen_{span}" for span in SPANS), "count")
 _WAY_COUNT, _LANES = len(_WAYS), 8
+# Below this many people, a link says more about their routines than about the two items.
+_LEAST_AUDIENCE = 5
 _OTHERS, _ONE_OTHER, _OWN = range(3)
 _WHOSE = ("people's histories", "one person's history", "the user's own history")
 
@@ -45,9 +47,18 @@ class Neighbours(Feature):
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         links = usage.saved("links", _links)
         self._targets, self._strengths, self._ids = links["target"], links["strength"], usage.ids
+        self._rows = usage.rows_by_id(catalogue.size)
         self._audience = usage.table(audience_sizes)
         self._place = np.zeros(usage.blank + 1, np.int32)
         """By row. Both loops mark rows in it, and leave it all 0."""
+
+    def around(self, item: int) -> tuple[Ints, Vector]:
+        """The items that people chose around this one, and the strength of each link. Rare items have none."""
+        row = self._rows.item(min(item, len(self._rows) - 1))
+        targets = self._targets[row, :_AROUND_KEPT]
+        is_link = np.minimum(self._audience[targets], self._audience[row]) >= _LEAST_AUDIENCE
+        is_link &= targets < len(self._ids)
+        return self._ids[targets[is_link]], self._strengths[row, :_AROUND_KEPT][is_link]
 
     def propose(self, batch: Batch) -> None:
         _propose(batch, self._targets, self._strengths, self._ids, self._place)

@@ -23,6 +23,9 @@ _BEYOND_THE_QUERIES = (
     "explore",
     "contexts",
     "outputs",
+    "among",
+    "fields",
+    "row",
 )
 
 
