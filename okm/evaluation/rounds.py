@@ -11,13 +11,13 @@ from okm.model import Ask, Progress
 from okm.recommend import refitting
 from okm.recommend.methods.concept_map import stored_maps
 from okm.recommend.methods.mmedia2u import least_squares
-from okm.recommend.steps import recommend_contents, recommend_services
+from okm.recommend.steps import recommend
 from okm.workspace import Workspace
 from okm.writing.change import Change
 
 # A method that the caller did not name is skipped in a step if it would take longer than this.
 TIME_LIMIT_SECONDS = 300.0
-_SERVING = {"services": recommend_services, "contents": recommend_contents}
+_BATCH = 8
 # The share of the progress bar that hiding events and learning take up.
 _LEARNING_SHARE = 0.4
 
@@ -82,15 +82,18 @@ def _without(whole: Workspace, events: Sequence[str]) -> Iterator[Workspace]:
 def _answers(training: Workspace, run: Run) -> Lists:
     lists: Lists = []
     with training.turn() as knowledge:
-        for question in run.questions:
-            answer = _SERVING[run.step](question.request(knowledge, run.ask, training.zone))
-            lists.append([result.id for result in answer.results])
-            if len(lists) == 1:
-                # The first answer also builds the method's caches, and says nothing of its pace.
+        for first in range(0, len(run.questions), _BATCH):
+            requests = [
+                each.request(knowledge, run.ask, training.zone) for each in run.questions[first : first + _BATCH]
+            ]
+            answers = recommend("services" if run.step == "services" else "contents", requests)
+            lists += ([result.id for result in answer.results] for answer in answers)
+            if not first:
+                # The first batch also builds the method's caches, and says nothing of its pace.
                 start = time.monotonic()
                 continue
             spent = time.monotonic() - start
-            expected = spent * run.total_requests / (len(lists) - 1)
+            expected = spent * run.total_requests / (len(lists) - _BATCH)
             if not run.needed and spent > TIME_LIMIT_SECONDS / 30 and expected > TIME_LIMIT_SECONDS:
                 raise InputError(
                     f"it would take about {expected / 60:.0f} minutes; name it with --method, or lower --sample"
