@@ -19,7 +19,7 @@ from okm.recommend.blend.circumstances import Circumstances
 T = TypeVar("T")
 
 # Raise it when a saved table is worked out differently, so that old files are not taken for it.
-_EDITION = 5
+_EDITION = 6
 
 
 def events_through(knowledge: Knowledge, ordinal: int) -> Events:

@@ -55,7 +55,7 @@ def _fields_by_service(knowledge: Knowledge) -> Mask:
     return found
 
 
-# These two have a weight by default, so they join only the contents requests that they can help.
+# These two join only the contents requests that they can help.
 _OCCASIONS: dict[str, Callable[[Request], bool]] = {"mmedia2u": _gives_coordinates, "concept-map": _is_newcomer}
 
 

@@ -174,7 +174,7 @@ def test_places_near_the_users_own_come_first_unless_they_say_where_they_are(eng
 
 def test_an_interest_is_carried_to_another_service(engine, load):
     engine.set("blend.concept-map", 2)
-    load("items", "id,service,genre\nmatch,TV,football\nrecipes,Books,cooking\ntactics,Books,football")
+    load("items", "id,service,genre,topic\nmatch,TV,football,\nrecipes,Books,,cooking\ntactics,Books,,football")
     engine.feedback("ada", item="match", action="like")
     first = contents(engine, "ada", service="Books").results[0]
     assert first.id == "tactics"
@@ -258,7 +258,7 @@ def test_a_lone_users_reasons_do_not_speak_of_other_people(engine, load):
 
 def test_a_carried_interest_is_told_once_and_plainly(engine, load):
     engine.set("blend.concept-map", 2)
-    load("items", "id,service,genre\nsong,Music,jazz\nbook,Books,music\nother,Books,cooking")
+    load("items", "id,service,genre,topic\nsong,Music,jazz,\nbook,Books,,music\nother,Books,,cooking")
     engine.feedback("ada", item="song", action="like")
     (text,) = [
         each.text

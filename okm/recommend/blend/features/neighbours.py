@@ -18,10 +18,10 @@ from okm.recommend.blend.user_history import SPAN_FADING, SPAN_TOTALS
 from okm.recommend.blend.wording import Wording
 
 # Links are counted between events up to this many steps apart in a history, and each row keeps its strongest.
-_AROUND_STEPS, _AROUND_KEPT = 20, 48
-_AFTER_STEPS, _AFTER_KEPT = 5, 16
+_AROUND_STEPS, _AROUND_KEPT = 20, 80
+_AFTER_STEPS, _AFTER_KEPT = 5, 32
 # The links of this many of the latest events propose candidates.
-_PROPOSING, _LEAST_PROPOSED = 16, 50
+_PROPOSING, _LEAST_PROPOSED = 12, 50
 # A sum of link strengths of this size counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(100)
 # The ways to weigh the latest events: each span by their liking, each span whatever their reward, and all alike.
