@@ -22,7 +22,7 @@ from benchmarks.timing import SHARED, latencies, machine, seconds, show, summary
 from okm.batch.request_table import requests_in
 from okm.engine import Engine
 from okm.fuseki.server import Fuseki
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.rdf.layout import STATED
 from tests.fuseki.outage import through_an_outage
 from tests.fuseki.servers import disk_use, eventually
@@ -62,7 +62,7 @@ def places(_: int | None) -> None:
                 same = sum(one == other for one, other in zip(ours, theirs, strict=True))
                 show(f"places: {step}, the same ids, scores and reasons", f"{same:,} of {len(ours):,}")
             with embedded.workspace.turn() as knowledge:
-                rows = requests_in(knowledge, PLACES / "requests.csv", Ask(), None)
+                rows = requests_in(knowledge, PLACES / "requests.csv", RequestParams(), None)
             times: list[list[float]] = [[], []]
             # In turns, so that both meet the same load.
             for _, ask in rows[:_TIMED_REQUESTS]:

@@ -20,7 +20,20 @@ from okm.importers import rdf
 from okm.importers.report import ImportArguments, ImportOptions, Report
 from okm.ingest import imports, recording, text_vectors, undo
 from okm.ingest.row_faults import unreadable_events
-from okm.model import Answer, Ask, Context, Delivery, Home, Item, Options, PlaylistOptions, Progress, Step, Time, Token
+from okm.model import (
+    Answer,
+    Context,
+    Delivery,
+    Home,
+    Item,
+    Options,
+    PlaylistOptions,
+    Progress,
+    RequestParams,
+    Step,
+    Time,
+    Token,
+)
 from okm.operations import backups, ranking_settings, refreshing
 from okm.operations.health import Health, health
 from okm.operations.overview import overview
@@ -126,27 +139,29 @@ class Engine:
 
     def recommend_services(self, user: str | None, **options: Unpack[Options]) -> Answer:
         """Step 1: which service?"""
-        return self.answer("services", Ask(user, **options))
+        return self.answer("services", RequestParams(user, **options))
 
     def recommend_contents(self, user: str | None, **options: Unpack[Options]) -> Answer:
         """Step 2: which contents, of one service or of the whole catalogue?"""
-        return self.answer("contents", Ask(user, **options))
+        return self.answer("contents", RequestParams(user, **options))
 
     def recommend(self, user: str | None, **options: Unpack[Options]) -> Answer:
         """Both steps: the answer has `services`, and the contents of the first as its `results`."""
-        return self.answer(None, Ask(user, **options))
+        return self.answer(None, RequestParams(user, **options))
 
-    def answer(self, step: Step | None, ask: Ask) -> Answer:
+    def answer(self, step: Step | None, params: RequestParams) -> Answer:
         return self._with_fields(
-            step, (steps.answer if ask.row is None else page.row_answer)(self.workspace, step, ask), ask.fields
+            step, (steps.answer if params.row is None else page.row_answer)(self.workspace, step, params), params.fields
         )
 
-    def answer_all(self, step: Step | None, asks: Sequence[Ask]) -> list[Answer]:
+    def answer_all(self, step: Step | None, param_sets: Sequence[RequestParams]) -> list[Answer]:
         """Answer several requests as one batch. If one is refused, none is answered."""
-        if any(ask.row is not None for ask in asks):
-            return [self.answer(step, ask) for ask in asks]
-        answers = steps.answer_all(self.workspace, step, asks)
-        return [self._with_fields(step, answer, ask.fields) for answer, ask in zip(answers, asks, strict=True)]
+        if any(params.row is not None for params in param_sets):
+            return [self.answer(step, params) for params in param_sets]
+        answers = steps.answer_all(self.workspace, step, param_sets)
+        return [
+            self._with_fields(step, answer, params.fields) for answer, params in zip(answers, param_sets, strict=True)
+        ]
 
     def _with_fields(self, step: Step | None, answer: Answer, fields: Sequence[str]) -> Answer:
         if not fields:
@@ -171,7 +186,7 @@ class Engine:
         """
         from okm.batch import table_answers
 
-        answers = table_answers.answers(self.workspace, step, Path(requests), sheet, Ask(**options), cluster)
+        answers = table_answers.answers(self.workspace, step, Path(requests), sheet, RequestParams(**options), cluster)
         return (self._with_fields(step, answer, options.get("fields", ())) for answer in answers)
 
     def answer_as_rdf(self, step: Step | None, answer: Answer, format: str = "turtle") -> bytes:
@@ -187,7 +202,7 @@ class Engine:
     def sparql(self, step: Step, user: str | None, **options: Unpack[Options]) -> str:
         """A plain SPARQL query that ranks as the `okm` method does for this request."""
         with self.workspace.turn() as knowledge:
-            return plain_query(resolved(knowledge, Ask(user, **options), self.workspace.zone), step)
+            return plain_query(resolved(knowledge, RequestParams(user, **options), self.workspace.zone), step)
 
     def explain(self, user: str | None, item: str | None = None, **options: Unpack[Options]) -> "Explanation":
         """Why a request with these options shows an item, or why not. With no item, it is about the service."""
@@ -197,14 +212,14 @@ class Engine:
             raise InputError("name the item or the service that is to be explained")
         check_ids("item", [item or ""])
         with self.workspace.turn() as knowledge:
-            request = resolved_in_arm(knowledge, Ask(user, **options), self.workspace.zone)
+            request = resolved_in_arm(knowledge, RequestParams(user, **options), self.workspace.zone)
             return explain_service(request) if item is None else explain_content(request, item)
 
     # The home page
 
     def home(self, user: str | None, **options: Unpack[Options]) -> Home:
         """Several rows for one user, with nothing twice. `limit` takes the place of each row's own length."""
-        return page.home(self.workspace, Ask(user, **options), options.get("limit"))
+        return page.home(self.workspace, RequestParams(user, **options), options.get("limit"))
 
     def pin(self, item: str, row: str, *, place: int = 1, from_: Time | None = None, until: Time | None = None) -> None:
         """Put an item at a place in one row, in place of an earlier pin of it there. `until` a date includes it."""
@@ -244,14 +259,14 @@ class Engine:
     def situation(self, user: str | None = None, **options: Unpack[Options]) -> dict[str, Any]:
         """The context dimensions: given, sensed and inferred."""
         with self.workspace.turn() as knowledge:
-            return dict(resolved(knowledge, Ask(user, **options), self.workspace.zone).situation.shown)
+            return dict(resolved(knowledge, RequestParams(user, **options), self.workspace.zone).situation.shown)
 
     def explain_situation(
         self, user: str | None = None, **options: Unpack[Options]
     ) -> tuple[dict[str, Any], list[TracedFact], list[str]]:
         """The situation, each of its facts with its origin or its rule, and notes."""
         with self.workspace.turn() as knowledge:
-            request = resolved(knowledge, Ask(user, **options), self.workspace.zone)
+            request = resolved(knowledge, RequestParams(user, **options), self.workspace.zone)
             return dict(request.situation.shown), list(Provenance(request).everything()), request.notes
 
     def set_context(

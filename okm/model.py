@@ -19,7 +19,7 @@ TOGETHER = ("average", "least-misery", "own")
 
 
 class Options(TypedDict, total=False):
-    """The keyword arguments of a request: the fields of Ask, but for the user."""
+    """The keyword arguments of a request: the fields of RequestParams, but for the user."""
 
     service: str | None
     time: Time | None
@@ -64,7 +64,9 @@ class PlaylistOptions(TypedDict, total=False):
 
 
 @dataclass
-class Ask:
+class RequestParams:
+    """A request as the caller gives it. `recommend.request.resolved` turns it into a `Request`."""
+
     user: str | None = None
     service: str | None = None
     time: Time | None = None

@@ -13,7 +13,7 @@ from benchmarks.pages import time_pages
 from benchmarks.speed.inputs import Input, command
 from benchmarks.timing import seconds, show
 from okm.engine import Engine
-from okm.model import Ask
+from okm.model import RequestParams
 from tests.web.processes import Served
 
 # A call is repeated, with another user each time, until this many seconds or calls are spent.
@@ -50,7 +50,7 @@ def _request(name: str, step: str | None, **options: Any) -> Feature:
             parameters[option] = value
     return Feature(
         name,
-        lambda engine, user: engine.answer(step, Ask(user, **options)),
+        lambda engine, user: engine.answer(step, RequestParams(user, **options)),
         lambda user: ["recommend", *filter(None, [step]), "--user", user, *words],
         lambda user: _get(f"/recommendations/{step}" if step else "/recommendations", user=user, **parameters),
     )

@@ -7,7 +7,7 @@ from okm.importers.tables.column_mapping import TIME_ALIASES, USER_ALIASES, with
 from okm.importers.tables.table_columns import require
 from okm.knowledge.base import Knowledge
 from okm.knowledge.fields import Fields
-from okm.model import Ask, Time
+from okm.model import RequestParams, Time
 from okm.rdf.terms import NUMBERS
 from okm.tables import read_table
 from okm.times import WrittenTime
@@ -16,7 +16,9 @@ _UNDERSTOOD = ("user", "service", "time")
 _ALIASES = USER_ALIASES | TIME_ALIASES
 
 
-def requests_in(knowledge: Knowledge, path: Path, common: Ask, sheet: str | None = None) -> list[tuple[str, Ask]]:
+def requests_in(
+    knowledge: Knowledge, path: Path, common: RequestParams, sheet: str | None = None
+) -> list[tuple[str, RequestParams]]:
     """Return each row's place in the file, for error messages, and its request.
 
     `common` fills in what a row leaves out.
@@ -38,7 +40,7 @@ def requests_in(knowledge: Knowledge, path: Path, common: Ask, sheet: str | None
         options["user"], options["service"] = user or common.user, service or common.service
         options["time"] = _time(time) or common.time
         options["context"] = shared | {key: cells[row] for key, cells in context.items() if cells[row] is not None}
-        found.append((table.place(row), Ask(**options)))
+        found.append((table.place(row), RequestParams(**options)))
     return found
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from okm.batch.clusters import Cluster, workers_for
 from okm.batch.request_table import requests_in
 from okm.errors import InputError, OkmError
-from okm.model import Answer, Ask, Step
+from okm.model import Answer, RequestParams, Step
 from okm.recommend import steps
 from okm.workspace import Workspace
 
@@ -17,7 +17,12 @@ _ROWS_IN_A_TURN = 24
 
 
 def answers(
-    workspace: Workspace, step: Step | None, table: Path, sheet: str | None, common: Ask, cluster: "Cluster | None"
+    workspace: Workspace,
+    step: Step | None,
+    table: Path,
+    sheet: str | None,
+    common: RequestParams,
+    cluster: "Cluster | None",
 ) -> Iterator[Answer]:
     with workspace.turn() as knowledge:
         rows = requests_in(knowledge, table, common, sheet)
@@ -31,24 +36,26 @@ def answers(
 
 
 def _answered(
-    workspace: Workspace, job: tuple[Step | None, list[tuple[str, Ask]]]
+    workspace: Workspace, job: tuple[Step | None, list[tuple[str, RequestParams]]]
 ) -> tuple[list[Answer], OkmError | None]:
     """Answer the rows until one is refused. Return the answers so far, and the error if there was one."""
     (step, rows), answers = job, list[Answer]()
     try:
-        for answer in in_batches([ask for _, ask in rows], partial(steps.answer_all, workspace, step)):
+        for answer in in_batches([params for _, params in rows], partial(steps.answer_all, workspace, step)):
             answers.append(answer)
     except OkmError as error:
         return answers, InputError(f"{rows[len(answers)][0]}: {error}") if isinstance(error, InputError) else error
     return answers, None
 
 
-def in_batches(asks: Sequence[Ask], answer_all: Callable[[Sequence[Ask]], list[Answer]]) -> Iterator[Answer]:
+def in_batches(
+    param_sets: Sequence[RequestParams], answer_all: Callable[[Sequence[RequestParams]], list[Answer]]
+) -> Iterator[Answer]:
     """The answers in order. A refusal is raised after the answers to all the requests before the one at fault."""
-    for first in range(0, len(asks), _ROWS_IN_A_TURN):
-        some = asks[first : first + _ROWS_IN_A_TURN]
+    for first in range(0, len(param_sets), _ROWS_IN_A_TURN):
+        some = param_sets[first : first + _ROWS_IN_A_TURN]
         try:
             yield from answer_all(some)
         except OkmError:
-            for ask in some:
-                yield from answer_all([ask])
+            for params in some:
+                yield from answer_all([params])

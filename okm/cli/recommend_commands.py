@@ -8,7 +8,7 @@ import typer
 
 from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, UserOption, WithOption, app, opened, pairs
 from okm.cli.output import say, say_answer, say_json
-from okm.model import Ask, Options
+from okm.model import Options, RequestParams
 
 
 class StepChoice(StrEnum):
@@ -144,7 +144,7 @@ def recommend(
         for answer in (
             engine.answers(name, requests, sheet, cluster=cluster, **options)
             if requests
-            else [engine.answer(name, Ask(user, **options))]
+            else [engine.answer(name, RequestParams(user, **options))]
         ):
             if json:
                 say_json(answer.to_json())

@@ -13,7 +13,7 @@ from okm.knowledge.context_facts import merged
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import History
 from okm.knowledge.people import People
-from okm.model import Ask, Result
+from okm.model import RequestParams, Result
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.terms import Fact
 from okm.rdf.vocabulary import OKM
@@ -61,8 +61,8 @@ def impact(workspace: Workspace, edited: Workspace, contexts: Iterable[SampleCon
     for user in list[str | None](asked) or [None]:
         last = _last_situation(knowledge, user)
         for facts in [(), *variations]:
-            ask = replace(_ask(knowledge, merged([*facts], last)), user=user, time=now, limit=RESULTS)
-            if shift := _changed_answer(workspace, edited, ask):
+            params = replace(_params(knowledge, merged([*facts], last)), user=user, time=now, limit=RESULTS)
+            if shift := _changed_answer(workspace, edited, params):
                 shifts.append(shift)
                 break
     services = (
@@ -99,7 +99,7 @@ def _last_situation(knowledge: Knowledge, user: str | None) -> list[Fact]:
     return [(p, o) for _, p, o, _ in knowledge.reader.about(iris, [PERSONAL_STATED])]
 
 
-def _ask(knowledge: Knowledge, facts: Iterable[Fact]) -> Ask:
+def _params(knowledge: Knowledge, facts: Iterable[Fact]) -> RequestParams:
     fields, people = knowledge[Fields].by_property, knowledge[People].by_iri
     context: dict[str, list[str]] = {}
     others = []
@@ -108,25 +108,25 @@ def _ask(knowledge: Knowledge, facts: Iterable[Fact]) -> Ask:
             context.setdefault(fields[p].key, []).append(str(knowledge[Values].shown(o)))
         elif p == OKM.with_ and isinstance(o, str) and o in people:
             others.append(people[o].id)
-    return Ask(context={key: "|".join(values) for key, values in context.items()}, with_=others)
+    return RequestParams(context={key: "|".join(values) for key, values in context.items()}, with_=others)
 
 
-def _changed_answer(workspace: Workspace, edited: Workspace, ask: Ask) -> ChangedAnswer | None:
+def _changed_answer(workspace: Workspace, edited: Workspace, params: RequestParams) -> ChangedAnswer | None:
     try:
-        before = _lists(workspace, ask)
+        before = _lists(workspace, params)
     except InputError:
         return None  # it names something that only the edit brings in
     try:
-        after = _lists(edited, ask)
+        after = _lists(edited, params)
     except InputError:
         return None
     except Exception as error:  # whatever the cause, the edit must not reach the running system
-        raise ReasoningError(f"with this ontology, a request in the context {ask.context} fails: {error}") from error
+        raise ReasoningError(f"with this ontology, a request in the context {params.context} fails: {error}") from error
     differing = [(old, new) for old, new in zip(before, after, strict=False) if old != new]
-    return ChangedAnswer(ask.user, dict(ask.context or {}), ask.with_, *differing[0]) if differing else None
+    return ChangedAnswer(params.user, dict(params.context or {}), params.with_, *differing[0]) if differing else None
 
 
-def _lists(workspace: Workspace, ask: Ask) -> list[list[str]]:
+def _lists(workspace: Workspace, params: RequestParams) -> list[list[str]]:
     """The services, the contents of all, and the contents of each service."""
 
     def named(result: Result) -> str:
@@ -134,8 +134,8 @@ def _lists(workspace: Workspace, ask: Ask) -> list[list[str]]:
 
     with workspace.turn() as knowledge:
         services = steps.recommend_services(
-            resolved(knowledge, replace(ask, limit=MOST_SERVICES), workspace.zone)
+            resolved(knowledge, replace(params, limit=MOST_SERVICES), workspace.zone)
         ).results
-        asks = [ask, *(replace(ask, service=service.id) for service in services)]
-        contents = [steps.recommend_contents(resolved(knowledge, each, workspace.zone)).results for each in asks]
+        param_sets = [params, *(replace(params, service=service.id) for service in services)]
+        contents = [steps.recommend_contents(resolved(knowledge, each, workspace.zone)).results for each in param_sets]
     return [list(map(named, results)) for results in (services, *contents)]

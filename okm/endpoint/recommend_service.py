@@ -15,7 +15,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.people import People
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.querying.sparql_scan import SparqlToken, is_variable, tokens
 from okm.rdf.terms import INTEGER, Literal, Term, integer, text_of, triple_from_oxigraph
 from okm.rdf.vocabulary import OKM, PREFIXES, RDFS, short
@@ -60,10 +60,10 @@ def with_recommendations(workspace: Workspace, query: str, *, public: bool) -> s
             raise ForbiddenQueryError("SERVICE okm:recommend ranks from what users did, so it takes the admin token")
         try:
             with workspace.turn() as knowledge:
-                ask = _ask(knowledge, block)
-                if (room := room - ask.limit) < 0:
+                params = _params(knowledge, block)
+                if (room := room - params.limit) < 0:
                     raise InputError(f"one query may ask for {MAX_RESULTS:,} results in all; lower okm:limit")
-                values = _results(workspace, knowledge, block, ask)
+                values = _results(workspace, knowledge, block, params)
         except InputError as error:
             raise _refusal(query, block.start, str(error)) from None
         # The line ends are kept, so that a later error names the right line.
@@ -121,7 +121,7 @@ def _variable(term: Term) -> str | None:
     return term.removeprefix(_VARIABLE) if isinstance(term, str) and term.startswith(_VARIABLE) else None
 
 
-def _ask(knowledge: Knowledge, block: _Block) -> Ask:
+def _params(knowledge: Knowledge, block: _Block) -> RequestParams:
     dimensions = {field.property: key for key, field in knowledge[Fields].context.items()}
     options: dict[str, Any] = {}
     context: dict[str, list[str]] = {}
@@ -146,7 +146,9 @@ def _ask(knowledge: Knowledge, block: _Block) -> Ask:
         elif option:
             options[option] = _id(knowledge, value)
     has_reasons = any(property == _REASONS for property, _ in block.pairs)
-    return Ask(**options, context={key: "|".join(names) for key, names in context.items()}, reasons=has_reasons)
+    return RequestParams(
+        **options, context={key: "|".join(names) for key, names in context.items()}, reasons=has_reasons
+    )
 
 
 def _id(knowledge: Knowledge, value: Term) -> str:
@@ -160,13 +162,13 @@ def _id(knowledge: Knowledge, value: Term) -> str:
     raise InputError(f"{short(value)} is no user and no service; give an id in quotes")
 
 
-def _results(workspace: Workspace, knowledge: Knowledge, block: _Block, ask: Ask) -> str:
+def _results(workspace: Workspace, knowledge: Knowledge, block: _Block, params: RequestParams) -> str:
     """The answer, as a VALUES block."""
     outputs = {name: property for property, value in block.pairs if (name := _variable(value))}
     if not outputs:
         raise InputError("it gives nothing back; add `okm:recommends ?item`")
     rows = []
-    for rank, result in enumerate(steps.recommend_contents(resolved(knowledge, ask, workspace.zone)).results, 1):
+    for rank, result in enumerate(steps.recommend_contents(resolved(knowledge, params, workspace.zone)).results, 1):
         terms: dict[str, Term] = {
             ANSWER.recommends: knowledge.items.keys[knowledge[Catalogue].by_id[result.id]],
             ANSWER.scores: Literal(repr(result.score), PREFIXES["xsd"] + "double"),

@@ -12,7 +12,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History, services_of
 from okm.knowledge.people import People
-from okm.model import Ask, Time
+from okm.model import RequestParams, Time
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.terms import Fact
 from okm.rdf.vocabulary import CONTEXT, OKM, RDF
@@ -43,11 +43,11 @@ class HeldOutRequest:
     is_repeat: bool
     """Whether the user already used one of the right answers in the training data."""
 
-    def request(self, knowledge: Knowledge, ask: Ask, zone: tzinfo) -> Request:
+    def request(self, knowledge: Knowledge, params: RequestParams, zone: tzinfo) -> Request:
         """Build the request with the context that was recorded for the event, adding neither the current hour nor
         current company.
         """
-        request = resolved(knowledge, replace(ask, user=self.user, time=self.time), zone)
+        request = resolved(knowledge, replace(params, user=self.user, time=self.time), zone)
         people = present(request.person, [], request.moment)
         return replace(request, others=(), situation=knowledge[Situations].of(self.facts, people))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from okm.errors import InputError, OkmError
 from okm.evaluation.held_out_requests import HeldOutRequest
-from okm.model import Ask, Progress
+from okm.model import Progress, RequestParams
 from okm.recommend import refitting
 from okm.recommend.methods.concept_map import stored_maps
 from okm.recommend.methods.mmedia2u import least_squares
@@ -30,7 +30,7 @@ class Run:
 
     step: str
     method: str
-    ask: Ask
+    params: RequestParams
     questions: Sequence[HeldOutRequest]
     needed: bool
     """If true, the method has no time limit, and its failure stops the evaluation."""
@@ -84,7 +84,7 @@ def _answers(training: Workspace, run: Run) -> Lists:
     with training.turn() as knowledge:
         for first in range(0, len(run.questions), _BATCH):
             requests = [
-                each.request(knowledge, run.ask, training.zone) for each in run.questions[first : first + _BATCH]
+                each.request(knowledge, run.params, training.zone) for each in run.questions[first : first + _BATCH]
             ]
             answers = recommend("services" if run.step == "services" else "contents", requests)
             lists += ([result.id for result in answer.results] for answer in answers)

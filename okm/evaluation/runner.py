@@ -18,7 +18,7 @@ from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History
-from okm.model import Ask, Progress
+from okm.model import Progress, RequestParams
 from okm.recommend.methods import registry
 from okm.workspace import Workspace
 
@@ -45,18 +45,18 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
     design.advance("copying the workspace", 0)
     # Everything is read from one copy, so that the workspace goes on serving and taking events meanwhile.
     with workspace.scratch() as whole, whole.turn() as knowledge:
-        asks = _requests_by_method(knowledge, design)
+        param_sets = _requests_by_method(knowledge, design)
         parts = split(knowledge, design, whole.zone)
         steps, notes = _steps(knowledge, parts, design)
         knowledge.save()
         for step in steps:
-            step.lists = {name: [] for name in asks}
+            step.lists = {name: [] for name in param_sets}
         hidden = {
             fold: knowledge[History].iris(parts.events[parts.fold == fold])
             for fold in sorted({question.fold for step in steps for question in step.asked})
         }
         with workers_for(whole, design.cluster) as workers:
-            notes += _gather(workers, steps, hidden, asks, design)
+            notes += _gather(workers, steps, hidden, param_sets, design)
     found = {step.name: step_findings(step.asked, step.lists, design.limit, step.total, step.offered) for step in steps}
     design.advance("done", 1)
     held_out = int((parts.fold != NONE).sum())
@@ -64,11 +64,15 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
 
 
 def _gather(
-    workers: Workers, steps: list[_Step], hidden: dict[int, list[str]], asks: dict[str, Ask], design: Design
+    workers: Workers,
+    steps: list[_Step],
+    hidden: dict[int, list[str]],
+    param_sets: dict[str, RequestParams],
+    design: Design,
 ) -> list[str]:
     """Run the rounds and fill in each step's `lists`. Return notes on the methods that were skipped."""
     # Every round has to learn again, so a fold is cut into only as many rounds as will keep the workers busy.
-    parts, needed = math.ceil(workers.size / len(hidden)), {next(iter(asks)), *design.methods, *BASELINES}
+    parts, needed = math.ceil(workers.size / len(hidden)), {next(iter(param_sets)), *design.methods, *BASELINES}
 
     def progress(done: int) -> Progress:
         prefix = f"fold {done + 1} of {len(hidden)}: " if design.folds else ""
@@ -78,7 +82,7 @@ def _gather(
         for done, (fold, events) in enumerate(hidden.items()):
             for part in range(parts):
                 runs = [
-                    Run(step.name, name, asks[name], asked, name in needed, len(step.asked) // workers.size)
+                    Run(step.name, name, param_sets[name], asked, name in needed, len(step.asked) // workers.size)
                     for step in steps
                     for asked in [step.share(fold, part, parts)]
                     for name in step.lists
@@ -101,10 +105,10 @@ def _gather(
     return notes
 
 
-def _requests_by_method(knowledge: Knowledge, design: Design) -> dict[str, Ask]:
+def _requests_by_method(knowledge: Knowledge, design: Design) -> dict[str, RequestParams]:
     """The request options for each method, by name. The first method is the one that the others are compared with."""
-    known = {name: Ask(method=name, limit=design.limit) for name in registry.method_names(knowledge)}
-    known[WITHOUT_CONTEXT] = Ask(method="blend", limit=design.limit, contexts=())
+    known = {name: RequestParams(method=name, limit=design.limit) for name in registry.method_names(knowledge)}
+    known[WITHOUT_CONTEXT] = RequestParams(method="blend", limit=design.limit, contexts=())
     for name in design.methods:
         if name not in known:
             raise InputError(f"there is no method {name!r}; {nearest(name, known)}")

@@ -53,7 +53,7 @@ class Filling:
 
     def take(self, count: int, taken: set[int], held: Collection[int] = ()) -> None:
         """Add up to so many items of the offer, and mark them as taken. Those that are `held` are passed over."""
-        count, with_reasons = min(count, self.room), self.plan.request.ask.reasons
+        count, with_reasons = min(count, self.room), self.plan.request.params.reasons
         while count > 0 and (self._next < len(self._queue) or self._look_further()):
             at, item = self._queue[self._next]
             self._next += 1
@@ -85,7 +85,7 @@ class Filling:
                 gone |= is_shown[plan.order.series_of(candidates)]
             kept = np.flatnonzero(~gone)
             candidates, scores = candidates[kept], scores.at(kept)
-        plan.request = request if request.ask.limit == self.room else deeper(request, self.room)
+        plan.request = request if request.params.limit == self.room else deeper(request, self.room)
         results, self.has_more = choose(plan, candidates, scores)
         plan.request, plan.policy = request, policy
         if plan.order and results:
@@ -124,11 +124,11 @@ class Filling:
 
 def _own_plan(row: RowDefinition, page: Plan) -> Plan:
     """The page's request with the row's method and filter. What the page's own filters keep out stays out."""
-    request, ask = page.request, page.request.ask
-    method = ask.method if row.method in (*ROW_METHODS, LIKE_LAST_CHOICE, None) else row.method
-    service, only, without = row.service or ask.service, conditions(row.only), conditions(row.without)
-    own = replace(ask, method=method, service=service, only=only, without=without, query=row.query, mix=None)
-    plan = plan_contents(replace(request, ask=own, service=service_code(request.knowledge, service)))
+    request, params = page.request, page.request.params
+    method = params.method if row.method in (*ROW_METHODS, LIKE_LAST_CHOICE, None) else row.method
+    service, only, without = row.service or params.service, conditions(row.only), conditions(row.without)
+    own = replace(params, method=method, service=service, only=only, without=without, query=row.query, mix=None)
+    plan = plan_contents(replace(request, params=own, service=service_code(request.knowledge, service)))
     plan.within = [*plan.within, *page.within]
     narrowing = [bar for bar in page.policy.bars if bar.name in ("only", "without", "query", "service")]
     plan.policy = with_bars(plan.policy, narrowing)

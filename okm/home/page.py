@@ -21,7 +21,7 @@ from okm.home.row_definitions import HomeRows, RowDefinition
 from okm.home.row_methods import LIKE_LAST_CHOICE, ROW_METHODS, like_last_choice
 from okm.knowledge.arrays import Codes, Floats
 from okm.knowledge.catalogue import Catalogue
-from okm.model import Answer, Ask, Home, HomeRow, Reason, Step
+from okm.model import Answer, Home, HomeRow, Reason, RequestParams, Step
 from okm.rdf.vocabulary import OKM
 from okm.recommend.arms import resolved_in_arm
 from okm.recommend.pipeline import score
@@ -38,13 +38,13 @@ _IN_VIEW = 3
 _PINNED = Reason("pin", 0.0, "pinned by an editor")
 
 
-def home(workspace: Workspace, ask: Ask, limit: int | None) -> Home:
+def home(workspace: Workspace, params: RequestParams, limit: int | None) -> Home:
     """`limit` takes the place of each row's own length."""
-    if ask.cursor:
+    if params.cursor:
         raise InputError("a home page has no further pages; to go on in one row, ask for contents with `row`")
     with workspace.turn() as knowledge:
-        rows, answer = _page(resolved_in_arm(knowledge, ask, workspace.zone), limit, paged=False)
-        answer, filled, start = workspace.noted(with_fields(knowledge, answer, ask.fields)), [], 0
+        rows, answer = _page(resolved_in_arm(knowledge, params, workspace.zone), limit, paged=False)
+        answer, filled, start = workspace.noted(with_fields(knowledge, answer, params.fields)), [], 0
     for row in rows:
         end = start + len(row.pinned) + len(row.chosen)
         filled.append(HomeRow(row.row.name, row.title, answer.results[start:end]))
@@ -52,21 +52,21 @@ def home(workspace: Workspace, ask: Ask, limit: int | None) -> Home:
     return Home(answer.id, answer.user, answer.situation, filled, answer.notes, answer.experiment)
 
 
-def row_answer(workspace: Workspace, step: Step | None, ask: Ask) -> Answer:
+def row_answer(workspace: Workspace, step: Step | None, params: RequestParams) -> Answer:
     """The answer to a request with `row`."""
     if step == "services":
         raise InputError("a row holds contents; leave `row` out when asking for services")
     with workspace.turn() as knowledge:
-        return workspace.noted(_page(resolved_in_arm(knowledge, ask, workspace.zone), ask.limit, paged=True)[1])
+        return workspace.noted(_page(resolved_in_arm(knowledge, params, workspace.zone), params.limit, paged=True)[1])
 
 
 def _page(request: Request, limit: int | None, *, paged: bool) -> tuple[list[Filling], Answer]:
     """The rows that are not empty, in order, and an answer with all their results."""
-    name, defined = request.ask.row, request.knowledge[HomeRows]
+    name, defined = request.params.row, request.knowledge[HomeRows]
     if name is None:
         wanted = [row for row in defined.by_name.values() if not row.hidden]
     else:
-        wanted, request.ask = [defined.named(name)], replace(request.ask, row=None)
+        wanted, request.params = [defined.named(name)], replace(request.params, row=None)
     plan, blocked = plan_contents(request), request.situation.texts.get(OKM.blocks, ())
     fillings = [_filling(row, limit or row.length, plan, name) for row in wanted if row.iri not in blocked]
     rows = _filled(plan, [row for row in fillings if row])
@@ -136,7 +136,7 @@ def _pin(plan: Plan, row: Filling, taken: set[int]) -> None:
                 request.note(f"a pin in the row {row.row.name!r} names <{pin.item}>, which is not in the catalogue")
             elif item not in taken and plan.policy.allows(np.array([item]))[0]:
                 place = max(pin.place, row.pinned[-1][0] + 1 if row.pinned else 1)
-                row.pinned.append((place, (item, 0.0, [_PINNED] if request.ask.reasons else [], None)))
+                row.pinned.append((place, (item, 0.0, [_PINNED] if request.params.reasons else [], None)))
                 taken.add(item)
 
 

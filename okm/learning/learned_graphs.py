@@ -14,7 +14,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
 from okm.knowledge.history import NO_EVENTS, Events, History
 from okm.knowledge.log import ELSEWHERE, LOG, commit_iri
-from okm.learning.totals import Ledger, Population
+from okm.learning.totals import Population, UsageTotals
 from okm.learning.usage import UsageTables
 from okm.rdf.columnar import PropertyTable, Quads
 from okm.rdf.layout import CATALOGUE_LEARNED, PERSONAL_LEARNED, SYSTEM, digest_iri
@@ -81,7 +81,7 @@ def relearned(knowledge: Knowledge, scope: LearningScope | None) -> tuple[set[Qu
 
 def _everything(knowledge: Knowledge) -> tuple[set[Quad], set[Quad], PropertyTable]:
     """What is stored about all events and users, and what should be."""
-    history, reader, totals = knowledge[History], knowledge.reader, knowledge[Ledger]
+    history, reader, totals = knowledge[History], knowledge.reader, knowledge[UsageTotals]
     stored = set(
         reader.rule_facts([OKM.reward, OKM.dislikes, OKM.leftUnfinished, OKM.learnedRepeats], [PERSONAL_LEARNED])
     )
@@ -112,7 +112,7 @@ def _within(knowledge: Knowledge, scope: LearningScope) -> tuple[set[Quad], set[
     verdicts = new.compress(new["verdict"])
     for user, item in set(zip(verdicts["user"].tolist(), verdicts["item"].tolist(), strict=True)):
         if item != NONE:
-            entries = knowledge[Ledger].of(user)
+            entries = knowledge[UsageTotals].of(user)
             is_disliked = entries["disliked"][entries["item"].searchsorted(item)]
             (wanted if is_disliked else stored).add(_dislike(knowledge, user, item))
 
@@ -126,7 +126,7 @@ def _within(knowledge: Knowledge, scope: LearningScope) -> tuple[set[Quad], set[
         stored.update(q for q in reader.about(history.iris(earlier), [PERSONAL_LEARNED]) if q[1] == OKM.reward)
         wanted.update(_rewards(history, earlier).quads())
     for user, item in set(zip(timed["user"].tolist(), timed["item"].tolist(), strict=True)):
-        entries = knowledge[Ledger].of(user)
+        entries = knowledge[UsageTotals].of(user)
         is_unfinished = entries["unfinished"][entries["item"].searchsorted(item)]
         (wanted if is_unfinished else stored).add(_unfinished(knowledge, user, item))
 

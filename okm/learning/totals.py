@@ -107,7 +107,7 @@ def find_entry(entries: Entries, item: int) -> int:
     return start
 
 
-class Ledger:
+class UsageTotals:
     """One entry for each user and item that they have events on, and each item's sums over all users."""
 
     def __init__(self, knowledge: Knowledge) -> None:
@@ -193,7 +193,7 @@ class Population:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue = knowledge.follow(Catalogue, self._on_items)
-        self._ledger = knowledge.follow(Ledger, self._on_entries)
+        self._totals = knowledge.follow(UsageTotals, self._on_entries)
         self._history, self._services = knowledge.follow(History), knowledge[Services]
         self._repeat_share = knowledge[Parameters]["repeat_share"]
         self._popularity: Floats | None = None
@@ -201,9 +201,9 @@ class Population:
         self._conclude()
 
     def _on_items(self, change: ItemChange) -> None:
-        ledger = self._ledger
-        ledger.cover()
-        uses = [sums[change.items] for sums in (ledger.rewards, ledger.plays, ledger.users)]
+        totals = self._totals
+        totals.cover()
+        uses = [sums[change.items] for sums in (totals.rewards, totals.plays, totals.users)]
         self._count(change.former_service, uses, -1)
         self._count(self._catalogue.service[change.items], uses, 1)
         self._conclude()
@@ -223,22 +223,22 @@ class Population:
 
     def popularity_of(self, items: Codes | slice) -> Floats:
         """Each one's liking, averaged over all who have events."""
-        return self._ledger.likings[items] * self._per_user
+        return self._totals.likings[items] * self._per_user
 
     @property
     def most_popularity(self) -> float:
         """An upper bound on the absolute value of any item's popularity."""
-        return self._ledger.strongest * self._per_user
+        return self._totals.strongest * self._per_user
 
     @property
     def _per_user(self) -> float:
         return _UNIT / max(len(self._history.by_user), 1)
 
     def _count_all(self) -> None:
-        ledger, size = self._ledger, self._catalogue.size
-        ledger.cover()
+        totals, size = self._totals, self._catalogue.size
+        totals.cover()
         self._uses = np.zeros((3, self._services.size))
-        self._count(self._catalogue.service, [sums[:size] for sums in (ledger.rewards, ledger.plays, ledger.users)], 1)
+        self._count(self._catalogue.service, [sums[:size] for sums in (totals.rewards, totals.plays, totals.users)], 1)
 
     def _count(self, services: Codes, uses: Sequence[Floats], sign: int) -> None:
         size = self._services.size
@@ -249,7 +249,7 @@ class Population:
         services, (rewards, plays, firsts) = self._services, self._uses
         self._popularity = None
         self.service_rewards: Floats = _UNIT * (
-            rewards + np.append(self._ledger.service_rewards[: services.size - 1], 0)
+            rewards + np.append(self._totals.service_rewards[: services.size - 1], 0)
         )
         returns = plays - firsts + _PRIOR_RETURNS * services.usually_repeats
         self.learned_repeats: Mask = returns >= self._repeat_share * (plays + _PRIOR_PLAYS)

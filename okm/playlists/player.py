@@ -15,7 +15,7 @@ from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.knowledge.arrays import NO_CODES, Codes
 from okm.knowledge.fields import Parameters
-from okm.model import Ask, Item, Result, SourceChange
+from okm.model import Item, RequestParams, Result, SourceChange
 from okm.playlists import notes
 from okm.playlists.selection import Selection
 from okm.playlists.session import Session, save
@@ -49,7 +49,7 @@ class Player:
             raise InputError(f"rate is the share of the source to deliver, from {_MIN_RATE:g} to 1, not {rate!r}")
         options["context"] = self.context = {**(options.get("context") or {}), **({"mood": mood} if mood else {})}
         with self.workspace.turn() as knowledge:
-            self._selection = Selection(resolved(knowledge, Ask(session.user, **options), zone), zone)
+            self._selection = Selection(resolved(knowledge, RequestParams(session.user, **options), zone), zone)
             setting, mixer = knowledge[Parameters], session.mixer
             mixer.rate = self._rate = rate or min(setting["playlist.rate"], 1)
             mixer.window = setting["playlist.window"]

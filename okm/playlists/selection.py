@@ -34,12 +34,12 @@ class Selection:
 
     def __init__(self, request: Request, zone: tzinfo) -> None:
         request = prepared(request)
-        knowledge, ask, group = request.knowledge, request.ask, members(request)
+        knowledge, params, group = request.knowledge, request.params, members(request)
         self.request, self.head, self.catalogue = request, knowledge.head, knowledge[Catalogue]
         self._kinds, self._services, self._broadcasts = knowledge[Kinds], knowledge[Services], knowledge[Broadcasts]
         policy = asked_policy(request)
         self._policy = replace(policy, bars=[*policy.bars, *veto(group)])
-        self.mix = shared_mix(group, self._kinds.field(ask.mix, "mix") if ask.mix else None)
+        self.mix = shared_mix(group, self._kinds.field(params.mix, "mix") if params.mix else None)
         self.candidates: dict[int, Candidate | None] = {}
         """The catalogue items that have been checked so far, by code. One that is not allowed has None."""
         self.rows = RowReader(request, self._policy, self.mix.fields, zone)
@@ -47,7 +47,7 @@ class Selection:
         self._is_mixed = np.zeros(self._kinds.size, np.bool_)
         for field in self.mix.fields:
             self._is_mixed |= self._kinds.in_field(field)
-        self.expires = math.inf if ask.time else min(next_change(request), request.now + _MAX_SECONDS)
+        self.expires = math.inf if params.time else min(next_change(request), request.now + _MAX_SECONDS)
 
     def check(self, codes: Codes) -> None:
         """Ask the policy about these items, and add them to `candidates`."""

@@ -78,14 +78,14 @@ class RowReader:
     """Once it is built it reads nothing from the store, so it can be used outside the workspace's turn."""
 
     def __init__(self, request: Request, policy: Policy, mixed_by: Collection[Field], zone: tzinfo) -> None:
-        knowledge, ask = request.knowledge, request.ask
+        knowledge, params = request.knowledge, request.params
         self._kinds, self._broader, self._zone = knowledge[Kinds], knowledge[broader_kinds], zone
         self.fields, self._mixed_by = knowledge[Fields].descriptor, {field.key for field in mixed_by}
         self._tests = policy.row_tests()
-        self._only = [kinds for _, kinds in named_kinds(request, "only", ask.only)]
-        self._without = {kind for _, kinds in named_kinds(request, "without", ask.without) for kind in kinds}
+        self._only = [kinds for _, kinds in named_kinds(request, "only", params.only)]
+        self._without = {kind for _, kinds in named_kinds(request, "without", params.without) for kind in kinds}
         # A stored query returns only items of the catalogue.
-        self._takes_new = not ask.query
+        self._takes_new = not params.query
         self._keys = lru_cache(100)(self._read_keys)
         self.kinds = lru_cache(50_000, typed=True)(self._read_kinds)
         self.time = lru_cache(10_000)(self._read_time)

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from hashlib import blake2b
 
 from okm.knowledge.base import Knowledge
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.recommend.request import Request, resolved
 
 CONTROL, TREATMENT = "control", "treatment"
@@ -45,17 +45,17 @@ class Experiments:
         """The knowledge that answers the users of the treatment."""
 
 
-def resolved_in_arm(knowledge: Knowledge, ask: Ask, workspace_zone: tzinfo) -> Request:
+def resolved_in_arm(knowledge: Knowledge, params: RequestParams, workspace_zone: tzinfo) -> Request:
     """`resolved`, under the running experiment. A request that names a method keeps it."""
     experiments = knowledge[Experiments]
     running = experiments.running
-    if running is None or not isinstance(ask.user, str):
-        return resolved(knowledge, ask, workspace_zone)
-    arm = running.arm_of(knowledge.pseudonym(ask.user))
+    if running is None or not isinstance(params.user, str):
+        return resolved(knowledge, params, workspace_zone)
+    arm = running.arm_of(knowledge.pseudonym(params.user))
     if arm == TREATMENT:
         knowledge = experiments.treated
-        if not ask.method and "method" in running.treatment:
-            ask = replace(ask, method=running.treatment["method"])
-    request = resolved(knowledge, ask, workspace_zone)
+        if not params.method and "method" in running.treatment:
+            params = replace(params, method=running.treatment["method"])
+    request = resolved(knowledge, params, workspace_zone)
     request.experiment = {"name": running.name, "arm": arm}
     return request

@@ -37,7 +37,7 @@ class BestContent:
         catalogue, weight = knowledge[Catalogue], knowledge[Parameters]["services.habit_weight"]
         habits = knowledge[ServiceUsage].score(request, candidates)
         # The request's exclusions and cursor name services, so they do not apply to the contents.
-        inner = replace(request, ask=replace(request.ask, exclude=()), cursor=None, service=NONE)
+        inner = replace(request, params=replace(request.params, exclude=()), cursor=None, service=NONE)
         signal, allows = knowledge[self._contents], asked_policy(inner).allows
 
         def best_of(items: Codes) -> tuple[Codes, Scores, dict[int, int]]:

@@ -95,7 +95,7 @@ def explain_service(request: Request) -> Explanation:
         if iri in member.situation.texts.get(OKM.blocks, ())
     ]
     found = Explanation(
-        request.ask.user,
+        request.params.user,
         id,
         id,
         dict(request.situation.shown),
@@ -108,18 +108,18 @@ def explain_service(request: Request) -> Explanation:
 
 
 def explain_content(request: Request, id: str) -> Explanation:
-    catalogue, trace, ask = request.knowledge[Catalogue], Provenance(request), request.ask
+    catalogue, trace, params = request.knowledge[Catalogue], Provenance(request), request.params
     if id not in catalogue.by_id:
         titled = [other for other, title in zip(catalogue.ids, catalogue.titles, strict=True) if title == id]
         hint = f"that is the title of {titled[0]!r}" if titled else nearest(id, catalogue.by_id)
         raise InputError(f"there is no item {id!r}; {hint}")
     code = np.array([catalogue.by_id[id]])
     found = Explanation(
-        ask.user,
+        params.user,
         id,
         catalogue.titles[code[0]] or id,
         dict(request.situation.shown),
-        "all contents" if request.service == NONE else f"contents of {ask.service}",
+        "all contents" if request.service == NONE else f"contents of {params.service}",
         barred=[_cause(request, bar, code) for bar in _bars_on(plan_contents(request).policy, code)],
         boosted=_rules_on(request, trace, OKM.boosts, code),
         notes=request.notes,
@@ -137,15 +137,15 @@ def explain_content(request: Request, id: str) -> Explanation:
 
 def _with_rank(found: Explanation, request: Request, step: Callable[[Request], Answer]) -> Explanation:
     """Find its rank, by asking for longer and longer answers until one includes it."""
-    limit = request.ask.limit
+    limit = request.params.limit
     while True:
-        answer = step(replace(request, ask=replace(request.ask, limit=limit)))
+        answer = step(replace(request, params=replace(request.params, limit=limit)))
         found = _with_rank_in(found, answer.results)
         if found.rank or answer.next is None or limit == MAX_LIMIT:
             break
         limit = min(10 * limit, MAX_LIMIT)
-    shown = found.rank is not None and limit == request.ask.limit
-    if found.rank and not shown and found.rank <= request.ask.limit:
+    shown = found.rank is not None and limit == request.params.limit
+    if found.rank and not shown and found.rank <= request.params.limit:
         request.note("it is not among the method's candidates for an answer this short; a higher limit brings it in")
     return replace(found, shown=shown)
 

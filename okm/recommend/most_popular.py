@@ -10,7 +10,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions
 from okm.knowledge.dependencies import REBUILD, Outcome
-from okm.learning.totals import Ledger
+from okm.learning.totals import UsageTotals
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import first_passing, leading
 from okm.recommend.recently_used import RecentlyUsed
@@ -36,7 +36,7 @@ class PopularOrder:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._catalogue = knowledge.follow(Catalogue, lambda change: self._on_items(change.items))
-        self._ledger = knowledge.follow(Ledger, lambda change: self._on_items(change.new["item"]))
+        self._totals = knowledge.follow(UsageTotals, lambda change: self._on_items(change.new["item"]))
         self._broadcasts = knowledge.follow(Broadcasts)
         knowledge.follow(Descriptions, self._on_items)
         self._heads: RecentlyUsed[_TopItems] = RecentlyUsed(_HEADS_KEPT)
@@ -83,4 +83,4 @@ class PopularOrder:
         return among_all(items[~self._broadcasts.only_on_air[items]], within)
 
     def _ordered(self, items: Codes, count: int) -> Codes:
-        return items[leading(self._ledger.liking_of(items), _ANY, self._catalogue.rank, items, count)]
+        return items[leading(self._totals.liking_of(items), _ANY, self._catalogue.rank, items, count)]

@@ -33,7 +33,9 @@ class Schedule:
 
 def horizon(request: Request) -> float:
     """A broadcast that begins before this is offered."""
-    return request.until if request.ask.until else request.now + 3600 * request.knowledge[Parameters]["broadcast_hours"]
+    return (
+        request.until if request.params.until else request.now + 3600 * request.knowledge[Parameters]["broadcast_hours"]
+    )
 
 
 def on_air(request: Request) -> OnAir:
@@ -42,7 +44,7 @@ def on_air(request: Request) -> OnAir:
     If the request asks for only some channels, the broadcast itself must be on one of them. It is not enough that such
     a channel has shown the episode before.
     """
-    only = named_kinds(request, "only", request.ask.only)
+    only = named_kinds(request, "only", request.params.only)
     channels = next((kinds for field, kinds in only if field.range == GUIDE.Channel), None)
     return request.knowledge[Schedule].between(request.now, horizon(request), channels)
 

@@ -57,7 +57,7 @@ def score(plans: Sequence[Plan]) -> list[tuple[Codes, Scores]]:
 
 
 def choose(plan: Plan, candidates: Codes, scores: Scores) -> Ranking:
-    request, policy, limit = plan.request, plan.policy, plan.request.ask.limit
+    request, policy, limit = plan.request, plan.policy, plan.request.params.limit
     values = with_boosts(request, policy, candidates, scores)
     if plan.order:
         results, has_more = in_turns(plan, plan.order, candidates, scores, values)

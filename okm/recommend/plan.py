@@ -21,7 +21,7 @@ from okm.recommend.recently_used import RecentlyUsed
 from okm.recommend.request import Request
 from okm.recommend.series.lines import out_of_turn
 from okm.recommend.series.running_order import RunningOrder
-from okm.recommend.shaping.groups import Together, members
+from okm.recommend.shaping.groups import GroupSignal, members
 from okm.recommend.shaping.mixing import Mixing, candidates_to_mix, mixing
 from okm.recommend.shaping.options import filters_of, narrowed_policy, prepared, with_bars
 from okm.recommend.shaping.similar import Similar
@@ -73,7 +73,7 @@ class Plan:
 
     def most_popular(self, wanted: int, passes: Callable[[Codes], Mask], within: Sequence[Subset]) -> Codes:
         """A Reserve."""
-        if not self.for_contents or self.request.ask.among is not None:
+        if not self.for_contents or self.request.params.among is not None:
             return first_passing(among_all(self.offered, within), passes, wanted)
         return self.request.knowledge[PopularOrder].first(self.request.service, wanted, passes, [*self.within, *within])
 
@@ -81,8 +81,8 @@ class Plan:
         """What must be scored beside the method's own candidates. Codes may come more than once."""
         request, policy, parts = self.request, self.policy, [self.also_scored] if len(self.also_scored) else []
         if policy.boosted:
-            parts.append(self.most_popular(_BOOSTED + request.ask.limit, policy.allows, [policy.boosted]))
-        if self.for_contents and not request.ask.similar_to:
+            parts.append(self.most_popular(_BOOSTED + request.params.limit, policy.allows, [policy.boosted]))
+        if self.for_contents and not request.params.similar_to:
             if self.within:
                 # A method picks its candidates from the whole catalogue, and few of them may pass a filter.
                 parts.append(self.most_popular(_FILTERED, Policy([], None).allows, []))
@@ -100,53 +100,53 @@ class Plan:
 
 
 def plan_contents(request: Request) -> Plan:
-    plan, knowledge, ask = Plan(), request.knowledge, request.ask
-    plan.signal = knowledge[method_named(knowledge, ask.method).contents]
+    plan, knowledge, params = Plan(), request.knowledge, request.params
+    plan.signal = knowledge[method_named(knowledge, params.method).contents]
     plan.request = request = prepared(request)
     plan.members, plan.for_contents = members(request), True
     likeness, plan.within, plan.policy = narrowed_policy(request, plan.members)
     if isinstance(plan.signal, ExclusiveSignal):
         plan.policy = with_bars(plan.policy, [_not_a_candidate(plan.signal, request)])
     if len(plan.members) > 1:
-        plan.signal = Together(plan.signal, plan.members)
+        plan.signal = GroupSignal(plan.signal, plan.members)
     if likeness:
         plan.signal = Similar(likeness, plan.signal, plan.policy)
     catalogue = knowledge[Catalogue]
     plan.offered, plan.tie_rank, plan.mix = catalogue.of_service(request.service), catalogue.rank, None
-    is_default = (ask.method or DEFAULT_METHOD) == DEFAULT_METHOD
-    plan.shows_new_items = is_default and not (likeness or ask.mix)
+    is_default = (params.method or DEFAULT_METHOD) == DEFAULT_METHOD
+    plan.shows_new_items = is_default and not (likeness or params.mix)
     order = knowledge[RunningOrder] if is_default else None
     plan.order = order if order and order.count else None
     plan.also_scored = NO_CODES
-    if ask.among is not None:
+    if params.among is not None:
         # The caller has chosen the items, so none is held back for its turn or brought forward for being new.
-        plan.offered = plan.also_scored = _given_items(request, ask.among)
+        plan.offered = plan.also_scored = _given_items(request, params.among)
         plan.order, plan.shows_new_items = None, False
-    if ask.mix:
-        field = knowledge[Kinds].field(ask.mix, "mix")
+    if params.mix:
+        field = knowledge[Kinds].field(params.mix, "mix")
         plan.mix = mixing(request, field, shared_mix(plan.members, field))
-    plan.explore = min(knowledge[Parameters]["explore_share"], 1) if ask.explore is None else ask.explore
+    plan.explore = min(knowledge[Parameters]["explore_share"], 1) if params.explore is None else params.explore
     return plan
 
 
 def plan_services(request: Request) -> Plan:
     """With a filter or `similar_to`, only the services that have such contents are offered."""
-    plan, knowledge, ask = Plan(), request.knowledge, request.ask
-    plan.signal = knowledge[method_named(knowledge, ask.method).services]
+    plan, knowledge, params = Plan(), request.knowledge, request.params
+    plan.signal = knowledge[method_named(knowledge, params.method).services]
     plan.request = request = prepared(request)
-    if ask.mix or ask.explore:
+    if params.mix or params.explore:
         raise InputError("mix and explore shape a list of contents; leave them out when asking for services alone")
     plan.members, plan.for_contents, plan.mix, plan.explore = members(request), False, None, 0
     plan.offered, plan.tie_rank, plan.order = knowledge[Services].codes, knowledge[Services].rank, None
     plan.shows_new_items = False
     plan.within = [passes for *_, passes in filters_of(request)[1]]
     plan.also_scored, bars = NO_CODES, [*group_service_bars(plan.members)]
-    if ask.among is not None:
-        bars.append(_without_given(request, ask.among))
+    if params.among is not None:
+        bars.append(_without_given(request, params.among))
     if isinstance(plan.signal, ExclusiveSignal):
         bars.append(_not_a_candidate(plan.signal, request))
     if len(plan.members) > 1:
-        plan.signal = Together(plan.signal, plan.members)
+        plan.signal = GroupSignal(plan.signal, plan.members)
     if plan.within:
         stocked = among(knowledge[_Stocked].of(plan.within))
         bars.append(Bar("filter", "without any content of the kind asked for", lambda codes: ~stocked(codes)))

@@ -101,9 +101,9 @@ def _excluded(request: Request) -> Iterator[Bar]:
 
 
 def _not_among(request: Request) -> Iterator[Bar]:
-    if request.ask.among is not None:
+    if request.params.among is not None:
         by_id = request.knowledge[Catalogue].by_id
-        is_given = among(by_id[id] for id in request.ask.among if id in by_id)
+        is_given = among(by_id[id] for id in request.params.among if id in by_id)
         yield Bar("among", "not among the ids that the request gives", lambda codes: ~is_given(codes))
 
 
@@ -374,8 +374,8 @@ def _row_matching(request: Request, iris: Collection[str]) -> Callable[[SourceRo
 
 
 def _left_out_by_request(request: Request, by_id: dict[str, int]) -> Iterator[Bar]:
-    if request.ask.exclude:
-        excluded = frozenset(request.ask.exclude)
+    if request.params.exclude:
+        excluded = frozenset(request.params.exclude)
         codes = [by_id[id] for id in excluded if id in by_id]
         yield Bar("excluded", "excluded by the request", among(codes), lambda row: row.id in excluded)
     if request.cursor and request.cursor.shown:
@@ -384,7 +384,7 @@ def _left_out_by_request(request: Request, by_id: dict[str, int]) -> Iterator[Ba
 
 def _others_bars(group: Sequence[Request], policy_of: Callable[[Request], Policy]) -> list[Bar]:
     return [
-        bar._replace(cause=f"{bar.cause} (for {member.ask.user})")
+        bar._replace(cause=f"{bar.cause} (for {member.params.user})")
         for member in group[1:]
         for bar in policy_of(member).bars
         if bar.personal

@@ -75,8 +75,8 @@ class Bounded(ABC, Generic[T]):
 
     def candidates(self, request: Request) -> Codes:
         """The best that the policy allows, one more than the limit."""
-        codes, wanted = self.catalogue.of_service(request.service), request.ask.limit + 1
-        wanted = max(wanted, _FOR_OPTIONS) if picks_from_further_down(request.ask) else wanted
+        codes, wanted = self.catalogue.of_service(request.service), request.params.limit + 1
+        wanted = max(wanted, _FOR_OPTIONS) if picks_from_further_down(request.params) else wanted
         if len(codes) <= _SAMPLE + wanted:
             return codes
         policy, rank, prepared = asked_policy(request), self.catalogue.rank, self._prepared(request)

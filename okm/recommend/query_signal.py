@@ -58,7 +58,7 @@ class QueryScores(NamedTuple):
 def request_bindings(request: Request, blocks: Collection[str], more: Mapping[str, Term] | None = None) -> Bindings:
     """The rows that a request gives to those of a query's VALUES blocks that are parameters."""
     known: dict[str, Term | None] = {
-        "userId": Literal(request.knowledge.pseudonym(request.ask.user or "")),
+        "userId": Literal(request.knowledge.pseudonym(request.params.user or "")),
         "user": request.person.iri if request.person else None,
         "serviceId": Literal(request.knowledge[Services].ids.get(request.service, "")),
         "time": request.moment.literal,

@@ -32,7 +32,7 @@ Reserve = Callable[[int, Callable[[Codes], Mask], Sequence[Subset]], Codes]
 
 def deeper(request: Request, limit: int) -> Request:
     """The request, asking for more. A signal may give no more candidates than the limit calls for."""
-    return replace(request, ask=replace(request.ask, limit=limit))
+    return replace(request, params=replace(request.params, limit=limit))
 
 
 def with_boosts(request: Request, policy: Policy, candidates: Codes, scores: Scores) -> Floats:
@@ -110,7 +110,7 @@ def explained(request: Request, candidates: Codes, scores: Scores, values: Float
     """The results at some positions. Reasons are worked out here, for these alone."""
     codes, shown = candidates[best].tolist(), [(value * _UNITS + 0.5) // 1 / _UNITS for value in values[best].tolist()]
     outputs = map(scores.outputs, best.tolist()) if scores.outputs else repeat(None)
-    if not request.ask.reasons:
+    if not request.params.reasons:
         reasons: list[list[Reason]] = [[] for _ in codes]
     elif request.sought == NONE:
         reasons = _reasons(scores, values, best)

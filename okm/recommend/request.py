@@ -15,8 +15,8 @@ from okm.knowledge.context_facts import Moment, moment_at
 from okm.knowledge.history import Events, History
 from okm.knowledge.item_copies import Copies
 from okm.knowledge.people import People, Person, Preference, Preferences
-from okm.learning.totals import Entries, Ledger, entries_of
-from okm.model import Ask
+from okm.learning.totals import Entries, UsageTotals, entries_of
+from okm.model import RequestParams
 from okm.rdf.terms import Fact
 from okm.recommend.cursor import Cursor, decoded, encoded
 from okm.situation.audience import audience_ages, is_about_now
@@ -30,7 +30,7 @@ MAX_LIMIT = 10_000
 @dataclass
 class Request:
     knowledge: Knowledge
-    ask: Ask
+    params: RequestParams
     person: Person | None
     """None for a user who is not known."""
     others: Sequence[Person]
@@ -69,7 +69,7 @@ class Request:
     @property
     def entries(self) -> Entries:
         """What those events add up to, item by item."""
-        return self.knowledge[Ledger].of(self.user) if self._is_as_stored else self._amended_history[1]
+        return self.knowledge[UsageTotals].of(self.user) if self._is_as_stored else self._amended_history[1]
 
     @property
     def _is_as_stored(self) -> bool:
@@ -79,7 +79,7 @@ class Request:
     def _amended_history(self) -> tuple[Events, Entries]:
         stored = self.knowledge[History].of(self.user)
         events = self.knowledge[Copies].shared(stored if self.recent is None else np.concatenate([stored, self.recent]))
-        return events, self.knowledge[Ledger].of(self.user) if events is stored else entries_of(events)
+        return events, self.knowledge[UsageTotals].of(self.user) if events is stored else entries_of(events)
 
     @cached_property
     def preferences(self) -> list[Preference]:
@@ -95,7 +95,7 @@ class Request:
     def next_cursor(self, ids: Iterable[str], service: str | None = None) -> str | None:
         """The cursor of the page that follows these results."""
         time = self.cursor.time if self.cursor else None
-        if self.ask.time:
+        if self.params.time:
             time = (self.moment.local if self.moment.has_hour else self.moment.local.date()).isoformat()
         return encoded(Cursor(time, [*(self.cursor.shown if self.cursor else ()), *ids], service))
 
@@ -104,35 +104,35 @@ class Request:
             self.notes.append(text)
 
 
-def resolved(knowledge: Knowledge, ask: Ask, workspace_zone: tzinfo) -> Request:
-    _check_types(ask)
-    person = knowledge[People].by_id.get(ask.user) if ask.user is not None else None
+def resolved(knowledge: Knowledge, params: RequestParams, workspace_zone: tzinfo) -> Request:
+    _check_types(params)
+    person = knowledge[People].by_id.get(params.user) if params.user is not None else None
     zone = (person.zone if person else None) or workspace_zone
-    cursor = decoded(ask.cursor) if ask.cursor else None
-    time = ask.time or (cursor.time if cursor else None)
+    cursor = decoded(params.cursor) if params.cursor else None
+    time = params.time or (cursor.time if cursor else None)
     moment = moment_at(time, zone, "time")
-    until = moment_at(ask.until, zone, "until") if ask.until else moment
-    if ask.until and until.local < moment.local:
+    until = moment_at(params.until, zone, "until") if params.until else moment
+    if params.until and until.local < moment.local:
         raise InputError(f"until ({until.local.isoformat()}) is before time ({moment.local.isoformat()})")
-    named, situations = named_company(knowledge, ask.user, ask.with_), knowledge[Situations]
-    given, notes = situations.given(ask.context)
+    named, situations = named_company(knowledge, params.user, params.with_), knowledge[Situations]
+    given, notes = situations.given(params.context)
     found = sensed(knowledge, person, named, moment, given)
     people = found.people
     if knowledge[Presences].by_user:
         # A request that gives no time of its own is about now, even if its cursor has a time.
-        also_now = time is not None and (not ask.time or is_about_now(moment, until))
+        also_now = time is not None and (not params.time or is_about_now(moment, until))
         people = audience_ages(knowledge, person, named, given, moment, also_now=also_now) | people
-    situation, service = situations.of(found.context, people), service_code(knowledge, ask.service)
+    situation, service = situations.of(found.context, people), service_code(knowledge, params.service)
     request = Request(
-        knowledge, ask, person, found.others, moment, until.local.timestamp(), situation, service, cursor, [*notes]
+        knowledge, params, person, found.others, moment, until.local.timestamp(), situation, service, cursor, [*notes]
     )
     request.origins = found.context | people
     return request
 
 
-def _check_types(ask: Ask) -> None:
-    if not isinstance(ask.limit, int) or not 1 <= ask.limit <= MAX_LIMIT:
-        raise InputError(f"limit must be a whole number from 1 to {MAX_LIMIT:,}, not {ask.limit!r}")
-    if ask.user is not None and not isinstance(ask.user, str):
-        check_ids("user", [ask.user or ""])
-    check_ids("exclude", ask.exclude)
+def _check_types(params: RequestParams) -> None:
+    if not isinstance(params.limit, int) or not 1 <= params.limit <= MAX_LIMIT:
+        raise InputError(f"limit must be a whole number from 1 to {MAX_LIMIT:,}, not {params.limit!r}")
+    if params.user is not None and not isinstance(params.user, str):
+        check_ids("user", [params.user or ""])
+    check_ids("exclude", params.exclude)

@@ -9,7 +9,7 @@ from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Services, service_code
-from okm.model import Answer, Ask, Result, Step
+from okm.model import Answer, RequestParams, Result, Step
 from okm.recommend.arms import resolved_in_arm
 from okm.recommend.on_air import airing, coverage
 from okm.recommend.pipeline import rank
@@ -61,7 +61,7 @@ def _contents(requests: Sequence[Request], first_services: Sequence[str | None])
         results = as_contents(plan.request, ranked)
         if not results:
             say_why_no_contents(plan)
-        elif plan.request.ask.among and not plan.request.cursor and (causes := _causes(plan.policy, plan.offered)):
+        elif plan.request.params.among and not plan.request.cursor and (causes := _causes(plan.policy, plan.offered)):
             plan.request.note(f"among: left out are {causes}")
         answers.append(answer_with(plan.request, results, has_more, service))
     return answers
@@ -101,7 +101,7 @@ def as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
 
 def say_why_no_contents(plan: Plan) -> None:
     request, knowledge = plan.request, plan.request.knowledge
-    if request.ask.among is not None and not len(plan.offered):
+    if request.params.among is not None and not len(plan.offered):
         request.note("among: it names no item of the catalogue")
         return
     where = "" if request.service == NONE else f" in {knowledge[Services].ids[request.service]}"
@@ -128,15 +128,15 @@ def _both(requests: Sequence[Request]) -> list[Answer]:
 
 def _for_services(request: Request) -> Request:
     """The request without what is meant for the contents alone."""
-    ask = request.ask
-    if ask.exclude or ask.mix or ask.explore is not None:
+    params = request.params
+    if params.exclude or params.mix or params.explore is not None:
         items = request.knowledge[Catalogue].by_id
-        ask = replace(ask, exclude=[id for id in ask.exclude if id not in items], mix=None, explore=None)
-    return request if ask is request.ask and not request.cursor else replace(request, ask=ask, cursor=None)
+        params = replace(params, exclude=[id for id in params.exclude if id not in items], mix=None, explore=None)
+    return request if params is request.params and not request.cursor else replace(request, params=params, cursor=None)
 
 
 def _named_service(request: Request) -> str | None:
-    return request.ask.service or (request.cursor.service if request.cursor else None)
+    return request.params.service or (request.cursor.service if request.cursor else None)
 
 
 def _within(request: Request, service: str | None) -> Request:
@@ -145,7 +145,7 @@ def _within(request: Request, service: str | None) -> Request:
 
 def _from_a_later_service(request: Request, for_services: Request, first: str, empty: Answer) -> Answer:
     """A service whose contents are all barred falls behind the best that has some."""
-    limit, spent = request.ask.limit, [first]
+    limit, spent = request.params.limit, [first]
     following = recommend_services(deeper(for_services, max(limit, _SERVICES_TRIED))).results
     for service in following[:_SERVICES_TRIED]:
         if service.id != first and _is_stocked(request, service.id):
@@ -168,8 +168,8 @@ def _is_stocked(request: Request, service: str) -> bool:
 
 
 def answer_with(request: Request, results: list[Result], more: bool, pinned: str | None = None) -> Answer:
-    user = request.ask.user
-    if not len(request.events) and not request.ask.similar_to:
+    user = request.params.user
+    if not len(request.events) and not request.params.similar_to:
         who = "no user is named" if user is None else f"user {user!r} has no events"
         request.note(f"cold start: {who}, so this rests on stated preferences and everyone's habits")
     ids = [result.id for result in results]
@@ -195,14 +195,14 @@ def _causes(policy: Policy, codes: Codes) -> str:
     return "; ".join(f"{count:,} {cause}" for cause, count in causes.items() if count)
 
 
-def answer(workspace: Workspace, step: Step | None, ask: Ask) -> Answer:
+def answer(workspace: Workspace, step: Step | None, params: RequestParams) -> Answer:
     """Answer one request. With no step, both are taken."""
     with workspace.turn() as knowledge:
-        return workspace.noted(recommend(step, [resolved_in_arm(knowledge, ask, workspace.zone)])[0])
+        return workspace.noted(recommend(step, [resolved_in_arm(knowledge, params, workspace.zone)])[0])
 
 
-def answer_all(workspace: Workspace, step: Step | None, asks: Sequence[Ask]) -> list[Answer]:
+def answer_all(workspace: Workspace, step: Step | None, param_sets: Sequence[RequestParams]) -> list[Answer]:
     """Answer several requests in one turn. If one is refused, none is answered."""
     with workspace.turn() as knowledge:
-        requests = [resolved_in_arm(knowledge, ask, workspace.zone) for ask in asks]
+        requests = [resolved_in_arm(knowledge, params, workspace.zone) for params in param_sets]
         return [*map(workspace.noted, recommend(step, requests))]

@@ -10,7 +10,7 @@ from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History
 from okm.knowledge.people import People
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.recommend.arms import Experiments
 from okm.recommend.blend.joined_methods import joined_weights
 from okm.recommend.methods.concept_map.concepts import OF_CONTENTS
@@ -47,8 +47,8 @@ def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], objec
     # Much is built only when an answer first needs it.
     history = knowledge[History]
     busiest = max(knowledge[People].by_id.values(), key=lambda person: len(history.of(person.code)), default=None)
-    for ask in (Ask(busiest.id if busiest else None), Ask(None)):
+    for params in (RequestParams(busiest.id if busiest else None), RequestParams(None)):
         for step in (recommend_both, recommend_contents):
             with suppress(OkmError):
                 for arm in dict.fromkeys([knowledge, knowledge[Experiments].treated]):
-                    step(resolved(arm, ask, zone))
+                    step(resolved(arm, params, zone))

@@ -13,7 +13,7 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import History, PastSituations
 from okm.knowledge.people import People
-from okm.model import Ask, Delivery
+from okm.model import Delivery, RequestParams
 from okm.rdf.vocabulary import OKM
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import resolved
@@ -67,7 +67,7 @@ class Directory:
         """The form that is delivered to a request which says nothing of its device and network."""
         with self._workspace.turn() as knowledge:
             code = knowledge[Catalogue].by_id.get(item)
-            situation = resolved(knowledge, Ask(), self._workspace.zone).situation
+            situation = resolved(knowledge, RequestParams(), self._workspace.zone).situation
             return None if code is None else knowledge[Variants].choose(code, situation)
 
     # Users

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from okm.engine import Engine
 from okm.interleaving import pause
-from okm.model import Answer, Ask, Step
+from okm.model import Answer, RequestParams, Step
 
 
 @dataclass(eq=False)
 class _PendingRequest:
-    ask: Ask
+    params: RequestParams
     answer: Answer | None = None
 
 
@@ -23,9 +23,9 @@ class _Waiting(threading.local):
 _waiting = _Waiting()
 
 
-def answer_with_others(engine: Engine, step: Step | None, ask: Ask) -> Answer:
+def answer_with_others(engine: Engine, step: Step | None, params: RequestParams) -> Answer:
     """The same as `engine.answer`. The batch runs in the `contextvars` context of its first request."""
-    pending = _PendingRequest(ask)
+    pending = _PendingRequest(params)
     batch = _waiting.batches.setdefault((engine, step), [])
     batch.append(pending)
     pause()
@@ -34,6 +34,6 @@ def answer_with_others(engine: Engine, step: Step | None, ask: Ask) -> Answer:
         if len(batch) > 1:
             # If one request fails, each is answered by itself below, and so gets its own answer or error.
             with suppress(Exception):
-                for each, answer in zip(batch, engine.answer_all(step, [each.ask for each in batch]), strict=True):
+                for each, answer in zip(batch, engine.answer_all(step, [each.params for each in batch]), strict=True):
                     each.answer = answer
-    return pending.answer or engine.answer(step, ask)
+    return pending.answer or engine.answer(step, params)

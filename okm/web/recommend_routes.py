@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from okm.batch.table_answers import in_batches
 from okm.errors import InputError
-from okm.model import Answer, Ask, Step
+from okm.model import Answer, RequestParams, Step
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
 from okm.web.answer_batches import answer_with_others
@@ -49,11 +49,11 @@ def rendered(answer: Answer, step: Step | None) -> Response:
 
 
 def _answer(step: Step | None, asked: schemas.RecommendParameters) -> Answer:
-    ask = Ask(whose(asked.user), **with_hints(permitted(asked)))
-    if ask.user is None and not (ask.recent or ask.similar_to):
+    params = RequestParams(whose(asked.user), **with_hints(permitted(asked)))
+    if params.user is None and not (params.recent or params.similar_to):
         raise InputError("give the parameter `user`, or else `recent` or `similar_to`; any id will do for a new user")
     # A user's own token changes what the engine may show, so such a request shares no batch.
-    return engine().answer(step, ask) if caller().user is not None else answer_with_others(engine(), step, ask)
+    return engine().answer(step, params) if caller().user is not None else answer_with_others(engine(), step, params)
 
 
 @route("GET|POST /recommendations", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
@@ -77,14 +77,14 @@ def contents(asked: schemas.RecommendParameters) -> Response:
 @route("POST /requests", Role.APPLICATION, answer=list[schemas.Answer])
 def requests(asked: Requests) -> list[dict[str, Any]]:
     """Answer many requests, in order."""
-    asks, answers = [], []
+    param_sets, answers = [], []
     try:
         for given in asked.requests:
-            asks.append(Ask(**schemas.RecommendParameters.of(given).given()))
+            param_sets.append(RequestParams(**schemas.RecommendParameters.of(given).given()))
     except InputError as error:
-        raise InputError(f"requests[{len(asks)}]: {error}") from error
+        raise InputError(f"requests[{len(param_sets)}]: {error}") from error
     try:
-        for answer in in_batches(asks, partial(engine().answer_all, asked.step)):
+        for answer in in_batches(param_sets, partial(engine().answer_all, asked.step)):
             answers.append(shown_answer(answer).to_json())
     except InputError as error:
         raise InputError(f"requests[{len(answers)}]: {error}") from error

@@ -8,7 +8,7 @@ from okm.errors import InputError
 from okm.evaluation.design import Design
 from okm.evaluation.held_out_requests import questions
 from okm.evaluation.splits import split
-from okm.model import Ask
+from okm.model import RequestParams
 from tests.evaluation.histories import dropping, fill, habits
 
 
@@ -98,7 +98,7 @@ def test_a_request_is_made_in_the_events_own_situation(engine, load, time, clock
     load("events", f"user,item,time,place\nann,a,,work\nann,b,{time},home")
     (question,) = asked(engine)
     with engine.workspace.turn() as knowledge:
-        shown = question.request(knowledge, Ask(), UTC).situation.shown
+        shown = question.request(knowledge, RequestParams(), UTC).situation.shown
     assert {key: shown[key] for key in ("place", "hour", "weekday") if key in shown} == {"place": "home", **clock}
 
 

@@ -159,9 +159,9 @@ READINGS = {
     "History": lambda history, _: {
         user: (history.iris(events), columns(events, without="row")) for user, events in history.by_user.items()
     },
-    "Ledger": lambda ledger, knowledge: (
-        [ledger.of(user) for user in users(knowledge)],
-        ledger.liking_of(np.arange(len(knowledge.items))),
+    "UsageTotals": lambda totals, knowledge: (
+        [totals.of(user) for user in users(knowledge)],
+        totals.liking_of(np.arange(len(knowledge.items))),
     ),
     "Population": lambda population, _: (population.popularity, population.service_rewards, population.repeats),
     "UsageTables": read_usage,
@@ -367,7 +367,7 @@ def test_a_cache_that_misses_a_change_is_noticed(filled):
 
 def test_small_writes_rebuild_nothing_that_grows_with_the_catalogue_or_the_history(filled):
     chance, knowledge = random.Random(0), filled.workspace.knowledge
-    large = [build for build in caches_in_the_source() if build.__name__ in ("Catalogue", "History", "Ledger")]
+    large = [build for build in caches_in_the_source() if build.__name__ in ("Catalogue", "History", "UsageTotals")]
     before = [knowledge[build] for build in large]
     for write in WRITES:
         write(filled, chance)

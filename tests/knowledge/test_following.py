@@ -17,7 +17,7 @@ from okm.knowledge.growth import Splice, extended
 from okm.knowledge.history import History
 from okm.knowledge.views import View
 from okm.learning.tastes import Tastes
-from okm.learning.totals import Ledger, Population
+from okm.learning.totals import Population, UsageTotals
 from okm.learning.usage import UsageTables
 from okm.recommend.most_popular import PopularOrder
 from okm.recommend.subsets import Subset
@@ -52,7 +52,7 @@ def summary(knowledge):
         found[knowledge.users.keys[user]] = (
             history.iris(events),
             events["reward"].tolist(),
-            sorted((items[item], *rest) for _, item, *rest in knowledge[Ledger].of(user).tolist()),
+            sorted((items[item], *rest) for _, item, *rest in knowledge[UsageTotals].of(user).tolist()),
             sorted(zip([services[code] for code in usage.services], usage.overall.round(9), strict=True)),
             sorted(usage.rewards.round(9).ravel()),
             usage.weights,

@@ -13,7 +13,7 @@ SOUTH = {"a", "b", "c"}
 def not_in_the_north(request):
     """A made-up restriction, which holds for ada alone."""
     catalogue = request.knowledge[Catalogue]
-    if request.ask.user == "ada":
+    if request.params.user == "ada":
         yield policy.at_most(50, "north", "too far north", "latitude", lambda codes: catalogue.latitude[codes])
 
 

@@ -50,7 +50,7 @@ class Circumstances:
 
     def key_of(self, request: Request) -> Hashable:
         """Requests with equal keys have the same Present."""
-        situation, contexts = request.situation, request.ask.contexts
+        situation, contexts = request.situation, request.params.contexts
         named_parts = [property for property, _ in situation.given if property in _OVERRULES]
         return *map(situation.cells.get, self._read), *named_parts, contexts if contexts is None else tuple(contexts)
 
@@ -122,10 +122,10 @@ class Present:
 
 def counts(request: Request, property: str) -> bool:
     """Whether the request lets a context dimension count. `contexts=()` lets none."""
-    if request.ask.contexts is None:
+    if request.params.contexts is None:
         return True
     field = request.knowledge[Fields].by_property.get(property)
-    return field is not None and field.key in map(str.lower, request.ask.contexts)
+    return field is not None and field.key in map(str.lower, request.params.contexts)
 
 
 def _mark(cell: Cell) -> int:

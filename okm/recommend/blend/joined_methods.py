@@ -100,5 +100,5 @@ def joined_methods(request: Request, step: Step) -> list[JoinedMethod]:
         except OkmError as error:
             request.note(f"{PREFIX}{name} has a weight, but is left out: {error}")
         else:
-            found.append(JoinedMethod(name, weight, signal, deeper(request, max(request.ask.limit, _PROPOSED))))
+            found.append(JoinedMethod(name, weight, signal, deeper(request, max(request.params.limit, _PROPOSED))))
     return found

@@ -83,10 +83,10 @@ class _Blend(BatchSignal):
         return batch, found
 
     def _start(self, request: Request, words: Wording, extra: int) -> None:
-        ask, events, present, model = request.ask, request.events, words.present, self._model
+        params, events, present, model = request.params, request.events, words.present, self._model
         if self.step == "contents":
             # The candidates stay the same from page to page until the pages have used up half of them.
-            listed = ask.limit + len(ask.exclude) + (len(request.cursor.shown) if request.cursor else 0)
+            listed = params.limit + len(params.exclude) + (len(request.cursor.shown) if request.cursor else 0)
             wanted, service = WANTED << (2 * listed // WANTED).bit_length(), request.service
             tables = model.tables("contents", self._checks_availability(request))
         else:

@@ -102,7 +102,7 @@ class StatedPreferences:
         for target in sorted(liked, key=lambda each: -each.strength)[:_LIKINGS]:
             commonest = target.terms[np.argsort(-lists.term_share[target.terms], kind="stable")[:_LIKINGS]]
             for term in commonest.tolist():
-                take_from(batch, at, lists.items_with(term), max(_PROPOSED // len(commonest), request.ask.limit))
+                take_from(batch, at, lists.items_with(term), max(_PROPOSED // len(commonest), request.params.limit))
             if target.service != NONE:
                 take_from(batch, at, lists.items_with(target.service), _PROPOSED)
         if disliked := [each for each in self._targets if each.strength < 0]:

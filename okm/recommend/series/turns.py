@@ -56,7 +56,7 @@ def in_turns(
     plan: Plan, order: RunningOrder, candidates: Codes, scores: Scores, values: Floats
 ) -> tuple[list[Ranked], bool]:
     """The results, and whether more would follow."""
-    request, limit = plan.request, plan.request.ask.limit
+    request, limit = plan.request, plan.request.params.limit
     lifted, sources = first_in_line(order.tables, request.events, request.entries, candidates, values)
     places = None if plan.mix else _leaders(plan, candidates, lifted, sources, limit + 1)
     if places is None:

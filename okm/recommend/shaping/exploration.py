@@ -37,9 +37,11 @@ def seeded(*parts: object) -> np.random.Generator:
 def explored(request: Request, share: float, best: list[Ranked], signal: Signal, policy: Policy) -> list[Ranked]:
     """Insert random picks into the list. They displace the lowest results, which then come on the next page."""
     offered = request.knowledge[IdOrder].of(request.service)
-    ask, shown = request.ask, request.cursor.shown if request.cursor else ()
+    params, shown = request.params, request.cursor.shown if request.cursor else ()
     day = request.moment.local.date().isoformat()
-    random = seeded(ask.user, ask.service, day, dict(request.situation.shown), [*ask.recent, *ask.similar_to], shown)
+    random = seeded(
+        params.user, params.service, day, dict(request.situation.shown), [*params.recent, *params.similar_to], shown
+    )
     codes = np.array([code for code, *_ in best], np.int64)
     boosted = int(policy.boosted(codes).sum()) if policy.boosted else 0
     # Round at random, so that the share holds on average for short lists too.

@@ -28,8 +28,8 @@ _ANSWERS_KEPT = 32
 
 def filters(request: Request) -> Iterator[tuple[str, str, Subset]]:
     """Each filter's name, the cause that it gives, and the items that pass it."""
-    ask = request.ask
-    for option, wanted in (("only", ask.only), ("without", ask.without)):
+    params = request.params
+    for option, wanted in (("only", params.only), ("without", params.without)):
         for field, kinds in named_kinds(request, option, wanted):
             known = request.knowledge[Kinds]
             only, names = option == "only", " or ".join(sorted(map(known.text, kinds)))
@@ -38,8 +38,8 @@ def filters(request: Request) -> Iterator[tuple[str, str, Subset]]:
         for key, given in _conditions(option, wanted):
             if not _are_kinds(request, key, given):
                 yield _matching(request, option, key, given)
-    if ask.query:
-        yield "query", f"not returned by the query {ask.query}", passing(_returned(request, ask.query))
+    if params.query:
+        yield "query", f"not returned by the query {params.query}", passing(_returned(request, params.query))
 
 
 def passing(items: Mask) -> Subset:
@@ -72,7 +72,7 @@ def _are_kinds(request: Request, key: str, names: tuple[str, ...]) -> bool:
     named = [kinds.named(field, name) for name in names]
     # A user's token must not learn that a value exists only because someone else has a preference for it.
     is_token = TOKEN_USER.get() is not None
-    is_secret = is_token and any(is_others_preference(request.knowledge, kind, request.ask.user) for kind in named)
+    is_secret = is_token and any(is_others_preference(request.knowledge, kind, request.params.user) for kind in named)
     return all(map(kinds.exists, named)) and not is_secret
 
 
@@ -105,7 +105,7 @@ def _returned(request: Request, name: str) -> Mask:
         raise InputError(f"query takes the NAME of a file queries/NAME.rq in the workspace, not {name!r}")
     offered: dict[str, list[Term]] = {
         "user": [request.person.iri] if request.person else [],
-        "userId": [Literal(request.knowledge.pseudonym(request.ask.user or ""))],
+        "userId": [Literal(request.knowledge.pseudonym(request.params.user or ""))],
         "time": [request.moment.literal],
     }
     try:

@@ -23,36 +23,38 @@ def members(request: Request) -> list[Request]:
 
     People who are only sensed to be present are not members.
     """
-    ask = request.ask
-    if not ask.with_ or ask.together == "own":
+    params = request.params
+    if not params.with_ or params.together == "own":
         return [request]
     situations, found = request.knowledge[Situations], [request]
     context = [fact for fact in request.situation.given if fact[0] not in (OKM.viewer, OKM.with_)]
     present = [person for person in (request.person, *request.others) if person]
     for person in request.others:
-        if person.id in ask.with_:
+        if person.id in params.with_:
             others = [other for other in present if other is not person]
             situation = situations.of(context, [(OKM.viewer, person.iri), *((OKM.with_, one.iri) for one in others)])
-            named = [one.id for one in others if one is request.person or one.id in ask.with_]
-            own = replace(ask, user=person.id, with_=named, recent=(), supposed=())
-            found.append(replace(request, ask=own, person=person, others=others, situation=situation, recent=None))
+            named = [one.id for one in others if one is request.person or one.id in params.with_]
+            own = replace(params, user=person.id, with_=named, recent=(), supposed=())
+            found.append(replace(request, params=own, person=person, others=others, situation=situation, recent=None))
     return found
 
 
-class Together:
+class GroupSignal:
     """The mean of the members' scores, or with `least-misery`, the lowest."""
 
     def __init__(self, signal: Signal, group: Sequence[Request]) -> None:
         self._signal, self._group = signal, group
 
     def candidates(self, request: Request) -> Codes:
-        first, *rest = (self._signal.candidates(deeper(member, request.ask.limit + _DEPTH)) for member in self._group)
+        first, *rest = (
+            self._signal.candidates(deeper(member, request.params.limit + _DEPTH)) for member in self._group
+        )
         return first if all(codes is first for codes in rest) else np.unique(np.concatenate([first, *rest]))
 
     def score(self, request: Request, candidates: Codes) -> Scores:
         each = [self._signal.score(member, candidates) for member in self._group]
-        names = [member.ask.user or "the visitor" for member in self._group]
-        values, lowest = np.array([scores.values for scores in each]), request.ask.together == "least-misery"
+        names = [member.params.user or "the visitor" for member in self._group]
+        values, lowest = np.array([scores.values for scores in each]), request.params.together == "least-misery"
 
         def explain(at: int) -> list[Reason]:
             counted = [int(values[:, at].argmin())] if lowest else range(len(each))

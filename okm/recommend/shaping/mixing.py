@@ -41,7 +41,7 @@ def mixing(request: Request, field: Field, mix: Mix) -> Mixing:
 
 
 def candidates_to_mix(request: Request, mixing: Mixing, signal: Signal, policy: Policy, reserve: Reserve) -> Codes:
-    depth = _DEPTH * request.ask.limit
+    depth = _DEPTH * request.params.limit
     subsets = [[], *([subset] for subset in (*mixing.sought, policy.boosted) if subset)]
     popular = (reserve(depth, policy.allows, within) for within in subsets)
     return np.concatenate([signal.candidates(deeper(request, depth)), *popular])
@@ -51,7 +51,7 @@ def mixed(
     request: Request, mixing: Mixing, policy: Policy, candidates: Codes, scores: Scores, values: Floats
 ) -> tuple[list[Ranked], bool]:
     """The results, and whether more would follow."""
-    kinds, catalogue, limit = request.knowledge[Kinds], request.knowledge[Catalogue], request.ask.limit
+    kinds, catalogue, limit = request.knowledge[Kinds], request.knowledge[Catalogue], request.params.limit
 
     def best(among: Codes, count: int) -> Codes:
         return among[leading(values[among], policy, catalogue.rank, candidates[among], count)]
@@ -90,7 +90,7 @@ def _order(request: Request, field: Field, mix: Mix, policy: Policy, pool: Codes
     unwanted = by_item(np.array([name in mix.unwanted for name in names], np.float64)) > 0
     boosted = policy.boosted(pool) if policy.boosted else np.zeros(len(pool), np.bool_)
     tiers, left, order = 2 * ~boosted + unwanted, np.ones(len(pool), np.bool_), []
-    for place in range(len(shown), len(shown) + min(request.ask.limit, len(pool))):
+    for place in range(len(shown), len(shown) + min(request.params.limit, len(pool))):
         open_ = left & (tiers == tiers[left].min())
         breadth = max(delivered[shares > 0].sum() / max(place, 1), 1)
         due = open_ & (by_item((shares > 0) * (delivered - shares * breadth * (place + 1)) / matched) < 0)

@@ -10,7 +10,7 @@ from okm.knowledge.arrays import NONE, Codes, Mask
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Parameters
 from okm.knowledge.release_times import ReleaseTimes
-from okm.learning.totals import Ledger
+from okm.learning.totals import UsageTotals
 from okm.model import Reason
 from okm.recommend.plan import Plan
 from okm.recommend.ranking import PLACES, Ranked, explained, first_passing, valued
@@ -43,28 +43,28 @@ def with_new_items(plan: Plan, results: list[Ranked]) -> list[Ranked]:
             # Its reasons gain what lifts it to its place, so that the scores still fall and the reasons still add up.
             code, score, reasons, outputs = pick
             lifted = round(min(results[place][1] + 1e-6, results[place - 1][1] if place else np.inf), PLACES)
-            why = [Reason("new", lifted - score, _WHY), *reasons] if request.ask.reasons else []
+            why = [Reason("new", lifted - score, _WHY), *reasons] if request.params.reasons else []
             rest = [result for result in results[place:] if result[0] != code]
             results = [*results[:place], (code, lifted, why, outputs), *rest][:length]
     return results
 
 
 def _unchosen(request: Request, items: Codes) -> Mask:
-    found: Mask = request.knowledge[Ledger].users[items] == 0
+    found: Mask = request.knowledge[UsageTotals].users[items] == 0
     return found
 
 
 def _best_new_items(plan: Plan) -> list[Ranked]:
     request, policy = plan.request, plan.policy_for_exploring()
     knowledge, day = request.knowledge, request.moment.local.date().isoformat()
-    random, everything = seeded("new items", request.ask.user, day), knowledge[IdOrder].of(request.service)
+    random, everything = seeded("new items", request.params.user, day), knowledge[IdOrder].of(request.service)
     newest = random.permutation(knowledge[ReleaseTimes].newest(request.service)[:_NEWEST])
     drawn = np.concatenate([newest, everything[random.integers(len(everything), size=_DRAWN)]])
     drawn = drawn[np.sort(np.unique(drawn, return_index=True)[1])]
     if plan.order:
         # An episode or a sequel has its place in a running order.
         drawn = drawn[plan.order.series_of(drawn) == NONE]
-    places = min(request.ask.limit // int(knowledge[Parameters]["new_item_every"]) + 1, _MOST_PLACES)
+    places = min(request.params.limit // int(knowledge[Parameters]["new_item_every"]) + 1, _MOST_PLACES)
     items = first_passing(drawn[_unchosen(request, drawn)], policy.allows, _SCORED_FOR_A_PLACE * places)
     if not len(items):
         return []

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from okm.errors import InputError, nearest
 from okm.knowledge.arrays import Codes, Mask
-from okm.model import TOGETHER, Ask
+from okm.model import TOGETHER, RequestParams
 from okm.recommend.one_copy import with_one_copy
 from okm.recommend.policy import Bar, Policy, content_policy, group_content_bars
 from okm.recommend.request import Request
@@ -19,30 +19,30 @@ from okm.recommend.subsets import Subset
 _MOST_IDS = {"recent": 1_000, "similar_to": 100, "with_": 50, "among": 10_000}
 
 
-def picks_from_further_down(ask: Ask) -> bool:
+def picks_from_further_down(params: RequestParams) -> bool:
     """Whether the list may hold more than the best that the method finds for the user alone."""
-    return bool(ask.with_ or ask.similar_to or ask.mix)
+    return bool(params.with_ or params.similar_to or params.mix)
 
 
 def prepared(request: Request) -> Request:
     """The request with its options checked, and with its recent items as events."""
-    ask = request.ask
+    params = request.params
     for name, most in _MOST_IDS.items():
-        if (ids := getattr(ask, name)) == () or (ids is None and name == "among"):
+        if (ids := getattr(params, name)) == () or (ids is None and name == "among"):
             continue
         if isinstance(ids, str) or not isinstance(ids, Sequence) or not all(isinstance(id, str) for id in ids):
             raise InputError(f"{name} takes a list of ids as text, such as ['42'], not {ids!r}")
         if len(ids) > most:
             raise InputError(f"{name.rstrip('_')} takes at most {most:,} ids, not {len(ids):,}")
-    if ask.row is not None:
+    if params.row is not None:
         raise InputError("row works in a single request for contents or a home page; leave it out here")
-    if ask.together is not None and ask.together not in TOGETHER:
-        raise InputError(f"together: {ask.together!r} is unknown; {nearest(str(ask.together), TOGETHER)}")
-    if ask.explore is not None and not (isinstance(ask.explore, int | float) and 0 <= ask.explore <= 1):
-        raise InputError(f"explore is a share from 0 to 1, not {ask.explore!r}")
-    if ask.mix and ask.limit > MAX_MIXED:
+    if params.together is not None and params.together not in TOGETHER:
+        raise InputError(f"together: {params.together!r} is unknown; {nearest(str(params.together), TOGETHER)}")
+    if params.explore is not None and not (isinstance(params.explore, int | float) and 0 <= params.explore <= 1):
+        raise InputError(f"explore is a share from 0 to 1, not {params.explore!r}")
+    if params.mix and params.limit > MAX_MIXED:
         raise InputError(f"a mixed list has at most {MAX_MIXED:,} results a page; lower limit, and follow the cursor")
-    return with_recent(request) if (ask.recent or ask.supposed) and request.recent is None else request
+    return with_recent(request) if (params.recent or params.supposed) and request.recent is None else request
 
 
 def asked_policy(request: Request) -> Policy:
@@ -52,9 +52,9 @@ def asked_policy(request: Request) -> Policy:
 
 
 def filters_of(request: Request) -> tuple[Likeness | None, list[tuple[str, str, Subset]]]:
-    ask = request.ask
-    found = [*filters(request)] if ask.only is not None or ask.without is not None or ask.query else []
-    likeness = Likeness(request) if ask.similar_to else None
+    params = request.params
+    found = [*filters(request)] if params.only is not None or params.without is not None or params.query else []
+    likeness = Likeness(request) if params.similar_to else None
     if likeness:
         found.append(("similar", "given, or not like what was given", passing(likeness.passes)))
     return likeness, found

@@ -16,15 +16,15 @@ _MOST_SUPPOSED = 1_000
 
 
 def with_recent(request: Request) -> Request:
-    knowledge, ask = request.knowledge, request.ask
-    if len(ask.supposed) > _MOST_SUPPOSED:
-        raise InputError(f"supposed takes at most {_MOST_SUPPOSED:,} pairs, not {len(ask.supposed):,}")
-    for pair in ask.supposed:
+    knowledge, params = request.knowledge, request.params
+    if len(params.supposed) > _MOST_SUPPOSED:
+        raise InputError(f"supposed takes at most {_MOST_SUPPOSED:,} pairs, not {len(params.supposed):,}")
+    for pair in params.supposed:
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[0], str)):
             raise InputError(f"supposed takes pairs of an id and an action, such as [('42', 'like')], not {pair!r}")
         if pair[1] not in _ACTIONS:
             raise InputError(f"supposed: {pair[1]!r} is not an action; {nearest(str(pair[1]), _ACTIONS)}")
-    by_id, given = knowledge[Catalogue].by_id, [*((id, "select") for id in ask.recent), *ask.supposed]
+    by_id, given = knowledge[Catalogue].by_id, [*((id, "select") for id in params.recent), *params.supposed]
     # A visitor's list may name an item that has since been deleted. Ignore it rather than refuse the request.
     if unknown := [id for id, _ in given if id not in by_id]:
         more = f" and {len(unknown) - 1} more" if unknown[1:] else ""

@@ -10,7 +10,7 @@ from okm.knowledge.dependencies import REBUILD, Outcome
 from okm.knowledge.fields import Parameters
 from okm.knowledge.growth import padded
 from okm.knowledge.history import AddedEvents, History
-from okm.learning.totals import Ledger
+from okm.learning.totals import UsageTotals
 from okm.model import Reason
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import leading
@@ -35,7 +35,7 @@ class ItemUsers:
     """
 
     def __init__(self, knowledge: Knowledge) -> None:
-        self._history, self._ledger = knowledge.follow(History, self._on_events), knowledge.follow(Ledger)
+        self._history, self._totals = knowledge.follow(History, self._on_events), knowledge.follow(UsageTotals)
         self._catalogue = knowledge.follow(Catalogue, self._on_items)
         self._size = self._catalogue.size
         self._chosen = {user: self._choices(user) for user in self._history.by_user}
@@ -64,7 +64,7 @@ class ItemUsers:
         return cosines
 
     def _choices(self, user: int) -> Codes:
-        entries = self._ledger.of(user)
+        entries = self._totals.of(user)
         items: Codes = entries["item"][(entries["liking"] > 0) & ~entries["disliked"] & (entries["item"] < self._size)]
         return items
 
@@ -75,11 +75,11 @@ class Likeness:
     def __init__(self, request: Request) -> None:
         knowledge = request.knowledge
         catalogue = knowledge[Catalogue]
-        for id in request.ask.similar_to:
+        for id in request.params.similar_to:
             if id not in catalogue.by_id:
                 hint = nearest(id, catalogue.by_id) if catalogue.size <= _IDS_SEARCHED else "give its id, not its title"
                 raise InputError(f"similar_to: there is no item {id!r}; {hint}")
-        seeds = [catalogue.by_id[id] for id in dict.fromkeys(request.ask.similar_to)]
+        seeds = [catalogue.by_id[id] for id in dict.fromkeys(request.params.similar_to)]
         self._name = "the given items" if seeds[1:] else catalogue.titles[seeds[0]] or catalogue.ids[seeds[0]]
         self._content = ContentLikeness(knowledge, seeds, self._name, catalogue.size)
         self._used = sum((knowledge[ItemUsers].cosines(seed) for seed in seeds), np.zeros(catalogue.size))
@@ -107,7 +107,9 @@ class Similar:
 
     def candidates(self, request: Request) -> Codes:
         codes, rank = np.flatnonzero(self._likeness.passes), request.knowledge[Catalogue].rank
-        return codes[leading(self._likeness.values[codes], self._policy, rank, codes, _REORDERED + request.ask.limit)]
+        return codes[
+            leading(self._likeness.values[codes], self._policy, rank, codes, _REORDERED + request.params.limit)
+        ]
 
     def score(self, request: Request, candidates: Codes) -> Scores:
         taste = self._taste.score(request, candidates)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from okm.engine import Engine
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.recommend import steps
 from okm.recommend.policy import Policy
 from okm.recommend.ranking import leading
@@ -25,7 +25,7 @@ OPTIONS = [
 
 def test_a_batch_gives_the_answers_of_single_requests(engine, tables):
     filled(engine, tables)
-    asks = [Ask(user, time=TIME, **options) for options in OPTIONS for user in ("u0", "u3", "nobody")]
+    asks = [RequestParams(user, time=TIME, **options) for options in OPTIONS for user in ("u0", "u3", "nobody")]
     for step in ("contents", None):
         alone = [engine.answer(step, ask).to_json() for ask in asks]
         assert [answer.to_json() for answer in steps.answer_all(engine.workspace, step, asks)] == alone

@@ -8,7 +8,7 @@ import pytest
 import okm
 from benchmarks.synthetic import write_tables
 from okm.knowledge.catalogue import Catalogue
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.recommend import group_pruning
 from okm.recommend.methods.registry import method_named
 from okm.recommend.request import resolved
@@ -36,7 +36,7 @@ def large(tmp_path_factory):
 @users
 def test_no_score_exceeds_its_ceiling(large, method, user):
     with large.workspace.turn() as knowledge:
-        request = resolved(knowledge, Ask(user, **ASKED), large.workspace.zone)
+        request = resolved(knowledge, RequestParams(user, **ASKED), large.workspace.zone)
         signal, codes = knowledge[method_named(knowledge, method).contents], knowledge[Catalogue].codes
         values = signal.score(request, codes).values
         assert np.all(signal.ceilings(request)[codes] >= values - 1e-13)
@@ -71,7 +71,7 @@ def test_groups_that_have_absorbed_edits_find_what_a_fresh_pass_over_all_does(la
         fresh = knowledge.fork()
         for user, service in (("u17", None), ("u0", "Service 0")):
             asked = {"method": method, "service": service, "time": ASKED["time"], "context": place}
-            whole = recommend_contents(resolved(fresh, Ask(user, limit=2_000, **asked), zone)).results
+            whole = recommend_contents(resolved(fresh, RequestParams(user, limit=2_000, **asked), zone)).results
             found = large.recommend_contents(user, **asked).results
             assert [(one.id, one.score) for one in found] == [(one.id, one.score) for one in whole[:10]]
     assert knowledge[method_named(knowledge, method).contents] is signal

@@ -4,7 +4,7 @@ import pytest
 
 import okm
 from okm.knowledge.durations import parse_duration
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.rdf.terms import text_of
 from okm.recommend.request import resolved
 from okm.recommend.series.watch_next import partly_played
@@ -118,7 +118,7 @@ def test_the_partly_played_come_latest_first_and_without_music(engine, load):
     for item in ("film", "mix", "pilot"):
         play(engine, item, 900)
     with engine.workspace.turn() as knowledge:
-        found = partly_played(resolved(knowledge, Ask("ada"), engine.workspace.zone), 5)
+        found = partly_played(resolved(knowledge, RequestParams("ada"), engine.workspace.zone), 5)
         assert [knowledge.items.keys[one.item].rpartition("/")[2] for one in found] == ["pilot", "film"]
 
 

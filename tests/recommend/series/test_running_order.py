@@ -3,7 +3,7 @@
 import pytest
 
 from okm.knowledge.catalogue import Catalogue
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.recommend.request import resolved
 from okm.recommend.series.watch_next import next_episodes
 
@@ -178,7 +178,7 @@ def test_the_next_episodes_are_those_of_the_series_being_followed(engine, load):
     watch(engine, "E1", played_seconds=600)
     with engine.workspace.turn() as knowledge:
         found, title = (
-            next_episodes(resolved(knowledge, Ask("ada"), engine.workspace.zone), 9),
+            next_episodes(resolved(knowledge, RequestParams("ada"), engine.workspace.zone), 9),
             knowledge[Catalogue].titles,
         )
     assert [(title[one.previous], title[one.item]) for one in found] == [("B2", "B3"), ("A1", "A2")]

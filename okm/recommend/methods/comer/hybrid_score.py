@@ -128,11 +128,11 @@ class Comer(Bounded[_Prepared]):
         knowledge, cells = self.knowledge, request.situation.cells
         fields, choices = knowledge[Fields], knowledge[ChosenContents]
         records = choices.of(request.user, request.recent)
-        if request.ask.contexts is None:
+        if request.params.contexts is None:
             dimensions = [found for found in cells if found in records.dimensions and found not in _TOO_FINE]
         else:
             dimensions = []
-            for key in _named("contexts", request.ask.contexts, fields.context):
+            for key in _named("contexts", request.params.contexts, fields.context):
                 if fields.context[key].property in cells:
                     dimensions.append(fields.context[key].property)
                 elif fields.context[key].learnable:
@@ -168,7 +168,7 @@ def _named(option: str, given: Sequence[str], known: Collection[str]) -> list[st
 
 
 def _outputs(request: Request) -> list[str]:
-    return [name for name in _named("outputs", request.ask.outputs or (), OUTPUTS) if name != "score"]
+    return [name for name in _named("outputs", request.params.outputs or (), OUTPUTS) if name != "score"]
 
 
 def _output_values(

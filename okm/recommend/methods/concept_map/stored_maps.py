@@ -12,7 +12,7 @@ from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Touched
 from okm.knowledge.people import People, Person
-from okm.model import Ask
+from okm.model import RequestParams
 from okm.rdf.layout import CATALOGUE_LEARNED, PERSONAL_LEARNED, digest_iri
 from okm.rdf.terms import Literal, Quad, Term, decimal
 from okm.rdf.vocabulary import RDF
@@ -127,7 +127,7 @@ def predictions(workspace: Workspace, user: str | None, ratings: Mapping[str, fl
             raise InputError("a prediction starts from ratings of concepts; name a user, or give some")
         else:
             _person(knowledge, user)
-            concepts, values, edges = rated(resolved(knowledge, Ask(user), workspace.zone))
+            concepts, values, edges = rated(resolved(knowledge, RequestParams(user), workspace.zone))
         known = set(concepts.tolist())
         found = [
             Prediction(*concept_of(lexicon, code), round(rating, 6), round(confidence, 6))

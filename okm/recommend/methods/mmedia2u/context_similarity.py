@@ -144,7 +144,7 @@ class Mmedia2u(Grouped[_Prepared, _Tiles]):
     def prepare(self, request: Request) -> _Prepared | None:
         at = user_context(self.knowledge, request.situation.texts, request.moment.local.month)
         shares = at.shares(self._weights)
-        if request.ask.method == "mmedia2u":
+        if request.params.method == "mmedia2u":
             if not self._made.any:
                 request.note("no content has a place, an activity or a time of making, so popularity ranks them")
             elif not (at.point or at.activities):

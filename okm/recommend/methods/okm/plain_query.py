@@ -30,18 +30,20 @@ _BEYOND_THE_QUERIES = (
 
 
 def plain_query(request: Request, step: str) -> str:
-    ask = request.ask
-    if ask.method not in (None, "okm"):
-        raise InputError(f"the SPARQL query ranks as the okm method does, and not as {ask.method!r}; leave method out")
-    if beyond := [name for name in _BEYOND_THE_QUERIES if getattr(ask, name)]:
+    params = request.params
+    if params.method not in (None, "okm"):
+        raise InputError(
+            f"the SPARQL query ranks as the okm method does, and not as {params.method!r}; leave method out"
+        )
+    if beyond := [name for name in _BEYOND_THE_QUERIES if getattr(params, name)]:
         raise InputError(f"the SPARQL query cannot express the option {beyond[0]!r}; leave it out")
-    if ask.with_ and ask.together != "own":
+    if params.with_ and params.together != "own":
         raise InputError(
             "the SPARQL query ranks for one user; set together to own, and the others count for rules only"
         )
     shown = request.cursor.shown if request.cursor else ()
-    query = filled_in(request, request.knowledge.assets.query(f"recommend-{step}"), [*ask.exclude, *shown])
-    return without_limit(query) + f"LIMIT {ask.limit}\n"
+    query = filled_in(request, request.knowledge.assets.query(f"recommend-{step}"), [*params.exclude, *shown])
+    return without_limit(query) + f"LIMIT {params.limit}\n"
 
 
 def filled_in(request: Request, query: str, excluded: Iterable[str], *, boosts: bool = True) -> str:
