@@ -71,6 +71,14 @@ def candidate_of(request: BlendRequest, id: int) -> int:
 
 
 @helper
+def is_on_offer(request: BlendRequest, item: int) -> bool:
+    """Whether an item is in the request's service, and available."""
+    if request.service != NONE and request.tables.service[item] != request.service:
+        return False
+    return not request.tables.checks_availability or _is_available(request, item)
+
+
+@helper
 def _is_available(request: BlendRequest, item: int) -> bool:
     """A programme is not: those that are on air come from outside."""
     tables = request.tables

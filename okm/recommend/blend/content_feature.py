@@ -105,8 +105,3 @@ def must_search(request: BlendRequest, memory: float) -> bool:
         item = request.candidates[at].id
         used += request.tables.options[min(item, len(request.tables.options) - 1)].row != request.tables.options[-1].row
     return memory < CROWDED or used < _FEW_CANDIDATES // 2
-
-
-@helper
-def is_in_service(request: BlendRequest, item: int) -> bool:
-    return request.service < 0 or request.tables.service[item] == request.service

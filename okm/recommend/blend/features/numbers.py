@@ -12,9 +12,9 @@ from okm.compiling import Ints, Matrix, Struct, Vector, compiled, helper
 from okm.knowledge.arrays import Codes, Floats
 from okm.recommend.blend.arithmetic import log, log1p, roughly_by_weight
 from okm.recommend.blend.batch import Batch, BlendRequest
-from okm.recommend.blend.candidates import WANTED, take
+from okm.recommend.blend.candidates import WANTED, is_on_offer, take
 from okm.recommend.blend.catalogue_snapshot import NUMBERINGS, CatalogueSnapshot
-from okm.recommend.blend.content_feature import ContentFeature, is_in_service, must_search, put_values, weigh_events
+from okm.recommend.blend.content_feature import ContentFeature, must_search, put_values, weigh_events
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column
 from okm.recommend.blend.wording import Wording
@@ -188,7 +188,7 @@ def _propose(batch: Batch, table: _Table, memory: float) -> None:
                     if count == goal or not steps:
                         break
                     steps -= 1
-                    if is_in_service(request, item):
+                    if is_on_offer(request, item):
                         total, is_new = 0.0, True
                         for each in range(measures):
                             total += scores[each, levels[item, each]]
