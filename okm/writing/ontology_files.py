@@ -18,12 +18,12 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.owl.axiom_values import normalise, skolemise
 from okm.owl.ontology_reader import Document, read_document
-from okm.rdf.layout import ONTOLOGY_STATED, SYSTEM
+from okm.rdf.layout import CATALOGUE_STATED, ONTOLOGY_STATED, SYSTEM
 from okm.rdf.terms import Literal, Quad, Term, Triple, is_blank, text_of
 from okm.rdf.triple_set import Facts
 from okm.rdf.vocabulary import OKM, ONTOLOGY, OWL, PREFIXES, RDF, RDFS
 from okm.writing.change import Change
-from okm.writing.column_declarations import completed
+from okm.writing.column_declarations import DECLARING, MARKERS, completed
 from okm.writing.essentials import require_essentials
 from okm.writing.merging import merged_around_edits
 from okm.writing.placement import graph_of_kind
@@ -62,6 +62,7 @@ def source_change(knowledge: Knowledge) -> Change | None:
             "%s has changed in its file, but was edited in the store too; the stored edit stands", name
         )
     change.edit_ontology(stored - merged, merged - stored)
+    change.retracted.update(_imported_declarations(knowledge, merged - stored))
     change.retracted.update(quad for quad in was - now if quad[3] != ONTOLOGY_STATED)
     change.asserted.update(quad for quad in now - was if quad[3] != ONTOLOGY_STATED)
     change.system_add = {
@@ -69,6 +70,12 @@ def source_change(knowledge: Knowledge) -> Change | None:
         (_SOURCES, _TRIPLES, packed(new), SYSTEM),
     }
     return change
+
+
+def _imported_declarations(knowledge: Knowledge, added: Iterable[Triple]) -> list[Quad]:
+    """A new release may ship a column, such as `region`, that an import has declared. The ontology takes it over."""
+    columns = {s for s, p, _ in added if p in MARKERS.values() and shipped_ontology().about(s)}
+    return [quad for quad in knowledge.reader.about(columns, [CATALOGUE_STATED]) if quad[1] in DECLARING]
 
 
 def stored_digest(knowledge: Knowledge) -> str | None:

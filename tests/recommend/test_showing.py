@@ -2,8 +2,11 @@
 
 import pytest
 
+import okm
 from okm import InputError
+from okm.assets import Assets
 from okm.web import create_app
+from okm.writing.ontology_files import shipped_ontology
 from tests.conftest import ids, rows
 from tests.web.conftest import Caller
 
@@ -131,3 +134,34 @@ def test_a_deleted_item_stays_out_when_a_history_names_it(shop, load):
     assert set(offered(shop)) == {*"bcdz"}
     load("items", ITEMS)
     assert "a" in offered(shop)
+
+
+def test_columns_that_an_earlier_release_took_for_descriptors_come_through(engine, write):
+    """This is how they were stored before okm knew them."""
+    stored = """
+    @prefix okm: <https://w3id.org/okm/ontology#> . @prefix descriptor: <https://w3id.org/okm/descriptor/> .
+    @prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix : <https://example.org/> .
+    descriptor:image a owl:ObjectProperty . descriptor:available_in a owl:ObjectProperty .
+    :poster a okm:Descriptor ; okm:id "A.jpg" . :de a okm:Descriptor ; okm:id "DE" .
+    :a a okm:Content ; okm:id "a" ; descriptor:image :poster ; descriptor:available_in :de .
+    """
+    engine.import_files("rdf", write("old.ttl", stored))
+    (found,) = engine.recommend_contents("u", context={"region": "de"}, fields=["image"]).results
+    assert found.fields == {"image": "A.jpg"}
+    assert offered(engine, context={"region": "US"}) == []
+    engine.put("items", [{"id": "a", "image": "B.jpg", "available_in": "US"}])
+    assert engine.item("a") == {"id": "a", "image": "B.jpg", "available_in": "US"}
+    assert offered(engine, context={"region": "de"}) == []
+
+
+def test_a_column_that_an_import_declared_gives_way_when_okm_ships_it(tmp_path, monkeypatch):
+    shipped_ontology()  # it is cached, and must not be read while a file is hidden
+    with monkeypatch.context() as earlier:
+        knowledge = Assets.knowledge
+        earlier.setattr(Assets, "knowledge", lambda self: [p for p in knowledge(self) if p.name != "showing.ttl"])
+        earlier.setattr("okm.writing.inference.shipped_ontology", shipped_ontology.__wrapped__)
+        with okm.open(tmp_path / "data") as engine:
+            engine.feedback("u", service="TV", context={"region": "DE"})
+    with okm.open(tmp_path / "data") as engine:
+        assert "impression_penalty" in engine.settings()
+        assert engine.export_user("u")["events"][0]["region"] == "DE"
