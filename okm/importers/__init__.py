@@ -1,4 +1,4 @@
-"""Importers turn a source into a change for the gate. A kind is the file of its name that defines IMPORTER."""
+"""Importers read files into a change to the graph. `okm import KIND` uses the IMPORTER of the module named KIND."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class Importer(NamedTuple):
     read: "Callable[[ImportBatch, Path], None]"
     suffixes: tuple[str, ...]
-    """How the names end of the files that it takes from a folder. With none, `read` gets the folder itself."""
+    """The endings of the files that it takes from a folder. With none, `read` gets the folder itself."""
     finish: "Callable[[ImportBatch], None] | None" = None
     """What it does once all the files are read."""
     fetch: "Callable[[ImportBatch, str], None] | None" = None

@@ -42,6 +42,6 @@ FEATURES: dict[Step, tuple[type[Feature], ...]] = {
         Freshness,
         *_CONTENT,
         Popularity,
-        Sequel,
+        Sequel,  # Keep it last: it reads the candidates that all the others have proposed.
     ),
 }
