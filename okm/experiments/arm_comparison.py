@@ -13,14 +13,14 @@ CONFIDENCE = 0.99
 LEAST_USERS, LEAST_CHOOSERS = 30, 20
 
 
-class Estimate(NamedTuple):
+class ArmEstimate(NamedTuple):
     value: float
     variance: float
     users: int
 
-    def minus(self, other: "Estimate") -> "Estimate":
+    def minus(self, other: "ArmEstimate") -> "ArmEstimate":
         """The smaller arm gives the degrees of freedom, which errs on the side of a wider interval."""
-        return Estimate(self.value - other.value, self.variance + other.variance, min(self.users, other.users))
+        return ArmEstimate(self.value - other.value, self.variance + other.variance, min(self.users, other.users))
 
     def interval(self) -> tuple[float, float]:
         from scipy.special import stdtrit
@@ -29,13 +29,13 @@ class Estimate(NamedTuple):
         return self.value - margin, self.value + margin
 
 
-def ratio(tops: Floats, bottoms: Floats) -> Estimate | None:
+def ratio(tops: Floats, bottoms: Floats) -> ArmEstimate | None:
     """The ratio of two sums over the same users, with its variance by the delta method (Deng et al. 2018)."""
     if len(tops) < 2 or not bottoms.sum():
         return None
     value = tops.sum() / bottoms.sum()
     variance = np.var(tops - value * bottoms, ddof=1) / (len(tops) * bottoms.mean() ** 2)
-    return Estimate(float(value), float(variance), len(tops))
+    return ArmEstimate(float(value), float(variance), len(tops))
 
 
 def compared(choices: dict[str, Floats], impressions: dict[str, Floats]) -> dict[str, Any]:
@@ -55,7 +55,7 @@ def compared(choices: dict[str, Floats], impressions: dict[str, Floats]) -> dict
     return {"verdict": verdict, "summary": text, "confidence": CONFIDENCE, "arms": arms, "difference": difference}
 
 
-def _to_json(estimate: Estimate | None, lowest: float = -math.inf) -> dict[str, float] | None:
+def _to_json(estimate: ArmEstimate | None, lowest: float = -math.inf) -> dict[str, float] | None:
     if estimate is None:
         return None
     low, high = estimate.interval()

@@ -23,7 +23,7 @@ from okm.querying.pool import Pool
 from okm.querying.public import Withheld
 from okm.querying.query_limits import Limits
 from okm.querying.query_runner import QueryOutline, Scope, checked, outline
-from okm.querying.store_copies import Copies, SandboxedWorkspace
+from okm.querying.store_copies import SandboxedWorkspace, StoreCopies
 from okm.rdf.sparql_vetting import explained
 from okm.sparql import vetted
 from okm.stores import QueryResult
@@ -43,7 +43,7 @@ _runners: WeakKeyDictionary[SandboxedWorkspace, "_StoredQueryRunner | None"] = W
 _setting_stack = threading.Lock()
 
 
-class Sandbox(Copies):
+class Sandbox(StoreCopies):
     """A server's workers and store copies. The workspace's queries and updates run here until it closes."""
 
     def __init__(self, workspace: SandboxedWorkspace, limits: Limits) -> None:
@@ -88,7 +88,7 @@ class Sandbox(Copies):
         self._drop_workers_and_copies()
 
 
-class _StoredQueryRunner(Copies):
+class _StoredQueryRunner(StoreCopies):
     """The worker and the store copies for stored queries when there is no server."""
 
     def __init__(self, workspace: SandboxedWorkspace) -> None:

@@ -31,7 +31,7 @@ class _Copy:
         self.readers = 0
 
 
-class Copies:
+class StoreCopies:
     def __init__(self, workspace: SandboxedWorkspace) -> None:
         self.workspace = workspace
         self._lock = threading.Lock()

@@ -1,7 +1,5 @@
 """Splits the scores of the results into reasons that add up to them exactly."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from okm.compiling import Ints, Vector, compiled, helper
@@ -9,10 +7,9 @@ from okm.knowledge.arrays import NONE, Codes, Floats
 from okm.model import Reason
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.precedence import covered
+from okm.recommend.blend.ranker import Ranker
 from okm.recommend.blend.scoring import UNITS, bent
-
-if TYPE_CHECKING:
-    from okm.recommend.blend.wording import Wording
+from okm.recommend.blend.wording import Wording
 
 _SHOWN = 3
 # In UNITS. After the first, a reason is shown only if it is not slight. A trace that is left over goes to a reason.
@@ -22,9 +19,9 @@ _OTHER, _PATTERN = -1, -2
 _NUMBERS_A_REASON = 5
 
 
-def reasons_for(words: "Wording", candidates: Codes) -> list[list[Reason]]:
+def reasons_for(ranker: Ranker, words: Wording, candidates: Codes) -> list[list[Reason]]:
     """For each of these positions among the candidates, its reasons, the largest first."""
-    ranker, positions = words.ranker, candidates.tolist()
+    positions = candidates.tolist()
     features, new = ranker.features, tuple.__new__
     found: list[list[Reason]] = [[] for _ in positions]
     numbers = iter(_chief_parts(words.batch, words.at, candidates, *ranker.layout, ranker.always_shown).tolist())
@@ -118,7 +115,7 @@ def _pattern(batch: Batch, at: int, number: int) -> tuple[int, int, int, int, bo
     return pattern.circumstances, pattern.term, pattern.hits, pattern.size, pattern.avoided
 
 
-def _pattern_text(words: "Wording", number: int) -> str:
+def _pattern_text(words: Wording, number: int) -> str:
     circumstances, term, hits, size, avoided = _pattern(words.batch, words.at, number)
     first, *more = (text for bit, text in enumerate(words.present.texts) if circumstances >> bit & 1)
     where = " and ".join([first, *(text.removeprefix("when ") if "when " in first else text for text in more)])

@@ -56,8 +56,8 @@ class _Blend(BatchSignal):
             joined, extra = joined_methods(request, step), extras[at]
             if joined:
                 extra = np.concatenate([extra, *(method.candidates() for method in joined)])
-            words = Wording(ranker, names, model.present(request), batch, at)
-            stated = stated_preferences(request, words)
+            words = Wording(ranker.weighed_circumstances, names, model.present(request), batch, at)
+            stated = stated_preferences(request, ranker, words)
             self._start(request, words, len(extra) + (STATED_ROOM if stated else 0))
             started.append((words, extra, joined, stated))
 
@@ -74,7 +74,7 @@ class _Blend(BatchSignal):
         found, impressions = [], self._knowledge[History].impressions if step == "contents" else {}
         for request, (words, _, joined, stated) in zip(requests, started, strict=True):
             words.ids, values = read_scores(batch, words.at)
-            scores = Scores.explained_together(values, partial(reasons_for, words))
+            scores = Scores.explained_together(values, partial(reasons_for, ranker, words))
             if joined or stated:
                 scores = _with_others(words, scores, joined, stated)
             if request.user in impressions:
@@ -90,7 +90,11 @@ class _Blend(BatchSignal):
             wanted, service = WANTED << (2 * listed // WANTED).bit_length(), request.service
             tables = model.tables("contents", self._checks_availability(request))
         else:
-            wanted, service, tables = words.ranker.catalogue.service_count, -1, model.tables("services", False)
+            wanted, service, tables = (
+                model.ranker("services").catalogue.service_count,
+                -1,
+                model.tables("services", False),
+            )
         words.is_long = len(events) >= WINDOW
         entries = request.entries if words.is_long or has_part_plays(request) else _NO_ENTRIES
         situation = present.slot, present.context, request.now, request.until, service

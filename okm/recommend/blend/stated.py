@@ -18,6 +18,7 @@ from okm.recommend.blend.candidates import start_outsiders, take_from
 from okm.recommend.blend.circumstances import counts
 from okm.recommend.blend.features.group import HALF_EVENTS
 from okm.recommend.blend.model_cache import Model
+from okm.recommend.blend.ranker import Ranker
 from okm.recommend.blend.scoring import PLACES
 from okm.recommend.blend.wording import Wording
 from okm.recommend.methods.okm.preference_reasons import stated_text
@@ -50,7 +51,7 @@ def _narrower(knowledge: Knowledge) -> dict[str, list[str]]:
     return found
 
 
-def stated_preferences(request: Request, words: Wording) -> "StatedPreferences | None":
+def stated_preferences(request: Request, ranker: Ranker, words: Wording) -> "StatedPreferences | None":
     """The user's that hold now, and their groups' on other things, which fade as a history grows."""
     person = request.person
     if person is None:
@@ -67,15 +68,17 @@ def stated_preferences(request: Request, words: Wording) -> "StatedPreferences |
         for preference in preferences
         if preference.holds(request.situation.texts) and all(counts(request, name) for name in preference.condition)
     ]
-    return StatedPreferences(request, words, holding) if holding else None
+    return StatedPreferences(request, ranker, words, holding) if holding else None
 
 
 class StatedPreferences:
-    def __init__(self, request: Request, words: Wording, preferences: list[tuple[Preference, bool]]) -> None:
+    def __init__(
+        self, request: Request, ranker: Ranker, words: Wording, preferences: list[tuple[Preference, bool]]
+    ) -> None:
         knowledge, events = request.knowledge, len(request.events)
         self._request, self._words, self._catalogue, self._targets = request, words, knowledge[Catalogue], []
-        self._lists, self._snapshot = words.ranker.lists, words.ranker.catalogue
-        self._for_services = words.ranker.usage.step == "services"
+        self._lists, self._snapshot = ranker.lists, ranker.catalogue
+        self._for_services = ranker.usage.step == "services"
         for preference, is_own in preferences:
             about = preference.about
             item, service = knowledge.items.get(about), knowledge.services.get(about)

@@ -1,7 +1,5 @@
 """The names and counts from which features word their reasons."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from okm.attributes.labels import Labels
@@ -14,9 +12,6 @@ from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot, Step
 from okm.recommend.blend.circumstances import Present
 from okm.recommend.blend.clock import FIRST_DIMENSION, MAX_CIRCUMSTANCES
-
-if TYPE_CHECKING:
-    from okm.recommend.blend.ranker import Ranker
 
 
 class Names:
@@ -51,14 +46,14 @@ class Names:
 class Wording:
     """For one request: `batch` and `at` name it to compiled functions, and `ids` are its candidates."""
 
-    __slots__ = ("at", "batch", "history_length", "ids", "is_long", "names", "option", "present", "ranker", "term")
+    __slots__ = ("_weighed", "at", "batch", "history_length", "ids", "is_long", "names", "option", "present", "term")
     ids: Codes
     history_length: int
     is_long: bool
     """Whether the user has more events than the features read."""
 
-    def __init__(self, ranker: "Ranker", names: Names, present: Present, batch: Batch, at: int) -> None:
-        self.ranker, self.names, self.present, self.batch, self.at = ranker, names, present, batch, at
+    def __init__(self, weighed_circumstances: int, names: Names, present: Present, batch: Batch, at: int) -> None:
+        self._weighed, self.names, self.present, self.batch, self.at = weighed_circumstances, names, present, batch, at
         self.option, self.term = names.option, names.term
 
     def last_choice(self) -> int:
@@ -69,8 +64,7 @@ class Wording:
 
         If none does, the text is empty and the counts are of the whole history.
         """
-        weighed = self.ranker.weighed_circumstances
-        circumstance, hits, size = _tally(self.batch, self.at, group, id, term, helps, weighed)
+        circumstance, hits, size = _tally(self.batch, self.at, group, id, term, helps, self._weighed)
         return "" if circumstance == NONE else self.present.texts[circumstance], hits, size
 
 

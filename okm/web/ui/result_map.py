@@ -10,7 +10,7 @@ WIDTH, HEIGHT = 400, 400
 _MARGIN, _TILE, _CLOSEST_ZOOM, _FURTHEST_LATITUDE = 44, 256, 16, 85.05
 
 
-class Pin(NamedTuple):
+class MapPin(NamedTuple):
     name: str
     x: float
     y: float
@@ -19,7 +19,7 @@ class Pin(NamedTuple):
 class Mark(NamedTuple):
     """Where a pin's number is drawn: on the pin, or beside it if another is there."""
 
-    pin: Pin
+    pin: MapPin
     x: float
     y: float
 
@@ -61,14 +61,14 @@ class Map:
         north = math.radians(max(-_FURTHEST_LATITUDE, min(spot.latitude, _FURTHEST_LATITUDE)))
         return east / 360 + 0.5, 0.5 - math.asinh(math.tan(north)) / math.tau
 
-    def _pin(self, spot: Spot) -> Pin:
+    def _pin(self, spot: Spot) -> MapPin:
         across, down = self._projected(spot)
-        return Pin(spot.name, round(across * self.world - self.left, 1), round(down * self.world - self.top, 1))
+        return MapPin(spot.name, round(across * self.world - self.left, 1), round(down * self.world - self.top, 1))
 
-    def _tiles(self, pattern: str) -> list[Pin]:
+    def _tiles(self, pattern: str) -> list[MapPin]:
         size, count = self.tile_size, 2**self.zoom
         return [
-            Pin(
+            MapPin(
                 pattern.replace("{z}", str(self.zoom)).replace("{x}", str(x % count)).replace("{y}", str(y)),
                 round(x * size - self.left, 2),
                 round(y * size - self.top, 2),
@@ -78,7 +78,7 @@ class Map:
         ]
 
 
-def _apart(pins: Sequence[Pin], fixed: Sequence[Pin]) -> list[Mark]:
+def _apart(pins: Sequence[MapPin], fixed: Sequence[MapPin]) -> list[Mark]:
     taken, marks = [(pin.x, pin.y) for pin in fixed], []
     for pin in pins:
         around = (
