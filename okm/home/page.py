@@ -71,7 +71,7 @@ def _page(request: Request, limit: int | None, *, paged: bool) -> tuple[list[Fil
     fillings = [_filling(row, limit or row.length, plan, name) for row in wanted if row.iri not in blocked]
     rows = _filled(plan, [row for row in fillings if row])
     results = as_contents(plan.request, [result for row in rows for result in row.results()])
-    if not results and name is None:
+    if not results and any(row and row.shares_scores for row in fillings):
         say_why_no_contents(plan)
     return rows, answer_with(plan.request, results, paged and any(row.offers_more() for row in rows))
 

@@ -23,7 +23,7 @@ def test_a_session(cli, write, tmp_path):
     cli("import", "items", write("items.csv", "id,title,service,genre\na,A\\B,TV,news\nb,B,TV,news\nc,C,TV,jazz"))
     assert cli("feedback", "--user", "u", "--item", "a", "--action", "like").stdout == "recorded\n"
     answer = json.loads(cli("recommend", "--user", "u", "--context", "place=home", "--json").stdout)
-    assert list(answer) == ["user", "situation", "services", "results", "notes", "next"]
+    assert list(answer) == ["id", "user", "situation", "services", "results", "notes", "next"]
     assert [result["id"] for result in answer["results"]] == ["b", "c"]
     assert {"id", "title", "service", "score", "reasons", "delivery"} <= answer["results"][0].keys()
     assert cli("query", "SELECT ?id { [] a okm:User ; okm:id ?id }").stdout.split() == ["id", "u"]

@@ -54,6 +54,7 @@ def test_paging_holds_while_rows_go(engine):
 
 def test_an_item_with_events_goes_only_with_them(filled):
     filled.put("preferences", [{"user": "007", "field": "item", "value": "AC/DC", "weight": 1}])
+    filled.put("items", [{"id": "other"}])
     filled.record([{"user": "007", "item": "AC/DC", "action": "dislike"}, {"user": "bob", "item": "other"}])
     with pytest.raises(InputError, match="has 1 event;"):
         filled.delete_item("AC/DC")
