@@ -84,6 +84,8 @@ class _PartWriter:
         batch.advance("learning", 0.65)
         knowledge.catch_up_with(batch.latest)
         batch.latest = knowledge
+        # The items' ids lie among the file's other cells, and would keep Python from releasing any of that memory.
+        batch.forget_items()
         free_memory()
         if not knowledge.head.learned:
             scope = LearningScope(self._start.last_ordinal, self._users, self._moved_items)

@@ -57,6 +57,7 @@ def run(
             free_memory()
             preload_views(knowledge)
             index_ahead(knowledge)
+            free_memory()
             after_write(workspace, bulk=bulk)
     if stores and not staged:
         after_write(workspace, bulk=bulk)
