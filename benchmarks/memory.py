@@ -9,6 +9,7 @@ import os
 import random
 import re
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -34,6 +35,18 @@ def megabytes(process: int, field: str) -> int:
     return round(int(found[1]) * 1_024 / 1e6)
 
 
+def wait_until_idle(process: int) -> None:
+    """A refit may be running. Its working memory counts in the peak, and not in the resident figure."""
+
+    def ticks() -> int:
+        return sum(map(int, Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[11:13]))
+
+    before = -100
+    while (now := ticks()) - before > 3:
+        before = now
+        time.sleep(2)
+
+
 def measure(process: int, events: int, send: Callable[[int], None], threads: int) -> None:
     send(0)
     start, sent = megabytes(process, "VmRSS"), 0
@@ -41,6 +54,7 @@ def measure(process: int, events: int, send: Callable[[int], None], threads: int
         for checkpoint in [*(count for count in CHECKPOINTS if count < events), events]:
             for first in range(sent, checkpoint, 1_000):  # in batches, so that waiting jobs take no memory
                 list(pool.map(send, range(first + 1, min(first + 1_000, checkpoint) + 1)))
+            wait_until_idle(process)
             sent, now, peak = checkpoint, megabytes(process, "VmRSS"), megabytes(process, "VmHWM")
             show(f"after {sent:,} events", f"{now:,} MB ({now - start:+,}), peak {peak:,} MB")
 
