@@ -91,7 +91,7 @@ def set_(asked: SettingParameters) -> None:
 def backup() -> Response:
     """A backup, for `okm restore`. Requests go on meanwhile."""
     with private_folder() as folder:
-        engine().backup(path := folder / "okm-backup.tar.gz")
+        engine().backup(path := folder / "okm-backup.zip")
         # The open file outlives its folder.
         return send_file(path.open("rb"), _OCTETS, as_attachment=True, download_name=path.name)
 
