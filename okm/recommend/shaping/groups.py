@@ -1,5 +1,6 @@
 """Ranks for several people at once: the user, and those whom the request names in `with`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from okm.recommend.request import Request
 from okm.recommend.signal import Scores, Signal
 from okm.situation.inferred import Situations
 
+_SECOND_PERSON = re.compile(r"(?<=, which )you\b|(?<= what )you(?= choose)|\byour(?= choices| taste)")
 # What suits the whole group may be at the top of nobody's own list, so each member contributes this many more
 # candidates.
 _DEPTH = 200
@@ -59,9 +61,14 @@ class GroupSignal:
         def explain(at: int) -> list[Reason]:
             counted = [int(values[:, at].argmin())] if lowest else range(len(each))
             return [
-                Reason(reason.signal, reason.contribution / len(counted), f"{names[member]}: {reason.text}")
+                Reason(reason.signal, reason.contribution / len(counted), f"{names[member]}: {_of_them(reason.text)}")
                 for member in counted
                 for reason in each[member].explain(at)
             ]
 
         return Scores(values.min(axis=0) if lowest else values.mean(axis=0), explain, each[0].outputs)
+
+
+def _of_them(text: str) -> str:
+    """A reason speaks to its user as "you". In a group's list, someone else may be reading it."""
+    return _SECOND_PERSON.sub(lambda found: "they" if found[0] == "you" else "their", text)

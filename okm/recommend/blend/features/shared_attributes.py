@@ -22,6 +22,7 @@ from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.candidates import WANTED, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.content_feature import (
+    DISLIKED,
     ContentFeature,
     must_search,
     put_values,
@@ -122,6 +123,9 @@ class SharedFacts(ContentFeature):
         if entry not in self._texts:
             self._texts[entry] = attribute_text(self._attributes, labels, entry)
         text, (item, verdict) = self._texts[entry], divmod(source, 8)
+        if helps == (verdict % _LINKED == DISLIKED):
+            # The fit has found that people turn to something else after such a choice.
+            return f"{text}, a change from what you disliked" if helps else f"{text} again, where a change is likelier"
         if item == words.ids[candidate]:
             return f"{text}, as in your choices"
         attribute, path, _ = self._attributes.entries.item(entry)
