@@ -1,10 +1,13 @@
 """A long table is stored in parts, which must not show."""
 
+import weakref
+
 import pytest
 
 import okm
 from okm.errors import OkmError
 from okm.importers.tables import events, items
+from okm.ingest import imports
 from okm.knowledge import views
 from okm.rdf.layout import PERSONAL_LEARNED
 
@@ -42,6 +45,14 @@ def test_parts_give_what_one_commit_gives(stored, engine, write):
         assert (parted.created, parted.updated["events"]) == (single.created, single.updated["events"])
         assert state(stored) == state(engine)
     assert stored.info()["counts"]["events"] == len(LINES)
+
+
+def test_the_table_is_freed_before_the_fit(stored, write, monkeypatch):
+    tables, alive, add = [], [], events.add
+    monkeypatch.setattr(events, "add", lambda batch, table: tables.append(weakref.ref(table)) or add(batch, table))
+    monkeypatch.setattr(imports, "after_write", lambda *_, **__: alive.append(tables[0]()))
+    stored.import_files("events", write("e.csv", "\n".join([HEADER, *LINES])))
+    assert alive == [None]
 
 
 def test_a_fault_in_the_last_part_stores_nothing(stored, write):

@@ -1,8 +1,9 @@
 """Finds the events that a table's rows may repeat: those in the store, and those of the same import's earlier files."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, time
+from weakref import ref
 
 import polars as pl
 
@@ -111,15 +112,16 @@ class _Unstored:
     """An index of the new events that an import has read and not yet stored."""
 
     def __init__(self, _: Knowledge) -> None:
-        self._change: Change | None = None
+        self._change: Callable[[], Change | None] = lambda: None
+        """A weak reference, since a change keeps its whole source table in memory."""
         self._indexed = 0
         self.by_iri: dict[str, tuple[PropertyTable, int]] = {}
         self.by_id: dict[Term, str] = {}
         self.by_deed: dict[Deed, list[str]] = {}
 
     def catch_up(self, change: Change) -> None:
-        if change is not self._change:
-            self._change, self._indexed, self.by_iri, self.by_id, self.by_deed = change, 0, {}, {}, {}
+        if change is not self._change():
+            self._change, self._indexed, self.by_iri, self.by_id, self.by_deed = ref(change), 0, {}, {}, {}
         for table, _, _ in change.events[self._indexed :]:
             for row, iri in enumerate(table.subjects):
                 facts = table.facts(row)
