@@ -150,7 +150,7 @@ class AttributeIndex:
             known = (codes != NONE) & (codes < len(iris))
             np.add.at(hashes, codes[known], more.to_numpy()[known])
         # It is saved anew when the catalogue has grown by a twentieth.
-        size = round(20 * np.log(len(iris) + facts["count"].sum() + len(summaries)))
+        size = round(20 * np.log(len(iris) + int(facts["count"].sum()) + len(summaries)))
         off = sorted(key for key, scale in self._weights.scales.items() if not scale)
         ontology = sorted(f"{subject} {property}" for subject, property, _ in knowledge.ontology.triples)
         key = digest(f"{_EDITION} {pl.__version__} {size} {off}", shared, *ontology)
