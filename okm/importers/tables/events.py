@@ -75,6 +75,7 @@ def read(batch: ImportBatch, path: Path) -> None:
 def table_of(batch: ImportBatch, name: str, records: Sequence[Mapping[str, object]]) -> Table:
     """Events that a caller gives as Python values."""
     table = Table.from_records(name, records, known=[*UNDERSTOOD, *batch.keys("context")])
+    table = table.respelled("played_seconds", _seconds)
     return identifiers.dropped(batch, table_columns.reported(batch, table), UNDERSTOOD)
 
 
@@ -252,15 +253,15 @@ def _situations(
     return cells
 
 
+def _seconds(text: str) -> str | float:
+    found = _CLOCKED.fullmatch(text)
+    return int(found[1] or 0) * 3600 + int(found[2]) * 60 + float(found[3]) if found else text
+
+
 def _in_seconds(table: Table) -> Table:
     """Convert the time played to seconds, from milliseconds or from the form 1:02:03."""
-
-    def seconds(text: str) -> str | float:
-        found = _CLOCKED.fullmatch(text)
-        return int(found[1] or 0) * 3600 + int(found[2]) * 60 + float(found[3]) if found else text
-
     if "played_ms" not in table.columns:
-        return table.respelled("played_seconds", seconds)
+        return table.respelled("played_seconds", _seconds)
     cells = ["" if count is None else count / 1000 for count in table.numbers("played_ms")]
     table = table.renamed({"played_ms": "played_seconds"})
     return table.with_column("played_seconds", table.headers["played_seconds"], cells)
