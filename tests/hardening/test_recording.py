@@ -46,3 +46,23 @@ def test_a_calendars_exception_rule_is_not_passed_over(engine, write):
     calendar = write("work.ics", f"BEGIN:VCALENDAR\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR")
     with pytest.raises(InputError, match="EXRULE"):
         engine.import_files("ical", calendar, user="ann")
+
+
+def test_the_time_played_may_be_written_as_a_clock(engine):
+    engine.record([{"user": "u", "item": "a", "played_seconds": "1:00:12"}, {"user": "u", "item": "b"}])
+    assert [event.get("played_seconds") for event in engine.export_user("u")["events"]] == [3612, None]
+
+
+def test_the_company_shares_every_sitting_once(engine):
+    engine.put("items", [{"id": id, "title": id, "service": "Films", "duration_seconds": 6000} for id in "abcd"])
+    engine.put("users", [{"id": "ann"}, {"id": "bob"}])
+
+    def watch(*sittings):
+        rows = [{"user": "ann", "id": id, "item": id[0], "played_seconds": seconds} for id, seconds in sittings]
+        for _ in range(2):
+            engine.record(rows, with_=["bob"])
+
+    watch(("a1", 10), ("b1", 3000), ("c1", 3000), ("c2", 3000))
+    watch(("a2", 5900), ("b2", 3000))
+    assert len(engine.export_user("bob")["events"]) == 6
+    assert [result.id for result in engine.recommend_contents("bob", service="Films").results] == ["d"]
