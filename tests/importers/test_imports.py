@@ -99,9 +99,9 @@ def test_an_event_with_an_id_counts_once(engine, load):
     assert load("events", "id,user,item\n1,v,b", prefix="other-").created["events"] == 1
 
 
-def test_equal_feedback_counts_each_time(engine):
-    for _ in range(2):
-        engine.feedback("u", item="a", time="2026-01-01T10:00Z")
+def test_feedback_counts_once_for_each_time(engine):
+    for time in ("2026-01-01T10:00:00Z", "2026-01-01T10:00:00Z", "2026-01-01T10:00:01Z"):
+        engine.feedback("u", item="a", time=time)
     assert events(engine) == 2
 
 

@@ -26,7 +26,10 @@ def oxigraph():
         yield urls
 
 
-@pytest.fixture(params=["memory", "disk", "disk in bulk", "dataset", "fuseki", "oxigraph server"])
+FUSEKI = pytest.param("fuseki", marks=pytest.mark.slow)
+
+
+@pytest.fixture(params=["memory", "disk", "disk in bulk", "dataset", FUSEKI, "oxigraph server"])
 def store(request, tmp_path, monkeypatch):
     if request.param == "disk in bulk":
         monkeypatch.setattr(embedded, "BULK_QUADS", 1)
