@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask
-from okm.knowledge.catalogue import Catalogue
 from okm.model import Reason
 from okm.recommend.plan import Plan
 from okm.recommend.policy import Policy
@@ -212,8 +211,7 @@ def _results(
     plan: Plan, order: RunningOrder, candidates: Codes, scores: Scores, values: Floats, places: list[_Place]
 ) -> list[Ranked]:
     """With one more reason where the running order has changed a score, so that the reasons still add up to it."""
-    request, catalogue = plan.request, plan.request.knowledge[Catalogue]
-    results = explained(request, candidates, scores, values, np.array([place[0] for place in places], np.int64))
+    results = explained(plan.request, candidates, scores, values, np.array([place[0] for place in places], np.int64))
     for number, (at, value, source, waits) in enumerate(places):
         if not waits and source in (NONE, at):
             continue
@@ -222,10 +220,9 @@ def _results(
         if reasons and waits:
             reasons = _with(reasons, change, "waits until every other series has had its turn")
         elif reasons and change:
-            other = candidates.item(source)
-            how = "in running order" if order.serial.item(order.series.item(code)) else "newest first"
-            text = f"takes the place of {catalogue.titles[other] or catalogue.ids[other]}, as its series goes {how}"
-            reasons = _with(reasons, change, text)
+            # The best match is not named, because the policy may bar it, as it does a sequel that is over age.
+            why = "comes next" if order.serial.item(order.series.item(code)) else "is the newest"
+            reasons = _with(reasons, change, f"{why} in its series, so it gets the score of the series' best match")
         results[number] = code, (value * _UNITS + 0.5) // 1 / _UNITS, reasons, outputs
     return results
 

@@ -267,3 +267,12 @@ def test_a_carried_interest_is_told_once_and_plainly(engine, load):
     ]
     assert ";" not in text
     assert text.endswith(("an interest in music", "an interest in jazz", "among others"))
+
+
+def test_a_share_of_use_says_whether_it_is_much_or_little(engine):
+    engine.record([{"user": f"u{at}", "service": "TV" if at else "Radio"} for at in range(10)])
+    results = engine.recommend_services("new").results
+    assert [reason.text for result in results for reason in result.reasons if reason.signal == "popularity"] == [
+        "used more than the average service, with 90% of everyone's use",
+        "used less than the average service, with 10% of everyone's use",
+    ]

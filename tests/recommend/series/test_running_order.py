@@ -1,5 +1,7 @@
 """Series are entered at their beginning and offered one episode at a time."""
 
+from datetime import date
+
 import pytest
 
 from okm.knowledge.catalogue import Catalogue
@@ -56,8 +58,19 @@ def test_a_popular_later_episode_brings_its_series_in_at_the_start(engine, load)
     for user in "uvwxyz":
         watch(engine, "G77", user=user)
     first = engine.recommend_contents("new", limit=1).results[0]
-    assert (first.title, first.reasons[0].text) == ("G1", "takes the place of G77, as its series goes in running order")
+    assert first.title == "G1"
+    assert first.reasons[0].text == "comes next in its series, so it gets the score of the series' best match"
     assert sorted(titles(engine, "new", limit=8)) == [f"{name}1" for name in "ABCDEFGH"]
+
+
+def test_a_reason_does_not_name_an_episode_that_is_over_age(engine, load):
+    shows(load, min_age=lambda title: 18 * (title == "A3"))
+    engine.put("users", [{"id": "kid", "birth_year": date.today().year - 8}])
+    for user in "uvw":
+        watch(engine, "A3", user=user)
+    results = engine.recommend_contents("kid").results
+    assert (results[0].title, results[0].reasons[0].signal) == ("A1", "order")
+    assert "A3" not in " ".join(reason.text for result in results for reason in result.reasons)
 
 
 @pytest.mark.parametrize(

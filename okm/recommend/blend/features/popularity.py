@@ -103,7 +103,8 @@ class ServicePopularity(Feature):
         _fill_services(batch, self.first_column, self.number, self._values)
 
     def explain(self, words: Wording, candidate: int, helps: bool, row: int, second: int, /) -> str:
-        return f"{self._shares[row]:.0%} of all use"
+        how = "more" if self._values[row] > 0 else "less"
+        return f"used {how} than the average service, with {self._shares[row]:.0%} of everyone's use"
 
 
 @compiled
