@@ -101,7 +101,7 @@ embedded.BULK_QUADS = 100
 die = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 engine = okm.open(sys.argv[1])
 engine.feedback("u", service="TV")
-setattr(*{"staged": (embedded, "point"), "committed": (Gate, "learn")}[sys.argv[3]], die)
+setattr(*{"staged": (embedded, "set_current"), "committed": (Gate, "learn")}[sys.argv[3]], die)
 if sys.argv[3] == "staged":
     engine.import_files("events", sys.argv[2])
 engine.record([{"user": "u", "item": f"i{n}", "id": str(n)} for n in range(200)])
