@@ -10,12 +10,13 @@ import sys
 def test_the_demo_tells_example_1_and_touches_no_workspace(cli, tmp_path):
     story = cli("demo").stdout
     assert "made-up" in story
-    _, morning, evening, programmes, together, _ = story.split("\n== ")
+    _, morning, evening, programmes, together, *_ = story.split("\n== ")
     assert "1. News" in morning
     assert "1. TV" in evening
     first = programmes.split("1. ")[1].split(" (id")[0]
     assert f"She watches {first}, and that is recorded" in together
     assert "The Outer Moons" not in together.split("Which programme now?")[1]
+    assert "home page" in story
     assert list(tmp_path.iterdir()) == []
 
 

@@ -153,9 +153,8 @@ class TestOwnFiles:
             'okm:defaultValue 1 ;\n    okm:settingKey "knob"', "okm:defaultValue 2 ; okm:settingKey 'knob'"
         )
 
-        engine.workspace.gate.write(
-            from_file(engine.workspace, read_document(write("e.txt", edited)), "e", add=False).change
-        )
+        path = write("e.txt", edited)
+        engine.workspace.gate.write(from_file(engine.workspace, read_document(path), path, add=False).change)
         file("park", 3, rule("new", "context:place(?s, place:gym) -> context:mood(?s, mood:cheerful)"))
         engine = reopened()
         assert [mood(engine, place) for place in ("garden", "home", "park", "gym")] == ["calm", None, None, "cheerful"]
