@@ -114,7 +114,8 @@ class AttributeIndex:
         self._postings = Postings.empty()
         self._pending = {knowledge.items.keys[code] for code in self._catalogue.codes.tolist()}
         if len(self._pending) >= _FEWEST_SAVED:
-            self._start_from_saved()
+            with knowledge.untracked():
+                self._start_from_saved()
 
     def snapshot(self) -> Attributes:
         self._catch_up()

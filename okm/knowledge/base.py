@@ -1,7 +1,7 @@
 """The caches over one store, kept in step with its commit log."""
 
 from collections.abc import Callable, Collection, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -90,6 +90,10 @@ class Knowledge:
         view = self._open(name)
         view.require(keys)
         return view.rows.of(keys)
+
+    def untracked(self) -> AbstractContextManager[None]:
+        """For a cache's constructor: what it reads in this block is no source, as it learns of changes otherwise."""
+        return self._caches.untracked()
 
     def depend_on(self, name: str) -> None:
         """For a cache's constructor: drop the cache when a commit touches a view, or a marker such as BACKGROUND."""

@@ -15,7 +15,8 @@ A handler returns what its own dependents need to know:
     other        the cache has changed. Its followers' handlers get this value, and its other dependents are dropped
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Final, TypeVar
@@ -83,6 +84,14 @@ class Dependencies:
         if self._under_construction:
             sources = self._under_construction[-1].sources
             sources[source] = [*(sources.get(source) or ()), *([handler] if handler else ())]
+
+    @contextmanager
+    def untracked(self) -> Iterator[None]:
+        self._under_construction.append(_Entry())
+        try:
+            yield
+        finally:
+            self._under_construction.pop()
 
     def notify(self, source: Hashable, change: object) -> None:
         """Update or drop every cache that depends on a source. If the change is REBUILD, all of them are dropped."""

@@ -45,7 +45,10 @@ def test_the_index_follows_edits_in_place_and_equals_a_rebuild(gallery):
     assert knowledge[AttributeIndex] is index
 
 
-def test_an_event_that_names_a_new_item_leaves_the_snapshot_alone(gallery):
+@pytest.mark.parametrize("fewest_saved", [1, 2_000])
+def test_an_event_that_names_a_new_item_leaves_the_snapshot_alone(gallery, monkeypatch, fewest_saved):
+    monkeypatch.setattr("okm.attributes.index._FEWEST_SAVED", fewest_saved)
+    gallery.refresh()
     before = gallery.workspace.knowledge[current_attributes]
     gallery.feedback("ann", item="unknown")
     assert gallery.workspace.knowledge[current_attributes] is before
