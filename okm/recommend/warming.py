@@ -10,6 +10,7 @@ from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.history import History
 from okm.knowledge.people import People
+from okm.knowledge.private_values import PrivateValues
 from okm.model import RequestParams
 from okm.recommend.arms import Experiments
 from okm.recommend.blend.joined_methods import joined_weights
@@ -40,7 +41,8 @@ def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], objec
     Errors are ignored here, and reported by the first request that meets them.
     """
     compile_all()
-    for build in builders:
+    # The first write that names something new would otherwise have to load the private values.
+    for build in (*builders, PrivateValues):
         with suppress(OkmError):
             knowledge[build]
     preload_views(knowledge)
