@@ -82,4 +82,12 @@ def test_an_id_that_another_item_has_is_refused(engine, load):
 def test_the_shared_films(engine, shared):
     engine.import_files("rdf", shared / "cases/museum/films.jsonld")
     engine.feedback("u", item="1", action="like")
-    assert [result.title for result in engine.recommend_contents("u").results] == ["Cars"]
+    (cars,) = engine.recommend_contents("u").results
+    assert cars.title == "Cars" and "→" not in cars.reasons[0].text
+
+
+def test_a_shared_director_is_the_reason(engine, json_ld):
+    json_ld(film("Orbit", "Ines Vale"), film("Tides", "Ines Vale"), film("Dust", "Omar Reyes"))
+    engine.feedback("u", item="Orbit", action="like")
+    first = engine.recommend_contents("u").results[0]
+    assert (first.id, first.reasons[0].text) == ("Tides", "directed by Ines Vale, like Orbit, which you liked")

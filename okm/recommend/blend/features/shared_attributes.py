@@ -270,8 +270,8 @@ def _fill(batch: Batch, column: int, feature: int, blank: int, table: _Table, me
                 weight, share = path_weights[entry.path] * np.float32(entry.weight), shares[attribute]
                 gain, expected = weight * tallies[attribute].taste, weight * share / (share + rarest)
                 taste, mood, usual = taste + gain, mood + weight * tallies[attribute].mood, usual + expected
-                # For the reason, what nearly every item has tells little.
-                telling = gain * (np.float32(1) - share)
+                # For the reason, what nearly every item has tells little, unless the catalogue is tiny.
+                telling = gain * (np.float32(1) + rarest - share)
                 best, highest = np.int64(position) if telling > highest else best, max(telling, highest)
                 worst, lowest = np.int64(position) if telling < lowest else worst, min(telling, lowest)
             taste, mood = taste - usual * _LOG_2 * taste_trust, mood - usual * _LOG_2 * mood_trust
