@@ -61,9 +61,10 @@ def test_a_batch_is_the_same_up_to_the_row_that_is_refused_and_leaves_nothing(st
     here = answers(None)
     assert len(here) == len(REQUESTS) and here[0]["results"] != here[1]["results"]
     assert answers(client.scheduler.address) == here
-    assert len(copies) == 2
+    # Dask decides which workers get a job, and only those open their copies.
+    assert copies
     for _ in range(600):
-        if not any(copy.exists() for copy in copies):
+        if not any(workers_disk.glob("okm-worker-*")):
             return
         time.sleep(0.1)
     pytest.fail("the workers kept their copies")
