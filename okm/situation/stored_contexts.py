@@ -45,9 +45,7 @@ def store(
     until: Time | None,
     minutes: float | None,
 ) -> StoredContext:
-    check_ids("user", [user])
-    if until is not None and minutes is not None:
-        raise InputError("give until or minutes, not both")
+    _check_arguments(user, until, minutes)
     with workspace.turn(writes=True) as knowledge:
         zone = _zone(knowledge[People].by_id.get(user), workspace)
         since, company = moment_at(time, zone, "time"), named_company(knowledge, user, with_)
@@ -74,9 +72,7 @@ def update(
     minutes: float | None,
 ) -> StoredContext:
     """Change the given keys of a stored context and keep the rest. A key whose value is None or "" is removed."""
-    check_ids("user", [user])
-    if until is not None and minutes is not None:
-        raise InputError("give until or minutes, not both")
+    _check_arguments(user, until, minutes)
     with workspace.turn(writes=True) as knowledge:
         person = knowledge[People].by_id.get(user)
         zone = _zone(person, workspace)
@@ -110,6 +106,12 @@ def update(
         found = stored(workspace, user, since.local)
         assert found
         return found
+
+
+def _check_arguments(user: str, until: Time | None, minutes: float | None) -> None:
+    check_ids("user", [user])
+    if until is not None and minutes is not None:
+        raise InputError("give until or minutes, not both")
 
 
 def _to_update(knowledge: Knowledge, person: Person, moment: Moment) -> Presence | None:
