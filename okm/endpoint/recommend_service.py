@@ -16,7 +16,7 @@ from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.people import People
 from okm.model import RequestParams
-from okm.querying.sparql_scan import SparqlToken, is_variable, tokens
+from okm.querying.sparql_scan import QUERY_FORMS, SparqlToken, is_variable, tokens
 from okm.rdf.terms import INTEGER, Literal, Term, integer, text_of, triple_from_oxigraph
 from okm.rdf.vocabulary import OKM, PREFIXES, RDFS, short
 from okm.recommend import steps
@@ -40,7 +40,6 @@ _INPUTS = {
 _OUTPUTS = (ANSWER.recommends, ANSWER.scores, ANSWER.ranksAt, _REASONS)
 # A block is read as Turtle, in which each variable is written as an IRI that starts with this.
 _VARIABLE = "urn:okm:variable:"
-_FORMS = ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE")
 
 
 class _Block(NamedTuple):
@@ -75,7 +74,7 @@ def with_recommendations(workspace: Workspace, query: str, *, public: bool) -> s
 def _blocks(query: str) -> Iterator[_Block]:
     """Any other SERVICE is left as it is, to be refused with the rest of what would fetch."""
     words = list(tokens(query))
-    prologue = " ".join(takewhile(lambda text: text.upper() not in _FORMS, (word.text for word in words)))
+    prologue = " ".join(takewhile(lambda text: text.upper() not in QUERY_FORMS, (word.text for word in words)))
     for at, word in enumerate(words[:-3]):
         if word.text.upper() != "SERVICE":
             continue

@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from okm.errors import ForbiddenGraphError, QueryError, nearest
 from okm.querying.query_limits import too_large
-from okm.querying.sparql_scan import resolved, tokens
+from okm.querying.sparql_scan import QUERY_FORMS, resolved, tokens
 from okm.rdf.layout import PUBLISHED
 from okm.rdf.sparql_vetting import explained, refuse_fetching
 from okm.rdf.terms import Term, from_oxigraph, text_of, triple_from_oxigraph
@@ -20,7 +20,6 @@ from okm.stores import QueryResult, Solutions
 
 RowT = TypeVar("RowT", bound=tuple[Term | None, ...])
 
-_FORMS = ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE")
 _UPDATES = ("INSERT", "DELETE", "WITH", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "COPY", "MOVE")
 
 
@@ -59,7 +58,7 @@ def checked(text: str) -> Dataset | None:
     if len(text) > MAX_QUERY_CHARACTERS:
         raise QueryError(f"the query is longer than {MAX_QUERY_CHARACTERS:,} characters")
     outer = [token.text for token in tokens(text) if not token.depth]
-    prologue = list(takewhile(lambda word: word.upper() not in (*_FORMS, *_UPDATES), outer))
+    prologue = list(takewhile(lambda word: word.upper() not in (*QUERY_FORMS, *_UPDATES), outer))
     if any(word.upper() in _UPDATES for word in outer[len(prologue) :][:1]):
         raise QueryError(IS_UPDATE)
     with explained(text):

@@ -11,6 +11,7 @@ from okm.rdf.sparql_vetting import explained, refuse_fetching
 from okm.sparql import OPAQUE
 
 MAX_DEPTH = 500
+QUERY_FORMS = ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE")
 
 _LETTER = r"\w\u00b7\u0300-\u036f\u203f\u2040"
 _NAME = rf"(?>[{_LETTER}:%-]|\\.|\.++(?=[{_LETTER}:%\\-]))"
