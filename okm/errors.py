@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from okm.option_spelling import spelled
+
 SHOWN_FAULTS = 10
 _COMPARED_CHARACTERS = 200
 
 
 class OkmError(Exception):
     """The base of every refusal."""
+
+    def __str__(self) -> str:
+        return spelled(super().__str__())
 
 
 class InputError(OkmError):

@@ -16,6 +16,7 @@ import typer
 import okm
 from okm.cli.handover import ReplayableInput, hand_over
 from okm.errors import OkmError
+from okm.option_spelling import on_the_command_line, options_spelled
 from okm.settings import default_folder
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def shared(
     _invocation.data, _invocation.store = data, store
 
 
+@options_spelled(on_the_command_line)
 def run(arguments: list[str]) -> int:
     """Run one command, and give its exit status: 0 done, 1 refused, 2 wrong usage."""
     _invocation.arguments = arguments

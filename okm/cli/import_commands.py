@@ -55,6 +55,9 @@ def import_(
         str | None, typer.Option(metavar="LOW:HIGH", help="The lowest and highest rating.  [default: 0.5:5]")
     ] = None,
     day_first: Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")] = None,
+    mirror: Annotated[
+        bool, typer.Option("--mirror", help="Withdraw the items of these services that the source no longer has.")
+    ] = False,
     json: JsonOption = False,
     data: DataOption = None,
 ) -> None:
@@ -72,6 +75,7 @@ def import_(
         "separator": separator,
         "rating_scale": _scale(rating_scale) if rating_scale else None,
         "day_first": day_first,
+        "mirror": mirror,
         "dry_run": dry_run,
     }
     if missing is not None:
@@ -156,6 +160,8 @@ def _say_report(report: "Report") -> None:
         rows.append(("matched", _counted({"rows": report.matched})))
     tallies = {"created": report.created, "updated": report.updated, "already known": report.known}
     rows += [(name, _counted(counts)) for name, counts in tallies.items() if counts]
+    if report.withdrawn:
+        rows.append(("withdrawn", _counted({"items": report.withdrawn})))
     if report.id:
         rows.append(("to undo", f"okm imports undo {report.id}"))
     say_table(rows)

@@ -19,6 +19,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History
 from okm.model import Progress, RequestParams
+from okm.option_spelling import spelled
 from okm.recommend.methods import registry
 from okm.workspace import Workspace
 
@@ -60,7 +61,9 @@ def evaluate(workspace: Workspace, design: Design) -> Evaluation:
     found = {step.name: step_findings(step.asked, step.lists, design.limit, step.total, step.offered) for step in steps}
     design.advance("done", 1)
     held_out = int((parts.fold != NONE).sum())
-    return Evaluation(parts.description, len(parts.events), held_out, design.limit, design.seed, found, notes)
+    return Evaluation(
+        parts.description, len(parts.events), held_out, design.limit, design.seed, found, [*map(spelled, notes)]
+    )
 
 
 def _gather(

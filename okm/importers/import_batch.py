@@ -180,6 +180,10 @@ class ImportBatch:
     def item(self, id: str) -> str:
         return self.individual("item", self.options.prefix + id)
 
+    def named_items(self) -> dict[str, str]:
+        """The IRIs of the items that the import has named so far, by their ids."""
+        return {id: iri for (kind, id), iri in self._named.items() if kind == "item"}
+
     def find_field(self, family: str, key: str) -> Field | None:
         return self._fields[family].get(key)
 

@@ -27,6 +27,7 @@ class ImportArguments(TypedDict, total=False):
     missing: Collection[str]
     rating_scale: tuple[float, float] | None
     day_first: bool | None
+    mirror: bool
     dry_run: bool
     uploaded: bool
     progress: Progress | None
@@ -57,6 +58,8 @@ class ImportOptions:
     missing: Collection[str] = MISSING
     rating_scale: tuple[float, float] | None = None
     day_first: bool | None = None
+    mirror: bool = False
+    """Withdraw the items that the source no longer has."""
     dry_run: bool = False
     uploaded: bool = False
     """The file is not the operator's own, so no address in it is looked for on this machine."""
@@ -89,6 +92,8 @@ class Report:
     updated: Counter[str] = field(default_factory=Counter)
     known: Counter[str] = field(default_factory=Counter)
     """What the source names that was there already, and stays as it was."""
+    withdrawn: int = 0
+    """The items that a mirrored source no longer has."""
     matched: int = 0
     """The rows that were tied to an item by its title."""
     unmatched: Counter[str] = field(default_factory=Counter)

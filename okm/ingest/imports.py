@@ -6,13 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from okm.errors import InputError
 from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.sources import Sources
 from okm.importers.tables.event_times import apply_new_zones
 from okm.ingest import journal, text_vectors
 from okm.ingest.import_parts import free_memory, read_in_parts
+from okm.ingest.mirroring import mirror_table
 from okm.ingest.retention import leave_out_expired
+from okm.option_spelling import spelled
 from okm.recommend.refitting import after_write
 from okm.recommend.warming import index_ahead, preload_views
 from okm.workspace import Workspace
@@ -32,8 +35,13 @@ def run(
 ) -> Report:
     """Have `read` fill a batch, and store it. A `bulk` write and its fit are made on a copy, while requests go on."""
 
+    if options.mirror and kind != "items":
+        raise InputError(f"--mirror is for items; leave it out for {kind}")
+
     def read_all(batch: ImportBatch) -> None:
         read(batch)
+        if options.mirror:
+            mirror_table(batch)
         apply_new_zones(batch)
 
     writing = workspace.staged() if bulk else workspace.turn(writes=True)
@@ -64,6 +72,7 @@ def run(
     if (stores or stored_parts) and kind != "events":
         text_vectors.after_write(workspace, bulk=bulk, progress=options.progress)
     batch.advance("done", 1)
+    batch.report.notes = [*map(spelled, batch.report.notes)]
     return batch.report
 
 

@@ -109,7 +109,7 @@ def _not_among(request: Request) -> Iterator[Bar]:
 
 def _unlisted(request: Request) -> Iterator[Bar]:
     if (unlisted := request.knowledge[Unlisted]).iris:
-        yield Bar("unlisted", "named by events, but not in the catalogue", unlisted.holds)
+        yield Bar("unlisted", "not in the catalogue: withdrawn, or only named by events", unlisted.holds)
 
 
 def _other_region(request: Request) -> Iterator[Bar]:

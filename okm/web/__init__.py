@@ -9,6 +9,7 @@ from flask import Flask, Response
 
 from okm.auth.tokens import digest
 from okm.engine import Engine
+from okm.option_spelling import current_spelling, over_http
 from okm.web.access import admit
 from okm.web.monitoring import Monitor
 from okm.web.problems import problem_of
@@ -21,6 +22,13 @@ class _Application(Flask):
     def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
         """No view or hook here is a coroutine. Flask would inspect each of them on every request to find that out."""
         return func
+
+    def full_dispatch_request(self) -> Response:
+        earlier = current_spelling.set(over_http)
+        try:
+            return super().full_dispatch_request()
+        finally:
+            current_spelling.reset(earlier)
 
 
 def create_app(engine: Engine, *, admin_token: str | None = None, settings: ServerSettings | None = None) -> Flask:

@@ -64,6 +64,7 @@ class Import(Parameters, kw_only=True):
     missing: Annotated[list[str] | None, Meta(description="A cell that means unknown.")] = None
     rating_scale: Annotated[str | None, Meta(description="LOW:HIGH, such as 1:10.")] = None
     day_first: Annotated[bool | None, Meta(description="How to read 01/02/2024.")] = None
+    mirror: Annotated[bool, Meta(description="Withdraw the items that the file no longer has.")] = False
 
 
 class Undo(Parameters, kw_only=True):

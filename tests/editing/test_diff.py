@@ -101,7 +101,7 @@ def test_a_diff_points_out_rules_that_are_idle_mistyped_private_or_slow(engine, 
         ("", {'okm:contextKey "hour"': 'okm:contextKey "h"'}, "context:hour, so it must keep"),
         ("context:hour rdfs:range xsd:string .", {}, "and no other"),
         ("rule:HighKbps owl:equivalentClass xsd:integer .", {}, "one definition"),
-        ("", {'"morning"': '"early"'}, "--allow-removals"),
+        ("", {'"morning"': '"early"'}, "allow_removals=True"),
         ("okm:fee a owl:AnnotationProperty .", {}, "#fee> is declared as a data property and as an annotation"),
         ("context:_2024 a owl:DatatypeProperty .", {}, "_2024"),
         ("", {"context:_2024 a owl:ObjectProperty": "context:_2024 a owl:DatatypeProperty"}, "must stay an object"),
@@ -119,7 +119,7 @@ def test_a_faulty_file_is_refused_and_changes_nothing(engine, edited, more, repl
 def test_a_fragment_is_pointed_to_add(engine, write):
     path = write("more.ttl", ":Mine a owl:Class .")
     review = engine.diff_ontology(path)
-    assert review.refusal.endswith("if it holds additions, use --add")
+    assert review.refusal.endswith("if it holds additions, use add=True")
     assert review.removed == []
 
 

@@ -104,5 +104,5 @@ def test_a_request_is_made_in_the_events_own_situation(engine, load, time, clock
 
 def test_since_needs_times(engine, tmp_path):
     fill(engine, tmp_path, dropping("time", habits(users=2, days=3)))
-    with pytest.raises(InputError, match=r"no event has a time.*--folds"):
+    with pytest.raises(InputError, match=r"no event has a time.*folds=5"):
         asked(engine, since="2026-01-02")

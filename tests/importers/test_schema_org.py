@@ -73,7 +73,7 @@ def test_the_twin_of_an_item_is_no_new_item(engine, load):
 def test_an_id_that_another_item_has_is_refused(engine, load):
     load("items", "id,title\n1,Orbit")
     tides = SCHEMA + ':Q9 a schema:Movie ; schema:name "Tides" ; schema:identifier "1" .'
-    with pytest.raises(InputError, match=r"has the id '1', which is that of 'Orbit'.*--prefix"):
+    with pytest.raises(InputError, match=r"has the id '1', which is that of 'Orbit'.*prefix="):
         load("rdf", tides)
     load("rdf", tides, prefix="wd-", service="Cinema")
     assert engine.item("wd-1") == {"id": "wd-1", "title": "Tides", "service": "Cinema"}

@@ -157,7 +157,7 @@ def test_a_column_settles_the_order_of_day_and_month(read):
 
     assert first("01/02/2024", "13/02/2024") == first("01/02/2024", day_first=True) == date(2024, 2, 1)
     assert first("01/02/2024", "02/13/2024") == date(2024, 1, 2)
-    with pytest.raises(InputError, match=r"events.csv:3: time '01/02/2024' .*--day-first or --month-first"):
+    with pytest.raises(InputError, match=r"events.csv:3: time '01/02/2024' .*day_first=True or day_first=False"):
         first("2024-01-01", "01/02/2024")
     with refused("has both '13/02/2024' and '02/13/2024'"):
         first("01/02/2024", "13/02/2024", "02/13/2024")

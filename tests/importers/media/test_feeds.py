@@ -71,7 +71,7 @@ def test_two_feeds_that_number_their_entries_stay_apart(engine, feed):
 
 def test_an_item_of_another_source_is_not_overwritten(engine, feed, load):
     load("items", "id,title,service\n1,A film,Movies")
-    with pytest.raises(InputError, match="--prefix"):
+    with pytest.raises(InputError, match="prefix="):
         feed(rss(episode("1")))
     feed(rss(episode("1")), prefix="show/")
     assert stated(engine, "okm:service/okm:id") == {"1": "Movies", "show/1": "Podcasts"}

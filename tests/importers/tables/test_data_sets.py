@@ -51,7 +51,7 @@ def test_movielens_as_shipped(engine, shared):
 
 def test_depaulmovie(engine, shared):
     ratings = shared / "data/depaulmovie/ratings.txt"
-    with refused("--map 'Time="):
+    with refused("map={'Time': "):
         engine.import_files("events", ratings)
     report = engine.import_files("events", ratings, map={"Time": "weekpart"}, service="Movies", dry_run=True)
     assert [report.created[what] for what in ("events", "items", "users")] == [5_043, 79, 97]

@@ -83,11 +83,11 @@ def test_one_instant_is_one_event_however_it_is_written(engine, load):
     ("kind", "options", "message"),
     [
         ("events", {"set": {"item": "{titel}"}}, "no column is named 'titel'; did you mean 'title'"),
-        ("events", {"map": {"title": ""}}, "--map needs a name"),
-        ("events", {"map": {"title": "item.service"}}, "--map 'title=service'"),
-        ("events", {"match": "id"}, "use --match title"),
+        ("events", {"map": {"title": ""}}, "map= needs a name"),
+        ("events", {"map": {"title": "item.service"}}, "map={'title': 'service'}"),
+        ("events", {"match": "id"}, "use match='title'"),
         ("events", {"match": "title"}, "import the items first"),
-        ("users", {"match": "title"}, "--match is for events"),
+        ("users", {"match": "title"}, "match= is for events"),
         ("items", {}, "this looks like events"),
     ],
 )

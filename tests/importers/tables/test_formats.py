@@ -130,7 +130,7 @@ def test_a_sheet_is_chosen_only_when_no_other_could_be_meant(read):
     assert read(workbook(notes=[["Read me"]], log=one)).ids("user") == ["a"]
     months = workbook(January=one, February=other)
     assert read(months, sheet=" february").ids("user") == read(months, sheet="2").ids("user") == ["b"]
-    with refused("several sheets ('January', 'February'); choose one with --sheet"):
+    with refused("several sheets ('January', 'February'); choose one with sheet="):
         read(months)
     with refused("did you mean 'January'"):
         read(months, sheet="Janury")

@@ -205,7 +205,7 @@ def test_overlapping_files_of_one_import_correct_each_other(engine, write, load)
 
 def test_an_id_that_only_numbers_the_rows_is_refused_with_the_remedy(load):
     load("events", "id,user,item\n1,u,a")
-    with refused("drop it with --map 'id=-'"):
+    with refused("drop it with map={'id': '-'}"):
         load("events", "id,user,item\n1,u,b\n2,u,a")
 
 
