@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import partial
 from operator import itemgetter
 from pathlib import Path
+from typing import TypeVar
 
 from okm.assets import Assets, read_text
 from okm.endpoint.recommend_service import with_recommendations
 from okm.errors import InputError, QueryError, nearest
 from okm.knowledge.base import Knowledge
 from okm.knowledge.client_graphs import own_graphs, registration
+from okm.knowledge.log import Head
 from okm.owl.axiom_values import for_protege
 from okm.owl.serializing import SYNTAXES, serialise
 from okm.querying.jobs import result
@@ -24,6 +25,8 @@ from okm.rdf.vocabulary import PREFIXES
 from okm.sparql import bind, parameters, with_prefixes
 from okm.stores import QueryResult
 from okm.workspace import Workspace
+
+T = TypeVar("T")
 
 _OPENING = re.compile(r"\s*(SELECT|ASK|DESCRIBE|CONSTRUCT|PREFIX|BASE|DROP|CLEAR|LOAD|CREATE|ADD|COPY|MOVE)\s", re.I)
 
@@ -47,8 +50,7 @@ def run_query(workspace: Workspace, text: str, values: Mapping[str, str]) -> Que
     text = with_prefixes(bind(text, {name: [Literal(value)] for name, value in values.items()}))
     text = with_recommendations(workspace, text, public=False)
     if sandbox := sandbox_of(workspace):
-        with sandboxed_job(sandbox, text, None, public=False) as job:
-            return sandbox.pool.run(job)
+        return run_sandboxed(sandbox, text, None, lambda job: job, public=False)
     with workspace.snapshot() as knowledge:
         return unconfined(knowledge, text, scope_of(knowledge, public=False))
 
@@ -57,17 +59,25 @@ def scope_of(knowledge: Knowledge, *, public: bool) -> Scope:
     return Scope(PUBLIC, PUBLIC) if public else Scope(PUBLISHED, (*PUBLISHED, *own_graphs(knowledge)))
 
 
-@contextmanager
-def sandboxed_job(
-    sandbox: Sandbox, text: str, asked: Dataset | None, *, public: bool
-) -> Iterator[Callable[[], QueryResult]]:
-    """Reserve a slot in the sandbox's pool, and yield a job that runs the query on an up-to-date copy of the store."""
-    with sandbox.pool.slot(), sandbox.copy() as (copy, head):
+def run_sandboxed(
+    sandbox: Sandbox,
+    text: str,
+    asked: Dataset | None,
+    formatted: Callable[[Callable[[], QueryResult]], Callable[[], T]],
+    *,
+    public: bool,
+) -> T:
+    """Run a query in a worker, on an up-to-date copy of the store. `formatted` adds a last step to the job."""
+
+    def run(copy: Path, head: Head) -> T:
         with sandbox.workspace.turn() as knowledge:
             scope = scope_of(knowledge, public=public)
             search = sandbox.withheld.search(knowledge, copy, head, sandbox.pool) if public else frozenset[Quad]
-        withheld = search()
-        yield partial(result, copy, text, scope, asked, sandbox.limits.result_bytes, withheld)
+        job = partial(result, copy, text, scope, asked, sandbox.limits.result_bytes, search())
+        return sandbox.pool.run(formatted(job))
+
+    with sandbox.pool.slot():
+        return sandbox.on_copy(run)
 
 
 def exported(knowledge: Knowledge, syntax: str, *, stated_only: bool) -> bytes:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 from okm.endpoint import graph_store
-from okm.endpoint.queries import sandboxed_job, scope_of
+from okm.endpoint.queries import run_sandboxed, scope_of
 from okm.endpoint.recommend_service import with_recommendations
 from okm.endpoint.updates import Updated, run_update
 from okm.errors import ForbiddenGraphError
@@ -38,8 +38,10 @@ class Endpoint:
         `table` is the format for SELECT and ASK, and `graph` for CONSTRUCT and DESCRIBE.
         """
         text = with_recommendations(self._workspace, with_prefixes(text, base), public=public)
-        with sandboxed_job(self.sandbox, text, _dataset(graphs), public=public) as job:
-            return self.sandbox.pool.run(partial(answered, job, table, graph, self.sandbox.limits.result_bytes))
+        size = self.sandbox.limits.result_bytes
+        return run_sandboxed(
+            self.sandbox, text, _dataset(graphs), lambda job: partial(answered, job, table, graph, size), public=public
+        )
 
     def update(self, text: str, base: str, graphs: Graphs) -> Updated:
         return run_update(self._workspace, text, _dataset(graphs), base)
@@ -59,9 +61,14 @@ class Endpoint:
 
     def read_graph(self, graph: str | None, format: str, *, public: bool) -> tuple[str, bytes]:
         graphs = [graph] if graph else [name for name in DATA if not public or name in PUBLIC]
-        with sandboxed_job(self.sandbox, _EVERYTHING, Dataset(graphs, []), public=public) as job:
-            whole = partial(with_blank_nodes, job)
-            return self.sandbox.pool.run(partial(answered, whole, "json", format, self.sandbox.limits.result_bytes))
+        size = self.sandbox.limits.result_bytes
+        return run_sandboxed(
+            self.sandbox,
+            _EVERYTHING,
+            Dataset(graphs, []),
+            lambda job: partial(answered, partial(with_blank_nodes, job), "json", format, size),
+            public=public,
+        )
 
     def write_graph(self, graph: str | None, documents: Iterable[bytes], base: str, *, replace: bool) -> Updated:
         return graph_store.write_graph(self._workspace, graph, documents, base, replace=replace)

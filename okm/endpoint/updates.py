@@ -54,8 +54,10 @@ def run_update(workspace: Workspace, text: str, using: Dataset | None = None, ba
             job = partial(edit_of, copy, text, own, using, sandbox.limits.result_bytes if sandbox else _UNLIMITED)
             return sandbox.updater.run(job) if sandbox else on_deep_stack(job), head
 
-    with sandbox.updating if sandbox else nullcontext():
+    if not sandbox:
         return _write(workspace, evaluate)
+    with sandbox.updating:
+        return _write(workspace, partial(sandbox.restarted_if_dropped, evaluate))
 
 
 def write_edit(workspace: Workspace, edit: Edit) -> Updated:

@@ -78,9 +78,7 @@ class Sandbox(StoreCopies):
             raise
 
     def _drop_workers_and_copies(self, _: str | None = None) -> None:
-        for pool in (self.pool, self._stored, self.updater):
-            pool.terminate_workers()
-        self.drop()
+        self.drop(self.pool, self._stored, self.updater)
         self.withheld = Withheld()
 
     def _close(self) -> None:
@@ -98,8 +96,7 @@ class _StoredQueryRunner(StoreCopies):
         workspace.after_erasure.append(self._drop_workers_and_copies)
 
     def _drop_workers_and_copies(self, _: str | None = None) -> None:
-        self.pool.terminate_workers()
-        self.drop()
+        self.drop(self.pool)
 
     def _close(self) -> None:
         del _runners[self.workspace]
@@ -123,13 +120,15 @@ def stored_outline(knowledge: Knowledge, text: str) -> QueryOutline:
 def stored_result(knowledge: Knowledge, text: str, bound: str) -> QueryResult:
     """Run a filter's or a signal's query, within a turn. `bound` is its `text` with a request's values filled in."""
     if sandbox := _sandbox_for(knowledge):
-        with sandbox.copy() as (path, _):
-            return sandbox.run_stored_query(
-                text, partial(result, path, bound, Scope(), None, sandbox.limits.result_bytes)
-            )
+        size = sandbox.limits.result_bytes
+        return sandbox.on_copy(
+            lambda path, _: sandbox.run_stored_query(text, partial(result, path, bound, Scope(), None, size))
+        )
     if runner := _runner_for(knowledge):
-        with runner.copy() as (path, _):
-            return run_with_limits(runner.pool, "the query", partial(result, path, bound, Scope(), None, sys.maxsize))
+        pool = runner.pool
+        return runner.on_copy(
+            lambda path, _: run_with_limits(pool, "the query", partial(result, path, bound, Scope(), None, sys.maxsize))
+        )
     return unconfined(knowledge, bound, Scope())
 
 

@@ -4,10 +4,16 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import Head
+from okm.querying.pool import Pool
+
+T = TypeVar("T")
+
+_RESTARTS = 3
 
 
 class SandboxedWorkspace(Protocol):
@@ -38,9 +44,28 @@ class StoreCopies:
         self._copies: list[_Copy] = []
         self._erasures = 0
 
+    def on_copy(self, work: Callable[[Path, Head], T]) -> T:
+        """Read an up-to-date copy, given its path and its last commit. Queries share one copy until the next write."""
+
+        def read() -> T:
+            with self._copy() as (path, head):
+                return work(path, head)
+
+        return self.restarted_if_dropped(read)
+
+    def restarted_if_dropped(self, read: Callable[[], T]) -> T:
+        """An erasure, or a new download from a server, ends the workers and deletes the copies. Then read again."""
+        for _ in range(_RESTARTS):
+            erasures = self._erasures
+            try:
+                return read()
+            except OkmError:
+                if erasures == self._erasures:
+                    raise
+        return read()
+
     @contextmanager
-    def copy(self) -> Iterator[tuple[Path, Head]]:
-        """The path and the last commit of an up-to-date copy. Queries share one copy until the next write."""
+    def _copy(self) -> Iterator[tuple[Path, Head]]:
         copy = self._current()
         try:
             yield copy.path, copy.head
@@ -52,11 +77,13 @@ class StoreCopies:
             for old in unused:
                 old.held.close()
 
-    def drop(self) -> None:
-        """Delete every copy, including those that are being read."""
+    def drop(self, *pools: Pool) -> None:
+        """End the workers of some pools, and delete every copy, including those that are being read."""
         with self._lock:
             copies, self._copies = self._copies, []
             self._erasures += 1
+            for pool in pools:
+                pool.terminate_workers()
         for copy in copies:
             copy.held.close()
 

@@ -143,3 +143,22 @@ def test_erasing_and_closing_leave_no_copy(tmp_path):
         assert not list(tmp_path.glob("copies/*"))
         assert not endpoint.ask("user:ada ?p ?o")
     assert not list(tmp_path.glob("copies/*"))
+
+
+def test_a_query_or_an_update_whose_worker_an_erasure_ends_is_run_again(tmp_path, monkeypatch):
+    with serving(tmp_path) as endpoint:
+        endpoint.engine.feedback("ben", service="TV")
+        take, to_erase = Pool._take, []
+
+        def taken_just_before_an_erasure(pool):
+            worker = take(pool)
+            if to_erase:
+                endpoint.engine.erase_user(to_erase.pop())
+            return worker
+
+        monkeypatch.setattr(Pool, "_take", taken_just_before_an_erasure)
+        to_erase.append("ada")
+        assert not endpoint.ask("user:ada ?p ?o")
+        to_erase.append("ben")
+        endpoint.update(f"INSERT {{ {FILM.format('film')} }} WHERE {{ FILTER NOT EXISTS {{ user:ben ?p ?o }} }}")
+        assert endpoint.ask("item:film ?p ?o")
