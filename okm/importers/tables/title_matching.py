@@ -1,57 +1,70 @@
-"""--match title: finds the catalogue's item that an event's title means, and never guesses between two."""
+"""--match title: ties each row of an events table to the catalogue's item, and never guesses between two."""
 
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from okm.errors import InputError
 from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import table_columns
+from okm.importers.tables.item_matching import COLUMNS, SERIES_ID, ItemFinder, Mention
+from okm.importers.tables.written_titles import normalised
 from okm.knowledge.broadcasts import Broadcasts
-from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.classification import Genres
 from okm.knowledge.context_facts import Moment
 from okm.rdf.layout import CATALOGUE_STATED
 from okm.rdf.terms import DATE_TIME, Literal
 from okm.rdf.vocabulary import OKM
 from okm.tables import Table
+from okm.tables.column_names import column_name
 from okm.tables.table import DROPPED
 
-SERIES_ID = "series:"
-"""Starts the id of the item that stands for a series' unknown episodes. It is never offered."""
-_NEVER = Literal("1970-01-01T00:00:00Z", DATE_TIME)
+NEVER = Literal("1970-01-01T00:00:00Z", DATE_TIME)
+"""The end of availability of an item that is not to be offered."""
 _SHOWN, _DAY = 5, 86_400
-
-_YEAR = re.compile(r"\s*\((\d{4})\)$")
-_ARTICLE_LAST = re.compile(r"(.*), (the|an?|les?|la|der|die|das|el|il)$", re.I)
-_SEASON = re.compile(r"(?:: | - )(?:(?:season|series|staffel|saison|temporada|part|volume) \d+|limited series)\b", re.I)
-_PARTS = re.compile(r": | - ")
+_TITLE_COLUMNS = ("title", "item.title", "item", "name", "track", "track_name", "song", "movie", "film")
+_OTHER_NAMES = {
+    "artist": ("artist_name", "artists", "creator", "performer"),
+    "album": ("album_name",),
+    "series": ("show", "show_title", "show_name", "series_title", "series_name"),
+}
 
 
 def with_items(batch: ImportBatch, table: Table, moments: Iterable[Moment | None]) -> Table:
     """The rows that match, each with the id of its item."""
-    column = next((name for name in ("title", "item.title", "item") if name in table.columns), "title")
+    names = {column_name(column, frozenset(_TITLE_COLUMNS)): column for column in table.columns}
+    column = next((names[name] for name in _TITLE_COLUMNS if name in names), "title")
     table_columns.require(table, column)
-    titles, report, index = table.joined(column), batch.report, _Titles(batch)
-    services = table_columns.optional_ids(table, "service", batch.options.service)
-    found: dict[int, str] = {}
-    for row, (title, service, moment) in enumerate(zip(titles, services, moments, strict=True)):
-        ids = index.items(title, service, moment)
+    report, matcher = batch.report, TitleMatcher(batch)
+    evidence = _evidence_columns(batch, table)
+    titles, found = table.joined(column), dict[int, str]()
+    for row, (mention, moment) in enumerate(zip(_mentions(batch, table, titles, evidence), moments, strict=True)):
+        ids = matcher.items(mention, moment)
         if len(ids) == 1:
             found[row] = ids[0]
         elif ids:
-            report.ambiguous[title] = ids
+            report.ambiguous[titles[row]] = ids
         else:
-            report.unmatched[title] += 1
+            report.unmatched[titles[row]] += 1
     report.matched += len(found)
     report.roles[table.headers[column]] = "item, by its title"
+    report.roles.update({table.headers[name]: "helps to find the item" for name in evidence.values()})
+    note_unmatched(batch, table, titles, found)
+    header = table.headers[column]
+    used = (column, "item", "service", *(name for name in evidence.values() if not name.startswith("item.")))
+    table = table.renamed({name: DROPPED for name in used if name in table.columns})
+    return table.only(list(found)).with_column("item", header, list(found.values()))
+
+
+def note_unmatched(batch: ImportBatch, table: Table, titles: list[str], found: dict[int, str]) -> None:
+    """Say which rows have no item in `found`, or only a series. If none has an item, refuse the table."""
+    report = batch.report
     unsure = Counter(title for row, title in enumerate(titles) if row not in found and title in report.ambiguous)
     unknown = Counter(title for row, title in enumerate(titles) if row not in found and title not in unsure)
     series = Counter(id.removeprefix(SERIES_ID) for id in found.values() if id.startswith(SERIES_ID))
     causes = [
-        f"{table.name}: {counts.total():,} of its rows {cause}: {_some(counts)}"
+        f"{table.name}: {counts.total():,} of its rows {cause}: {most_common(counts)}"
         for counts, cause in (
             (unknown, "left out, as no item has the title"),
             (unsure, "left out as ambiguous, since several items have the title"),
@@ -63,125 +76,102 @@ def with_items(batch: ImportBatch, table: Table, moments: Iterable[Moment | None
         within = f" of service {batch.options.service!r}" if batch.options.service else ""
         raise InputError(f"{'; '.join(causes)}; import the items{within} first, or leave out --match")
     report.notes += causes
-    header = table.headers[column]
-    table = table.renamed({name: DROPPED for name in (column, "item", "service") if name in table.columns})
-    return table.only(list(found)).with_column("item", header, list(found.values()))
 
 
-def _some(counts: Counter[str]) -> str:
+def most_common(counts: Counter[str]) -> str:
     more = f" and {len(counts) - _SHOWN:,} more" if len(counts) > _SHOWN else ""
     return ", ".join(repr(title) for title, _ in counts.most_common(_SHOWN)) + more
 
 
-def _normalised(title: str) -> str:
-    """Without case, accents, punctuation or season, and with "Matrix, The" in its spoken order."""
-    year = _YEAR.search(title)
-    spoken = _ARTICLE_LAST.sub(r"\2 \1", _SEASON.sub("", _YEAR.sub("", title))).replace("&", " and ")
-    letters = unicodedata.normalize("NFKD", spoken.casefold())
-    # Only Latin accents go: in other scripts a mark tells two words apart.
-    kept = "".join(
-        sign for sign in letters if unicodedata.category(sign)[0] in "LNM" and not "\u0300" <= sign < "\u0370"
-    )
-    return (kept or title) + (f" {year[1]}" if year else "")
+def _evidence_columns(batch: ImportBatch, table: Table) -> dict[str, str]:
+    """The table's column for each part of a Mention, and for each kind of outside id."""
+    parts = {name: part for part, names in COLUMNS.items() for name in (*names, *_OTHER_NAMES.get(part, ()))}
+    parts |= {column: column for column in batch.knowledge[ItemFinder].schemes}
+    known, found = frozenset(parts), dict[str, str]()
+    for column in table.columns:
+        # A nested object gives columns such as movie.year and movie.ids.imdb. show.year is not the episode's.
+        owner, _, last = column.rpartition(".")
+        part = parts.get(column_name(last, known))
+        if part == "season" and not all(map(str.isdecimal, filter(None, table.texts(column)))):
+            continue  # It is the season of the year.
+        if part and not owner.startswith(("user", "context", "show", "series")):
+            found.setdefault(part, column)
+    return found
 
 
-class _Titles:
+def _mentions(batch: ImportBatch, table: Table, titles: list[str], evidence: dict[str, str]) -> Iterator[Mention]:
+    services = table_columns.optional_ids(table, "service", batch.options.service)
+    columns = [table.texts(column) for column in evidence.values()]
+    mentions: dict[tuple[str | None, ...], Mention] = {}
+    for row in zip(titles, services, *columns, strict=True):
+        if row not in mentions:
+            said = {part: text.replace("|", ", ") for part, text in zip(evidence, row[2:], strict=True) if text}
+            ids = {column: said.pop(column) for column in list(said) if column not in COLUMNS}
+            mentions[row] = Mention(row[0], service=row[1], ids=ids)._replace(**said)  # type: ignore[arg-type]
+        yield mentions[row]
+
+
+class TitleMatcher:
+    """Adds to the ItemFinder's search what was on air, and an item that stands in for a series."""
+
     def __init__(self, batch: ImportBatch) -> None:
         knowledge = batch.knowledge
         self._batch, self._catalogue, self._broadcasts = batch, knowledge[Catalogue], knowledge[Broadcasts]
-        self._services = knowledge[Services]
-        self._facts: dict[int, set[tuple[str, str]]] = {}
-        for item, field, value in knowledge.view("descriptors").select("item", "field", "descriptor").iter_rows():
-            self._facts.setdefault(knowledge.items.get(item), set()).add((field, value))
-        self._fields = {
-            key: field.property for key in ("series", "year") if (field := batch.find_field("descriptor", key))
-        }
-        # From the surest way of naming an item to the least.
-        self._tiers: tuple[dict[str, list[int]], ...] = ({}, {}, {}, {})
-        self._episodes: dict[str, list[int]] = {}
-        self._found: dict[tuple[str, str | None], tuple[list[int], bool]] = {}
+        self._finder = knowledge[ItemFinder]
+        self._found: dict[tuple[object, ...], tuple[list[int], bool, bool]] = {}
         self._stand_ins: dict[tuple[int, ...], str | None] = {}
-        for code in self._catalogue.codes.tolist():
-            if not self._catalogue.ids[code].startswith(SERIES_ID):
-                for tier, key in set(self._keys(code)):
-                    self._tiers[tier].setdefault(key, []).append(code)
-                for series in self._names(code, "series"):
-                    self._episodes.setdefault(_normalised(series), []).append(code)
 
-    def items(self, title: str, service: str | None, moment: Moment | None) -> list[str]:
+    def items(self, mention: Mention, moment: Moment | None) -> list[str]:
         """The ids that a row may mean."""
-        if (title, service) not in self._found:
-            self._found[title, service] = self._candidates(title, service)
-        codes, named = self._found[title, service]
-        of_series = not named or _normalised(title) in self._episodes
-        if named and len(codes) == 1 and not (of_series and self._shares_its_title(codes[0])):
+        if (key := (*mention[:-1], *mention.ids.items())) not in self._found:
+            self._found[key] = self._candidates(mention)
+        codes, named, is_sure = self._found[key]
+        if is_sure:
             return [self._catalogue.ids[codes[0]]]
         if codes and named and moment:
             start = moment.local.timestamp()
             on_air = self._broadcasts.between(start, start + (0 if moment.has_hour else _DAY)).items
             if len(airing := set(codes).intersection(on_air.tolist())) == 1:
                 return [self._catalogue.ids[airing.pop()]]
-        if codes and (stand_in := self._stand_in(codes)):
+        if codes and (stand_in := self.stand_in(codes)):
             return [stand_in]
         return sorted(self._catalogue.ids[code] for code in codes)
 
-    def _keys(self, code: int) -> Iterator[tuple[int, str]]:
-        for series in self._names(code, "series"):
-            yield 3, _normalised(series)
-        if not (title := self._catalogue.titles[code]):
-            return
-        yield from ((0, title), (1, _normalised(title)), (2, _normalised(_YEAR.sub("", title))))
-        yield from ((1, _normalised(f"{title} ({year})")) for year in self._names(code, "year"))
-        yield from ((1, _normalised(f"{series} {title}")) for series in self._names(code, "series"))
-        if episode := self._broadcasts.episode_title(code):
-            yield from ((1, _normalised(f"{title} {episode}")), (3, _normalised(episode)))
-
-    def _candidates(self, title: str, service: str | None) -> tuple[list[int], bool]:
-        """The items that have a title; or else, with False, those of the series that it starts with."""
-        plain, yearless = _normalised(title), _normalised(_YEAR.sub("", title))
-
-        def offered(codes: Sequence[int]) -> list[int]:
-            services = [self._services.ids.get(int(self._catalogue.service[code])) for code in codes]
-            return [code for code, own in zip(codes, services, strict=True) if not service or own in (service, None)]
-
-        undated = [code for code in self._tiers[1].get(yearless, ()) if not self._names(code, "year")]
-        for codes in (*map(dict.get, self._tiers, (title, plain, plain, plain)), undated):
-            if found := offered(codes or ()):
-                return found, True
-        starts = [title[: mark.start()] for mark in _PARTS.finditer(title)]
-        episodes = (offered(self._episodes.get(_normalised(start), ())) for start in reversed(starts))
-        return next(filter(None, episodes), []), False
-
-    def _names(self, code: int, key: str) -> list[str]:
-        facts = self._facts.get(code, ())
-        return [self._batch.values.name(value) for field, value in facts if field == self._fields.get(key)]
+    def _candidates(self, mention: Mention) -> tuple[list[int], bool, bool]:
+        """The items, whether the title is theirs or their series' own, and whether they are surely one item."""
+        finder = self._finder
+        codes, episodes = finder.codes(mention), finder.episodes(mention)
+        names_series = bool(episodes) and normalised(mention.title) in map(
+            normalised, finder.listed(episodes[0]).series
+        )
+        named = bool(codes) or names_series
+        codes = codes or episodes
+        return codes, named, named and len(codes) == 1 and not (names_series and self._shares_its_title(codes[0]))
 
     def _shares_its_title(self, code: int) -> bool:
         """Whether other episodes probably have the same title, even if the catalogue holds only this one."""
-        topical = not self._topical.isdisjoint(value for _, value in self._facts.get(code, ()))
-        title = self._catalogue.titles[code] or ""
-        renamed = _normalised(title) not in map(_normalised, self._names(code, "series"))
-        return topical or renamed or bool(self._broadcasts.episode_title(code))
+        item = self._finder.listed(code)
+        topical = not self._topical.isdisjoint(value for _, value in self._finder.facts(code))
+        return topical or normalised(item.title) not in map(normalised, item.series) or bool(item.episode_title)
 
     @cached_property
     def _topical(self) -> set[str]:
         return Genres(self._batch.knowledge).topical
 
-    def _stand_in(self, codes: list[int]) -> str | None:
+    def stand_in(self, codes: list[int]) -> str | None:
         """If these items are episodes of one series, the id of a placeholder item with the facts that they share."""
         if (key := tuple(codes)) in self._stand_ins:
             return self._stand_ins[key]
-        batch = self._batch
-        common = set.intersection(*(self._facts.get(code, set()) for code in codes))
-        names = sorted(batch.values.name(value) for field, value in common if field == self._fields.get("series"))
+        batch, listed = self._batch, [self._finder.listed(code) for code in codes]
+        names = sorted(set(listed[0].series).intersection(*(item.series for item in listed)))
         id = self._stand_ins[key] = SERIES_ID + names[0] if names else None
         if id:
             iri = batch.individual("item", id)
-            facts = {OKM.title: [Literal(names[0])], OKM.availableUntil: [_NEVER]}
+            facts = {OKM.title: [Literal(names[0])], OKM.availableUntil: [NEVER]}
             batch.describe(iri, CATALOGUE_STATED, facts, replaces=list(facts))
-            for field, value in sorted(common):
+            for field, value in sorted(set.intersection(*(set(self._finder.facts(code)) for code in codes))):
                 batch.describe(iri, CATALOGUE_STATED, {field: [value]})
-            service, *others = {self._services.ids.get(int(self._catalogue.service[code])) for code in codes}
+            service, *others = {item.service for item in listed}
             if service and not others and id not in self._catalogue.by_id and iri not in batch.item_services:
                 batch.item_services[iri] = service
                 batch.describe(iri, CATALOGUE_STATED, {OKM.service: [batch.individual("service", service)]})
