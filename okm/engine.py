@@ -364,9 +364,18 @@ class Engine:
             answer=answer,
         )
 
-    def record(self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = ()) -> Report:
-        """Record events, given as rows of the events table, all or nothing."""
-        return recording.record_events(self.workspace, "events", events, with_)
+    def record(
+        self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = (), for_company: bool = True
+    ) -> Report:
+        """Record events, given as rows of the events table, all or nothing.
+
+        The people in `with_` get a selection of the item too, unless `for_company` is false.
+        """
+        return recording.record_events(self.workspace, "events", events, with_, for_company=for_company)
+
+    def delete_events(self, user: str, ids: Sequence[str]) -> int:
+        """Delete the user's events that have these ids or IRIs, with what was learned from them. Returns how many."""
+        return changes.delete_events(self.workspace, user, ids)
 
     def event_faults(self, events: Sequence[Mapping[str, object]]) -> list[str]:
         """What is wrong with each of these rows. `record` stops at the first. Nothing is stored."""

@@ -38,6 +38,7 @@ class _Call:
     name: str
     records: Sequence[Mapping[str, object]]
     with_: Sequence[str]
+    for_company: bool
     context: Context = field(default_factory=copy_context)
     """The caller's, since another thread may read the call."""
 
@@ -46,7 +47,7 @@ class _Call:
         table = events.table_of(batch, self.name, self.records)
         if len(table):
             self.context.run(events.add, batch, table, _senses(batch.knowledge, self.with_))
-        if self.with_ and (shared := list(shared_uses(batch, table, self.records, self.with_))):
+        if self.with_ and self.for_company and (shared := list(shared_uses(batch, table, self.records, self.with_))):
             present = [user for user in table.ids("user") if user and user in batch.knowledge[People].by_id]
             # The report counts the caller's own rows.
             own, sense = batch.report.created["events"], _senses(batch.knowledge, [*self.with_, *set(present)])
@@ -60,11 +61,16 @@ _queues_guard = threading.Lock()
 
 
 def record_events(
-    workspace: Workspace, name: str, records: Sequence[Mapping[str, object]], with_: Sequence[str] = ()
+    workspace: Workspace,
+    name: str,
+    records: Sequence[Mapping[str, object]],
+    with_: Sequence[str] = (),
+    *,
+    for_company: bool = True,
 ) -> Report:
     if isinstance(records, Mapping | str):
         raise InputError(f"{name}: give a list of events, even for one")
-    call = _Call(name, records, with_)
+    call = _Call(name, records, with_, for_company)
     if (large := len(records) >= STAGED_EVENTS) or workspace.is_mine:
         return imports.run(workspace, "events", ImportOptions(), call.read, bulk=large)
     with _queues_guard:

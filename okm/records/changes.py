@@ -7,12 +7,16 @@ from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import items, preferences, users, variants
 from okm.ingest import imports
+from okm.knowledge.base import Knowledge
+from okm.knowledge.history import History
+from okm.knowledge.people import People
 from okm.knowledge.unlisted import deletion_record
 from okm.rdf.layout import LEARNED, STATED
-from okm.rdf.terms import text_of
+from okm.rdf.terms import Literal, text_of
 from okm.rdf.vocabulary import OKM
 from okm.recommend.refitting import after_write
 from okm.records.stored_rows import item_iri, user_iri
+from okm.situation.sensing import check_ids
 from okm.tables import Table
 from okm.workspace import Workspace
 from okm.writing.change import Change
@@ -85,6 +89,32 @@ def delete_item(workspace: Workspace, id: str, with_events: bool) -> bool:
         workspace.gate.write(change)
         after_write(workspace, bulk=bool(events))
     return True
+
+
+def delete_events(workspace: Workspace, user: str, ids: Sequence[str]) -> int:
+    if isinstance(ids, str):
+        raise InputError("give a list of events' ids, even for one")
+    check_ids("event", ids)
+    with workspace.turn() as knowledge:
+        if not _own_events(knowledge, user, ids):
+            return 0
+    # Deleting events means learning everything again, which is done on a staged copy.
+    with workspace.staged() as knowledge:
+        events, reader = _own_events(knowledge, user, ids), knowledge.reader
+        change = Change("delete events", deleted=events, retracted=set(reader.links(events, STATED)))
+        change.system_remove.update(reader.about(events, LEARNED))
+        workspace.gate.write(change)
+    after_write(workspace, bulk=False)
+    return len(events)
+
+
+def _own_events(knowledge: Knowledge, user: str, ids: Sequence[str]) -> set[str]:
+    """The IRIs of the user's events that have one of these as their id or their IRI."""
+    person, history = knowledge[People].by_id.get(user), knowledge[History]
+    if person is None:
+        return set()
+    named = {event for event, _ in knowledge.reader.subjects_with(OKM.id, [Literal(id) for id in ids], STATED)}
+    return named.union(ids).intersection(history.iris(history.recorded(person.code)))
 
 
 def delete_variant(workspace: Workspace, item: str, url: str) -> bool:

@@ -5,18 +5,19 @@ The playlist travels with the page, so listening stores nothing, and any server 
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any
 
 import msgspec
-from flask import Blueprint, render_template, request
+from flask import Blueprint, Response, render_template
 
-from okm.errors import InputError, nearest
 from okm.model import Result
 from okm.playlists.playlist import MARKS, Playlist
 from okm.playlists.session import Session
 from okm.web.access import engine
 from okm.web.routes import encoded
-from okm.web.ui.pages import required, text
+from okm.web.ui.pages import text
+from okm.web.ui.reactions import react, reactions_of
 from okm.web.ui.sessions import require_seal, seal
 from okm.web.ui.try_controls import choose_user
 
@@ -34,9 +35,6 @@ class Listening:
     queue: list[Result] = field(default_factory=list)
     """What has been delivered, the latest last."""
     at: int = 0
-    marks: dict[str, str] = field(default_factory=dict)
-    supposed: dict[str, str] = field(default_factory=dict)
-    """The marks that were not recorded, as actions."""
     heard: list[str] = field(default_factory=list)
     """The ids that were delivered since the mood last changed."""
 
@@ -70,7 +68,7 @@ def _listening(user: str | None, service: str | None) -> Listening:
 
 
 def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
-    session, press, said = listening.session, text("press"), None
+    session, press = listening.session, text("press")
     retuned = bool(listening.queue) and mood != session.options.get("mood")
     session.options["mood"] = mood
     if retuned:
@@ -78,8 +76,6 @@ def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
         del listening.queue[listening.at + 1 :]
     if press == "previous":
         listening.at = max(listening.at - 1, 0)
-    elif press not in (None, "next", "ahead") and listening.queue:
-        said = _marked(listening, required("press"))
     playlist, notes = _playlist(listening), []
     if press == "next" and listening.at + 1 < len(listening.queue):
         listening.at += 1
@@ -93,28 +89,28 @@ def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
         "listening": listening,
         "mix": mix,
         "notes": notes,
-        "said": said,
+        "reactions": reactions_of(session.user),
         "state": state,
         "seal": seal(f"listen {state}"),
     }
 
 
 def _playlist(listening: Listening) -> Playlist:
-    listening.session.options["supposed"] = list(listening.supposed.items())
+    marks = [one for one in reactions_of(listening.session.user).values() if not one.event]
+    listening.session.options["supposed"] = [(one.item, _ACTION_FOR_MARK.get(one.verdict, "")) for one in marks]
     return engine().resume_playlist(listening.session)
 
 
-def _marked(listening: Listening, mark: str) -> str:
-    if mark not in MARKS:
-        raise InputError(f"{mark!r} is no mark; {nearest(mark, MARKS)}")
-    id = listening.queue[listening.at].id
-    listening.marks[id] = mark
-    listening.supposed.pop(id, None)
-    if text("record") and request.method == "POST":
-        _playlist(listening).feedback(id, mark)
-        return f"“{mark}” is recorded."
-    listening.supposed[id] = _ACTION_FOR_MARK[mark]
-    return f"“{mark}” counts on this page only."
+@blueprint.post("/player/mark")
+def mark() -> Response:
+    """Record a mark in the mood that the page shows. An item has one mark a day in each mood."""
+    listening = _listening(choose_user(text("user")).user, text("service"))
+    session = listening.session
+
+    def record(item: str, mark: str, id: str) -> None:
+        _playlist(listening).feedback(item, mark, id=id)
+
+    return react(session.user, MARKS, [session.options.get("mood"), date.today()], record)
 
 
 def _mix(wanted: dict[str, float], heard: list[str]) -> list[tuple[str, float, float]]:

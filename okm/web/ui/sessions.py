@@ -4,6 +4,7 @@ import hmac
 import re
 import secrets
 import time
+from typing import NamedTuple
 
 from flask import Blueprint, current_app, g, make_response, redirect, render_template, request, url_for
 from werkzeug import Response
@@ -15,7 +16,7 @@ from okm.engine import Engine
 from okm.model import Role, Token
 from okm.web import access
 from okm.web.access import engine
-from okm.web.ui.pages import HOME, done
+from okm.web.ui.pages import HOME, done, refusal
 
 blueprint = Blueprint("sessions", __name__)
 
@@ -23,6 +24,12 @@ blueprint = Blueprint("sessions", __name__)
 # Browsers share cookies between ports. Each session has its own cookie name, so two servers on one host do not clash.
 _SESSION, _FORM = "okm_session_", "okm_login"
 _MOST_COOKIES, _NEW_SECONDS = 20, 10
+
+
+class _Session(NamedTuple):
+    cookie: str
+    secret: str
+    token: Token
 
 
 def public(view: access.ViewT) -> access.ViewT:
@@ -50,10 +57,21 @@ def admit() -> Response | None:
     elif not _resumed():
         return _ask_for_login()
     elif request.method not in ("GET", "HEAD") and not _same(request.headers.get("X-CSRF-Token"), csrf_token()):
-        raise Forbidden("this request did not come from one of okm's pages; reload the page, and try again")
+        return _refuse_csrf_token()
     if request.mimetype == "multipart/form-data":
         request.max_content_length = current_app.config["UPLOAD_BYTES"]
     return None
+
+
+def _refuse_csrf_token() -> Response:
+    """A page that was loaded under an earlier log-in is told the current token, and sends its form again.
+
+    Another site can neither set the header nor read the answer, since the UI allows no cross-origin request.
+    """
+    response = refusal(Forbidden("this request did not come from one of okm's pages; reload the page, and try again"))
+    if "X-CSRF-Token" in request.headers:
+        response.headers["X-CSRF-Token"] = seal("csrf")
+    return response
 
 
 def seal(purpose: str) -> str:
@@ -80,14 +98,20 @@ def _admins() -> dict[str, Token]:
     return found | ({given: access.CONFIGURED_ADMIN} if given else {})
 
 
-def _resumed() -> bool:
+def _sessions() -> list[_Session]:
+    """The browser's valid log-ins to this workspace, the latest first."""
     cookies = [(name, secret) for name, secret in request.cookies.items() if name.startswith(_SESSION)]
-    admins = _admins() if cookies else {}
+    admins, found = _admins() if cookies else {}, []
     for name, secret in cookies[::-1][:_MOST_COOKIES]:
         if held := engine().logins.token_of(secret, list(admins)):
-            g.caller, g.secret, g.cookie = admins[held], secret, name
-            return True
-    return False
+            found.append(_Session(name, secret, admins[held]))
+    return found
+
+
+def _resumed() -> bool:
+    if sessions := _sessions():
+        g.caller, g.secret = sessions[0].token, sessions[0].secret
+    return bool(sessions)
 
 
 def _ask_for_login() -> Response:
@@ -95,13 +119,25 @@ def _ask_for_login() -> Response:
         if engine().store_url and any(map(_is_new, request.cookies)):
             # Another server on the same store may have just created the session, and this one has not caught up yet.
             return make_response(render_template("entering.html"), 202, {"Refresh": "1"})
-        return redirect(url_for("sessions.login_page", next=request.script_root + request.full_path), 303)
+        # Only a browser that was logged in has a cookie of this server, or follows a link from one of its pages.
+        ended = any(map(_is_own, request.cookies)) or request.headers.get("Sec-Fetch-Site") == "same-origin"
+        wanted = request.script_root + request.full_path
+        return redirect(url_for("sessions.login_page", next=wanted, ended=1 if ended else None), 303)
     return _login_page(None, 401)
 
 
 def _is_new(cookie: str) -> bool:
     made = re.fullmatch(_SESSION + r"([0-9]{1,12})_\w+", cookie)
     return made is not None and abs(time.time() - int(made[1])) < _NEW_SECONDS
+
+
+def _host_mark() -> str:
+    return digest(request.host)[:6]
+
+
+def _is_own(cookie: str) -> bool:
+    """Whether it is a session cookie that was set at this host and port."""
+    return cookie.startswith(_SESSION) and cookie.endswith(_host_mark())
 
 
 def _set_cookie(response: Response, name: str, value: str, seconds: int | None) -> Response:
@@ -127,7 +163,7 @@ def _next() -> str:
 
 
 def _logged_in(secret: str) -> Response:
-    name = f"{_SESSION}{int(time.time())}_{digest(secret)[:6]}"
+    name = f"{_SESSION}{int(time.time())}_{digest(secret)[:6]}{_host_mark()}"
     return _set_cookie(redirect(_next(), 303), name, secret, SESSION_SECONDS)
 
 
@@ -137,7 +173,7 @@ def login_page() -> Response:
     if _resumed():
         return redirect(_next(), 303)
     if not (link := request.args.get("link")):
-        return _login_page(None)
+        return _login_page("Your log-in has ended. Log in again." if "ended" in request.args else None)
     if secret := engine().logins.redeem(link, list(_admins())):
         return _logged_in(secret)
     return _login_page("That link has been used, or is too old. Log in with the token.", 401)
@@ -151,13 +187,19 @@ def login() -> Response:
     admin = _admins().get(held := digest(request.form.get("token", "").strip()))
     if admin is None or (admin is access.CONFIGURED_ADMIN and request.environ.get(access.TOO_MANY_BAD_TOKENS)):
         return _login_page("That is not an admin token, or it has been revoked.", 401)
+    # Another tab may have logged in since this form was shown.
+    if _resumed() and g.caller == admin:
+        return redirect(_next(), 303)
     return _logged_in(engine().logins.new_session(held))
 
 
 @blueprint.post("/logout")
 def logout() -> Response:
+    """End every log-in that this browser has to the workspace."""
     response = done("You are logged out.", url_for("sessions.login_page"))
-    if "cookie" in g:
-        engine().logins.end(g.secret)
-        _set_cookie(response, g.cookie, "", 0)
+    sessions = _sessions()
+    for session in sessions:
+        engine().logins.end(session.secret)
+    for name in {*filter(_is_own, request.cookies), *(session.cookie for session in sessions)}:
+        _set_cookie(response, name, "", 0)
     return response

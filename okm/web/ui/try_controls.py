@@ -11,6 +11,7 @@ from okm.model import Options
 from okm.records.learned_profile import UsualSituation
 from okm.records.search import Hit
 from okm.web.access import engine
+from okm.web.ui.reactions import Reaction, reactions_of
 
 # The slider's stops, in kbit/s. The shipped rules change the form at 4 and at 50.
 BANDWIDTHS = (2, 8, 20, 40, 64, 150, 350, 800, 2_500, 5_000, None)
@@ -18,7 +19,7 @@ MAIN_KEYS = ("place", "companion", "mood", "device")
 # These come from the controls above, or from the rules.
 _IMPLIED = {"hour", "weekday", "weekpart", "daypart", "bandwidth_kbps", "bandwidth_level", "modality", "modalities"}
 _IMPLIED |= {"formats", "screen_width", "screen_height", "latitude", "longitude"}
-_FEW_USERS, _HABITS, _MOST_CHOICES, _MOST_TRIED = 6, 5, 200, 50
+_FEW_USERS, _HABITS, _MOST_CHOICES = 6, 5, 200
 
 
 class Preset(NamedTuple):
@@ -86,16 +87,14 @@ class TryControls:
         return [id for id in self.given.getlist("with") if id and id != self.user_choice.user]
 
     @property
-    def tried(self) -> list[tuple[str, str]]:
-        """Feedback that was tried on the page but not recorded. It is dropped when another user is picked."""
-        pairs = (text.partition(":") for text in self.given.getlist("tried"))
-        own = self.given.get("tried_by") in (None, self.user_choice.user or "")
-        return list({item: action for action, _, item in pairs}.items())[-_MOST_TRIED:] if own else []
+    def reactions(self) -> dict[str, Reaction]:
+        return reactions_of(self.user_choice.user)
 
     @property
     def options(self) -> Options:
         time = f"{self.given['day']}T{self.clock}"
-        return {"time": time, "context": self.context, "with_": self.present, "supposed": self.tried}
+        supposed = [(one.item, one.verdict) for one in self.reactions.values() if not one.event]
+        return {"time": time, "context": self.context, "with_": self.present, "supposed": supposed}
 
 
 def read_controls() -> TryControls:

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, current_app, jsonify, render_template
 
-from okm.errors import InputError, OkmError
+from okm.errors import OkmError
 from okm.geography import Spot
 from okm.model import Options, Result
 from okm.recommend.explanation import Explanation
 from okm.recommend.provenance import TracedFact
 from okm.web.access import engine
-from okm.web.ui.pages import allow_sources, done, required, text, whole
+from okm.web.ui.pages import allow_sources, text, whole
 from okm.web.ui.playback import origin_of
+from okm.web.ui.reactions import ACTIONS, react
 from okm.web.ui.result_map import Map
 from okm.web.ui.try_controls import BANDWIDTHS, MAIN_KEYS, TryControls, read_controls
 
@@ -43,7 +44,7 @@ def front() -> str:
     shown, settings = read_controls(), current_app.config["SETTINGS"]
     if settings.map_tiles:
         allow_sources(img_src=f"'self' {origin_of(settings.map_tiles)}")
-    methods, titles = engine().methods(), engine().directory.titles(id for id, _ in shown.tried)
+    methods, titles = engine().methods(), engine().directory.titles(shown.reactions)
     found: dict[str, Any] = {"fault": None}
     try:
         found |= {} if shown.is_empty else _answered(shown, settings.map_tiles)
@@ -126,16 +127,14 @@ def _map(user: str | None, situation: Mapping[str, Any], results: Sequence[Resul
 @blueprint.post("/feedback")
 def feedback() -> Response:
     """Record a like, a dislike or a skip, in the situation that the controls give."""
-    shown, (action, _, item) = read_controls(), required("reaction").partition(":")
-    if not shown.user_choice.user:
-        raise InputError("feedback is recorded for a user; name one first")
-    if engine().item(item) is None:
-        raise InputError(f"there is no item {item!r} any more; reload the page")
-    time = shown.options["time"]
-    engine().feedback(
-        shown.user_choice.user, item=item, action=action, time=time, context=shown.context, with_=shown.present
-    )
-    return done(f"Recorded a {action} for {shown.user_choice.name}.")
+    shown = read_controls()
+    user, time, context, present = shown.user_choice.user, shown.options["time"], shown.context, shown.present
+
+    def record(item: str, action: str, id: str) -> None:
+        event = {"item": item, "action": action, "time": time, "id": id}
+        engine().record([{**context, **event, "user": user}], with_=present, for_company=False)
+
+    return react(user, ACTIONS, [time, context, sorted(present)], record)
 
 
 @blueprint.get("/suggestions")

@@ -84,11 +84,9 @@ def test_try_it_follows_the_situation_in_place_and_stores_nothing(page, demo):
     check(page)
 
     for action in ("Dislike", "Skip", "Like"):
-        press(page.locator("#ranking-1"), f"{action} {(top := titles(page)[0])}")
+        page.locator("#ranking-1").get_by_label(f"{action} {(top := titles(page)[0])}", exact=True).press("Enter")
         assert top not in titles(page)
-    expect(page.locator("#supposed b")).to_have_count(3)
-    press(page, "Forget")
-    expect(page.locator("#supposed")).to_have_count(0)
+    expect(page.locator("#reactions b")).to_have_count(3)
     assert commits(demo) == before
     assert page.evaluate("window.neverReloaded")
 

@@ -52,7 +52,15 @@ def test_users_text_stays_text_on_every_page(engine, blank):
     engine.put("preferences", [{"user": x, "field": x, "value": x, "weight": 1, "place": x}])
     engine.record([{"user": x, "item": "other", "place": x, "mood": x, x: x}])
     blank.post("person/device", user=x, name=x, formats=x)
-    asked = {"user": x, "item": x, "q": x, "why": x, "context.place": x, "tried": f"like:{x}", "versus": "okm"}
+    asked = {
+        "user": x,
+        "item": x,
+        "q": x,
+        "why": x,
+        "context.place": x,
+        "reacted": json.dumps([x, x, "like"]),
+        "versus": "okm",
+    }
     paths = ("", "people", "person", "person/concepts", "catalogue", "item", "player")
     shown = [blank.get(path, **asked).text for path in paths]
     shown += [
@@ -110,7 +118,8 @@ def test_the_editor_reads_and_no_more(operator):
         {"method": "none"},
         {"service": "s:none"},
         {"with": "nobody"},
-        {"tried": "adore:wild-rivers-01"},
+        {"reacted": '["ada", "wild-rivers-01", "adore"]'},
+        {"reacted": "["},
         {"user": "\0"},
         {"limit": "1e400"},
         {"page": "-1", "q": "\0(["},
@@ -136,9 +145,9 @@ def test_a_fault_in_the_request_keeps_the_controls(operator):
 def test_the_front_page_opens_on_a_usual_moment_and_feedback_is_one_users(operator):
     page = operator.page("", user="cleo")
     assert texts(page, "[aria-pressed=true]")[0].endswith("16:00 · home")
-    tried = {"tried": "dislike:wild-rivers-01", "tried_by": "ada"}
-    assert operator.page("", user="ada", **tried).select("#supposed")
-    assert not operator.page("", user="ben", **tried).select("#supposed")
+    tried = {"reacted": '["ada", "wild-rivers-01", "dislike"]'}
+    assert operator.page("", user="ada", **tried).select("#reactions")
+    assert not operator.page("", user="ben", **tried).select("#reactions")
 
 
 @pytest.mark.parametrize("action", ["like", "dislike", "skip"])

@@ -2,12 +2,12 @@
 
 import "./forms.js";
 import { set } from "./live.js";
-import { element, send, show, toast } from "./server.js";
+import { element, report, send, show } from "./server.js";
 
 function on(type, selector, act) {
   document.addEventListener(type, (event) => {
     const found = event.target.closest?.(selector);
-    if (found) Promise.resolve(act(found, event)).catch((error) => toast(error.message, 8));
+    if (found) Promise.resolve(act(found, event)).catch(report);
   });
 }
 

@@ -6,7 +6,8 @@ const READERS_OWN = new Set(["open", "aria-expanded", "aria-busy", "tabindex"]);
 // A form's field named "id" would hide the property.
 const keyOf = (node) => node.getAttribute?.("id") ?? null;
 
-export function morph(old, fresh) {
+// The children of an element with data-keep are left alone, unless it is the one asked for with `inside`.
+export function morph(old, fresh, inside = false) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
@@ -17,7 +18,7 @@ export function morph(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value && !READERS_OWN.has(name)) old.setAttribute(name, value);
   }
-  if (!old.hasAttribute("data-keep")) morphChildren(old, fresh);
+  if (inside || !old.hasAttribute("data-keep")) morphChildren(old, fresh);
 }
 
 function morphChildren(old, fresh) {

@@ -2,19 +2,29 @@
 
 import { morph } from "./morph.js";
 
+// The log-in has ended. The page stays as it is, so that nothing typed is lost.
+class LoggedOut extends Error {}
+
 export async function send(url, options = {}) {
-  const token = document.querySelector("meta[name=csrf-token]").content;
-  const response = await fetch(url, { ...options, headers: { "X-CSRF-Token": token } }).catch(() => {
+  const token = document.querySelector("meta[name=csrf-token]");
+  const sent = token.content;
+  const response = await fetch(url, { ...options, headers: { "X-CSRF-Token": sent } }).catch(() => {
     throw new Error("The server cannot be reached, or the chosen file has changed since. Check both, and try again.");
   });
   if (response.status === 401) {
-    location.reload();
-    throw new Error("You have been logged out.");
+    throw new LoggedOut(`Your log-in has ended${options.method === "POST" ? ", so this was not saved" : ""}.`);
+  }
+  // The reader has logged in again since this page was loaded.
+  const renewed = response.headers.get("X-CSRF-Token");
+  if (renewed && renewed !== sent) {
+    token.content = renewed;
+    return send(url, options);
   }
   if (!response.ok) {
     const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
     throw new Error(problem.detail);
   }
+  document.getElementById("logged-out")?.remove();
   return response;
 }
 
@@ -22,10 +32,22 @@ export function element(name, className, text) {
   return Object.assign(document.createElement(name), { className, textContent: text ?? "" });
 }
 
-export function faultOf(text) {
-  const notice = element("p", "notice bad fault", text);
+export function faultOf(error) {
+  const [notice, words] = [element("p", "notice bad fault"), element("span", "", error.message)];
+  if (error instanceof LoggedOut) {
+    const link = Object.assign(element("a", "", "Log in again in a new tab"), { href: location.href, target: "_blank" });
+    words.append(" ", link, ", then try again here.");
+  }
   notice.role = "alert";
+  notice.append(words);
   return notice;
+}
+
+// Show an error that has no form to stand in.
+export function report(error) {
+  if (!(error instanceof LoggedOut)) return toast(error.message, 8);
+  document.getElementById("logged-out")?.remove();
+  document.getElementById("toasts").append(Object.assign(faultOf(error), { id: "logged-out" }));
 }
 
 export function toast(text, seconds = 4) {
@@ -34,8 +56,21 @@ export function toast(text, seconds = 4) {
   setTimeout(() => shown.remove(), seconds * 1000);
 }
 
+// Redrawing waits while a button is held down. Otherwise the click would miss it, or land on what took its place.
+let released = Promise.resolve();
+
+document.addEventListener("pointerdown", ({ target, button }) => {
+  if (button !== 0 || !target.closest("button")) return;
+  released = new Promise((resolve) => {
+    for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => setTimeout(resolve), { once: true });
+  });
+});
+
+export const clickEnded = () => released;
+
 export async function show(response) {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  await clickEnded();
   const around = [];
   for (let node = document.activeElement; node; node = node.parentElement) around.push(node);
   morph(document.querySelector("main"), fresh.querySelector("main"));
