@@ -96,8 +96,8 @@ def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
 
 
 def _playlist(listening: Listening) -> Playlist:
-    marks = [one for one in reactions_of(listening.session.user).values() if not one.event]
-    listening.session.options["supposed"] = [(one.item, _ACTION_FOR_MARK.get(one.verdict, "")) for one in marks]
+    marks = [one for one in reactions_of(listening.session.user).values() if not one.event and one.verdict in MARKS]
+    listening.session.options["supposed"] = [(one.item, _ACTION_FOR_MARK[one.verdict]) for one in marks]
     return engine().resume_playlist(listening.session)
 
 

@@ -51,6 +51,7 @@ async function redraw(form, added = []) {
   try {
     if (form.getAttribute("method") === "post") {
       await show(await send(address, { method: "POST", body: given }));
+      if (form.dataset.address) history.replaceState(null, "", form.dataset.address);
     } else {
       await show(await send(`${address}?${given}`));
       history.replaceState(null, "", `${address}?${given}`);
