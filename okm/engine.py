@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
+from okm import summaries
 from okm.assets import Assets, read_text
 from okm.auth import tokens
 from okm.auth.logins import Logins
@@ -229,7 +230,7 @@ class Engine:
         """Remove a pin, and say whether there was one."""
         return pins.unpin(self.workspace, item, row)
 
-    def pins(self) -> list[dict[str, Any]]:
+    def pins(self) -> list[summaries.PinnedItem]:
         """The pins, expired or not."""
         with self.workspace.turn() as knowledge:
             return pins.listing(knowledge)
@@ -244,12 +245,12 @@ class Engine:
         """Give everyone the usual settings again. The report is kept."""
         lifecycle.stop(self.workspace, name)
 
-    def experiment_report(self, name: str) -> dict[str, Any]:
+    def experiment_report(self, name: str) -> summaries.ExperimentReport:
         """Each arm's choices per user and per impression, with intervals, and a verdict."""
         with self.workspace.turn() as knowledge:
             return outcomes.report(knowledge, name)
 
-    def experiments(self) -> list[dict[str, Any]]:
+    def experiments(self) -> list[summaries.ExperimentSummary]:
         """The experiments, running or stopped."""
         with self.workspace.turn() as knowledge:
             return [*map(lifecycle.summary, knowledge[Experiments].by_name.values())]
@@ -392,12 +393,12 @@ class Engine:
         triples = triples_of(graph.triples((None, None, None)))
         return imports.run(self.workspace, "rdf", ImportOptions(), lambda batch: rdf.add(batch, "graph", triples))
 
-    def imports(self) -> list[dict[str, Any]]:
+    def imports(self) -> list[summaries.PastImport]:
         """The imports that changed something, oldest first."""
         with self.workspace.turn() as knowledge:
             return undo.listing(knowledge)
 
-    def undo_import(self, id: int, *, keep_later: bool = False, dry_run: bool = False) -> dict[str, Any]:
+    def undo_import(self, id: int, *, keep_later: bool = False, dry_run: bool = False) -> summaries.UndoneImport:
         """Remove what an import created and restore what it replaced. It counts what is removed, restored and kept.
 
         It is refused if a value that it would restore has been set again, unless `keep_later` lets those stand.
@@ -469,7 +470,7 @@ class Engine:
         """The user's history, habits and interests."""
         return LearnedProfile(self.workspace, user)
 
-    def merge_user(self, visitor: str, user: str) -> dict[str, int]:
+    def merge_user(self, visitor: str, user: str) -> summaries.MergedUser:
         """Move a visitor's events, preferences and playlists to a user, in one commit. It tells how many of each."""
         return merge_users(self.workspace, visitor, user)
 
@@ -501,11 +502,11 @@ class Engine:
         service: str | None = None,
         forms: Sequence[str] = (),
         progress: Progress | None = None,
-    ) -> dict[str, Any]:
+    ) -> summaries.PreparedMedia:
         """Make forms ahead of time: those named, or else each that is a step down from its source."""
         return preparing.prepare(self.workspace, [items] if isinstance(items, str) else items, service, forms, progress)
 
-    def media_status(self) -> dict[str, Any]:
+    def media_status(self) -> summaries.MediaStatus:
         """How full the media cache is, and which forms can be made."""
         return preparing.status(self.workspace)
 
@@ -641,11 +642,12 @@ class Engine:
         with self.workspace.snapshot() as knowledge:
             return stored_faults(knowledge)
 
-    def info(self) -> dict[str, Any]:
+    def info(self) -> summaries.WorkspaceInfo:
         """Counts, services, and context keys with their values."""
         workspace = self.workspace
         with workspace.turn() as knowledge:
-            return overview(knowledge) | ({"store": workspace.server} if workspace.server else {})
+            found = overview(knowledge)
+        return {**found, "store": workspace.server} if workspace.server else found
 
     def refresh(self, *, files: bool = False, dismiss: bool = False) -> list[str]:
         """Take up edits that were made straight in the store: read it anew, then infer and learn again.
@@ -743,7 +745,7 @@ class Engine:
 
     # Privacy and backups
 
-    def export_user(self, id: str) -> dict[str, Any]:
+    def export_user(self, id: str) -> summaries.UserData:
         """All that is known of a user, ready for JSON."""
         with self.workspace.snapshot() as knowledge:
             return user_data.exported(knowledge, id)
@@ -753,7 +755,7 @@ class Engine:
         with self.workspace.snapshot() as knowledge:
             return user_data.exported_rdf(knowledge, id, format)
 
-    def erase_user(self, id: str) -> dict[str, Any]:
+    def erase_user(self, id: str) -> summaries.ErasedUser:
         """Erase a user, and what was learned from them, from the graph, the caches and the files on disk.
 
         It tells how many individuals of each class went, and in `notes` what is left for the operator to do.

@@ -1,11 +1,12 @@
 """okm experiment."""
 
-from typing import Annotated, Any
+from typing import Annotated, Final
 
 import typer
 
 from okm.cli.app import DataOption, JsonOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table, situation_text, warn
+from okm.summaries import ExperimentSummary, Interval
 
 experiments = typer.Typer(
     help="Try other settings or another method on a share of the users.", no_args_is_help=True, rich_markup_mode=None
@@ -13,7 +14,7 @@ experiments = typer.Typer(
 app.add_typer(experiments, name="experiment")
 
 NameArgument = Annotated[str, typer.Argument(help="The experiment's name.")]
-_MEASURES = ("choices_per_user", "choices_per_impression")
+_MEASURES: Final = ("choices_per_user", "choices_per_impression")
 
 
 @experiments.command()
@@ -49,7 +50,7 @@ def report(name: NameArgument, json: JsonOption = False, data: DataOption = None
         say_json(found)
         return
     say(_line(found), "")
-    counts = ("users", "choices", "impressions")
+    counts: Final = ("users", "choices", "impressions")
     table = [["", *counts, *(measure.replace("_", " ") for measure in _MEASURES)]]
     for arm, figures in found["arms"].items():
         table.append([arm, *(f"{figures[key]:,}" for key in counts), *(_span(figures[key]) for key in _MEASURES)])
@@ -72,14 +73,13 @@ def list_(json: JsonOption = False, data: DataOption = None) -> None:
         warn(["there is no experiment; `okm experiment start` starts one"])
 
 
-def _line(experiment: dict[str, Any]) -> str:
+def _line(experiment: ExperimentSummary) -> str:
     state, change = "running" if experiment["running"] else "stopped", situation_text(experiment["set"]) or "no change"
     name, share, started = experiment["name"], experiment["share"], experiment["started"][:10]
     return f"{name} ({state}): {change} for {share:.0%} of the users, from {started}"
 
 
-def _span(estimate: dict[str, float] | None, sign: str = "") -> str:
+def _span(estimate: Interval | None, sign: str = "") -> str:
     if estimate is None:
         return "-"
-    value, low, high = (f"{estimate[key]:{sign}.3f}" for key in ("value", "low", "high"))
-    return f"{value} ({low} to {high})"
+    return f"{estimate['value']:{sign}.3f} ({estimate['low']:{sign}.3f} to {estimate['high']:{sign}.3f})"

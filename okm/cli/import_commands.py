@@ -95,7 +95,7 @@ def list_(json: JsonOption = False, data: DataOption = None) -> None:
         found = engine.imports()
     if json:
         return say_json(found)
-    rows = [("id", "time", "kind", "from", "created", "updated", "state")]
+    rows: list[tuple[object, ...]] = [("id", "time", "kind", "from", "created", "updated", "state")]
     for one in found:
         unnamed = one["files"] - len(one["names"])
         names = [*one["names"], *([_counted({"files": unnamed})] if unnamed else [])]

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from pathlib import Path
-from typing import Any
 
 from okm.delivery.choice import Variant, Variants, repacked
 from okm.delivery.deliverer import DELIVERY, MADE, deliverer
@@ -18,17 +17,18 @@ from okm.media.roots import Roots
 from okm.model import Progress
 from okm.rdf.layout import CATALOGUE_LEARNED
 from okm.rdf.vocabulary import RDF
+from okm.summaries import MediaStatus, PreparedMedia
 from okm.workspace import Workspace
 from okm.writing.change import Change
 
 
 def prepare(
     workspace: Workspace, items: Sequence[str], service: str | None, forms: Sequence[str], progress: Progress | None
-) -> dict[str, Any]:
+) -> PreparedMedia:
     """Make the chosen forms. One that fails is named in the report, and the others are still made."""
     wanted, notes = _wanted(workspace, items, service, forms)
     delivering = deliverer(workspace)
-    report: dict[str, Any] = {"made": 0, "known": 0, "failed": [], "notes": notes}
+    report: PreparedMedia = {"made": 0, "known": 0, "failed": [], "notes": notes}
     waiting: deque[tuple[str, str, Future[None]]] = deque()
     held = set(delivering.transcoder.cache.sizes)
 
@@ -118,7 +118,7 @@ def _drop_stale_records(workspace: Workspace) -> None:
         delivering.forget(stale)
 
 
-def status(workspace: Workspace) -> dict[str, Any]:
+def status(workspace: Workspace) -> MediaStatus:
     with workspace.turn() as knowledge:
         sources, rungs = len(knowledge[Variants].local), knowledge[Ladder].rungs
     sizes = list(deliverer(workspace).transcoder.cache.sizes.values()) if sources else []

@@ -1,11 +1,12 @@
 """Compares the arms of an experiment. Users are what was assigned at random, so each user is one observation."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from okm.knowledge.arrays import Floats
+from okm.summaries import ArmComparison, ExperimentVerdict, Interval
 
 # People look at a report many times and act on the first good news, so 95% would mislead too often.
 CONFIDENCE = 0.99
@@ -38,13 +39,13 @@ def ratio(tops: Floats, bottoms: Floats) -> ArmEstimate | None:
     return ArmEstimate(float(value), float(variance), len(tops))
 
 
-def compared(choices: dict[str, Floats], impressions: dict[str, Floats]) -> dict[str, Any]:
+def compared(choices: dict[str, Floats], impressions: dict[str, Floats]) -> ArmComparison:
     """Each argument has the control and then the treatment, with one count for each of its users."""
     arms: dict[str, dict[str, Any]] = {
         arm: {"users": len(counts), "choices": int(counts.sum()), "impressions": int(impressions[arm].sum())}
         for arm, counts in choices.items()
     }
-    difference = {}
+    difference: dict[str, Any] = {}
     ones = {arm: np.ones(len(counts)) for arm, counts in choices.items()}
     for measure, bottoms in (("choices_per_user", ones), ("choices_per_impression", impressions)):
         control, treatment = estimates = [ratio(choices[arm], bottoms[arm]) for arm in arms]
@@ -52,17 +53,18 @@ def compared(choices: dict[str, Floats], impressions: dict[str, Floats]) -> dict
             figures[measure] = _to_json(estimate, lowest=0)
         difference[measure] = _to_json(treatment.minus(control) if control and treatment else None)
     verdict, text = _verdict(list(choices.values()), difference["choices_per_user"])
-    return {"verdict": verdict, "summary": text, "confidence": CONFIDENCE, "arms": arms, "difference": difference}
+    found = {"verdict": verdict, "summary": text, "confidence": CONFIDENCE, "arms": arms, "difference": difference}
+    return cast(ArmComparison, found)
 
 
-def _to_json(estimate: ArmEstimate | None, lowest: float = -math.inf) -> dict[str, float] | None:
+def _to_json(estimate: ArmEstimate | None, lowest: float = -math.inf) -> Interval | None:
     if estimate is None:
         return None
     low, high = estimate.interval()
     return {"value": round(estimate.value, 6), "low": round(max(low, lowest), 6), "high": round(high, 6)}
 
 
-def _verdict(choices: list[Floats], gain: dict[str, float] | None) -> tuple[str, str]:
+def _verdict(choices: list[Floats], gain: Interval | None) -> tuple[ExperimentVerdict, str]:
     """One measure decides, since each further one would be another chance of a false alarm."""
     if gain is None or min(map(len, choices)) < LEAST_USERS or sum(map(np.count_nonzero, choices)) < LEAST_CHOOSERS:
         needed = f"each arm needs {LEAST_USERS} users, and {LEAST_CHOOSERS} users in all must have chosen something"

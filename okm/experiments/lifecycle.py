@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from datetime import UTC
-from typing import Any
 
 from okm.errors import InputError, nearest
 from okm.knowledge.base import Knowledge
@@ -15,6 +14,7 @@ from okm.rdf.vocabulary import OKM, RDF, Namespace
 from okm.recommend.arms import Experiment, Experiments
 from okm.recommend.methods.registry import method_named
 from okm.recommend.warming import warm_up
+from okm.summaries import ExperimentSummary
 from okm.workspace import Workspace
 from okm.writing.change import Change, Description
 
@@ -77,7 +77,7 @@ def named(knowledge: Knowledge, name: str) -> Experiment:
     return known[name]
 
 
-def summary(experiment: Experiment) -> dict[str, Any]:
+def summary(experiment: Experiment) -> ExperimentSummary:
     return {
         "name": experiment.name,
         "share": experiment.share,

@@ -1,7 +1,6 @@
 """Counts what each user was shown and chose during an experiment, for its report."""
 
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,10 +13,11 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.history import NO_EVENTS, Events, History
 from okm.knowledge.people import People
 from okm.recommend.arms import CONTROL, TREATMENT, Experiment
+from okm.summaries import ExperimentReport
 from okm.writing.change import Change
 
 
-def report(knowledge: Knowledge, name: str) -> dict[str, Any]:
+def report(knowledge: Knowledge, name: str) -> ExperimentReport:
     experiment, history = named(knowledge, name), knowledge[History]
     people = list(knowledge[People].by_iri.values())
     size = len(knowledge.users)

@@ -2,7 +2,7 @@
 
 import math
 from datetime import timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from okm.errors import InputError
 from okm.home.row_definitions import HomeRows
@@ -15,6 +15,7 @@ from okm.rdf.layout import CATALOGUE_STATED, digest_iri, local_name
 from okm.rdf.terms import Term, integer
 from okm.rdf.vocabulary import RDF, Namespace
 from okm.records.stored_rows import item_iri
+from okm.summaries import PinnedItem
 from okm.workspace import Workspace
 from okm.writing.change import Change, Description
 
@@ -49,9 +50,9 @@ def pins_by_row(knowledge: Knowledge) -> dict[str, list[Pin]]:
     return {row: sorted(pins) for row, pins in found.items()}
 
 
-def listing(knowledge: Knowledge) -> list[dict[str, Any]]:
+def listing(knowledge: Knowledge) -> list[PinnedItem]:
     names, ids = {row.iri: row.name for row in knowledge[HomeRows].by_name.values()}, knowledge[Catalogue].ids
-    found = []
+    found: list[PinnedItem] = []
     for _, row, item, place, start, end in knowledge.view("pins").iter_rows():
         code = knowledge.items.get(item)
         id = ids[code] if 0 <= code < len(ids) and ids[code] else local_name(item)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
+from typing import cast
 
 from okm.errors import InputError, ValidationError, listed
 from okm.ingest.deletion import drop_traces, forgetting
@@ -15,6 +15,7 @@ from okm.media.roots import Roots, roots_in_use
 from okm.rdf.layout import STATED, SYSTEM, local_name
 from okm.rdf.terms import Term, integer
 from okm.rdf.vocabulary import BASE, OKM, OWL, RDF, short
+from okm.summaries import PastImport, UndoneImport
 from okm.workspace import Workspace
 from okm.writing.change import Change
 from okm.writing.gate import Gate
@@ -30,16 +31,16 @@ _NOUNS |= {OKM.Preference: "preferences", OKM.Variant: "variants", OKM.iri + "Br
 _NOUNS |= {OKM.Descriptor: "descriptors", OKM.ContextValue: "context values"}
 
 
-def listing(knowledge: Knowledge) -> list[dict[str, Any]]:
+def listing(knowledge: Knowledge) -> list[PastImport]:
     summaries = Journal(knowledge).summaries
     shown = ("id", "time", "kind", "files", "names", "created", "updated")
     return [
-        {**{key: summary[key] for key in shown}, "state": _state(summary, len(summaries))}
+        cast(PastImport, {**{key: summary[key] for key in shown}, "state": _state(summary, len(summaries))})
         for summary in summaries.values()
     ]
 
 
-def undo(workspace: Workspace, id: int, *, keep_later: bool, dry_run: bool) -> dict[str, Any]:
+def undo(workspace: Workspace, id: int, *, keep_later: bool, dry_run: bool) -> UndoneImport:
     with workspace.turn() as knowledge:
         _undoable(Journal(knowledge), id)
     with without_collection(), workspace.snapshot() if dry_run else forgetting(workspace, None) as knowledge:
@@ -55,13 +56,13 @@ def undo(workspace: Workspace, id: int, *, keep_later: bool, dry_run: bool) -> d
             raise InputError(
                 f"import {id} is not undone, as later writes rest on it; undo those first\n{error}"
             ) from None
-        outcome = undoing.outcome()
+        outcome = undoing.outcome(dry_run)
         if not dry_run:
             used = roots_in_use(knowledge)
             workspace.gate.commit(plan)
             if unused := used - roots_in_use(knowledge):
                 workspace.gate.write(Change("forget media roots", system_remove=Roots(knowledge).facts_of(unused)))
-    return {**outcome, "dry_run": dry_run}
+    return outcome
 
 
 def _state(summary: Summary, latest: int) -> str:
@@ -141,7 +142,7 @@ class _Undoing:
             self._journal.put_trace(commit, Trace(digests) if digests else None)
         return change
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self, dry_run: bool) -> UndoneImport:
         own = {iri for commit in self._summary["commits"] for iri in self._created.get(commit, ())}
         kept = self._counted(iri for iri in own - self._removed if self._now[iri])
         restored = (iri for iri, wanted in self._wanted.items() if wanted and wanted != self._now[iri])
@@ -152,11 +153,13 @@ class _Undoing:
                 "later writes need what is kept; of an item or a user that they only name, the id and the service stay"
             )
         return {
-            **{key: self._summary[key] for key in ("id", "kind")},
+            "id": self._summary["id"],
+            "kind": self._summary["kind"],
             "removed": self._counted(self._removed, events=len(self._change.purged)),
             "restored": self._counted(restored),
             "kept": kept,
             "notes": listed(notes).splitlines(),
+            "dry_run": dry_run,
         }
 
     def _note_needs(self, other: Summary) -> None:

@@ -1,7 +1,5 @@
 """What a workspace holds, in numbers."""
 
-from typing import Any
-
 import numpy as np
 
 from okm.knowledge.arrays import NONE
@@ -15,9 +13,10 @@ from okm.rdf.layout import FORMAT_VERSION
 from okm.rdf.vocabulary import OKM
 from okm.reasoning.stored_rules import stored_program
 from okm.records.directory import context_values
+from okm.summaries import WorkspaceInfo
 
 
-def overview(knowledge: Knowledge) -> dict[str, Any]:
+def overview(knowledge: Knowledge) -> WorkspaceInfo:
     catalogue, services, people = knowledge[Catalogue], knowledge[Services], knowledge[People]
     events = knowledge[History].everyone()
     used = services_of(events, catalogue.service)

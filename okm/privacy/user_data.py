@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, cast
 
 from okm.errors import InputError
 from okm.ingest.deletion import Removal, forgetting, strike_from_versions
@@ -20,13 +20,14 @@ from okm.rdf.vocabulary import OKM, PREFIXES, RDF, short
 from okm.records import stored_rows
 from okm.situation.hidden_values import is_hidden, name_for_caller
 from okm.situation.sensing import check_ids
+from okm.summaries import ErasedUser, UserData
 from okm.workspace import OWN_FILES, Workspace
 
 _EVENT = {OKM.id: "id", OKM.content: "item", OKM.service: "service", OKM.time: "time", OKM.action: "action"}
 _EVENT |= {OKM.rating: "rating", OKM.count: "count", OKM.playedSeconds: "played_seconds"}
 
 
-def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
+def exported(knowledge: Knowledge, id: str) -> UserData:
     """A user's data as JSON. The profile, events and preferences are table rows, and the rest is listed by IRI."""
     person, history = _person(knowledge, id), knowledge[History]
     events = stated(knowledge, history.iris(history.recorded(person.code)))
@@ -49,14 +50,14 @@ def exported(knowledge: Knowledge, id: str) -> dict[str, Any]:
         individuals = {s: facts for s, facts in individuals.items() if OKM.Situation not in facts.get(RDF.type, ())}
         columns = {p: short(p) for facts in individuals.values() for p in facts}
         found[name] = dict(zip(individuals, stored_rows.rows_of(knowledge, individuals, columns), strict=True))
-    return found
+    return cast(UserData, found)
 
 
 def exported_rdf(knowledge: Knowledge, id: str, syntax: str) -> bytes:
     return serialise(_facts_of(knowledge, _person(knowledge, id)), syntax, PREFIXES)
 
 
-def erase(workspace: Workspace, id: str) -> dict[str, Any]:
+def erase(workspace: Workspace, id: str) -> ErasedUser:
     workspace.prepare_erasure()
     with workspace.turn() as knowledge:
         stored_id = _person(knowledge, id).id

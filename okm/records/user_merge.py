@@ -12,6 +12,7 @@ from okm.playlists.session import PLAYLIST, playlists_of
 from okm.rdf.layout import PERSONAL_LEARNED, PERSONAL_STATED, STATED, digest_iri
 from okm.rdf.terms import Literal, Term, text_of
 from okm.rdf.vocabulary import OKM, RDF
+from okm.summaries import MergedUser
 from okm.workspace import Workspace
 
 # These properties get the values of both. For any other, the user's own value wins over the visitor's.
@@ -19,7 +20,7 @@ _ADDED_TO = (RDF.type, OKM.memberOf, OKM.knows, OKM.iri + "usesDevice")
 _COUNTED = {OKM.ordinal: "events", PLAYLIST.playlistName: "playlists"}
 
 
-def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]:
+def merge_users(workspace: Workspace, visitor: str, user: str) -> MergedUser:
     for id in (visitor, user):
         if not isinstance(id, str) or not id:
             raise InputError(f"a user's id is text that is not empty, and not {id!r}")
@@ -40,7 +41,7 @@ def merge_users(workspace: Workspace, visitor: str, user: str) -> dict[str, int]
         batch.change.system_remove.update(knowledge.reader.about(learned, [PERSONAL_LEARNED]))
         batch.change.system_remove.update(tokens.of_user(knowledge, old))
         workspace.gate.write(batch.change)
-        return {name: moved[name] for name in ("events", "preferences", "playlists")}
+        return {"events": moved["events"], "preferences": moved["preferences"], "playlists": moved["playlists"]}
 
 
 def _move_profile(batch: ImportBatch, old: str, new: str) -> None:

@@ -8,31 +8,19 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError, nearest
 from okm.importers import IMPORTERS
+from okm.importers.report import Report
 from okm.media.roots import without_path
+from okm.summaries import PastImport, UndoneImport
 from okm.web.access import Role, engine
+from okm.web.json_forms import ItemInput, ItemPage, StoredItem, StoredVariant, VariantInput
 from okm.web.routes import Parameters, Routes
-from okm.web.schemas import Page, Paged, Row, listed
+from okm.web.schemas import Paged, listed
 from okm.web.uploads import FileSuffix, uploaded
 
 blueprint = Blueprint("catalogue", __name__)
 route = Routes(blueprint)
 
 _IN_PLACE = ("photos", "audio")
-
-ItemRow = Annotated[
-    Row,
-    Meta(
-        description="The items table's columns. Any other key is a descriptor field.",
-        examples=[{"id": "i-robot", "title": "I, Robot", "service": "TV", "genre": ["science fiction"]}],
-    ),
-]
-VariantRow = Annotated[
-    Row,
-    Meta(
-        description="The variants table's columns.",
-        examples=[{"item": "i-robot", "modality": "video", "url": "https://media.example/i-robot.mp4"}],
-    ),
-]
 
 
 class OneItem(Parameters, kw_only=True):
@@ -73,20 +61,20 @@ class Undo(Parameters, kw_only=True):
     dry_run: bool = False
 
 
-@route("GET /items", Role.APPLICATION, answer=Page)
+@route("GET /items", Role.APPLICATION, answer=ItemPage)
 def page(asked: Paged) -> dict[str, Any]:
     """List the items, in the order of their ids."""
     return engine().items(**asked.given())._asdict()
 
 
-@route("POST|PUT /items")
-def put(body: ItemRow | list[ItemRow]) -> dict[str, Any]:
+@route("POST|PUT /items", answer=Report)
+def put(body: ItemInput | list[ItemInput]) -> dict[str, Any]:
     """Create or update items, all or nothing. A key that is given replaces its values, and null clears them."""
     return engine().put("items", listed(body)).to_json()
 
 
 @route("GET /item", Role.APPLICATION, Role.USER)
-def item(asked: OneItem) -> Row:
+def item(asked: OneItem) -> StoredItem:
     """One item."""
     if (found := engine().item(asked.item)) is None:
         raise NotFound(f"there is no item {asked.item!r}")
@@ -101,14 +89,14 @@ def delete(asked: Deletion) -> None:
 
 
 @route("GET /variants", Role.APPLICATION)
-def variants(asked: OneItem) -> list[Row]:
+def variants(asked: OneItem) -> list[StoredVariant]:
     """The forms in which an item can be delivered."""
     item(asked)
     return [{**row, "url": without_path(row["url"])} for row in engine().variants(asked.item)]
 
 
-@route("POST|PUT /variants")
-def put_variants(body: VariantRow | list[VariantRow]) -> dict[str, Any]:
+@route("POST|PUT /variants", answer=Report)
+def put_variants(body: VariantInput | list[VariantInput]) -> dict[str, Any]:
     """Create or update variants, all or nothing."""
     return engine().put("variants", listed(body)).to_json()
 
@@ -120,7 +108,7 @@ def delete_variant(asked: OneVariant) -> None:
         raise NotFound(f"item {asked.item!r} has no variant at that address")
 
 
-@route("POST /imports", upload=True)
+@route("POST /imports", answer=Report, upload=True)
 def import_(asked: Import) -> dict[str, Any]:
     """Import the file that is the body, all or nothing."""
     options = import_options(asked)
@@ -144,12 +132,12 @@ def import_options(asked: Import) -> dict[str, Any]:
 
 
 @route("GET /imports")
-def imports() -> list[Row]:
+def imports() -> list[PastImport]:
     """The imports so far."""
     return engine().imports()
 
 
 @route("POST /imports/undo")
-def undo(asked: Undo) -> Row:
+def undo(asked: Undo) -> UndoneImport:
     """Take an import back."""
     return engine().undo_import(**asked.given())

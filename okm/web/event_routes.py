@@ -9,27 +9,19 @@ from werkzeug.exceptions import NotFound
 from okm.errors import InputError
 from okm.importers.tables.events import UNDERSTOOD
 from okm.importers.tables.identifiers import TRACKING
+from okm.situation.stored_contexts import StoredContext
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
+from okm.web.json_forms import EventInput, Row
 from okm.web.monitoring import monitor
 from okm.web.privacy import known_user, named_user, own_rows, permitted, require_known_keys
 from okm.web.routes import Parameters, Routes
-from okm.web.schemas import OfUser, Row
+from okm.web.schemas import OfUser
 
 blueprint = Blueprint("events", __name__)
 route = Routes(blueprint)
 
 _RECORDERS = (Role.APPLICATION, Role.USER)
-
-EventRow = Annotated[
-    Row,
-    Meta(
-        description="The events table's columns: user, and item or service; also id, time, action, rating, count and "
-        "played_seconds; and answer, position, row and request_id for tracking. "
-        "Any other key is a context dimension, and so are the keys of `context`.",
-        examples=[{"user": "ada", "service": "TV", "action": "select", "place": "home"}],
-    ),
-]
 
 
 class Company(Parameters, kw_only=True):
@@ -58,7 +50,7 @@ class ContextChanges(NewContext, kw_only=True):
 
 
 @route("POST /events", *_RECORDERS)
-def record(asked: Company, body: EventRow | list[EventRow]) -> Recorded:
+def record(asked: Company, body: EventInput | list[EventInput]) -> Recorded:
     """Record one event or a list, all or nothing. They are on disk when this answers.
 
     An event that is sent again counts once if it has an `id`, or a time of day.
@@ -95,7 +87,7 @@ def _flat(event: Row) -> Row:
     return {key: value for key, value in event.items() if key != "context"} | context
 
 
-@route("GET /context", *_RECORDERS)
+@route("GET /context", *_RECORDERS, answer=StoredContext)
 def stored_context(asked: AtTime) -> dict[str, Any]:
     """The user's stored context, if it holds."""
     if found := engine().stored_context(known_user(asked), time=asked.time):
@@ -103,14 +95,14 @@ def stored_context(asked: AtTime) -> dict[str, Any]:
     raise NotFound("no stored context holds at that time")
 
 
-@route("PUT /context", *_RECORDERS)
+@route("PUT /context", *_RECORDERS, answer=StoredContext)
 def set_context(asked: NewContext) -> dict[str, Any]:
     """Store a user's context in place of the last. It fills in their requests and events until it expires."""
     require_known_keys("context", asked.context or (), ())
     return engine().set_context(named_user(asked), **permitted(asked)).to_json()
 
 
-@route("PATCH /context", *_RECORDERS)
+@route("PATCH /context", *_RECORDERS, answer=StoredContext)
 def update_context(asked: ContextChanges) -> dict[str, Any]:
     """Change some keys of a user's stored context and keep the rest. A key that is null is removed."""
     require_known_keys("context", asked.context or (), ())
@@ -118,12 +110,12 @@ def update_context(asked: ContextChanges) -> dict[str, Any]:
 
 
 @route("DELETE /context", *_RECORDERS)
-def clear_context(asked: OfUser) -> dict[str, bool]:
+def clear_context(asked: OfUser) -> schemas.Deleted:
     """Delete the stored context."""
-    return {"deleted": engine().clear_context(known_user(asked))}
+    return schemas.Deleted(engine().clear_context(known_user(asked)))
 
 
 @route("DELETE /schedule", *_RECORDERS)
-def clear_schedule(asked: OfUser) -> dict[str, bool]:
+def clear_schedule(asked: OfUser) -> schemas.Deleted:
     """Delete the user's calendars."""
-    return {"deleted": engine().clear_schedule(known_user(asked))}
+    return schemas.Deleted(engine().clear_schedule(known_user(asked)))

@@ -1,10 +1,11 @@
 """Experiments. They are the admin's alone."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from flask import Blueprint
 from msgspec import Meta
 
+from okm.summaries import ExperimentReport, ExperimentSummary
 from okm.web.access import engine
 from okm.web.routes import Parameters, Routes
 
@@ -24,7 +25,7 @@ class NewExperiment(Named, kw_only=True):
 
 
 @route("GET /experiments")
-def experiments() -> list[dict[str, Any]]:
+def experiments() -> list[ExperimentSummary]:
     """The experiments, running or stopped."""
     return engine().experiments()
 
@@ -42,6 +43,6 @@ def stop(asked: Named) -> None:
 
 
 @route("GET /experiment/report")
-def report(asked: Named) -> dict[str, Any]:
+def report(asked: Named) -> ExperimentReport:
     """Each arm's choices per user and per impression, with intervals, and a verdict."""
     return engine().experiment_report(asked.name)

@@ -5,6 +5,7 @@ from uuid import uuid4
 from flask import Blueprint, Response, current_app, request, url_for
 from werkzeug.exceptions import NotFound, UnsupportedMediaType
 
+from okm.endpoint.updates import Updated
 from okm.errors import InputError, OkmError
 from okm.querying.result_formats import GRAPH_TYPES
 from okm.web.access import Role, allow
@@ -87,9 +88,9 @@ _NAMING = [
     {"name": "default", "in": "query", "schema": {"enum": [""]}, "description": "The stated catalogue and people."},
 ]
 _RDF = {kind: {"schema": {"type": "string"}} for kind in GRAPH_TYPES.values()}
-_DONE = {"description": "How many triples went and came.", "content": {"application/json": {}}}
+_DONE = {"description": "How many triples went and came.", "content": {"application/json": {"schema": Updated}}}
 _WRITING = {"parameters": _NAMING, "requestBody": {"content": _RDF}, "responses": {"200": _DONE, "201": _DONE}}
-_GRAPH = {"description": "The whole graph.", "content": {kind: {} for kind in _RDF}}
+_GRAPH = {"description": "The whole graph.", "content": _RDF}
 
 OPENAPI = {
     "/graphs": {

@@ -1,13 +1,15 @@
 """The home page and its pins."""
 
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from flask import Blueprint, Response
-from msgspec import Meta, Struct
+from msgspec import Meta
 from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
+from okm.model import Home
+from okm.summaries import PinnedItem
 from okm.web import schemas
 from okm.web.access import Role, engine
 from okm.web.hints import HINTS, with_hints
@@ -22,21 +24,6 @@ class HomeParameters(schemas.RankingParameters, kw_only=True):
     limit: Annotated[
         Annotated[int, Meta(ge=1, le=1_000)] | None, Meta(description="The length of each row. By default, its own.")
     ] = None
-
-
-class HomeRow(Struct):
-    name: str
-    title: str
-    results: list[schemas.Result]
-
-
-class Home(Struct):
-    id: str
-    user: str | None
-    situation: dict[str, Any]
-    rows: list[HomeRow]
-    notes: list[str]
-    experiment: dict[str, str] | None = None
 
 
 class OnePin(Parameters, kw_only=True):
@@ -65,7 +52,7 @@ def home(asked: HomeParameters) -> Response:
 
 
 @route("GET /pins", Role.APPLICATION)
-def pins() -> list[dict[str, Any]]:
+def pins() -> list[PinnedItem]:
     """The pins, expired or not."""
     return engine().pins()
 

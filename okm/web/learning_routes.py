@@ -3,12 +3,17 @@
 from typing import Annotated, Any, Literal
 
 from flask import Blueprint, Response
-from msgspec import Meta
+from msgspec import Meta, Struct
 
+from okm.evaluation.evaluation_result import Evaluation
+from okm.recommend.blend.stored import Fit
+from okm.recommend.methods.concept_map.stored_maps import Concept, Link, Prediction, Resolved
+from okm.recommend.methods.mmedia2u.least_squares import LeastSquaresFit
 from okm.web.access import Role, engine
+from okm.web.json_forms import Row
 from okm.web.privacy import known_user, named_user
 from okm.web.routes import JSON, Parameters, Routes, accepted
-from okm.web.schemas import Limit, OfUser, Row
+from okm.web.schemas import DeletedCount, Limit, OfUser
 from okm.web.uploads import private_folder
 
 blueprint = Blueprint("learning", __name__)
@@ -54,20 +59,24 @@ class Text(Parameters, kw_only=True):
     text: str
 
 
-@route("POST /learn")
+class BuiltMap(Struct):
+    edges: int
+
+
+@route("POST /learn", answer=Fit)
 def learn() -> Row:
     """Fit the blend's weights now."""
     return engine().learn().to_json()
 
 
-@route("POST /evaluate", answer=Row, gives=_REPORTS)
+@route("POST /evaluate", answer=Evaluation, gives=_REPORTS)
 def evaluate(asked: EvaluationParameters) -> Response | Row:
     """Measure each method on the workspace's own history. It may take minutes, and changes nothing."""
     found = engine().evaluate(methods=asked.method or (), **asked.given("method"))
     return found.to_json() if accepted(_REPORTS) == JSON else Response(found.to_html(), mimetype="text/html")
 
 
-@route("POST /mmedia2u")
+@route("POST /mmedia2u", answer=LeastSquaresFit)
 def fit_mmedia2u() -> Row:
     """Fit the weights of the method mmedia2u, by least squares."""
     return engine().fit_mmedia2u()._asdict()
@@ -80,42 +89,42 @@ def reset_mmedia2u() -> None:
 
 
 @route("POST /concepts/map")
-def build_map(asked: Documents) -> dict[str, int]:
+def build_map(asked: Documents) -> BuiltMap:
     """Learn a concept map from a corpus, and store it."""
     with private_folder() as folder:
         paths = [folder / f"text[{at}].txt" for at in range(len(asked.text))]
         for path, text in zip(paths, asked.text, strict=True):
             path.write_text(text, "utf-8")
-        return {"edges": engine().build_concept_map(asked.corpus, *paths, user=asked.user)}
+        return BuiltMap(engine().build_concept_map(asked.corpus, *paths, user=asked.user))
 
 
 @route("DELETE /concepts/map")
-def drop_map(asked: CorpusParameters) -> dict[str, int]:
+def drop_map(asked: CorpusParameters) -> DeletedCount:
     """Remove a stored map, or the notes that users supplied."""
-    return {"deleted": engine().drop_concept_map(asked.corpus, user=asked.user)}
+    return DeletedCount(engine().drop_concept_map(asked.corpus, user=asked.user))
 
 
-@route("POST /concepts/notes", Role.APPLICATION, Role.USER)
+@route("POST /concepts/notes", Role.APPLICATION, Role.USER, answer=list[Concept])
 def add_notes(asked: NoteParameters) -> list[Row]:
     """Add a user's own texts to their personal map. The concepts that they name are kept, and the texts are not."""
     return [concept._asdict() for concept in engine().add_notes(named_user(asked), *asked.text)]
 
 
-@route("GET /concepts/related", Role.APPLICATION)
+@route("GET /concepts/related", Role.APPLICATION, answer=list[Link])
 def related(asked: ConceptParameters) -> list[Row]:
     """What goes with a concept: for everyone, or for one user."""
     links = engine().related_concepts(asked.concept, user=asked.user and known_user(asked))
     return [link._asdict() for link in links[: asked.limit]]
 
 
-@route("GET /concepts/predictions", Role.APPLICATION)
+@route("GET /concepts/predictions", Role.APPLICATION, answer=list[Prediction])
 def predictions(asked: Ratings) -> list[Row]:
     """Predict ratings of further concepts, from a user's interests or from given ratings."""
     found = engine().predict_concepts(asked.user and known_user(asked), ratings=asked.rating)
     return [prediction._asdict() for prediction in found[: asked.limit]]
 
 
-@route("GET|POST /concepts/resolve", Role.APPLICATION)
+@route("GET|POST /concepts/resolve", Role.APPLICATION, answer=list[Resolved])
 def resolve(asked: Text) -> list[dict[str, Any]]:
     """Which concepts the words of a text mean."""
     return [found.to_json() for found in engine().resolve_concepts(asked.text)]

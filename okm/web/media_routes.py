@@ -1,7 +1,7 @@
 """Local media on signed links: HLS for video, range requests for sound, plain downloads for images and text."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 from flask import Blueprint, Response, request, send_file
 from msgspec import Meta
@@ -15,6 +15,7 @@ from okm.delivery.transcode_job import PLAYLIST
 from okm.errors import LinkError, NotReadyError, NotServedError
 from okm.media.hls import served_playlist
 from okm.model import Result
+from okm.summaries import MediaStatus, PreparedMedia
 from okm.web.access import engine, public
 from okm.web.routes import API, Parameters, Routes
 
@@ -93,12 +94,12 @@ def _download(file: MediaFile, seconds_left: int) -> Response:
 
 
 @route("GET /media/status")
-def status() -> dict[str, Any]:
+def status() -> MediaStatus:
     """How many variants are local or made, how full the cache is, and which forms can be made."""
     return engine().media_status()
 
 
 @route("POST /media/prepare")
-def prepare(asked: Prepare) -> dict[str, Any]:
+def prepare(asked: Prepare) -> PreparedMedia:
     """Make forms ahead of time. It answers when all are made."""
     return engine().prepare_media(asked.item or (), service=asked.service, forms=asked.form or ())

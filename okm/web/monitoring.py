@@ -6,7 +6,7 @@ import time
 import traceback
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, Literal, NotRequired, TypedDict
 
 from flask import Blueprint, Flask, Response, current_app, g, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, Gauge, Histogram, generate_latest
@@ -52,12 +52,9 @@ class Monitor:
             lambda route, method, status: (self._requests.labels(route, method, status), self._seconds.labels(route))
         )
         self.events = Counter("okm_events", "Events posted.", ["outcome"], registry=registry)
-        commits = Gauge("okm_commits", "Commits in the workspace's log.", registry=registry)
-        commits.set_function(lambda: app.config["ENGINE"].health().commits)
-        stale = Gauge("okm_stale", "1 while the server store cannot be followed.", registry=registry)
-        stale.set_function(lambda: bool(app.config["ENGINE"].health().stale))
-        degraded = Gauge("okm_degraded", "1 while a direct edit of the store needs attention.", registry=registry)
-        degraded.set_function(lambda: bool(app.config["ENGINE"].health().direct_edits))
+        self.commits = Gauge("okm_commits", "Commits in the workspace's log.", registry=registry)
+        self.stale = Gauge("okm_stale", "1 while the server store cannot be followed.", registry=registry)
+        self.degraded = Gauge("okm_degraded", "1 while a direct edit of the store needs attention.", registry=registry)
         self.watch(app)
 
     def watch(self, app: Flask) -> None:
@@ -88,7 +85,13 @@ def monitor() -> Monitor:
     return found
 
 
-@route("GET /healthz")
+class ServerStatus(TypedDict):
+    status: Literal["ok", "stale", "degraded"]
+    direct_edits: NotRequired[str]
+    store: NotRequired[str]
+
+
+@route("GET /healthz", answer=ServerStatus)
 @public
 def health() -> dict[str, str]:
     """Whether the server answers. While it can recommend, the HTTP status is 200, and `status` tells of any trouble.
@@ -103,4 +106,8 @@ def health() -> dict[str, str]:
 @route("GET /metrics", Role.APPLICATION, Role.SPARQL, gives=["text/plain"])
 def metrics() -> Response:
     """Prometheus metrics."""
-    return Response(generate_latest(monitor().registry), content_type=CONTENT_TYPE_LATEST)
+    found, gauges = engine().health(), monitor()
+    gauges.commits.set(found.commits)
+    gauges.stale.set(bool(found.stale))
+    gauges.degraded.set(bool(found.direct_edits))
+    return Response(generate_latest(gauges.registry), content_type=CONTENT_TYPE_LATEST)

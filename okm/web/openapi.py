@@ -4,13 +4,14 @@ import secrets
 from collections.abc import Iterator
 from importlib.metadata import version
 from inspect import getdoc
-from typing import Any
+from typing import Annotated, Any
 
 from flask import Blueprint, Response, current_app, render_template, request
-from msgspec.json import schema_components
 from werkzeug.exceptions import Unauthorized
 
 from okm.web.access import Role, roles_of
+from okm.web.json_forms import JSON_FORMS, JsonLd
+from okm.web.json_schemas import JsonForm, Schemas
 from okm.web.problems import PROBLEM, problem_of
 from okm.web.routes import JSON, Routes, RouteSignature, shapes
 from okm.web.schemas import Problem
@@ -20,13 +21,19 @@ route = Routes(blueprint, prefix="")
 
 JsonObject = dict[str, Any]
 
+_FILE = {"type": "string", "format": "binary"}
 _INTRODUCTION = (
     "Ids travel as parameters, and unknown parameters are refused. In a URL, a list repeats its name "
-    "(exclude=a&exclude=b) and an object puts each key after a dot (context.place=home)."
+    "(exclude=a&exclude=b) and an object puts each key after a dot or in brackets (context.place=home)."
 )
 
 
-@route("GET /openapi.json", *Role)
+_Document = Annotated[
+    JsonObject, JsonForm("OpenApi", {"openapi": str, **dict.fromkeys(("info", "paths", "components"), JsonObject)})
+]
+
+
+@route("GET /openapi.json", *Role, answer=_Document)
 def openapi() -> JsonObject:
     """The OpenAPI description of these routes."""
     return _Description().document()
@@ -56,7 +63,7 @@ def ask_for_token(error: Unauthorized) -> Response:
 
 class _Description:
     def __init__(self) -> None:
-        self._components: JsonObject = {}
+        self._schemas = Schemas(JSON_FORMS)
 
     def document(self) -> JsonObject:
         paths: JsonObject = {}
@@ -67,14 +74,17 @@ class _Description:
             "info": {"title": "okm", "version": version("okm"), "description": _INTRODUCTION},
             "paths": paths,
             "components": {
-                "schemas": self._components,
+                "schemas": self._schemas.components,
                 "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
             },
         }
 
     def _operations(self) -> Iterator[tuple[str, str, JsonObject]]:
-        """A file whose routes are not declared through `Routes` describes them in its own OPENAPI."""
-        refusal = {"description": "A refusal.", "content": {PROBLEM: {"schema": self._schema(Problem)}}}
+        """A file whose routes are not declared through `Routes` describes them in its own OPENAPI.
+
+        There, the schema of an answer may be given as a Python type.
+        """
+        refusal = {"description": "A refusal.", "content": {PROBLEM: {"schema": self._schemas.of(Problem)}}}
         for rule in current_app.url_map.iter_rules():
             view = current_app.view_functions[rule.endpoint]
             roles, operation = roles_of(view), getattr(view, "operation", None)
@@ -86,55 +96,54 @@ class _Description:
                         "tags": [rule.endpoint.partition(".")[0]],
                         "security": [{"token": []}] if roles else [],
                         "x-roles": list(dict.fromkeys(roles or ())),
-                        "responses": {**described["responses"], "default": refusal},
+                        "responses": {**self._with_schemas(described["responses"]), "default": refusal},
                     }
                     yield rule.rule, method, described | shared
+
+    def _with_schemas(self, part: JsonObject) -> JsonObject:
+        """A copy in which each schema that is given as a Python type is replaced by its JSON Schema."""
+        found = {key: self._with_schemas(value) if isinstance(value, dict) else value for key, value in part.items()}
+        if not isinstance(found.get("schema", {}), dict):
+            found["schema"] = self._schemas.of(found["schema"])
+        return found
 
     def _described(self, operation: RouteSignature, method: str) -> JsonObject:
         if operation.answer is type(None):
             responses: JsonObject = {"204": {"description": "Done."}}
         else:
-            content = {
-                kind: {"schema": self._schema(operation.answer)} if kind == JSON else {} for kind in operation.gives
-            }
+            content = {kind: {"schema": _type_of(kind, operation)} for kind in operation.gives}
             responses = {"200": {"description": "The answer.", "content": content}}
-        (reference,), found = schema_components([operation.parameters], ref_template="{name}")
-        inner = {name: part for name, part in found.items() if name != reference["$ref"]}
-        own = found[reference["$ref"]]
-        fields = {name: inner.get(field.get("$ref"), field) for name, field in own["properties"].items()}
+        schema = self._schemas.of_parameters(operation.parameters)
+        fields, required = schema["properties"], schema["required"]
         described: JsonObject = {"responses": responses}
         if operation.body is None and method in ("post", "put", "patch"):
-            schema = {
-                "type": "object",
-                "properties": fields,
-                "required": own["required"],
-                "additionalProperties": False,
-            }
-            body = {"required": bool(own["required"]), "content": {JSON: {"schema": schema}}}
+            body = {"required": bool(required), "content": {JSON: {"schema": schema}}}
             return described | ({"requestBody": body} if fields else {})
         if operation.body is bytes:
-            file = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-            described["requestBody"] = {"required": True, "content": file}
+            described["requestBody"] = {"required": True, "content": {"application/octet-stream": {"schema": _FILE}}}
         elif operation.body is not None:
-            described["requestBody"] = {"required": True, "content": {JSON: {"schema": self._schema(operation.body)}}}
+            described["requestBody"] = {
+                "required": True,
+                "content": {JSON: {"schema": self._schemas.of(operation.body)}},
+            }
         kinds = shapes(operation.parameters)
-        parameters = [_in_url(name, field, kinds[name], name in own["required"]) for name, field in fields.items()]
+        parameters = [_in_url(name, field, kinds[name], name in required) for name, field in fields.items()]
         return described | {"parameters": parameters}
 
-    def _schema(self, kind: Any) -> JsonObject:
-        (schema,), components = schema_components([kind], ref_template="#/components/schemas/{name}")
-        self._components |= components
-        return schema
+
+def _type_of(media_type: str, operation: RouteSignature) -> Any:
+    if media_type == JSON:
+        return operation.answer
+    if media_type == "application/ld+json":
+        return JsonLd | list[JsonLd]
+    return _FILE if media_type.endswith(("/*", "/octet-stream")) else str
 
 
 def _in_url(name: str, field: JsonObject, shape: type, required: bool) -> JsonObject:
-    """Describe a query parameter.
-
-    Null is dropped from its type, and dotted keys, for which OpenAPI has no style, become a pattern.
-    """
+    """Describe a query parameter. Null is dropped from its type, and an object's values are text."""
     schema = next((option for option in field.get("anyOf", ()) if option != {"type": "null"}), field)
-    if shape is dict:
-        keys = {"pattern": f"^{name}\\..+$"}
-        schema = {"type": "object", "propertyNames": keys, "additionalProperties": {"type": "string"}}
     described = {"description": field["description"]} if "description" in field else {}
+    if shape is dict:
+        schema = {"type": "object", "additionalProperties": {"type": "string"}}
+        described |= {"style": "deepObject", "explode": True}
     return {"name": name, "in": "query", "required": required, "schema": schema, **described}

@@ -4,25 +4,27 @@ from collections.abc import Iterator
 from contextvars import copy_context
 from functools import partial
 from itertools import chain, islice
-from typing import Annotated, Any
+from typing import Annotated
 
 from flask import Blueprint, Response
-from msgspec import Meta
+from msgspec import Meta, Struct
 from werkzeug.exceptions import NotFound
 
 from okm.errors import OkmError
-from okm.model import Result
+from okm.model import Answer, PlaylistOptions, Result
 from okm.playlists.playlist import Playlist
 from okm.web import schemas
 from okm.web.access import engine
 from okm.web.event_routes import event_id
 from okm.web.hints import with_hints
+from okm.web.json_forms import ItemInput, Row
+from okm.web.json_schemas import JsonForm
 from okm.web.media_routes import linker
 from okm.web.privacy import named_user, permitted, require_known_keys
 from okm.web.problems import problem_of
 from okm.web.recommend_routes import ANSWERS, ASKERS, rendered
 from okm.web.routes import Routes, encoded
-from okm.web.schemas import OfUser, Row
+from okm.web.schemas import OfUser
 
 blueprint = Blueprint("playlists", __name__)
 route = Routes(blueprint)
@@ -38,7 +40,7 @@ class PlaylistParameters(schemas.SelectionParameters, kw_only=True):
 
 class SourceParameters(PlaylistParameters, kw_only=True):
     source: Annotated[
-        list[str | Row] | None,
+        list[str | ItemInput] | None,
         Meta(description="Ids, or rows of the items table. By default the catalogue; if empty, only what is held."),
     ] = None
 
@@ -57,12 +59,23 @@ class SessionParameters(OfUser, kw_only=True):
     session: str
 
 
+class Held(Struct):
+    held: int
+    notes: list[str]
+
+
+_StoredSession = Annotated[
+    PlaylistOptions,
+    JsonForm("StoredSession", {"time": str, "held": int}, optional=["time", "with"], is_open=True),
+]
+
+
 def _playlist(asked: PlaylistParameters) -> Playlist:
     options = permitted(asked, "session", "source", "limit", "item", "reaction", "id")
     return engine().playlist(named_user(asked), asked.session, **with_hints(options))
 
 
-@route("GET|POST /playlist", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+@route("GET|POST /playlist", *ASKERS, answer=Answer, gives=ANSWERS)
 def take(asked: TakeParameters) -> Response:
     """The next items, in the mix that the user wants. With a `session`, the next call goes on after them."""
     return rendered(_playlist(asked).take(asked.limit, asked.source), "contents")
@@ -99,10 +112,10 @@ def wanted(asked: PlaylistParameters) -> dict[str, float]:
 
 
 @route("POST /playlist/hold", *ASKERS)
-def hold(asked: SourceParameters) -> dict[str, Any]:
+def hold(asked: SourceParameters) -> Held:
     """Filter a `source` while the user is away, and keep what is chosen in the `session`."""
     playlist = _playlist(asked)
-    return {"held": playlist.hold(asked.source or ()), "notes": playlist.notes}
+    return Held(playlist.hold(asked.source or ()), playlist.notes)
 
 
 @route("POST /playlist/feedback", *ASKERS)
@@ -112,7 +125,7 @@ def feedback(asked: Reaction) -> None:
     _playlist(asked).feedback(asked.item, asked.reaction, id=event_id(asked.id))
 
 
-@route("GET /playlists", *ASKERS)
+@route("GET /playlists", *ASKERS, answer=dict[str, _StoredSession])
 def sessions(asked: OfUser) -> dict[str, Row]:
     """The user's stored sessions, by name."""
     return engine().playlists(named_user(asked))

@@ -14,9 +14,10 @@ from okm.errors import InputError, nearest
 from okm.importers.report import Report
 from okm.model import Answer, Reason, Result
 from okm.web.access import Role, caller, engine
+from okm.web.json_forms import Row
 from okm.web.media_routes import linker
 from okm.web.routes import Parameters
-from okm.web.schemas import OfUser, Row
+from okm.web.schemas import OfUser
 
 _OTHERS = {"with_": "with names other users", "query": "a stored query may read other users' data"}
 # Requests are answered one at a time, so an untrusted caller must not be able to make a long one.

@@ -5,15 +5,18 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from flask import Blueprint, Response
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from okm.batch.table_answers import in_batches
 from okm.errors import InputError
 from okm.model import Answer, RequestParams, Step
+from okm.recommend.explanation import Explanation
+from okm.recommend.provenance import TracedFact
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
 from okm.web.answer_batches import answer_with_others
 from okm.web.hints import HINTS, with_hints
+from okm.web.json_forms import Situation
 from okm.web.privacy import is_confined, permitted, presenter, shown_answer, shown_context, whose
 from okm.web.routes import JSON, Parameters, Routes, accepted, json_response
 
@@ -33,8 +36,17 @@ class OneStep(schemas.RecommendParameters, kw_only=True):
     step: Literal["services", "contents"]
 
 
+_OneRequest = Annotated[dict[str, Any], schemas.RecommendParameters]
+
+
+class SituationExplanation(Struct):
+    situation: Situation
+    facts: list[TracedFact]
+    notes: list[str]
+
+
 class Requests(Parameters, kw_only=True):
-    requests: Annotated[list[dict[str, Any]], Meta(max_length=1_000, description="Each as one request's JSON body.")]
+    requests: Annotated[list[_OneRequest], Meta(max_length=1_000, description="Each as one request's JSON body.")]
     step: Literal["services", "contents"] | None = None
 
 
@@ -56,25 +68,25 @@ def _answer(step: Step | None, asked: schemas.RecommendParameters) -> Answer:
     return engine().answer(step, params) if caller().user is not None else answer_with_others(engine(), step, params)
 
 
-@route("GET|POST /recommendations", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+@route("GET|POST /recommendations", *ASKERS, answer=Answer, gives=ANSWERS)
 def both(asked: schemas.RecommendParameters) -> Response:
     """Rank the services, then the contents of the first."""
     return rendered(_answer(None, asked), None)
 
 
-@route("GET|POST /recommendations/services", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+@route("GET|POST /recommendations/services", *ASKERS, answer=Answer, gives=ANSWERS)
 def services(asked: schemas.RecommendParameters) -> Response:
     """Rank the services."""
     return rendered(_answer("services", asked), "services")
 
 
-@route("GET|POST /recommendations/contents", *ASKERS, answer=schemas.Answer, gives=ANSWERS)
+@route("GET|POST /recommendations/contents", *ASKERS, answer=Answer, gives=ANSWERS)
 def contents(asked: schemas.RecommendParameters) -> Response:
     """Rank the contents of one service, or of the whole catalogue."""
     return rendered(_answer("contents", asked), "contents")
 
 
-@route("POST /requests", Role.APPLICATION, answer=list[schemas.Answer])
+@route("POST /requests", Role.APPLICATION, answer=list[Answer])
 def requests(asked: Requests) -> list[dict[str, Any]]:
     """Answer many requests, in order."""
     param_sets, answers = [], []
@@ -99,19 +111,19 @@ def as_query(asked: OneStep) -> Response:
 
 
 @route("GET|POST /situation", *ASKERS)
-def situation(asked: schemas.SituationParameters) -> dict[str, Any]:
+def situation(asked: schemas.SituationParameters) -> Situation:
     """The context dimensions: given, sensed and inferred."""
     return shown_context(engine().situation(whose(asked.user), **with_hints(permitted(asked))))
 
 
-@route("GET|POST /situation/explanation", Role.APPLICATION)
+@route("GET|POST /situation/explanation", Role.APPLICATION, answer=SituationExplanation)
 def situation_explained(asked: schemas.SituationParameters) -> dict[str, Any]:
     """The situation, and each of its facts with its origin or its rule."""
     found, grounds, notes = engine().explain_situation(asked.user, **with_hints(permitted(asked)))
     return {"situation": found, "facts": [ground.to_json() for ground in grounds], "notes": notes}
 
 
-@route("GET|POST /explanation", *ASKERS)
+@route("GET|POST /explanation", *ASKERS, answer=Explanation)
 def explanation(asked: Explained) -> dict[str, Any]:
     """Why a request shows a content or a service, or why it does not."""
     found = engine().explain(whose(asked.user), asked.item, **with_hints(permitted(asked, "item")))

@@ -159,7 +159,7 @@ def _in_body(known: Mapping[str, type]) -> dict[str, Any]:
 
 
 def _in_url(known: Mapping[str, type]) -> dict[str, Any]:
-    """A list repeats its name, and a dict puts each key after a dot. An empty value is no value."""
+    """A list repeats its name, and a dict puts each key after a dot or in brackets. An empty value is no value."""
     try:
         pairs = parse_qsl(request.query_string.decode(), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
@@ -167,7 +167,10 @@ def _in_url(known: Mapping[str, type]) -> dict[str, Any]:
     given: dict[str, Any] = {}
     for written, value in pairs:
         name, dot, key = written.partition(".")
-        _require_known(name if known.get(name) is dict else written, known)
+        if (dot or name not in known) and known.get(name) is not dict:
+            # OpenAPI's clients write an object's key in brackets.
+            name, dot, key = written.removesuffix("]").partition("[")
+            _require_known(name if written.endswith("]") and known.get(name) is dict else written, known)
         if known[name] is dict and not (dot and key):
             raise InputError(f"{name} takes a key, as in {name}.KEY=VALUE")
         if not value:

@@ -1,11 +1,12 @@
 """The shapes of requests and answers that several routes share."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from okm.recommend.request import MAX_LIMIT
 from okm.records.stored_rows import MAX_PAGE
+from okm.web.json_forms import Row
 from okm.web.routes import Parameters
 
 MEDIA_TYPES = {
@@ -15,7 +16,6 @@ MEDIA_TYPES = {
     "jsonld": "application/ld+json",
 }
 
-Row = dict[str, Any]
 UserParameter = Annotated[str | None, Meta(description="A user's id. A user's own token need not give it.")]
 TimeParameter = Annotated[str | None, Meta(description="Such as 2027-01-04T18:30+01:00. By default, now.")]
 ContextParameter = Annotated[
@@ -73,57 +73,19 @@ class RecommendParameters(RankingParameters, kw_only=True):
     cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
 
 
-class Reason(Struct):
-    signal: str
-    contribution: float
-    text: str
+class Deleted(Struct):
+    """Whether there was anything to delete."""
+
+    deleted: bool
 
 
-class Delivery(Struct):
-    modality: str
-    url: str
-    format: str | None
-    kbps: float | None
-    width: int | None
-    height: int | None
-    fps: float | None
-    adapted: bool
-    stepped_down: str | None
+class DeletedCount(Struct):
+    deleted: int
 
 
-class Airing(Struct):
-    channel: str
-    channel_name: str
-    start: str
-    end: str
-
-
-class Result(Struct):
-    """A service or a content. The contributions of its reasons add up to its score."""
-
-    id: str
-    title: str
-    service: str | None
-    score: float
-    reasons: list[Reason]
-    delivery: Delivery | None
-    airing: Airing | None = None
-    episode_title: str | None = None
-    fields: dict[str, Any] | None = None
-    resume_seconds: float | None = None
-
-
-class Answer(Struct):
-    """With no step named, it has `services`, and the contents of the first as its `results`."""
-
-    id: str
-    user: str | None
-    situation: dict[str, Any]
-    results: list[Result]
-    notes: list[str]
-    next: str | None
-    services: list[Result] = []
-    experiment: dict[str, str] | None = None
+class RefusedRow(Struct):
+    index: int
+    detail: str
 
 
 class Problem(Struct):
@@ -133,18 +95,12 @@ class Problem(Struct):
     title: str
     status: int
     detail: str
-    errors: list[dict[str, Any]] = []
+    errors: list[RefusedRow] = []
 
 
 class Paged(Parameters, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_PAGE)] = 100
     cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
-
-
-class Page(Struct):
-    rows: list[Row]
-    next: str | None
-    total: int
 
 
 def listed(body: Row | list[Row]) -> list[Row]:

@@ -6,9 +6,11 @@ from flask.blueprints import BlueprintSetupState
 from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import Forbidden, UnsupportedMediaType
 
+from okm.endpoint.updates import Updated
 from okm.errors import InputError, OkmError
 from okm.querying.result_formats import GRAPH_TYPES, TABLE_TYPES, serialised
 from okm.web.access import Role, allow, caller
+from okm.web.json_forms import SparqlResults
 from okm.web.routes import json_response
 from okm.web.sparql_description import service_description
 from okm.web.sparql_exchange import address, chosen, endpoint, given, is_public, negotiated, not_acceptable, refusal
@@ -96,8 +98,11 @@ def _description(base: str) -> Response:
 _TEXT, _TEXTS = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _SCHEMAS = dict.fromkeys(_DATASETS, _TEXT) | {name: _TEXTS for names in _DATASETS.values() for name in names}
 _IN_URL = {name: {"name": name, "in": "query", "schema": schema} for name, schema in _SCHEMAS.items()}
-_TYPES = (*TABLE_TYPES.values(), *GRAPH_TYPES.values(), "application/json")
-_ANSWER = {"200": {"description": "The whole result, or what an update did.", "content": {kind: {} for kind in _TYPES}}}
+_RESULTS: dict[str, object] = {kind: {"schema": _TEXT} for kind in (*TABLE_TYPES.values(), *GRAPH_TYPES.values())} | {
+    TABLE_TYPES["json"]: {"schema": SparqlResults},
+    "application/json": {"schema": SparqlResults | Updated},
+}
+_ANSWER = {"200": {"description": "The whole result, or what an update did.", "content": _RESULTS}}
 _BODIES = {_FORM: {"schema": {"type": "object", "properties": _SCHEMAS}}} | {k: {"schema": _TEXT} for k in _DIRECT}
 
 OPENAPI = {

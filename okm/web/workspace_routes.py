@@ -1,16 +1,21 @@
 """Looking after the workspace, and its tokens."""
 
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from flask import Blueprint, Response, send_file
-from msgspec import Meta
+from msgspec import Meta, Struct
 from werkzeug.exceptions import NotFound
 
+from okm.model import Token
+from okm.operations.ranking_settings import RankingSetting
 from okm.querying.result_formats import serialised
+from okm.summaries import WorkspaceInfo
 from okm.web.access import Role, engine
+from okm.web.json_forms import JsonLd, Row, SparqlResults
+from okm.web.json_schemas import JsonForm
 from okm.web.routes import JSON, Parameters, Routes
-from okm.web.schemas import MEDIA_TYPES, Row
+from okm.web.schemas import MEDIA_TYPES, DeletedCount
 from okm.web.uploads import private_folder
 
 blueprint = Blueprint("workspace", __name__)
@@ -49,8 +54,14 @@ class OneToken(Parameters, kw_only=True):
     id: str
 
 
+class Validation(Struct):
+    valid: bool
+    individuals: int
+    faults: list[str]
+
+
 @route("GET /info")
-def info() -> Row:
+def info() -> WorkspaceInfo:
     """Counts, services, and context dimensions with their values."""
     return engine().info()
 
@@ -61,7 +72,7 @@ def export(asked: ExportParameters) -> Response:
     return Response(engine().export(**asked.given()), mimetype=MEDIA_TYPES[asked.format])
 
 
-@route("GET /query", answer=Any)
+@route("GET /query", answer=SparqlResults | JsonLd | list[JsonLd])
 def stored_query(asked: StoredQuery) -> Response:
     """Run a stored query. It gives SPARQL's JSON results, or for a graph, JSON-LD."""
     found = engine().run_query(engine().stored_query(asked.name), asked.bind)
@@ -69,13 +80,13 @@ def stored_query(asked: StoredQuery) -> Response:
 
 
 @route("GET /validation")
-def validate() -> Row:
+def validate() -> Validation:
     """Check everything that is stated against the shapes."""
     individuals, faults = engine().validate()
-    return {"valid": not faults, "individuals": individuals, "faults": faults}
+    return Validation(not faults, individuals, faults)
 
 
-@route("GET /settings")
+@route("GET /settings", answer=dict[str, RankingSetting])
 def settings() -> dict[str, Row]:
     """The numbers that steer learning and ranking."""
     return {key: setting._asdict() for key, setting in engine().settings().items()}
@@ -97,9 +108,9 @@ def backup() -> Response:
 
 
 @route("POST /expire")
-def expire() -> dict[str, int]:
+def expire() -> DeletedCount:
     """Erase the events that are past okm.toml's retention_days now. The server does so every hour."""
-    return {"deleted": engine().expire_events()}
+    return DeletedCount(engine().expire_events())
 
 
 @route("POST /refresh")
@@ -109,12 +120,15 @@ def refresh(asked: Refresh) -> None:
 
 
 @route("GET /tokens")
-def tokens() -> list[Row]:
+def tokens() -> list[Token]:
     """The stored tokens, without their secrets."""
-    return [asdict(token) for token in engine().tokens()]
+    return engine().tokens()
 
 
-@route("POST /tokens")
+@route(
+    "POST /tokens",
+    answer=Annotated[Token, JsonForm("CreatedToken", {"token": str}, description="`token` is the secret.")],
+)
 def create_token(asked: NewToken) -> Row:
     """Make a token. This answer is the only place where it is shown."""
     secret, token = engine().create_token(**asked.given())

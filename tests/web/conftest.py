@@ -5,13 +5,14 @@ import pytest
 import okm
 from okm import demo
 from okm.web import create_app
+from tests.web import conformance
 from tests.web.processes import ADMIN, Served
 
 EVENING = demo.MONDAY + "T18:30"
 
 
 class Caller:
-    """A test client that bears one token, and checks each status."""
+    """A test client that bears one token, and checks each status, and each answer's type."""
 
     def __init__(self, app, token):
         self.client, self.token = app.test_client(), token
@@ -27,6 +28,7 @@ class Caller:
             **sent,
         )
         assert response.status_code == status, response.text
+        conformance.check(response)
         return response
 
 
