@@ -10,15 +10,27 @@
 import os
 from typing import TYPE_CHECKING
 
-from okm.errors import InputError, OkmError, QueryError, ReasoningError, StoreAwayError, ValidationError, WorkspaceError
+from okm.errors import (
+    AccessError,
+    InputError,
+    OkmError,
+    QueryError,
+    ReasoningError,
+    StoreAwayError,
+    UnavailableError,
+    ValidationError,
+    WorkspaceError,
+)
 from okm.model import Airing, Answer, Delivery, Home, HomeRow, Reason, Result
 
 if TYPE_CHECKING:
     import rdflib
 
     from okm.engine import Engine
+    from okm.remote.client import Client
 
 __all__ = [
+    "AccessError",
     "Airing",
     "Answer",
     "Delivery",
@@ -31,8 +43,10 @@ __all__ = [
     "ReasoningError",
     "Result",
     "StoreAwayError",
+    "UnavailableError",
     "ValidationError",
     "WorkspaceError",
+    "connect",
     "open",
 ]
 
@@ -64,3 +78,17 @@ def open(data: "str | os.PathLike[str] | None" = "", *, store: "str | rdflib.Dat
     from okm.workspace.shared import SharedWorkspace
 
     return Engine(SharedWorkspace(folder, address_of(url, folder), refresh))
+
+
+def connect(
+    url: str, token: str, *, timeout: float = 30, retries: int = 2, ca_file: "str | os.PathLike[str] | None" = None
+) -> "Client":
+    """A client of the okm server at `url`, with the engine's serving methods. Nothing is sent until the first call.
+
+    Each attempt waits up to `timeout` seconds, and a call that is safe to repeat is tried `retries` more times.
+    `ca_file` names the certificates to trust, in place of the system's.
+    """
+    from okm.remote.client import Client
+    from okm.remote.transport import Transport
+
+    return Client(Transport(url, token, timeout, retries, ca_file))

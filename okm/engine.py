@@ -1,12 +1,12 @@
 """The Python API. Each method hands its work to the package of its feature."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from okm import summaries
+from okm import answering, summaries
 from okm.assets import Assets, read_text
 from okm.auth import tokens
 from okm.auth.logins import Logins
@@ -16,6 +16,7 @@ from okm.endpoint import queries, updates
 from okm.errors import InputError
 from okm.evaluation.design import Design, DesignArguments
 from okm.experiments import lifecycle, outcomes
+from okm.explanation_model import TracedFact
 from okm.home import page, pins
 from okm.importers import rdf
 from okm.importers.report import ImportArguments, ImportOptions, Report
@@ -28,10 +29,13 @@ from okm.model import (
     Home,
     Item,
     Options,
+    Page,
     PlaylistOptions,
     Progress,
     RequestParams,
+    Row,
     Step,
+    StoredContext,
     Time,
     Token,
 )
@@ -45,9 +49,9 @@ from okm.playlists.session import Session
 from okm.playlists.source_tables import items_in
 from okm.privacy import user_data
 from okm.querying.query_limits import Limits
-from okm.recommend import refitting, steps
+from okm.recommend import refitting
 from okm.recommend.answer_rdf import as_rdf
-from okm.recommend.arms import Experiments, resolved_in_arm
+from okm.recommend.arms import Experiments
 from okm.recommend.blend.path_weights import PathWeight, path_weights
 from okm.recommend.blend.stored import Fit, stored_fit
 from okm.recommend.methods.concept_map import stored_maps
@@ -55,21 +59,17 @@ from okm.recommend.methods.concept_map.documents import documents
 from okm.recommend.methods.mmedia2u import least_squares
 from okm.recommend.methods.okm.plain_query import plain_query
 from okm.recommend.methods.registry import DEFAULT_METHOD, method_names
-from okm.recommend.provenance import Provenance, TracedFact
+from okm.recommend.provenance import Provenance
 from okm.recommend.request import resolved
 from okm.recommend.warming import warm_up
 from okm.records import changes, devices, stored_rows
 from okm.records.devices import Device
 from okm.records.directory import Directory
 from okm.records.learned_profile import LearnedProfile
-from okm.records.result_fields import with_fields
-from okm.records.stored_rows import Page, Row
 from okm.records.user_merge import merge_users
 from okm.records.user_notes import add_notes
 from okm.settings import Settings
 from okm.situation import stored_contexts
-from okm.situation.sensing import check_ids
-from okm.situation.stored_contexts import StoredContext
 from okm.stores import QueryResult
 from okm.workspace import Workspace
 from okm.writing.checks import stored_faults
@@ -78,13 +78,14 @@ from okm.writing.versions import Version, versions
 if TYPE_CHECKING:
     import rdflib
 
+    from okm.batch.answer_files import Written
     from okm.batch.clusters import Cluster
     from okm.editing.audit import Audit
     from okm.editing.outline import Outline
     from okm.editing.review import Review
     from okm.endpoint.served_graph import Endpoint
     from okm.evaluation.evaluation_result import Evaluation
-    from okm.recommend.explanation import Explanation
+    from okm.explanation_model import Explanation
 
 USERS, SAMPLES, TIMEOUT = 50, 50, 300.0
 
@@ -123,6 +124,11 @@ class Engine:
         """The address of the server store. None for the embedded store."""
         return self.workspace.server
 
+    @property
+    def stale(self) -> str | None:
+        """Why the server store cannot be followed just now, if it cannot."""
+        return self.workspace.stale
+
     def warm_up(self) -> None:
         """Make the store if there is none, and build now what the first requests would wait for."""
         self.workspace.establish()
@@ -151,44 +157,36 @@ class Engine:
         return self.answer(None, RequestParams(user, **options))
 
     def answer(self, step: Step | None, params: RequestParams) -> Answer:
-        return self._with_fields(
-            step, (steps.answer if params.row is None else page.row_answer)(self.workspace, step, params), params.fields
-        )
+        return answering.answer(self.workspace, step, params)
 
     def answer_all(self, step: Step | None, param_sets: Sequence[RequestParams]) -> list[Answer]:
         """Answer several requests as one batch. If one is refused, none is answered."""
-        if any(params.row is not None for params in param_sets):
-            return [self.answer(step, params) for params in param_sets]
-        answers = steps.answer_all(self.workspace, step, param_sets)
-        return [
-            self._with_fields(step, answer, params.fields) for answer, params in zip(answers, param_sets, strict=True)
-        ]
-
-    def _with_fields(self, step: Step | None, answer: Answer, fields: Sequence[str]) -> Answer:
-        if not fields:
-            return answer
-        if step == "services":
-            raise InputError("fields are columns of the items; leave them out when asking for services alone")
-        with self.workspace.turn() as knowledge:
-            return with_fields(knowledge, answer, fields)
+        return answering.answer_all(self.workspace, step, param_sets)
 
     def answers(
         self,
         step: Step | None,
-        requests: str | os.PathLike[str],
+        requests: str | os.PathLike[str] | None = None,
         sheet: str | None = None,
         *,
+        all_users: bool = False,
         cluster: "Cluster | None" = None,
         **options: Unpack[Options],
     ) -> Iterator[Answer]:
-        """One answer for each row of a requests table, in order. The options fill in what a row leaves out.
+        """One answer for each row of a requests table, or for `all_users`. Options fill in what a row leaves out.
 
         With `cluster`, Dask's workers answer: a number of processes to start, a scheduler's address, or a Client.
         """
         from okm.batch import table_answers
 
-        answers = table_answers.answers(self.workspace, step, Path(requests), sheet, RequestParams(**options), cluster)
-        return (self._with_fields(step, answer, options.get("fields", ())) for answer in answers)
+        table, common = table_answers.source(requests, all_users), RequestParams(**options)
+        return table_answers.answers(self.workspace, answering.answer_all, step, table, sheet, common, cluster)
+
+    def write_answers(self, step: Step | None, answers: Iterable[Answer], output: str | os.PathLike[str]) -> "Written":
+        """Write answers to a .parquet, .csv or .jsonl file as they come, with one row for each result."""
+        from okm.batch import answer_files
+
+        return answer_files.write(step, answers, output)
 
     def answer_as_rdf(self, step: Step | None, answer: Answer, format: str = "turtle") -> bytes:
         """The answer to a step in the ontology's terms, as "turtle" or "jsonld"."""
@@ -207,14 +205,9 @@ class Engine:
 
     def explain(self, user: str | None, item: str | None = None, **options: Unpack[Options]) -> "Explanation":
         """Why a request with these options shows an item, or why not. With no item, it is about the service."""
-        from okm.recommend.explanation import explain_content, explain_service
+        from okm.recommend.explanation import explain
 
-        if item is None and options.get("service") is None:
-            raise InputError("name the item or the service that is to be explained")
-        check_ids("item", [item or ""])
-        with self.workspace.turn() as knowledge:
-            request = resolved_in_arm(knowledge, RequestParams(user, **options), self.workspace.zone)
-            return explain_service(request) if item is None else explain_content(request, item)
+        return explain(self.workspace, RequestParams(user, **options), item)
 
     # The home page
 
@@ -346,6 +339,7 @@ class Engine:
         with_: Sequence[str] = (),
         id: str | None = None,
         answer: str | None = None,
+        played_seconds: float | str | None = None,
     ) -> Report:
         """Record one event. It is on disk when this returns, and counts in the very next answer.
 
@@ -363,6 +357,7 @@ class Engine:
             with_=with_,
             id=id,
             answer=answer,
+            played_seconds=played_seconds,
         )
 
     def record(
@@ -385,6 +380,14 @@ class Engine:
     def import_files(self, kind: str, *paths: str | os.PathLike[str], **options: Unpack[ImportArguments]) -> Report:
         """Import files or folders of one kind, all or nothing."""
         return imports.import_files(self.workspace, kind, paths, ImportOptions(**options))
+
+    def import_database(
+        self, kind: str, database: str, query: str, *, password: str | None = None, **options: Unpack[ImportArguments]
+    ) -> Report:
+        """Import the rows of an SQL query as a table. `database` is an SQLAlchemy URL, and is not stored."""
+        from okm.ingest.database import import_query
+
+        return import_query(self.workspace, kind, database, query, password, options)
 
     def import_graph(self, graph: "rdflib.Graph") -> Report:
         """Import an rdflib graph, as `import_files("rdf", ...)` does a file."""
@@ -655,12 +658,7 @@ class Engine:
         Invalid edits are set aside, and it returns a line for each. `dismiss` first forgets the earlier ones.
         With `files`, this workspace's ontology and rule files then take the place of those that were last loaded.
         """
-        if dismiss:
-            refreshing.dismiss_set_aside(self.workspace)
-        set_aside = refreshing.refresh(self.workspace)
-        if files:
-            self.workspace.load_files()
-        return set_aside
+        return refreshing.refresh(self.workspace, files=files, dismiss=dismiss)
 
     # The ontology. `users` bounds how many users' answers are compared, and `timeout` a HermiT run, in seconds.
 
@@ -728,7 +726,7 @@ class Engine:
     # Tokens
 
     def create_token(self, role: str, *, user: str | None = None, name: str | None = None) -> tuple[str, Token]:
-        """A new token for "admin", "application", "user" or "sparql". Its secret is told this once."""
+        """A new token for "admin", "application", "catalogue", "user" or "sparql". Its secret is told this once."""
         return tokens.create(self.workspace, role, user, name)
 
     def tokens(self) -> list[Token]:

@@ -32,6 +32,14 @@ class StoreRefusalError(WorkspaceError):
     """The server store takes no updates from this okm."""
 
 
+class UnavailableError(WorkspaceError):
+    """The okm server cannot be reached, did not answer in time, or is too busy."""
+
+
+class AccessError(OkmError):
+    """The okm server does not accept the token, or the token's role may not do this."""
+
+
 class QueryError(OkmError):
     """A SPARQL query is malformed, not allowed, or failed."""
 

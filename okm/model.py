@@ -1,10 +1,13 @@
 """What callers ask, and what they get back."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, TypedDict
+
+from okm.errors import InputError
 
 Step = Literal["services", "contents"]
 Time = str | datetime | date
@@ -12,9 +15,16 @@ Context = Mapping[str, Any]
 Descriptors = Mapping[str, str | Sequence[str]]
 """Fields with their values. Text joins several with |."""
 
+Supposed = Sequence[tuple[str, str]] | Mapping[str, str]
+"""Items' ids with an action for each, such as dislike."""
+
 Item = str | Mapping[str, Any]
 """What a playlist's source gives: the id of a content, or a row of the items table."""
 
+Row = dict[str, Any]
+"""A row of a table, by its columns."""
+
+MAX_LIMIT = 10_000
 TOGETHER = ("average", "least-misery", "own")
 
 
@@ -34,7 +44,7 @@ class Options(TypedDict, total=False):
     outputs: Sequence[str] | None
     together: str | None
     recent: Sequence[str]
-    supposed: Sequence[tuple[str, str]]
+    supposed: Supposed
     similar_to: Sequence[str]
     only: Descriptors | None
     without: Descriptors | None
@@ -90,7 +100,7 @@ class RequestParams:
     """How the scores of `with_` count: `average` (the default), `least-misery`, or `own` for not at all."""
     recent: Sequence[str] = ()
     """Ids of items that were just used, the latest last. They count in this answer, and are not stored."""
-    supposed: Sequence[tuple[str, str]] = ()
+    supposed: Supposed = ()
     """Pairs of an item's id and an action, such as dislike. They count as `recent` does, after it."""
     similar_to: Sequence[str] = ()
     """Ids of items that the results should be like."""
@@ -252,6 +262,38 @@ class Home:
         }
 
 
+class StoredContext(NamedTuple):
+    context: dict[str, Any]
+    with_: list[str]
+    time: datetime
+    until: datetime
+
+    def to_json(self) -> dict[str, Any]:
+        times = {"time": self.time.isoformat(), "until": self.until.isoformat()}
+        return {"context": self.context, "with": self.with_, **times}
+
+
+class Page(NamedTuple):
+    rows: list[Row]
+    next: str | None
+    """The cursor of the next page."""
+    total: int
+
+
+def key_and_value(text: str, *, compares: bool) -> tuple[str, str] | None:
+    """Split KEY=VALUE, or return None. In a filter, which `compares`, year>=2015 is the key year with >=2015."""
+    found = (compares and re.fullmatch(r"([^=<>]+)([<>].*)", text)) or re.fullmatch(r"([^=]*)=(.*)", text, re.S)
+    return (found[1].strip(), found[2]) if found and found[1].strip() else None
+
+
+def feedback_row(own: Mapping[str, object], context: Context | None, **more: object) -> Row:
+    """The row of the events table for one event: its `own` columns, its context, and those of `more` that are given."""
+    for key in context or {}:
+        if key.lower() in own:
+            raise InputError(f"{key!r} is not a context key; it is an argument of its own")
+    return {**own, **(context or {}), **{name: value for name, value in more.items() if value not in (None, "")}}
+
+
 # Called with what is being done, and the share of the whole import that is finished.
 Progress = Callable[[str, float], None]
 
@@ -259,6 +301,7 @@ Progress = Callable[[str, float], None]
 class Role(StrEnum):
     ADMIN = "admin"
     APPLICATION = "application"
+    CATALOGUE = "catalogue"
     USER = "user"
     SPARQL = "sparql"
 

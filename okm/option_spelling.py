@@ -14,7 +14,10 @@ Spelling = Callable[[str, str | None], str]
 """Takes an option's name, such as rating_scale, and its value if the message gives one. A switch's is true or false."""
 
 _SWITCHES = {
-    **{name: (name, "true") for name in ("add", "allow_removals", "keep_later", "day_first", "dry_run", "mirror")},
+    **{
+        name: (name, "true")
+        for name in ("add", "allow_removals", "keep_later", "day_first", "dry_run", "mirror", "all_users")
+    },
     "month_first": ("day_first", "false"),
 }
 _KEYED = ("map", "set", "context", "only", "without")

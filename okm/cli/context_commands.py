@@ -8,7 +8,7 @@ from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, WithO
 from okm.cli.output import say, say_json, say_table, value_text
 
 if TYPE_CHECKING:
-    from okm.situation.stored_contexts import StoredContext
+    from okm.model import StoredContext
 
 commands = typer.Typer(help="Store a user's current context, which fills in their requests.", no_args_is_help=True)
 app.add_typer(commands, name="context")

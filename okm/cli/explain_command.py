@@ -1,49 +1,32 @@
 """okm explain."""
 
-import inspect
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from okm.cli.app import DataOption, JsonOption, UserOption, app, opened, pairs
+from okm.cli.app import DataOption, JsonOption, UserOption, app, opened
 from okm.cli.output import say, say_json, say_table, situation_text, warn
-from okm.cli.recommend_commands import recommend
+from okm.cli.request_flags import with_request_options
 from okm.model import Options
 
 if TYPE_CHECKING:
-    from okm.recommend.explanation import Explanation
-    from okm.recommend.provenance import TracedFact
-
-_PAIRED = ("context", "only", "without")
-
-
-def _with_request_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `okm recommend`, so that any request can be explained."""
-    own = [found for found in inspect.signature(command).parameters.values() if found.kind != found.VAR_KEYWORD]
-    shared = [
-        found for found in inspect.signature(recommend).parameters.values() if found.name in Options.__annotations__
-    ]
-    parameters = [*own[:2], *shared, *own[2:]]
-    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    command.__annotations__ = {found.name: found.annotation for found in parameters}
-    return command
+    from okm.explanation_model import Explanation, TracedFact
 
 
 @app.command()
-@_with_request_options
+@with_request_options()
 def explain(
     user: UserOption = None,
     item: Annotated[str | None, typer.Option(metavar="ID", help="The content.  [default: the --service]")] = None,
+    *,
+    options: Options,
     json: JsonOption = False,
     data: DataOption = None,
-    **asked: Any,
 ) -> None:
     """Say why a request shows a content or a service, or why it does not."""
-    if item is None and asked["service"] is None:
+    if item is None and "service" not in options:
         raise typer.BadParameter("name an --item or a --service", param_hint="--item")
-    options = {name: value for name, value in asked.items() if value is not None}
-    options |= {name: pairs(options[name], f"--{name}") for name in _PAIRED if name in options}
     with opened(data) as engine:
         found = engine.explain(user, item, **options)
     if json:

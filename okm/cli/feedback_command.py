@@ -22,6 +22,9 @@ def feedback(
         str | None, typer.Option(help="The event's id: with one, it counts once however often it is sent.")
     ] = None,
     answer: Annotated[str | None, typer.Option(metavar="ID", help="The id of the answer that led to it.")] = None,
+    played_seconds: Annotated[
+        str | None, typer.Option(metavar="LENGTH", help="How long it was played, such as 205 or 3:25.")
+    ] = None,
     data: DataOption = None,
 ) -> None:
     """Record what a user did. It counts in the very next answer."""
@@ -40,6 +43,7 @@ def feedback(
             with_=with_ or (),
             id=id,
             answer=answer,
+            played_seconds=played_seconds,
         )
     say("recorded" if report.created["events"] else "already recorded")
     new = [kind.removesuffix("s") for kind in report.created if kind in ("users", "items", "services")]

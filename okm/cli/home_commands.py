@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, WithOption, app, opened, pairs
+from okm.cli.app import DataOption, JsonOption, UserOption, app, opened
 from okm.cli.output import say, say_home, say_json, say_table, situation_text, warn
-from okm.cli.recommend_commands import AmongOption, FieldsOption, OnlyOption, WithoutOption, listed
+from okm.cli.request_flags import with_request_options
 from okm.model import Options
 
 pins = typer.Typer(
@@ -19,41 +19,17 @@ RowOption = Annotated[str, typer.Option(metavar="NAME", help="The row, such as f
 
 
 @app.command()
+@with_request_options("cursor")
 def home(
-    user: Annotated[str, typer.Option(metavar="ID", help="The user.")],
-    with_: WithOption = None,
-    service: Annotated[str | None, typer.Option(metavar="NAME", help="Only this service's contents.")] = None,
-    time: TimeOption = None,
-    context: ContextOption = None,
-    exclude: Annotated[list[str] | None, typer.Option(metavar="ID", help="Leave this out.")] = None,
-    only: OnlyOption = None,
-    without: WithoutOption = None,
-    among: AmongOption = None,
-    fields: FieldsOption = None,
-    row: Annotated[str | None, typer.Option(metavar="NAME", help="Only this row.")] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="The length of each row.  [default: its own]")] = None,
-    method: Annotated[str | None, typer.Option(metavar="NAME", help="How to rank.")] = None,
-    reasons: Annotated[bool, typer.Option(help="Say why each item is there.")] = True,
+    user: UserOption = None,
+    *,
+    options: Options,
     json: JsonOption = False,
     data: DataOption = None,
 ) -> None:
     """Fill a user's home page: several rows, with nothing twice."""
-    options = Options(
-        with_=with_ or (),
-        service=service,
-        time=time,
-        context=pairs(context, "--context"),
-        exclude=exclude or (),
-        only=pairs(only, "--only"),
-        without=pairs(without, "--without"),
-        among=listed(among),
-        fields=fields or (),
-        row=row,
-        method=method,
-        reasons=reasons,
-    )
-    if limit:
-        options["limit"] = limit
+    if user is None and "recent" not in options:
+        raise typer.BadParameter("name a user, or give --recent", param_hint="--user")
     with opened(data) as engine:
         page = engine.home(user, **options)
     if json:

@@ -1,13 +1,19 @@
 """okm import."""
 
+import os
+import shutil
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from okm.cli.app import DataOption, JsonOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_table, warn
+from okm.errors import OkmError
 
 if TYPE_CHECKING:
     from okm.importers.report import ImportArguments, Report
@@ -16,6 +22,7 @@ _KINDS = (
     "A table: items, events, users, preferences or variants. "
     "Or movielens, xmltv, tva, mpeg7, feed, photos, audio, ical or rdf."
 )
+_INPUT = "stdin"
 imports = typer.Typer(help="List the imports, or undo one.", no_args_is_help=True)
 app.add_typer(imports, name="imports")
 
@@ -23,7 +30,18 @@ app.add_typer(imports, name="imports")
 @app.command("import")
 def import_(
     kind: Annotated[str, typer.Argument(help=_KINDS)],
-    paths: Annotated[list[str], typer.Argument(help="Files or folders; for a feed, also an address.")],
+    paths: Annotated[
+        list[str] | None, typer.Argument(help="Files or folders, or - for standard input. For a feed, also an address.")
+    ] = None,
+    database: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URI",
+            help="Read a database instead, such as postgresql://okm@host/shop. "
+            "Its password can be in $OKM_DATABASE_PASSWORD.",
+        ),
+    ] = None,
+    query: Annotated[str | None, typer.Option(metavar="SQL", help="The rows to read from --database.")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and report, but store nothing.")] = False,
     service: Annotated[str | None, typer.Option(metavar="NAME", help="The service of rows that name none.")] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="The user of rows that name none.")] = None,
@@ -61,7 +79,11 @@ def import_(
     json: JsonOption = False,
     data: DataOption = None,
 ) -> None:
-    """Import files of one kind, all or nothing."""
+    """Import files of one kind, or the rows of a query, all or nothing."""
+    if (database is None) != (query is None):
+        raise typer.BadParameter("give both --database and --query", param_hint="--query" if database else "--database")
+    if bool(paths) == (database is not None):
+        raise typer.BadParameter("name files, or else give --database and --query", param_hint="PATHS")
     options: ImportArguments = {
         "service": service,
         "user": user,
@@ -80,8 +102,13 @@ def import_(
     }
     if missing is not None:
         options["missing"] = [marker.strip() for given in missing for marker in given.split(",")]
-    with opened(data) as engine, progress_bar() as options["progress"]:
-        report = engine.import_files(kind, *paths, **options)
+    with _with_input_saved(kind, paths or []) as files, opened(data) as engine, progress_bar() as options["progress"]:
+        if database is None:
+            report = engine.import_files(kind, *files, **options)
+        else:
+            password = os.environ.get("OKM_DATABASE_PASSWORD")
+            report = engine.import_database(kind, database, query or "", password=password, **options)
+    report.files = [_INPUT if file in files and file not in (paths or ()) else file for file in report.files]
     if json:
         say_json(report.to_json())
     else:
@@ -122,6 +149,28 @@ def undo(
     say(f"{'Would undo' if dry_run else 'Undid'} import {id} ({done['kind']})")
     say_table([(name, _counted(done[name])) for name in ("removed", "restored", "kept") if done[name]])
     return warn(done["notes"])
+
+
+@contextmanager
+def _with_input_saved(kind: str, paths: list[str]) -> Iterator[list[str]]:
+    """Replace - by a file that holds standard input.
+
+    It is read before the workspace is opened, since the command that writes to the pipe may be an okm too.
+    """
+    if "-" not in paths:
+        yield paths
+        return
+    if kind in ("photos", "audio"):
+        raise typer.BadParameter(f"{kind} are delivered from where they lie; name their folder", param_hint="PATHS")
+    with TemporaryDirectory(prefix="okm-") as folder:
+        saved = Path(folder, _INPUT)
+        with saved.open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        try:
+            yield [str(saved) if path == "-" else path for path in dict.fromkeys(paths)]
+        except OkmError as error:
+            error.args = (str(error).replace(folder + os.sep, ""),)
+            raise
 
 
 def _counted(counts: Mapping[str, int]) -> str:

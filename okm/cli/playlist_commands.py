@@ -11,7 +11,7 @@ import typer
 
 from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, UserOption, WithOption, app, opened, pairs
 from okm.cli.output import say, say_json, say_results, say_table, situation_text, warn
-from okm.cli.recommend_commands import OnlyOption, QueryOption, WithoutOption
+from okm.cli.request_flags import OnlyOption, QueryOption, WithoutOption
 from okm.errors import InputError
 from okm.model import Item, PlaylistOptions
 

@@ -1,28 +1,21 @@
 """okm token."""
 
 from dataclasses import asdict
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from okm.cli.app import DataOption, JsonOption, app, opened
 from okm.cli.output import say, say_json, say_table, warn
+from okm.model import Role
 
 tokens = typer.Typer(help="Say who may use `okm serve`.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(tokens, name="token")
 
 
-class RoleChoice(StrEnum):
-    admin = "admin"
-    application = "application"
-    user = "user"
-    sparql = "sparql"
-
-
 @tokens.command()
 def create(
-    role: Annotated[RoleChoice | None, typer.Option(help="[default: user with --user, or else application]")] = None,
+    role: Annotated[Role | None, typer.Option(help="[default: user with --user, or else application]")] = None,
     user: Annotated[str | None, typer.Option(metavar="ID", help="The one user whose data it reaches.")] = None,
     name: Annotated[str | None, typer.Option(metavar="TEXT", help="What it is for.")] = None,
     json: JsonOption = False,
@@ -30,9 +23,7 @@ def create(
 ) -> None:
     """Make a token and print it. Only its hash is stored, so it cannot be shown again."""
     with opened(data) as engine:
-        secret, token = engine.create_token(
-            role or (RoleChoice.user if user else RoleChoice.application), user=user, name=name
-        )
+        secret, token = engine.create_token(role or (Role.USER if user else Role.APPLICATION), user=user, name=name)
     if json:
         say_json({"token": secret, **asdict(token)})
     else:

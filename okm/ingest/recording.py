@@ -19,7 +19,7 @@ from okm.ingest.retention import leave_out_expired
 from okm.knowledge.base import Knowledge
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.people import People
-from okm.model import Time
+from okm.model import Time, feedback_row
 from okm.rdf.terms import Fact
 from okm.recommend.refitting import after_write
 from okm.situation.inferred import Situations
@@ -154,6 +154,7 @@ def record_feedback(
     with_: Sequence[str] = (),
     id: str | None = None,
     answer: str | None = None,
+    played_seconds: float | str | None = None,
 ) -> Report:
     """Record one event that is given by its parts."""
     own = {
@@ -165,8 +166,5 @@ def record_feedback(
         "time": time,
         "id": id,
     }
-    for key in context or {}:
-        if key.lower() in own:
-            raise InputError(f"{key!r} is not a context key; it is an argument of its own")
-    tracking = {"answer": answer} if answer else {}
-    return record_events(workspace, "feedback", [{**own, **(context or {}), **tracking}], with_)
+    row = feedback_row(own, context, answer=answer, played_seconds=played_seconds)
+    return record_events(workspace, "feedback", [row], with_)

@@ -8,8 +8,10 @@ from okm.writing.change import Change
 from okm.writing.set_aside import open_reports, record_quads
 
 
-def refresh(workspace: Workspace) -> list[str]:
+def refresh(workspace: Workspace, *, files: bool = False, dismiss: bool = False) -> list[str]:
     """Read the store again, then infer and learn again. Return a line for each invalid edit that is set aside."""
+    if dismiss:
+        _dismiss_set_aside(workspace)
     with workspace.read_anew() as change:
         if change:
             workspace.gate.write(change)
@@ -18,10 +20,12 @@ def refresh(workspace: Workspace) -> list[str]:
         reports = list(open_reports(knowledge.reader))
     if reports:
         logging.getLogger("okm").warning("invalid direct edits set aside: %d; `okm validate` lists them", len(reports))
+    if files:
+        workspace.load_files()
     return reports
 
 
-def dismiss_set_aside(workspace: Workspace) -> None:
+def _dismiss_set_aside(workspace: Workspace) -> None:
     """Forget the edits that were set aside, and accept the values that stand in for them."""
     with workspace.turn(writes=True) as knowledge:
         records = record_quads(knowledge.reader, open_too=True)

@@ -8,12 +8,11 @@ from okm.errors import InputError, nearest
 from okm.importers.report import ImportOptions, Report
 from okm.ingest import imports, recording
 from okm.knowledge.history import DEFAULT_SCALE
-from okm.model import Answer, Item, PlaylistOptions, Result, SourceChange
+from okm.model import MAX_LIMIT, Answer, Item, PlaylistOptions, Result, SourceChange
 from okm.playlists.player import Player
 from okm.playlists.session import PLAYLIST, held_items, playlists_of, resumed
 from okm.playlists.source_tables import add_to_catalogue
 from okm.recommend.kinds import Kinds
-from okm.recommend.request import MAX_LIMIT
 from okm.workspace import Workspace
 from okm.writing.change import Change
 

@@ -3,85 +3,42 @@
 It runs the same policy and ranking as a request does, so an explanation cannot disagree with the answer.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from okm.delivery.choice import LIMITS, Variants
 from okm.errors import InputError, nearest
+from okm.explanation_model import Cause, Explanation, TracedFact
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.catalogue import Catalogue, Services
-from okm.model import Answer, Result
+from okm.model import MAX_LIMIT, Answer, RequestParams, Result
 from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import CONTEXT, OKM
+from okm.recommend.arms import resolved_in_arm
 from okm.recommend.plan import plan_contents, plan_services
 from okm.recommend.policy import Bar, Policy, content_policy, matching
-from okm.recommend.provenance import Provenance, TracedFact
+from okm.recommend.provenance import Provenance
 from okm.recommend.ranking import RIVALS
-from okm.recommend.request import MAX_LIMIT, Request
+from okm.recommend.request import Request
 from okm.recommend.shaping.groups import members
 from okm.recommend.shaping.options import prepared
 from okm.recommend.steps import recommend_both, recommend_contents, recommend_services
+from okm.situation.sensing import check_ids
+from okm.workspace import Workspace
 
 _BANDWIDTH_ALLOWS, _MODALITIES = OKM.iri + "bandwidthAllows", CONTEXT.iri + "modalities"
 
 
-class Cause(NamedTuple):
-    """One reason why it is left out, with the facts behind it."""
-
-    name: str
-    text: str
-    because: Sequence[TracedFact] = ()
-
-    def to_json(self) -> dict[str, Any]:
-        return {"name": self.name, "text": self.text, "because": [ground.to_json() for ground in self.because]}
-
-
-@dataclass(frozen=True)
-class Explanation:
-    user: str | None
-    id: str
-    title: str
-    situation: Mapping[str, Any]
-    among: str
-    """The list that the rank is in: "services", "all contents" or "contents of TV"."""
-    shown: bool = False
-    rank: int | None = None
-    """From 1. None if it is barred, or beyond the longest answer."""
-    result: Result | None = None
-    """Its score, reasons and form, if it has a rank."""
-    barred: Sequence[Cause] = ()
-    boosted: Sequence[TracedFact] = ()
-    outranked_by: Sequence[Result] = ()
-    """The first few results that rank above it."""
-    notes: Sequence[str] = ()
-
-    @property
-    def verdict(self) -> str:
-        if self.barred:
-            return "not shown: it is " + "; ".join(cause.text for cause in self.barred)
-        if self.rank is None:
-            return f"not shown: nothing bars it, but it is not in the first {MAX_LIMIT:,} of {self.among}"
-        place = f"at rank {self.rank:,} of {self.among}"
-        return f"shown {place}" if self.shown else f"not shown: nothing bars it, but it is {place}"
-
-    def to_json(self) -> dict[str, Any]:
-        unranked: dict[str, Any] = {"id": self.id, "title": self.title, "score": None, "reasons": [], "delivery": None}
-        return {
-            "user": self.user,
-            **(self.result.to_json() if self.result else unranked),
-            "shown": self.shown,
-            "verdict": self.verdict,
-            "rank": self.rank,
-            "among": self.among,
-            "barred": [cause.to_json() for cause in self.barred],
-            "boosted": [ground.to_json() for ground in self.boosted],
-            "outranked_by": [result.to_json() for result in self.outranked_by],
-            "situation": dict(self.situation),
-            "notes": list(self.notes),
-        }
+def explain(workspace: Workspace, params: RequestParams, item: str | None) -> Explanation:
+    """With no item, it explains the request's service."""
+    if item is None and params.service is None:
+        raise InputError("name the item or the service that is to be explained")
+    check_ids("item", [item or ""])
+    with workspace.turn() as knowledge:
+        request = resolved_in_arm(knowledge, params, workspace.zone)
+        return explain_service(request) if item is None else explain_content(request, item)
 
 
 def explain_service(request: Request) -> Explanation:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
 
+from okm.explanation_model import TracedFact
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.people import People
 from okm.rdf.layout import INFERRED, STATED
@@ -22,28 +22,6 @@ from okm.sparql import opening_comment
 _MAX_FACTS = 200
 # Rules need these to bind their variables, and they tell a reader nothing.
 _TRIVIAL = {(RDF.type, OKM.Situation), (RDF.type, OKM.iri + "Modality")}
-
-
-class TracedFact(NamedTuple):
-    """A fact in words, with where it came from: an origin, or else a rule and the facts that fired it."""
-
-    name: str
-    value: str
-    origin: str | None = None
-    rule: str | None = None
-    meaning: str | None = None
-    """What the rule's author says of it."""
-    because: "tuple[TracedFact, ...]" = ()
-
-    @property
-    def fact(self) -> str:
-        return f"{self.name} {self.value}"
-
-    def to_json(self) -> dict[str, Any]:
-        if self.rule is None:
-            return {"fact": self.fact, "origin": self.origin}
-        because = [premise.to_json() for premise in self.because]
-        return {"fact": self.fact, "rule": self.rule, "meaning": self.meaning, "because": because}
 
 
 class Provenance:

@@ -16,15 +16,13 @@ from okm.knowledge.history import Events, History
 from okm.knowledge.item_copies import Copies
 from okm.knowledge.people import People, Person, Preference, Preferences
 from okm.learning.totals import Entries, UsageTotals, entries_of
-from okm.model import RequestParams
+from okm.model import MAX_LIMIT, RequestParams
 from okm.rdf.terms import Fact
 from okm.recommend.cursor import Cursor, decoded, encoded
 from okm.situation.audience import audience_ages, is_about_now
 from okm.situation.inferred import Situation, Situations
 from okm.situation.presence import Presences
 from okm.situation.sensing import check_ids, named_company, sensed
-
-MAX_LIMIT = 10_000
 
 
 @dataclass

@@ -13,11 +13,11 @@ from okm.knowledge.history import History, PastSituations
 from okm.knowledge.people import People, Person
 from okm.knowledge.stated_facts import stated
 from okm.learning.usage import UsageTables
+from okm.model import Row
 from okm.rdf.vocabulary import OKM
 from okm.recommend.methods.concept_map.lexicon import Lexicon
 from okm.recommend.methods.concept_map.maps import PersonalMaps
 from okm.records import stored_rows
-from okm.records.stored_rows import Row
 from okm.workspace import Workspace
 
 _WEEKEND = ("saturday", "sunday")

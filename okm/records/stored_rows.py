@@ -4,7 +4,6 @@ import heapq
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
 
 from okm.errors import InputError
 from okm.knowledge.base import Knowledge
@@ -12,13 +11,12 @@ from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.people import People
 from okm.knowledge.stated_facts import Stated, stated
+from okm.model import Page, Row
 from okm.rdf.layout import STATED
 from okm.rdf.terms import Term, text_of
 from okm.rdf.vocabulary import OKM, RDF
 from okm.situation.hidden_values import name_for_caller
 from okm.situation.sensing import check_ids
-
-Row = dict[str, Any]
 
 MAX_PAGE = 1_000
 
@@ -32,13 +30,6 @@ _ITEM |= {OKM.image: "image", OKM.availableIn: "available_in"}
 _VARIANT = {OKM.iri + name: name for name in ("modality", "url", "format", "kbps", "width", "height", "fps")}
 _VARIANT |= {OKM.variantOf: "item"}
 _ALWAYS_LISTS = ("group", "knows")
-
-
-class Page(NamedTuple):
-    rows: list[Row]
-    next: str | None
-    """The cursor of the next page."""
-    total: int
 
 
 def user_iri(knowledge: Knowledge, id: str) -> str | None:

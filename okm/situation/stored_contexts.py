@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime, tzinfo
-from typing import Any, NamedTuple
 
 from okm.errors import InputError, nearest
 from okm.importers.calendars import ical
@@ -12,7 +11,7 @@ from okm.knowledge.base import Knowledge
 from okm.knowledge.context_facts import Moment, moment_at
 from okm.knowledge.fields import Fields, Parameters
 from okm.knowledge.people import People, Person
-from okm.model import Context, Time
+from okm.model import Context, StoredContext, Time
 from okm.rdf.terms import Fact
 from okm.situation import context_import
 from okm.situation.audience import CLOCK_SKEW_SECONDS
@@ -23,17 +22,6 @@ from okm.situation.presence import SENSED, Presence, Presences
 from okm.situation.sensing import check_ids, named_company, outdated_by
 from okm.tables import Table
 from okm.workspace import Workspace
-
-
-class StoredContext(NamedTuple):
-    context: dict[str, Any]
-    with_: list[str]
-    time: datetime
-    until: datetime
-
-    def to_json(self) -> dict[str, Any]:
-        times = {"time": self.time.isoformat(), "until": self.until.isoformat()}
-        return {"context": self.context, "with": self.with_, **times}
 
 
 def store(

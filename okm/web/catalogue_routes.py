@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from flask import Blueprint
 from msgspec import Meta
-from werkzeug.exceptions import NotFound
+from werkzeug.exceptions import Forbidden, NotFound
 
 from okm.errors import InputError, nearest
 from okm.importers import IMPORTERS
 from okm.importers.report import Report
-from okm.media.roots import without_path
+from okm.media.roots import is_local, without_path
 from okm.summaries import PastImport, UndoneImport
-from okm.web.access import Role, engine
+from okm.web.access import Role, caller, engine
 from okm.web.json_forms import ItemInput, ItemPage, StoredItem, StoredVariant, VariantInput
 from okm.web.routes import Parameters, Routes
 from okm.web.schemas import Paged, listed
@@ -20,6 +20,7 @@ from okm.web.uploads import FileSuffix, uploaded
 blueprint = Blueprint("catalogue", __name__)
 route = Routes(blueprint)
 
+_CATALOGUE_KINDS = ("items", "xmltv")
 _IN_PLACE = ("photos", "audio")
 
 
@@ -61,19 +62,19 @@ class Undo(Parameters, kw_only=True):
     dry_run: bool = False
 
 
-@route("GET /items", Role.APPLICATION, answer=ItemPage)
+@route("GET /items", Role.APPLICATION, Role.CATALOGUE, answer=ItemPage)
 def page(asked: Paged) -> dict[str, Any]:
     """List the items, in the order of their ids."""
     return engine().items(**asked.given())._asdict()
 
 
-@route("POST|PUT /items", answer=Report)
+@route("POST|PUT /items", Role.CATALOGUE, answer=Report)
 def put(body: ItemInput | list[ItemInput]) -> dict[str, Any]:
     """Create or update items, all or nothing. A key that is given replaces its values, and null clears them."""
     return engine().put("items", listed(body)).to_json()
 
 
-@route("GET /item", Role.APPLICATION, Role.USER)
+@route("GET /item", Role.APPLICATION, Role.CATALOGUE, Role.USER)
 def item(asked: OneItem) -> StoredItem:
     """One item."""
     if (found := engine().item(asked.item)) is None:
@@ -81,37 +82,48 @@ def item(asked: OneItem) -> StoredItem:
     return found
 
 
-@route("DELETE /item")
+@route("DELETE /item", Role.CATALOGUE)
 def delete(asked: Deletion) -> None:
     """Delete an item, with its variants and the preferences about it."""
+    if asked.with_events and caller().role != Role.ADMIN:
+        raise Forbidden("events are the users' data, so with_events takes an admin token")
     if not engine().delete_item(asked.item, with_events=asked.with_events):
         raise NotFound(f"there is no item {asked.item!r}")
 
 
-@route("GET /variants", Role.APPLICATION)
+@route("GET /variants", Role.APPLICATION, Role.CATALOGUE)
 def variants(asked: OneItem) -> list[StoredVariant]:
     """The forms in which an item can be delivered."""
     item(asked)
     return [{**row, "url": without_path(row["url"])} for row in engine().variants(asked.item)]
 
 
-@route("POST|PUT /variants", answer=Report)
+@route("POST|PUT /variants", Role.CATALOGUE, answer=Report)
 def put_variants(body: VariantInput | list[VariantInput]) -> dict[str, Any]:
     """Create or update variants, all or nothing."""
+    texts = (str(value).strip() for row in listed(body) for cell in row.values() for value in _values(cell))
+    if caller().role != Role.ADMIN and any(map(is_local, texts)):
+        raise Forbidden("only an admin token may name a file on the server")
     return engine().put("variants", listed(body)).to_json()
 
 
-@route("DELETE /variant")
+def _values(cell: object) -> list[object]:
+    return [value for member in cell for value in _values(member)] if isinstance(cell, list) else [cell]
+
+
+@route("DELETE /variant", Role.CATALOGUE)
 def delete_variant(asked: OneVariant) -> None:
     """Delete one of an item's forms."""
     if not engine().delete_variant(asked.item, asked.url):
         raise NotFound(f"item {asked.item!r} has no variant at that address")
 
 
-@route("POST /imports", answer=Report, upload=True)
+@route("POST /imports", Role.CATALOGUE, answer=Report, upload=True)
 def import_(asked: Import) -> dict[str, Any]:
     """Import the file that is the body, all or nothing."""
     options = import_options(asked)
+    if caller().role != Role.ADMIN and asked.kind not in _CATALOGUE_KINDS:
+        raise Forbidden(f"a catalogue token imports {', '.join(_CATALOGUE_KINDS)}; {asked.kind} take an admin token")
     with uploaded(asked.format or next(iter(IMPORTERS[asked.kind].suffixes), "zip").lstrip(".")) as path:
         return {**engine().import_files(asked.kind, path, **options).to_json(), "files": [path.name]}
 

@@ -7,14 +7,15 @@ from msgspec import Meta, Struct
 from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
+from okm.importers.report import Report
 from okm.importers.tables.events import UNDERSTOOD
 from okm.importers.tables.identifiers import TRACKING
-from okm.situation.stored_contexts import StoredContext
+from okm.model import Row, StoredContext
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
-from okm.web.json_forms import EventInput, Row
+from okm.web.json_forms import EventInput
 from okm.web.monitoring import monitor
-from okm.web.privacy import known_user, named_user, own_rows, permitted, require_known_keys
+from okm.web.privacy import known_user, named_user, own_rows, permitted, require_known_keys, shown_report
 from okm.web.routes import Parameters, Routes
 from okm.web.schemas import OfUser
 
@@ -24,13 +25,15 @@ route = Routes(blueprint)
 _RECORDERS = (Role.APPLICATION, Role.USER)
 
 
-class Company(Parameters, kw_only=True):
+class Recording(Parameters, kw_only=True):
     with_: schemas.WithParameter = None
+    report: Annotated[bool | None, Meta(description="Also give the whole report, with its notes.")] = None
 
 
-class Recorded(Struct):
+class Recorded(Struct, omit_defaults=True):
     accepted: int
     duplicates: int
+    report: Report | None = None
 
 
 class AtTime(OfUser, kw_only=True):
@@ -50,7 +53,7 @@ class ContextChanges(NewContext, kw_only=True):
 
 
 @route("POST /events", *_RECORDERS)
-def record(asked: Company, body: EventInput | list[EventInput]) -> Recorded:
+def record(asked: Recording, body: EventInput | list[EventInput]) -> Recorded:
     """Record one event or a list, all or nothing. They are on disk when this answers.
 
     An event that is sent again counts once if it has an `id`, or a time of day.
@@ -58,7 +61,7 @@ def record(asked: Company, body: EventInput | list[EventInput]) -> Recorded:
     rows = own_rows("events", [*map(_flat, schemas.listed(body))], (*UNDERSTOOD, *TRACKING))
     rows = [{**row, "id": event_id(row["id"])} if "id" in row else row for row in rows]
     try:
-        report = engine().record(rows, **permitted(asked))
+        report = engine().record(rows, **permitted(asked, "report"))
     except InputError as error:
         faults = engine().event_faults(rows) if len(rows) > 1 else []
         if len(faults) > 1:
@@ -67,6 +70,8 @@ def record(asked: Company, body: EventInput | list[EventInput]) -> Recorded:
     recorded = Recorded(report.created["events"], report.known["events"])
     monitor().events.labels("accepted").inc(recorded.accepted)
     monitor().events.labels("duplicate").inc(recorded.duplicates)
+    if asked.report:
+        recorded.report = shown_report(report)
     return recorded
 
 

@@ -41,7 +41,7 @@ class NewPin(OnePin, kw_only=True):
 def home(asked: HomeParameters) -> Response:
     """A user's home page: several rows, with nothing twice."""
     user = whose(asked.user)
-    if user is None and not asked.recent:
+    if user is None and asked.recent is None:
         raise InputError("give the parameter `user`, or else `recent`; any id will do for a new user")
     page = engine().home(user, **with_hints(permitted(asked)))
     present = presenter(page.situation)

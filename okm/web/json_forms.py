@@ -7,16 +7,14 @@ from okm import model
 from okm.evaluation.evaluation_result import Evaluation
 from okm.evaluation.findings import MethodFindings, StepFindings
 from okm.evaluation.metrics import MEASURES, Estimate
+from okm.explanation_model import Explanation, TracedFact
 from okm.importers.report import Report
 from okm.importers.tables import events, identifiers, items, preferences, users, variants
+from okm.model import Page, Row
 from okm.recommend.blend.stored import Fit, Key
-from okm.recommend.explanation import Explanation
 from okm.recommend.methods.concept_map.stored_maps import Link, Resolved
-from okm.recommend.provenance import TracedFact
-from okm.records.stored_rows import Page
 from okm.web.json_schemas import JsonForm
 
-Row = dict[str, Any]
 ContextValue = str | float | bool | list[str | float]
 Situation = dict[str, ContextValue]
 

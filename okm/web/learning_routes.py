@@ -6,11 +6,11 @@ from flask import Blueprint, Response
 from msgspec import Meta, Struct
 
 from okm.evaluation.evaluation_result import Evaluation
+from okm.model import Row
 from okm.recommend.blend.stored import Fit
 from okm.recommend.methods.concept_map.stored_maps import Concept, Link, Prediction, Resolved
 from okm.recommend.methods.mmedia2u.least_squares import LeastSquaresFit
 from okm.web.access import Role, engine
-from okm.web.json_forms import Row
 from okm.web.privacy import known_user, named_user
 from okm.web.routes import JSON, Parameters, Routes, accepted
 from okm.web.schemas import DeletedCount, Limit, OfUser

@@ -11,13 +11,13 @@ from msgspec import Meta, Struct
 from werkzeug.exceptions import NotFound
 
 from okm.errors import OkmError
-from okm.model import Answer, PlaylistOptions, Result
+from okm.model import Answer, PlaylistOptions, Result, Row
 from okm.playlists.playlist import Playlist
 from okm.web import schemas
 from okm.web.access import engine
 from okm.web.event_routes import event_id
 from okm.web.hints import with_hints
-from okm.web.json_forms import ItemInput, Row
+from okm.web.json_forms import ItemInput
 from okm.web.json_schemas import JsonForm
 from okm.web.media_routes import linker
 from okm.web.privacy import named_user, permitted, require_known_keys

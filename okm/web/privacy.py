@@ -12,9 +12,8 @@ from werkzeug.exceptions import Forbidden, NotFound
 
 from okm.errors import InputError, nearest
 from okm.importers.report import Report
-from okm.model import Answer, Reason, Result
+from okm.model import Answer, Reason, Result, Row
 from okm.web.access import Role, caller, engine
-from okm.web.json_forms import Row
 from okm.web.media_routes import linker
 from okm.web.routes import Parameters
 from okm.web.schemas import OfUser
@@ -116,11 +115,11 @@ def shown_answer(answer: Answer) -> Answer:
     return replace(answer, situation=shown_context(answer.situation), results=results, services=services)
 
 
-def shown_report(report: Report) -> dict[str, Any]:
+def shown_report(report: Report) -> Report:
     """Whether a value was new or known already would tell a user's token whether somebody else has used it."""
     for counts in (report.created, report.updated, report.known) if is_confined() else ():
         del counts["context values"], counts["descriptors"]
-    return report.to_json()
+    return report
 
 
 def require_known_keys(place: str, keys: Iterable[str], columns: Sequence[str], family: str = "context") -> None:

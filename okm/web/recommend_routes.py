@@ -4,14 +4,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, send_file
 from msgspec import Meta, Struct
 
 from okm.batch.table_answers import in_batches
 from okm.errors import InputError
+from okm.explanation_model import Explanation, TracedFact
 from okm.model import Answer, RequestParams, Step
-from okm.recommend.explanation import Explanation
-from okm.recommend.provenance import TracedFact
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
 from okm.web.answer_batches import answer_with_others
@@ -19,6 +18,7 @@ from okm.web.hints import HINTS, with_hints
 from okm.web.json_forms import Situation
 from okm.web.privacy import is_confined, permitted, presenter, shown_answer, shown_context, whose
 from okm.web.routes import JSON, Parameters, Routes, accepted, json_response
+from okm.web.uploads import private_folder
 
 blueprint = Blueprint("recommendations", __name__)
 route = Routes(blueprint)
@@ -37,6 +37,11 @@ class OneStep(schemas.RecommendParameters, kw_only=True):
 
 
 _OneRequest = Annotated[dict[str, Any], schemas.RecommendParameters]
+
+
+class AllUsers(schemas.RecommendParameters, kw_only=True):
+    step: Literal["services", "contents"] | None = None
+    format: Literal["parquet", "csv", "jsonl"] = "jsonl"
 
 
 class SituationExplanation(Struct):
@@ -62,7 +67,7 @@ def rendered(answer: Answer, step: Step | None) -> Response:
 
 def _answer(step: Step | None, asked: schemas.RecommendParameters) -> Answer:
     params = RequestParams(whose(asked.user), **with_hints(permitted(asked)))
-    if params.user is None and not (params.recent or params.similar_to):
+    if params.user is None and asked.recent is None and not params.similar_to:
         raise InputError("give the parameter `user`, or else `recent` or `similar_to`; any id will do for a new user")
     # A user's own token changes what the engine may show, so such a request shares no batch.
     return engine().answer(step, params) if caller().user is not None else answer_with_others(engine(), step, params)
@@ -101,6 +106,18 @@ def requests(asked: Requests) -> list[dict[str, Any]]:
     except InputError as error:
         raise InputError(f"requests[{len(answers)}]: {error}") from error
     return answers
+
+
+@route("GET|POST /recommendations/all-users", gives=["application/octet-stream"])
+def all_users(asked: AllUsers) -> Response:
+    """Every known user's list as one file, with a row for each result."""
+    if asked.user or asked.cursor:
+        raise InputError("this is for all users; leave out `user` and `cursor`")
+    with private_folder() as folder:
+        answers = engine().answers(asked.step, all_users=True, **asked.given("step", "format", "user"))
+        engine().write_answers(asked.step, answers, path := folder / f"recommendations.{asked.format}")
+        # The open file outlives its folder.
+        return send_file(path.open("rb"), "application/octet-stream", as_attachment=True, download_name=path.name)
 
 
 @route("GET|POST /recommendations/sparql", gives=["application/sparql-query"])

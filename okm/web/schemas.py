@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from okm.recommend.request import MAX_LIMIT
+from okm.model import MAX_LIMIT, Row
 from okm.records.stored_rows import MAX_PAGE
-from okm.web.json_forms import Row
 from okm.web.routes import Parameters
 
 MEDIA_TYPES = {
@@ -58,6 +57,10 @@ class RankingParameters(SelectionParameters, kw_only=True):
     until: Annotated[str | None, Meta(description="Also offer what becomes available by then.")] = None
     method: Annotated[str | None, Meta(description="How to rank, such as blend or okm.")] = None
     recent: Annotated[list[str] | None, Meta(description="Items just used, as by a visitor. Not stored.")] = None
+    supposed: Annotated[
+        dict[str, str] | list[list[str]] | None,
+        Meta(description="Feedback that counts in this answer and is not stored, as in supposed.ITEM=dislike."),
+    ] = None
     similar_to: Annotated[list[str] | None, Meta(description="Items that the results should be like.")] = None
     together: Annotated[
         Literal["average", "least-misery", "own"] | None, Meta(description="How the tastes of `with` count.")

@@ -102,7 +102,7 @@ def put_preferences(body: PreferenceInput | list[PreferenceInput]) -> dict[str, 
             require_catalogued(f"preferences[{at}]", field, row.get("value"))
         else:
             require_known_keys(f"preferences[{at}]", [field], (), "descriptor")
-    return shown_report(engine().put("preferences", rows))
+    return shown_report(engine().put("preferences", rows)).to_json()
 
 
 @route("DELETE /preference", Role.APPLICATION, Role.USER)

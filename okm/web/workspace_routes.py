@@ -7,12 +7,12 @@ from flask import Blueprint, Response, send_file
 from msgspec import Meta, Struct
 from werkzeug.exceptions import NotFound
 
-from okm.model import Token
+from okm.model import Row, Token
 from okm.operations.ranking_settings import RankingSetting
 from okm.querying.result_formats import serialised
 from okm.summaries import WorkspaceInfo
 from okm.web.access import Role, engine
-from okm.web.json_forms import JsonLd, Row, SparqlResults
+from okm.web.json_forms import JsonLd, SparqlResults
 from okm.web.json_schemas import JsonForm
 from okm.web.routes import JSON, Parameters, Routes
 from okm.web.schemas import MEDIA_TYPES, DeletedCount

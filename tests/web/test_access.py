@@ -47,6 +47,7 @@ def test_only_health_answers_without_a_token(app, token):
 @pytest.mark.parametrize(
     ("role", "reached"),
     [
+        ("catalogue", "items item variants variant imports"),
         ("sparql", "sparql graphs graphs/<path:path> metrics"),
         (
             "user",
@@ -73,6 +74,19 @@ def test_an_application_recommends_and_records_and_no_more(app):
     assert application("POST events", {"user": "new", "service": "TV"}).json["accepted"] == 1
     for route in ("GET users", "GET export", "GET user/export", "DELETE user", "POST tokens", "GET query", "PUT items"):
         application(route, status=403)
+
+
+def test_a_catalogue_token_writes_items_and_reaches_no_user(app):
+    catalogue, form = bearing(app, "catalogue"), {"item": "fresh", "modality": "video"}
+    assert catalogue("PUT items", {"id": "fresh", "service": "Shorts"}).json["created"]["items"] == 1
+    catalogue("PUT variants", form | {"url": "https://media.example/fresh.mp4"})
+    assert catalogue("POST imports", "id\nnewer", kind="items", service="Shorts", mirror="true").json["withdrawn"] == 1
+    catalogue("PUT variants", form | {"URL": ["file:///srv/media/private.mp4"]}, status=403)
+    catalogue("POST imports", "user,item\nada,fresh", kind="events", status=403)
+    catalogue("GET imports", status=403)
+    catalogue("DELETE item", item="fresh", with_events="true", status=403)
+    for item in ("fresh", "newer"):
+        catalogue("DELETE item", item=item, status=204)
 
 
 def test_only_the_admin_is_told_which_users_there_are(app, admin):

@@ -1,5 +1,6 @@
 """Items that a request says were just used or judged, as events that are never stored."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -19,12 +20,13 @@ def with_recent(request: Request) -> Request:
     knowledge, params = request.knowledge, request.params
     if len(params.supposed) > _MOST_SUPPOSED:
         raise InputError(f"supposed takes at most {_MOST_SUPPOSED:,} pairs, not {len(params.supposed):,}")
-    for pair in params.supposed:
+    supposed = [*params.supposed.items()] if isinstance(params.supposed, Mapping) else params.supposed
+    for pair in supposed:
         if not (isinstance(pair, tuple | list) and len(pair) == 2 and isinstance(pair[0], str)):
             raise InputError(f"supposed takes pairs of an id and an action, such as [('42', 'like')], not {pair!r}")
         if pair[1] not in _ACTIONS:
             raise InputError(f"supposed: {pair[1]!r} is not an action; {nearest(str(pair[1]), _ACTIONS)}")
-    by_id, given = knowledge[Catalogue].by_id, [*((id, "select") for id in params.recent), *params.supposed]
+    by_id, given = knowledge[Catalogue].by_id, [*((id, "select") for id in params.recent), *supposed]
     # A visitor's list may name an item that has since been deleted. Ignore it rather than refuse the request.
     if unknown := [id for id, _ in given if id not in by_id]:
         more = f" and {len(unknown) - 1} more" if unknown[1:] else ""

@@ -5,7 +5,7 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
 from okm.importers.tables import variants
-from okm.records.stored_rows import Row
+from okm.model import Row
 from okm.web.access import engine
 from okm.web.ui.pages import PAGE_SIZE, Paging, done, edited_row, required, text, whole
 

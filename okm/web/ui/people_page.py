@@ -7,10 +7,9 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
 from okm.importers.tables import preferences
-from okm.model import Progress
+from okm.model import Progress, Row
 from okm.records.devices import Device
 from okm.records.learned_profile import ConceptView
-from okm.records.stored_rows import Row
 from okm.web.access import engine
 from okm.web.ui.concept_graph import height_for, laid_out
 from okm.web.ui.pages import PAGE_SIZE, Paging, done, download, edited_row, number, required, text, whole

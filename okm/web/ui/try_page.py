@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from flask import Blueprint, Response, current_app, jsonify, render_template
 
 from okm.errors import OkmError
+from okm.explanation_model import Explanation, TracedFact
 from okm.geography import Spot
 from okm.model import Options, Result
-from okm.recommend.explanation import Explanation
-from okm.recommend.provenance import TracedFact
 from okm.web.access import engine
 from okm.web.ui.pages import allow_sources, text, whole
 from okm.web.ui.playback import origin_of
