@@ -169,9 +169,12 @@ class Client:
         }
         return self.record([feedback_row(own, context, answer=answer, played_seconds=played_seconds)], with_=with_)
 
-    def record(self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = ()) -> Report:
+    def record(
+        self, events: Sequence[Mapping[str, object]], *, with_: Sequence[str] = (), for_company: bool = True
+    ) -> Report:
         rows = [*map(_identified, _rows("events", events))]
-        return decoding.report(self._call("POST /events", rows, {"with": with_, "report": True})["report"])
+        query = {"with": with_, "for_company": for_company, "report": True}
+        return decoding.report(self._call("POST /events", rows, query)["report"])
 
     # Users, items and preferences
 

@@ -27,6 +27,9 @@ _RECORDERS = (Role.APPLICATION, Role.USER)
 
 class Recording(Parameters, kw_only=True):
     with_: schemas.WithParameter = None
+    for_company: Annotated[
+        bool | None, Meta(description="With false, those in `with` get no selection of the item.")
+    ] = None
     report: Annotated[bool | None, Meta(description="Also give the whole report, with its notes.")] = None
 
 
