@@ -32,14 +32,6 @@ class StoreRefusalError(WorkspaceError):
     """The server store takes no updates from this okm."""
 
 
-class UnavailableError(WorkspaceError):
-    """The okm server cannot be reached, did not answer in time, or is too busy."""
-
-
-class AccessError(OkmError):
-    """The okm server does not accept the token, or the token's role may not do this."""
-
-
 class QueryError(OkmError):
     """A SPARQL query is malformed, not allowed, or failed."""
 
@@ -102,3 +94,11 @@ class ForbiddenGraphError(ForbiddenQueryError):
 
     def __str__(self) -> str:
         return f"<{self.args[0]}> is not among the graphs that this token reads: the ontology and the catalogue"
+
+
+class UnavailableError(WorkspaceError):
+    """The okm server cannot be reached, did not answer in time, or is too busy."""
+
+
+class AccessError(OkmError):
+    """The okm server does not accept the token, or the token's role may not do this."""
