@@ -76,6 +76,8 @@ from okm.writing.checks import stored_faults
 from okm.writing.versions import Version, versions
 
 if TYPE_CHECKING:
+    import threading
+
     import rdflib
 
     from okm.batch.answer_files import Written
@@ -86,6 +88,9 @@ if TYPE_CHECKING:
     from okm.endpoint.served_graph import Endpoint
     from okm.evaluation.evaluation_result import Evaluation
     from okm.explanation_model import Explanation
+    from okm.syncing.jellyfin_webhook import Notification, NotificationOutcome
+    from okm.syncing.listens import Submission
+    from okm.syncing.status import Source
 
 USERS, SAMPLES, TIMEOUT = 50, 50, 300.0
 
@@ -407,6 +412,58 @@ class Engine:
         It is refused if a value that it would restore has been set again, unless `keep_later` lets those stand.
         """
         return undo.undo(self.workspace, id, keep_later=keep_later, dry_run=dry_run)
+
+    # Media servers
+
+    def sync(
+        self,
+        kind: str,
+        url: str,
+        *,
+        user: str | None = None,
+        secret: str | None = None,
+        playlists: bool = False,
+        map: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+        progress: Progress | None = None,
+    ) -> "Source":
+        """Sync a "jellyfin" server with its API key, or a "subsonic" one with a user's password. Neither is stored."""
+        from okm.syncing.sync_run import sync_given
+
+        given = {"kind": kind, "url": url, "user": user, "playlists": playlists, "map": map, "timeout_seconds": timeout}
+        return sync_given(self.workspace, given, secret, progress)
+
+    def sync_source(
+        self, name: str, *, progress: Progress | None = None, environment: Mapping[str, str] | None = None
+    ) -> "Source":
+        """Run the sync that okm.toml has as [sync.NAME]. `environment` takes the place of the process's variables."""
+        from okm.syncing.sync_run import sync_configured
+
+        return sync_configured(self.workspace, name, progress, os.environ if environment is None else environment)
+
+    def sources(self) -> list["Source"]:
+        """The media servers that okm.toml names or that have been synced, and how each one's last sync went."""
+        from okm.syncing.status import sources
+
+        return sources(self.workspace)
+
+    def sync_when_due(self, stopped: "threading.Event") -> None:
+        """Run okm.toml's syncs on their schedule until `stopped` is set. `okm serve` does this in a thread."""
+        from okm.syncing.schedule import run_when_due
+
+        run_when_due(self.workspace, stopped)
+
+    def record_listens(self, user: str, submission: "Submission") -> int:
+        """Record what a music player submits in the ListenBrainz protocol, and count the listens that are new."""
+        from okm.syncing.listens import record_listens
+
+        return record_listens(self.workspace, user, submission)
+
+    def record_jellyfin(self, notification: "Notification") -> "NotificationOutcome":
+        """Record what Jellyfin's Webhook plug-in sends."""
+        from okm.syncing.jellyfin_webhook import record_notification
+
+        return record_notification(self.workspace, notification)
 
     # Users, items and preferences. A row has the columns of its table, and can be given back to `put` as it is.
 

@@ -32,6 +32,10 @@ class StoreRefusalError(WorkspaceError):
     """The server store takes no updates from this okm."""
 
 
+class MediaServerError(OkmError):
+    """A media server cannot be reached, refuses okm, or answers only in part."""
+
+
 class QueryError(OkmError):
     """A SPARQL query is malformed, not allowed, or failed."""
 

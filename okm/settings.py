@@ -70,6 +70,7 @@ class Settings:
         try:
             if isinstance(given.get("server"), dict):
                 del given["server"]  # the server reads its own table
+            given.pop("sync", None)  # and so do the syncs
             defaults = {field.name: field.default for field in fields(cls)}
             for name, value in given.items():
                 if name not in defaults:

@@ -1,10 +1,11 @@
 """The command itself, and the options that its subcommands share."""
 
 import io
+import os
 import re
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from itertools import takewhile
@@ -55,6 +56,8 @@ class _Invocation(threading.local):
     input: ReplayableInput | None = None
     engine: "Engine | None" = None
     """The server's engine, if the command runs inside the server."""
+    variables: Mapping[str, str] | None = None
+    """In that case, the caller's environment variables that start with OKM_."""
 
 
 _invocation = _Invocation()
@@ -128,13 +131,18 @@ def _keeping_input() -> Iterator[None]:
 
 
 @contextmanager
-def using_engine(engine: "Engine") -> Iterator[None]:
+def using_engine(engine: "Engine", variables: Mapping[str, str] | None = None) -> Iterator[None]:
     """Have this thread's commands use an engine that is open already."""
-    _invocation.engine = engine
+    _invocation.engine, _invocation.variables = engine, variables
     try:
         yield
     finally:
-        _invocation.engine = None
+        _invocation.engine = _invocation.variables = None
+
+
+def environment() -> Mapping[str, str]:
+    """The environment variables. In a server, the caller's own OKM_ variables win over the server's."""
+    return {**os.environ, **(_invocation.variables or {})}
 
 
 def folder_of(data: Path | None) -> Path:

@@ -82,6 +82,7 @@ def hand_over(folder: Path, arguments: list[str], input: ReplayableInput | None,
     command = {
         "arguments": arguments,
         "store": store,
+        "variables": {name: value for name, value in os.environ.items() if name.startswith("OKM_")},
         "folder": str(Path.cwd()),
         "streams": [(stream.encoding, stream.errors, stream.isatty()) if stream else None for stream in streams],
     }

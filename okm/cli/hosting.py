@@ -124,7 +124,7 @@ class _Command:
         ]
         self._streams: tuple[Any, ...] = tuple(self._own)
         """The streams that are swapped out: the command's own while it waits, and the server's while it runs."""
-        self._store = given.get("store")
+        self._store, self._variables = given.get("store"), given.get("variables")
         self._folder, self._thread, self._entered = given["folder"], threading.get_ident(), False
 
     def run(self, engine: "Engine") -> None:
@@ -148,7 +148,7 @@ class _Command:
     def _status(self, engine: "Engine") -> int:
         try:
             self._enter()
-            with using_engine(engine):
+            with using_engine(engine, self._variables):
                 status = run(self._arguments)
             self._own[1].flush()
         except OSError as error:

@@ -15,6 +15,7 @@ import numpy as np
 
 from okm.compiling import compiled
 from okm.delivery.choice import Variants
+from okm.knowledge.accounts import HiddenItems
 from okm.knowledge.arrays import NONE, Codes, Floats, Index, Mask, positions
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, Services
@@ -110,6 +111,19 @@ def _not_among(request: Request) -> Iterator[Bar]:
 def _unlisted(request: Request) -> Iterator[Bar]:
     if (unlisted := request.knowledge[Unlisted]).iris:
         yield Bar("unlisted", "not in the catalogue: withdrawn, or only named by events", unlisted.holds)
+
+
+def _hidden_by_server(request: Request) -> Iterator[Bar]:
+    """What a media server keeps from the user's account, or from that of anyone who is with them."""
+    if by_user := request.knowledge[HiddenItems].by_user:
+        hidden = [by_user[one.iri] for one in (request.person, *request.others) if one and one.iri in by_user]
+
+        def is_hidden(codes: Codes) -> Mask:
+            found: Mask = np.logical_or.reduce([positions(items, codes)[1] for items in hidden])
+            return found
+
+        if hidden:
+            yield Bar("access", "hidden from a viewer's account on the media server", is_hidden)
 
 
 def _other_region(request: Request) -> Iterator[Bar]:
@@ -247,6 +261,7 @@ RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
     _excluded,
     _not_among,
     _unlisted,
+    _hidden_by_server,
     _disliked_or_used,
     _other_service,
     _unavailable,

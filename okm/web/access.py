@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CONFIGURED_ADMIN",
+    "LISTENBRAINZ",
     "TOO_MANY_BAD_TOKENS",
     "Role",
     "admit",
@@ -31,6 +32,8 @@ ViewT = TypeVar("ViewT", bound=Callable[..., Any])
 CONFIGURED_ADMIN = Token("OKM_TOKEN", Role.ADMIN)
 TOO_MANY_BAD_TOKENS = "okm.guessing"
 """A key of the WSGI environment. It is set if the client's address has sent too many wrong tokens."""
+LISTENBRAINZ = "/listenbrainz/"
+"""Under this path, players send `Authorization: Token TOKEN`."""
 
 
 def engine() -> "Engine":
@@ -78,7 +81,8 @@ def admit() -> None:
 
 def authenticated() -> Token:
     scheme, _, secret = request.environ.get("HTTP_AUTHORIZATION", "").partition(" ")
-    if scheme.lower() != "bearer" or not (secret := secret.strip()):
+    schemes = ("bearer", "token") if request.environ.get("PATH_INFO", "").startswith(LISTENBRAINZ) else ("bearer",)
+    if scheme.lower() not in schemes or not (secret := secret.strip()):
         raise Unauthorized(
             "send the header `Authorization: Bearer TOKEN`; `okm token create` makes a token",
             www_authenticate=WWWAuthenticate("bearer", {"realm": "okm"}),

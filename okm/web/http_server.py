@@ -41,6 +41,7 @@ class Server:
     def __init__(self, engine: Engine, listener: socket.socket, token: str | None, certificate: Path | None) -> None:
         self._engine, self._listener, self._token = engine, listener, token
         self.settings = ServerSettings.of(engine.folder)
+        engine.sources()  # a faulty table of syncs in okm.toml is refused at the start
         host, port = listener.getsockname()[:2]
         self.url = f"{'https' if certificate else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
         self._exposed = not ip_address(host).is_loopback
@@ -85,6 +86,7 @@ class Server:
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         threading.Thread(target=self._expire, args=[stopped], name="okm retention", daemon=True).start()
+        threading.Thread(target=self._engine.sync_when_due, args=[stopped], name="okm syncs", daemon=True).start()
         if self._exposed and not self._config.is_ssl:
             log.warning("tokens cross the network in the clear; give --certificate, or put a TLS proxy in front")
         log.info("serving", extra={"fields": {"url": self.url}})

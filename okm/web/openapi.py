@@ -82,7 +82,8 @@ class _Description:
     def _operations(self) -> Iterator[tuple[str, str, JsonObject]]:
         """A file whose routes are not declared through `Routes` describes them in its own OPENAPI.
 
-        There, the schema of an answer may be given as a Python type.
+        There, the schema of an answer may be given as a Python type. For a declared route, it can give refusals
+        that are not problem details.
         """
         refusal = {"description": "A refusal.", "content": {PROBLEM: {"schema": self._schemas.of(Problem)}}}
         for rule in current_app.url_map.iter_rules():
@@ -91,12 +92,13 @@ class _Description:
             for method in sorted({name.lower() for name in rule.methods or ()} - {"head", "options"}):
                 own = current_app.config["OPENAPI"].get(rule.rule, {}).get(method)
                 if described := {"summary": getdoc(view), **self._described(operation, method)} if operation else own:
+                    refusals = self._with_schemas(own["responses"]) if operation and own else {}
                     shared = {
                         "operationId": f"{method}.{rule.endpoint}",
                         "tags": [rule.endpoint.partition(".")[0]],
                         "security": [{"token": []}] if roles else [],
                         "x-roles": list(dict.fromkeys(roles or ())),
-                        "responses": {**self._with_schemas(described["responses"]), "default": refusal},
+                        "responses": {**self._with_schemas(described["responses"]), "default": refusal, **refusals},
                     }
                     yield rule.rule, method, described | shared
 

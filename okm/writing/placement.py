@@ -21,9 +21,9 @@ _NOT_SCHEMA = {
 _PERSONAL = {
     *(OKM.User, OKM.Group, OKM.Event, OKM.Situation),
     *(OKM.Preference, OKM.Condition, OKM.Schedule, OKM.Presence),
-    *(OKM.iri + name for name in ("ScheduleEntry", "Playlist", "HeldItem", "Note")),
+    *(OKM.iri + name for name in ("ScheduleEntry", "Playlist", "HeldItem", "Note", "Account")),
 }
-_CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant, OKM.iri + "Broadcast"}
+_CATALOGUE = {OKM.Content, OKM.Service, OKM.Variant, OKM.iri + "Broadcast", OKM.iri + "MediaServer"}
 _LEARNED_KINDS = {OKM.ContextWeight, OKM.iri + "BlendWeight", OKM.iri + "MadeVariant"}
 _CORPUS = OKM.iri + "corpus"
 LEARNED_ON_DEMAND = {_CORPUS, OKM.iri + "leastSquaresValue"}

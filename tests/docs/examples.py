@@ -20,6 +20,7 @@ from werkzeug.serving import make_server
 import okm
 from okm.cli import run
 from okm.settings import Settings, default_folder
+from okm.syncing.sync_settings import configured
 from okm.web import create_app
 from okm.web.server_settings import ServerSettings
 
@@ -113,7 +114,8 @@ class Reader:
     def toml(self, code):
         with TemporaryDirectory() as folder:
             Path(folder, "okm.toml").write_text(code, "utf-8")
-            assert (Settings.of(Path(folder)), ServerSettings.of(Path(folder))) != (Settings(), ServerSettings())
+            read = Settings.of(Path(folder)), ServerSettings.of(Path(folder)), configured(Path(folder))
+            assert read != (Settings(), ServerSettings(), {})
 
 
 def _without_scores(text):

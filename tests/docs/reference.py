@@ -16,6 +16,7 @@ from okm.cli.app import app
 from okm.engine import Engine
 from okm.rdf.vocabulary import BASE, PREFIXES, short
 from okm.settings import Settings
+from okm.syncing.sync_settings import AccountSettings, SyncSettings
 from okm.web import create_app
 from okm.web.access import roles_of
 from okm.web.server_settings import ServerSettings
@@ -123,6 +124,11 @@ def settings(engine):
     yield "## The server"
     yield "These keys go in the `[server]` table of `okm.toml`."
     yield table(["Key", "Default", "Meaning"], _documented_fields(ServerSettings))
+    yield "## Syncs"
+    yield "Each [media server](media-servers.md) has a table of its own in `okm.toml`, named `[sync.NAME]`."
+    yield table(
+        ["Key", "Default", "Meaning"], [*_documented_fields(SyncSettings), *_documented_fields(AccountSettings)]
+    )
     yield "## Learning and ranking"
     yield (
         "Change one with `okm settings KEY VALUE` or `engine.set(key, value)`. The value `default`, or `None` in "
@@ -138,9 +144,11 @@ def settings(engine):
 def _documented_fields(cls):
     """Each field with its default as TOML, and the docstring that follows it."""
     body = ast.parse(inspect.getsource(cls)).body[0].body
+    defaults = {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
+    defaults = {name: value for name, value in defaults.items() if isinstance(value, str | int | float)}
     for field, following in pairwise(body):
         if isinstance(field, ast.AnnAssign):
-            name, default = field.target.id, getattr(cls(), field.target.id)
+            name, default = field.target.id, defaults.get(field.target.id)
             assert isinstance(following, ast.Expr), f"give {cls.__name__}.{name} a docstring"
             shown = f'"{default}"' if isinstance(default, str) else str(default).lower().removesuffix(".0")
             yield [f"`{name}`", "none" if default in (None, "", ()) else f"`{shown}`", following.value.value]

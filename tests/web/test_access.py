@@ -53,7 +53,7 @@ def test_only_health_answers_without_a_token(app, token):
             "user",
             "recommendations recommendations/services recommendations/contents situation explanation events context "
             "schedule playlist playlists playlist/stream playlist/wanted playlist/hold playlist/feedback users user "
-            "user/export preferences preference item concepts/notes home",
+            "listenbrainz/1/submit-listens user/export preferences preference item concepts/notes home",
         ),
     ],
 )

@@ -12,6 +12,7 @@ from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue, Descriptions, ItemChange, Services
 from okm.knowledge.dependencies import UNCHANGED, Outcome
 from okm.knowledge.fields import Values
+from okm.knowledge.unlisted import Unlisted
 from okm.rdf.layout import local_name, property_iri
 from okm.rdf.terms import text_of
 from okm.rdf.vocabulary import OKM
@@ -102,6 +103,7 @@ class ItemFinder:
         self._descriptions = knowledge.follow(Descriptions, self._on_descriptors)
         self._broadcasts, self._values = knowledge.follow(Broadcasts), knowledge.follow(Values)
         self._services, self._descriptors = knowledge[Services], knowledge.descriptors
+        self._items, self._unlisted = knowledge.items, knowledge.follow(Unlisted)
         ontology = knowledge.ontology
         self.schemes = {
             text_of(column): local_name(scheme)
@@ -244,7 +246,9 @@ class ItemFinder:
         return found
 
     def _fitting(self, mention: Mention, *key: str) -> list[int]:
-        return [code for code in self._index.get(key, ()) if not self.contradicts(mention, code)]
+        """An item that is withdrawn, or that only events name, gives way to one that the catalogue has."""
+        found = [code for code in self._index.get(key, ()) if not self.contradicts(mention, code)]
+        return _narrowed(found, lambda code: self._items.keys[code] not in self._unlisted.iris)
 
     def _are_one_work(self, codes: Sequence[int]) -> bool:
         """As a song is on two albums, or a film is there in HD and in 4K."""
