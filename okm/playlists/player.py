@@ -49,7 +49,8 @@ class Player:
             raise InputError(f"rate is the share of the source to deliver, from {_MIN_RATE:g} to 1, not {rate!r}")
         options["context"] = self.context = {**(options.get("context") or {}), **({"mood": mood} if mood else {})}
         with self.workspace.turn() as knowledge:
-            self._selection = Selection(resolved(knowledge, RequestParams(session.user, **options), zone), zone)
+            request = resolved(knowledge, RequestParams(session.user, **options), zone)
+            self._selection = Selection(request, zone, from_catalogue=session.from_catalogue)
             setting, mixer = knowledge[Parameters], session.mixer
             mixer.rate = self._rate = rate or min(setting["playlist.rate"], 1)
             mixer.window = setting["playlist.window"]
@@ -68,6 +69,7 @@ class Player:
 
     def deliveries(self, source: Iterable[Item] | None) -> Iterator[tuple[Item, Candidate]]:
         """The held items, and then those chosen from the source. With no source, they come from the catalogue."""
+        self._use_source(source)
         any_held = bool(self.session.held)
         yield from self._from_held()
         yield from self._from_catalogue(any_held) if source is None else self._from_source(source)
@@ -86,6 +88,11 @@ class Player:
             raise
         self.save()
         return results
+
+    def _use_source(self, source: Iterable[Item] | None) -> None:
+        if self.session.from_catalogue != (source is None):
+            self.session.from_catalogue = source is None
+            self.refresh()
 
     def _from_source(self, source: Iterable[Item]) -> Iterator[tuple[Item, Candidate]]:
         """The source's items that the policy and the mixer let through. No item is read before it is needed."""
@@ -132,6 +139,7 @@ class Player:
                 yield item, candidate
 
     def hold(self, source: Iterable[Item]) -> int:
+        self._use_source(source)
         held, taken = self.session.held, 0
         try:
             for position, (item, _) in zip(count(max(held, default=0) + 1), self._from_source(source)):

@@ -32,14 +32,15 @@ class Selection:
     `check` and `result` must be called during the workspace's turn.
     """
 
-    def __init__(self, request: Request, zone: tzinfo) -> None:
+    def __init__(self, request: Request, zone: tzinfo, *, from_catalogue: bool) -> None:
         request = prepared(request)
         knowledge, params, group = request.knowledge, request.params, members(request)
         self.request, self.head, self.catalogue = request, knowledge.head, knowledge[Catalogue]
         self._kinds, self._services, self._broadcasts = knowledge[Kinds], knowledge[Services], knowledge[Broadcasts]
         policy = asked_policy(request)
         self._policy = replace(policy, bars=[*policy.bars, *veto(group)])
-        self.mix = shared_mix(group, self._kinds.field(params.mix, "mix") if params.mix else None)
+        field = self._kinds.field(params.mix, "mix") if params.mix else None
+        self.mix = shared_mix(group, field, from_catalogue=from_catalogue)
         self.candidates: dict[int, Candidate | None] = {}
         """The catalogue items that have been checked so far, by code. One that is not allowed has None."""
         self.rows = RowReader(request, self._policy, self.mix.fields, zone)

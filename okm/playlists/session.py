@@ -51,6 +51,8 @@ class Session:
     """The items that wait for the user, by their positions in the queue."""
     stored: dict[str, str] = field(default_factory=dict)
     """The stored JSON as it was last read or written. If the graph differs, someone else has played the session."""
+    from_catalogue: bool = False
+    """Whether it last played the catalogue, and not a source that may have kinds which the catalogue lacks."""
 
 
 def playlists_of(knowledge: Knowledge, user: str | None) -> dict[str, tuple[str, dict[str, str]]]:

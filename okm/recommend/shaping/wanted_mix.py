@@ -3,12 +3,13 @@
 They depend on the mood, and recent feedback shifts them.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from okm.knowledge.arrays import NONE, Floats, summed
+from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.fields import Field, Parameters
 from okm.knowledge.history import Events, PastSituations
 from okm.knowledge.people import Preference, Preferences
@@ -26,6 +27,7 @@ _ENTRY_SHARE = 0.1
 _FADED = 1e-3
 # A skip or a replay says less than a mark does.
 _IMPLICIT = 0.5
+_KINDS_NAMED = 5
 
 
 class Mix(NamedTuple):
@@ -38,16 +40,24 @@ class Mix(NamedTuple):
     """The kinds with a stated dislike, and its weight."""
 
 
-def wanted_mix(request: Request, field: Field | None = None) -> Mix:
+def wanted_mix(request: Request, field: Field | None = None, *, from_catalogue: bool = False) -> Mix:
     """The mix that the user wants in a field.
 
     Without a field, a stated mix covers all the fields that it names, and any other mix uses the usual field.
+    A mix that is to be filled `from_catalogue` does not start from likings of which the request's service has nothing.
     """
     knowledge, person = request.knowledge, request.person
     kinds, held = knowledge[Kinds], knowledge[Preferences]
-    own = _stated(request, held.of(person.iri) if person else (), field)
+
+    def is_offered(kind: str) -> bool:
+        if not from_catalogue:
+            return True
+        services = knowledge[Catalogue].service[kinds.items(kind)]
+        return len(services) > 0 if request.service == NONE else request.service in services
+
+    own = _stated(request, held.of(person.iri) if person else (), field, is_offered)
     groups = sorted(person.groups) if person else ()
-    shared = _stated(request, [preference for group in groups for preference in held.of(group)], field)
+    shared = _stated(request, [preference for group in groups for preference in held.of(group)], field, is_offered)
     unwanted = {kind: weight for kind, weight in (shared | own).items() if weight < 0}
     origin, start = "stated", normalised(own, unwanted)
     if not start:
@@ -65,6 +75,7 @@ def wanted_mix(request: Request, field: Field | None = None) -> Mix:
         counts = (strengths == 0) if start else (strengths >= 0)
         plays = events["count"] * counts * np.where(in_mood, 1, setting["mix.other_mood_weight"])
         learned = _joined([kinds.totals(one, events["item"], plays) for one in fields])
+        learned = {kind: total for kind, total in learned.items() if is_offered(kind)}
         if not start:
             origin = "history" if learned else "catalogue"
             start = normalised(_joined([kinds.offered(one, request.service) for one in fields]), unwanted)
@@ -74,9 +85,9 @@ def wanted_mix(request: Request, field: Field | None = None) -> Mix:
     return Mix(normalised(moved, unwanted), origin, fields, unwanted)
 
 
-def shared_mix(members: Sequence[Request], field: Field | None) -> Mix:
+def shared_mix(members: Sequence[Request], field: Field | None, *, from_catalogue: bool = False) -> Mix:
     """The mean of several people's mixes, without what any of them dislikes."""
-    mixes = [wanted_mix(member, field) for member in members]
+    mixes = [wanted_mix(member, field, from_catalogue=from_catalogue) for member in members]
     if len(mixes) == 1:
         return mixes[0]
     unwanted = _joined([mix.unwanted for mix in mixes])
@@ -99,7 +110,9 @@ def _joined(parts: Sequence[Mapping[str, float]]) -> dict[str, float]:
     return sums
 
 
-def _stated(request: Request, preferences: Collection[Preference], field: Field | None) -> dict[str, float]:
+def _stated(
+    request: Request, preferences: Collection[Preference], field: Field | None, is_offered: Callable[[str], bool]
+) -> dict[str, float]:
     """The stated weight of each kind.
 
     Likings stated for the current mood replace all other likings. Dislikes always apply.
@@ -112,9 +125,17 @@ def _stated(request: Request, preferences: Collection[Preference], field: Field 
         and (own := kinds.field_of(preference.about))
         and field in (None, own)
     ]
-    if any(MOOD in preference.condition and preference.weight > 0 for preference in holding):
-        holding = [preference for preference in holding if MOOD in preference.condition or preference.weight < 0]
-    return _joined([{preference.about: preference.weight} for preference in holding])
+    kept = [preference for preference in holding if preference.weight < 0]
+    likings = [preference for preference in holding if preference.weight > 0]
+    for_mood = [preference for preference in likings if MOOD in preference.condition]
+    for mix in (for_mood, [preference for preference in likings if MOOD not in preference.condition]):
+        if any(is_offered(preference.about) for preference in mix):
+            kept += mix
+            break
+        if mix:
+            named = ", ".join(sorted({kinds.text(preference.about) for preference in mix})[:_KINDS_NAMED])
+            request.note(f"the stated mix is not used, since there are no such items here: {named}")
+    return _joined([{preference.about: preference.weight} for preference in kept])
 
 
 def _strengths(request: Request, events: Events) -> Floats:
