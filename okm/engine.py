@@ -13,6 +13,7 @@ from okm.auth.logins import Logins
 from okm.delivery import preparing
 from okm.delivery.deliverer import Deliverer, deliverer
 from okm.endpoint import queries, updates
+from okm.endpoint.unused_terms import unused_terms
 from okm.errors import InputError
 from okm.evaluation.design import Design, DesignArguments
 from okm.experiments import lifecycle, outcomes
@@ -33,6 +34,7 @@ from okm.model import (
     PlaylistOptions,
     Progress,
     RequestParams,
+    Result,
     Row,
     Step,
     StoredContext,
@@ -66,6 +68,7 @@ from okm.records import changes, devices, stored_rows
 from okm.records.devices import Device
 from okm.records.directory import Directory
 from okm.records.learned_profile import LearnedProfile
+from okm.records.reason_paths import ReasonPaths, reason_paths
 from okm.records.user_merge import merge_users
 from okm.records.user_notes import add_notes
 from okm.settings import Settings
@@ -213,6 +216,11 @@ class Engine:
         from okm.recommend.explanation import explain
 
         return explain(self.workspace, RequestParams(user, **options), item)
+
+    def reason_paths(self, user: str | None, results: Sequence[Result], **options: Unpack[Options]) -> ReasonPaths:
+        """The path through the graph behind each reason of some results. Give the options that they were asked with."""
+        with self.workspace.turn() as knowledge:
+            return reason_paths(resolved(knowledge, RequestParams(user, **options), self.workspace.zone), results)
 
     # The home page
 
@@ -672,6 +680,11 @@ class Engine:
     def run_query(self, text: str, bind: Mapping[str, str] | None = None) -> QueryResult:
         """As `query`, for text from a remote caller: it is never taken for the path of a file."""
         return queries.run_query(self.workspace, text, bind or {})
+
+    def unused_terms(self, query: str) -> dict[str, list[str]]:
+        """The terms of a query that no triple uses, each with the known terms that are spelled like it."""
+        with self.workspace.turn() as knowledge:
+            return unused_terms(knowledge, query)
 
     def stored_queries(self) -> dict[str, str]:
         """The text of each query in queries/, by its name."""

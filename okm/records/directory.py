@@ -1,7 +1,7 @@
 """Quick look-ups of what a workspace holds, as forms, pages and access checks need them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import date, tzinfo
 from typing import Any
 
@@ -9,7 +9,7 @@ from okm.delivery.choice import Variants
 from okm.geography import Spot
 from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
-from okm.knowledge.catalogue import Catalogue, Services
+from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import History, PastSituations
 from okm.knowledge.people import People
@@ -18,7 +18,9 @@ from okm.rdf.vocabulary import OKM
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import resolved
 from okm.records import search
+from okm.records.item_overview import FactGroup, item_overview
 from okm.records.search import Hits
+from okm.records.stored_rows import Row, item_iri, item_rows
 from okm.situation import hidden_values
 from okm.situation.company import BY_PLACE
 from okm.workspace import Workspace
@@ -57,11 +59,26 @@ class Directory:
             catalogue = knowledge[Catalogue]
             return {item: catalogue.titles[catalogue.by_id[item]] for item in items if item in catalogue.by_id}
 
-    def kinds(self, item: str) -> list[str]:
-        """The item's descriptors, under the names that a playlist's mix gives them."""
+    def facts(self, item: str) -> list[FactGroup]:
+        """What the graph says of the item, stated or inferred, and what each value leads to."""
         with self._workspace.turn() as knowledge:
-            kinds, code = knowledge[Kinds], knowledge[Catalogue].by_id.get(item)
-            return [] if code is None else [kinds.text(kind) for kind in kinds.of(code)]
+            return item_overview(knowledge, item)
+
+    def fields(self, items: Iterable[str], columns: Collection[str]) -> dict[str, Row]:
+        """Some columns of these items' rows. A row lacks the columns in which its item has no value."""
+        with self._workspace.turn() as knowledge:
+            iris = {item: iri for item in items if (iri := item_iri(knowledge, item))}
+            return dict(zip(iris, item_rows(knowledge, [*iris.values()], columns), strict=True))
+
+    def kinds(self, item: str, among: Collection[str]) -> list[str]:
+        """Which kinds of a playlist's mix the item is of: its own, or if none of those is among them, broader ones."""
+        with self._workspace.turn() as knowledge:
+            if (code := knowledge[Catalogue].by_id.get(item)) is None:
+                return []
+            kinds, direct = knowledge[Kinds], knowledge[Descriptions].direct
+            own = {kinds.index.keys[kind] for kind in direct.descriptor[direct.rows.of(code)].tolist()}
+            found = [kind for kind in kinds.of(code) if kinds.text(kind) in among]
+            return [kinds.text(kind) for kind in [kind for kind in found if kind in own] or found]
 
     def richest_form(self, item: str) -> Delivery | None:
         """The form that is delivered to a request which says nothing of its device and network."""
