@@ -14,6 +14,7 @@ from okm.web.request_limits import BoundedRequest
 from okm.web.ui import (
     catalogue_page,
     formatting,
+    home_page,
     knowledge_page,
     pages,
     people_page,
@@ -33,6 +34,7 @@ _PARTS = (
     slow_work,
     playback,
     try_page,
+    home_page,
     people_page,
     catalogue_page,
     upload_page,

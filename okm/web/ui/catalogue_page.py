@@ -7,6 +7,7 @@ from okm.errors import InputError
 from okm.importers.tables import variants
 from okm.model import Row
 from okm.web.access import engine
+from okm.web.ui.item_context import facts_and_similar
 from okm.web.ui.pages import PAGE_SIZE, Paging, done, edited_row, required, text, whole
 
 blueprint = Blueprint("catalogue", __name__)
@@ -39,7 +40,8 @@ def item() -> str:
     row, directory = _item(), engine().directory
     delivery, descriptors = directory.richest_form(row["id"]), directory.columns("descriptor")
     forms = engine().variants(row["id"])
-    return render_template("item.html", item=row, variants=forms, delivery=delivery, descriptors=descriptors)
+    known = facts_and_similar(row["id"])
+    return render_template("item.html", item=row, variants=forms, delivery=delivery, descriptors=descriptors, **known)
 
 
 @blueprint.post("/catalogue")

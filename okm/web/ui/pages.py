@@ -51,6 +51,8 @@ def guarded(response: Response) -> Response:
     response.headers["X-Content-Type-Options"] = "nosniff"
     # The pages' URLs contain ids, so send only the origin, which tile servers require.
     response.headers["Referrer-Policy"] = "strict-origin"
+    # Posters, tiles and media from other hosts are fetched without cookies, even from another port of this host.
+    response.headers["Cross-Origin-Embedder-Policy"] = "credentialless"
     response.headers["Cross-Origin-Resource-Policy"] = "same-origin"
     return response
 

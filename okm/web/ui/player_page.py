@@ -3,13 +3,12 @@
 The playlist travels with the page, so listening stores nothing, and any server can take the next step.
 """
 
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
 import msgspec
-from flask import Blueprint, Response, render_template
+from flask import Blueprint, Response, render_template, request, url_for
 
 from okm.model import Result
 from okm.playlists.playlist import MARKS, Playlist
@@ -45,16 +44,20 @@ def player() -> str:
     directory = engine().directory
     services = [service for service in directory.services() if directory.item_count(service)]
     moods, is_empty = directory.context_values()["mood"], not directory.item_count()
-    # The first visit opens on music, which is what LyricTime played.
-    service = text("service") or next((id for id in services if not text("state") and id.casefold() == "music"), None)
-    shown = {} if is_empty else _stepped(_listening(who.user, service), text("mood") or _opening_mood(who.user))
+    service, mood = text("service"), text("mood")
+    if not text("state"):
+        # The first visit opens on music, which is what LyricTime played, and on a mood that has a stated mix.
+        if "service" not in request.args:
+            service = next((id for id in services if id.casefold() == "music"), None)
+        if "mood" not in request.args:
+            mood = _stated_mood(who.user)
+    shown = {} if is_empty else _stepped(_listening(who.user, service), mood)
     choices = {"services": services[:_MOST_SERVICES], "service": service, "moods": moods, "marks": MARKS}
     return render_template("player.html", user_choice=who, is_empty=is_empty, **choices, **shown)
 
 
-def _opening_mood(user: str | None) -> str | None:
-    """On the first visit, choose a mood for which the user has stated a mix."""
-    stated = engine().preferences(user) if user and not text("state") else []
+def _stated_mood(user: str | None) -> str | None:
+    stated = engine().preferences(user) if user else []
     return min((row["mood"] for row in stated if isinstance(row.get("mood"), str)), default=None)
 
 
@@ -64,7 +67,7 @@ def _listening(user: str | None, service: str | None) -> Listening:
         found = msgspec.json.decode(state, type=Listening)
         if (found.session.user, found.session.options.get("service")) == (user, service):
             return found
-    return Listening(Session(user, None, {"service": service}))
+    return Listening(Session(user, None, {"service": service}, from_catalogue=True))
 
 
 def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
@@ -73,11 +76,11 @@ def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
     session.options["mood"] = mood
     if retuned:
         listening.heard.clear()
-        del listening.queue[listening.at + 1 :]
     if press == "previous":
         listening.at = max(listening.at - 1, 0)
-    playlist, notes = _playlist(listening), []
-    if press == "next" and listening.at + 1 < len(listening.queue):
+    playlist = _playlist(listening)
+    notes = playlist.notes
+    if press == "next" and not retuned and listening.at + 1 < len(listening.queue):
         listening.at += 1
     elif press in ("next", "ahead") or retuned or not listening.queue:
         answer = playlist.take(_AHEAD if press == "ahead" else 1)
@@ -90,33 +93,50 @@ def _stepped(listening: Listening, mood: str | None) -> dict[str, Any]:
         "mix": mix,
         "notes": notes,
         "reactions": reactions_of(session.user),
+        "address": _address(session),
         "state": state,
         "seal": seal(f"listen {state}"),
     }
 
 
+def _address(session: Session) -> str:
+    """The page's address with the listener's choices and marks in it, so that a reload keeps them."""
+    service, mood = (session.options.get(name) or "" for name in ("service", "mood"))
+    marks = [mark.field for mark in reactions_of(session.user).values()]
+    return url_for("player.player", user=session.user, service=service, mood=mood, record=text("record"), reacted=marks)
+
+
 def _playlist(listening: Listening) -> Playlist:
-    marks = [one for one in reactions_of(listening.session.user).values() if not one.event and one.verdict in MARKS]
-    listening.session.options["supposed"] = [(one.item, _ACTION_FOR_MARK[one.verdict]) for one in marks]
-    return engine().resume_playlist(listening.session)
+    """Like a recorded mark, one that is not recorded moves the mix of its own mood, or of all moods if it has none."""
+    session = listening.session
+    session.options["supposed"] = [
+        (mark.item, _ACTION_FOR_MARK[mark.verdict])
+        for mark in reactions_of(session.user).values()
+        if not mark.event and mark.verdict in MARKS and mark.mood in (None, session.options.get("mood"))
+    ]
+    return engine().resume_playlist(session)
 
 
 @blueprint.post("/player/mark")
 def mark() -> Response:
     """Record a mark in the mood that the page shows. An item has one mark a day in each mood."""
     listening = _listening(choose_user(text("user")).user, text("service"))
-    session = listening.session
+    user, mood = listening.session.user, listening.session.options.get("mood")
 
     def record(item: str, mark: str, id: str) -> None:
         _playlist(listening).feedback(item, mark, id=id)
 
-    return react(session.user, MARKS, [session.options.get("mood"), date.today()], record)
+    return react(user, MARKS, [mood, date.today()], record, mood)
 
 
 def _mix(wanted: dict[str, float], heard: list[str]) -> list[tuple[str, float, float]]:
-    """Each kind with its wanted and its delivered share. As in the filter, an item counts for all its wanted kinds."""
-    counts = Counter(kind for id in heard for kind in engine().directory.kinds(id) if kind in wanted)
-    shares = [(name, share, counts[name] / (counts.total() or 1)) for name, share in wanted.items()]
+    """Each kind with its wanted and its delivered share. An item counts once, and its kinds share it equally."""
+    delivered = dict.fromkeys(wanted, 0.0)
+    for id in heard:
+        kinds = engine().directory.kinds(id, among=wanted)
+        for kind in kinds:
+            delivered[kind] += 1 / len(kinds) / len(heard)
+    shares = [(kind, share, delivered[kind]) for kind, share in wanted.items()]
     if rest := shares[_KINDS_SHOWN:]:
         others = f"{len(rest)} more", sum(row[1] for row in rest), sum(row[2] for row in rest)
         return [*shares[:_KINDS_SHOWN], others]

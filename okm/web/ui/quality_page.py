@@ -1,7 +1,7 @@
-"""Quality and status: evaluation, the blend's weights, counts, latency and tokens."""
+"""Quality and status: evaluation, the experiment, what the blend weighs, counts, latency and tokens."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, render_template, request
 
@@ -10,11 +10,12 @@ from okm.evaluation.design import BASELINES, DesignArguments
 from okm.evaluation.html_report import findings, stylesheet
 from okm.model import Progress, Role
 from okm.rdf.layout import property_key
+from okm.recommend.blend.path_weights import is_parameter
 from okm.recommend.blend.stored import Fit
 from okm.web.access import engine
 from okm.web.learning_routes import EvaluationParameters
 from okm.web.monitoring import monitor
-from okm.web.ui.pages import done, number, required, text, whole
+from okm.web.ui.pages import done, number, required, text
 from okm.web.ui.slow_work import begin, latest
 
 blueprint = Blueprint("quality", __name__)
@@ -47,6 +48,8 @@ def status() -> str:
         info=engine().info(),
         fit=fit,
         weights=_weights(fit),
+        properties=engine().path_weights(),
+        experiment=_latest_experiment(),
         methods=[name for name in engine().methods() if name not in BASELINES],
         latencies=_latencies(),
         tokens=tokens[:_TOKENS_SHOWN],
@@ -56,11 +59,17 @@ def status() -> str:
     )
 
 
+def _latest_experiment() -> dict[str, Any] | None:
+    """The report of the running experiment, or else of the one that was started last."""
+    last = max(engine().experiments(), key=lambda each: (each["running"], each["started"]), default=None)
+    return last and engine().experiment_report(last["name"])
+
+
 def _weights(fit: Fit) -> dict[str, list[SignalWeights]]:
     """The weights of each step, grouped by signal, with the largest first."""
     features: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
     for key, weight in sorted(fit.weights.items(), key=lambda pair: (-abs(pair[1]), pair[0])):
-        if round(weight, 2):
+        if round(weight, 2) and not is_parameter(key):
             about = f" ({property_key(key.about).rpartition('#')[2]})" if key.about else ""
             features[key.step, key.signal].append((key.feature.replace("_", " ") + about, weight))
     steps: dict[str, list[SignalWeights]] = defaultdict(list)
@@ -93,21 +102,32 @@ def report_style() -> Response:
 @blueprint.post("/quality/evaluate")
 def evaluate() -> Response:
     split, step = text("split"), EvaluationParameters.of({"step": text("step")}).step
-    options: DesignArguments = {"methods": request.form.getlist("method"), "sample": whole("sample") or 500}
+    sample = _whole_between("sample", "Most requests", 10, 1_000_000) if "sample" in request.form else 500
+    options: DesignArguments = {"methods": request.form.getlist("method"), "sample": sample}
     if not options["methods"]:
         raise InputError("tick at least one method")
     if split == "folds":
-        options["folds"] = whole("folds")
+        options["folds"] = _whole_between("folds", "Parts", 2, 20)
     elif split == "since":
+        if not text("since"):
+            raise InputError("“From” needs a whole date")
         options["since"] = required("since")
     else:
-        options["holdout"] = (number("holdout") or 0) / 100
+        options["holdout"] = _whole_between("holdout", "Per cent", 1, 99) / 100
 
     def task(progress: Progress) -> str:
         options["progress"] = progress
         return findings(engine().evaluate(step, **options))
 
     return begin("evaluation", "copying the workspace", task)
+
+
+def _whole_between(name: str, label: str, lowest: int, highest: int) -> int:
+    """The form leaves its checks to the server, since a browser would also check the fields that are hidden."""
+    given = number(name)
+    if given is None or not (given.is_integer() and lowest <= given <= highest):
+        raise InputError(f"“{label}” takes a whole number from {lowest} to {highest:,}")
+    return int(given)
 
 
 @blueprint.post("/quality/learn")

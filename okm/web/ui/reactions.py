@@ -27,6 +27,8 @@ class Reaction(NamedTuple):
     """One of `ACTIONS` or `MARKS`."""
     event: str | None = None
     """If it is recorded: the start of its event's id, which ends with the verdict."""
+    mood: str | None = None
+    """For a mark: the mood that it was given in."""
 
     @property
     def field(self) -> str:
@@ -50,7 +52,11 @@ def reactions_of(user: str | None) -> dict[str, Reaction]:
 
 
 def react(
-    user: str | None, verdicts: Sequence[str], occasion: object, record: Callable[[str, str, str], object]
+    user: str | None,
+    verdicts: Sequence[str],
+    occasion: object,
+    record: Callable[[str, str, str], object],
+    mood: str | None = None,
 ) -> Response:
     """Answer the press of a button `reaction`, whose value is a verdict or "undo", a colon and an item's id.
 
@@ -66,7 +72,7 @@ def react(
     if verdict not in verdicts:
         raise InputError(f"{verdict!r} is not a reaction; {nearest(verdict, verdicts)}")
     if not text("record"):
-        return _reply(f"“{verdict.capitalize()}” counts on this page only.", Reaction(user, item, verdict))
+        return _reply(f"“{verdict.capitalize()}” counts on this page only.", Reaction(user, item, verdict, mood=mood))
     if not user:
         raise InputError("feedback is recorded for a user; name one first")
     if not engine().directory.has_item(item):
@@ -76,7 +82,7 @@ def react(
     record(item, verdict, f"{event}-{verdict}")
     engine().delete_events(user, [f"{event}-{other}" for other in (*ACTIONS, *MARKS) if other != verdict])
     name = (engine().user(user) or {}).get("name", user)
-    return _reply(f"“{verdict.capitalize()}” is recorded for {name}.", Reaction(user, item, verdict, event))
+    return _reply(f"“{verdict.capitalize()}” is recorded for {name}.", Reaction(user, item, verdict, event, mood))
 
 
 def _reply(said: str, reaction: Reaction) -> Response:

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
-from okm.geography import EARTH_RADIUS_METRES, Spot, distance_metres
+from okm.geography import EARTH_RADIUS_METRES, Spot, distance_metres, distance_text
 
 WIDTH, HEIGHT = 400, 400
 _MARGIN, _TILE, _CLOSEST_ZOOM, _FURTHEST_LATITUDE = 44, 256, 16, 85.05
+_LINE, _LABEL_CHARACTERS = 15, 24
 
 
 class MapPin(NamedTuple):
@@ -22,6 +24,35 @@ class Mark(NamedTuple):
     pin: MapPin
     x: float
     y: float
+
+
+class MapLabel(NamedTuple):
+    """A text, with the centre of its box."""
+
+    text: str
+    kind: str
+    of: str
+    """The name of the pin that it belongs to."""
+    x: float
+    y: float
+
+
+class _Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    def overlaps(self, other: "_Box") -> bool:
+        across, down = abs(self.x - other.x), abs(self.y - other.y)
+        return 2 * across < self.width + other.width and 2 * down < self.height + other.height
+
+    @property
+    def is_in_frame(self) -> bool:
+        return self.width < 2 * min(self.x, WIDTH - self.x) and self.height < 2 * min(self.y, HEIGHT - self.y)
+
+
+_SCALE_BAR = _Box(64, 378, 110, 30)
 
 
 class Map:
@@ -54,6 +85,32 @@ class Map:
         self.zoom = max(round(math.log2(self.world / _TILE)), 0)
         self.tile_size = self.world / 2**self.zoom
         self.tiles = self._tiles(tiles) if tiles else []
+        self.labels = self._labels()
+
+    def _labels(self) -> list[MapLabel]:
+        """The origin's name, the distances and the landmarks' names, each on a free side of what it belongs to.
+
+        A label for which there is no room is left out. The list beside the map gives the distances too.
+        """
+        # Each with the radius of what is drawn there.
+        wanted = [(self.origin.name, "origin", self.origin, 14)] if self.origin else []
+        for pin, x, y in self.marks if self.origin else ():
+            wanted.append((distance_text(self.metres[pin.name]), "distance", MapPin(pin.name, x, y), 13))
+        wanted += [(pin.name, "landmark", pin, 4) for pin in self.landmarks]
+        taken = [_SCALE_BAR, *(_Box(mark.x, mark.y, 26, 26) for mark in self.marks)]
+        taken += [_Box(pin.x, pin.y, 2 * radius, 2 * radius) for _, _, pin, radius in wanted]
+        labels = []
+        for whole, kind, (name, x, y), radius in wanted:
+            text = whole if len(whole) <= _LABEL_CHARACTERS else whole[: _LABEL_CHARACTERS - 1] + "…"
+            width = _text_width(text)
+            across, down = radius + width / 2 + 1, radius + _LINE / 2 + 1
+            inside = min(max(x, width / 2 + 2), WIDTH - width / 2 - 2)
+            centres = (inside, y + down), (inside, y - down), (x + across, y), (x - across, y)
+            sides = [_Box(*centre, width, _LINE) for centre in centres]
+            if box := next((side for side in sides if side.is_in_frame and not any(map(side.overlaps, taken))), None):
+                taken.append(box)
+                labels.append(MapLabel(text, kind, name, round(box.x, 1), round(box.y, 1)))
+        return labels
 
     def _projected(self, spot: Spot) -> tuple[float, float]:
         """From 0 to 1. Longitudes are taken near the first, so that a map may lie across the date line."""
@@ -76,6 +133,12 @@ class Map:
             for y in range(max(int(self.top // size), 0), min(int((self.top + HEIGHT) // size) + 1, count))
             for x in range(int(self.left // size), int((self.left + WIDTH) // size) + 1)
         ]
+
+
+def _text_width(text: str) -> float:
+    """At least what the text takes in the map's type, whichever font the browser has."""
+    wide = sum(east_asian_width(letter) in "WF" or letter in "mwMW@%…" for letter in text)
+    return 7.6 * len(text) + 4.5 * wide + 2 * sum(map(str.isupper, text))
 
 
 def _apart(pins: Sequence[MapPin], fixed: Sequence[MapPin]) -> list[Mark]:

@@ -1,14 +1,18 @@
 """SPARQL: an editor with the stored queries as examples. Queries run in the endpoint's workers, within its limits."""
 
+import re
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from time import perf_counter
 from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template
 
+from okm.model import Step
 from okm.querying.result_formats import GRAPH_TYPES, TABLE_TYPES, serialised
 from okm.rdf.terms import NUMBERS, Literal, Term, text_of
 from okm.rdf.vocabulary import short
-from okm.sparql import bind, opening_comment, parameters
+from okm.sparql import Bindings, bind, opening_comment, parameters
 from okm.stores import QueryResult, Solutions
 from okm.web.access import engine
 from okm.web.ui.pages import download, required, text
@@ -16,8 +20,11 @@ from okm.web.ui.spreadsheets import as_csv
 
 blueprint = Blueprint("sparql", __name__)
 
-_ROWS_SHOWN, _CHARACTERS_SHOWN = 500, 600
+_ROWS_SHOWN, _CHARACTERS_SHOWN, _USERS_COMPARED = 500, 600, 200
 _FIRST = "services-by-size"
+_RANKINGS: dict[str, Step] = {"recommend-services": "services", "recommend-contents": "contents"}
+# A stored query may have such a comment, to say what an empty result means.
+_IF_EMPTY = re.compile(r"^# If it gives no rows: (.+)", re.MULTILINE)
 
 
 class Example(NamedTuple):
@@ -29,12 +36,26 @@ class Example(NamedTuple):
 def editor() -> str:
     name = text("example") or _FIRST
     examples = [Example(stored, _question(query)) for stored, query in engine().stored_queries().items()]
-    query = engine().stored_query(name.rpartition("/")[2])
-    someone = next((hit.id for hit in engine().directory.find_users("", size=1).shown), None)
-    # An example is about a made-up user, who need not be in this workspace.
-    if someone and "userId" in parameters(query) and engine().user("ada") is None:
-        query = bind(query, {"userId": [Literal(someone)]})
-    return render_template("sparql.html", examples=examples, chosen=name, query=query, nobody=someone is None)
+    user = _example_user()
+    query = _example(name.rpartition("/")[2], user)
+    return render_template("sparql.html", examples=examples, chosen=name, query=query, nobody=user is None)
+
+
+def _example_user() -> str | None:
+    """Of the first few users, the one with most events."""
+    directory = engine().directory
+    users = [hit.id for hit in directory.find_users("", size=_USERS_COMPARED).shown]
+    return max(users, key=directory.event_count, default=None)
+
+
+def _example(name: str, user: str | None) -> str:
+    """A stored query, with this workspace's values in place of the made-up ones in its VALUES blocks."""
+    if name in _RANKINGS:
+        return engine().sparql(_RANKINGS[name], user)
+    query = engine().stored_query(name)
+    # Without its block, a query about one user's or playlist's IRI is about all of them.
+    values: Bindings = {"user": None, "playlist": None, **({"userId": [Literal(user)]} if user else {})}
+    return bind(query, {block: values[block] for block in parameters(query) & values.keys()})
 
 
 def _question(query: str) -> str:
@@ -43,9 +64,9 @@ def _question(query: str) -> str:
 
 @blueprint.post("/sparql")
 def run() -> Response | str:
-    began, format = perf_counter(), text("format")
-    result = engine().run_query(required("query"))
-    table = _as_table(result)
+    began, query, format = perf_counter(), required("query"), text("format")
+    result = engine().run_query(query)
+    table, milliseconds = _as_table(result), 1e3 * (perf_counter() - began)
     if format == "csv":
         return as_csv("results.csv", table.variables, ([*map(_value, row)] for row in table.rows))
     if format and isinstance(result, list):
@@ -60,8 +81,24 @@ def run() -> Response | str:
         numeric=[all(kind == "number" for kind, text in column if text) for column in zip(*rows, strict=True)],
         total=len(table.rows),
         is_graph=isinstance(result, list),
-        milliseconds=1e3 * (perf_counter() - began),
+        milliseconds=milliseconds,
+        query=query,
+        missing=found[1].strip() if not rows and (found := _IF_EMPTY.search(query)) else None,
+        unused=_unused_terms(query) if _looks_mistyped(result, rows) else {},
     )
+
+
+def _looks_mistyped(result: QueryResult, rows: list[list[tuple[str, str]]]) -> bool:
+    """A mistyped term gives no rows, or under OPTIONAL an empty column, or under COUNT a 0."""
+    columns = ({text for _, text in column} for column in zip(*rows, strict=True))
+    return result is False or not rows or any(texts <= {"", "0"} for texts in columns)
+
+
+def _unused_terms(query: str) -> dict[str, list[str]]:
+    """The example's own terms are not mistyped, even where this workspace does not use them."""
+    example = engine().stored_queries().get(text("example") or "", "")
+    unused = engine().unused_terms(query)
+    return {term: alike for term, alike in unused.items() if not re.search(rf"{re.escape(term)}(?![\w-])", example)}
 
 
 def _as_table(result: QueryResult) -> Solutions:
@@ -71,12 +108,11 @@ def _as_table(result: QueryResult) -> Solutions:
 
 
 def _value(term: Term | None) -> object:
+    """A number keeps all its digits."""
     if isinstance(term, Literal) and term.datatype in NUMBERS:
-        for kind in (int, float):
-            try:
-                return kind(term.text)
-            except ValueError:
-                continue
+        with suppress(InvalidOperation):
+            if (number := Decimal(term.text)).is_finite():
+                return number
     return None if term is None else text_of(term)
 
 

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from flask import Response
 
@@ -23,7 +24,7 @@ def as_csv(name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
 
 
 def _inert(value: object) -> object:
-    if isinstance(value, int | float):
+    if isinstance(value, int | float | Decimal):
         return value
     text = cell(value)
     return "'" + text if text.lstrip().startswith(_FORMULA) or text.startswith(("\t", "\r")) else text

@@ -61,6 +61,15 @@ class TryControls:
     is_empty: bool
 
     @property
+    def current_moments(self) -> list[Preset]:
+        """The usual situations that the controls are set to."""
+        return [
+            moment
+            for moment in self.moments
+            if all(self.given.get(name) == value for name, value in moment.controls.items() if value)
+        ]
+
+    @property
     def minute(self) -> int:
         return min(max(self.given.get("minute", 0, int), 0), 24 * 60 - 1)
 
@@ -133,6 +142,7 @@ def _moment(habit: UsualSituation, today: date, present: dict[str, str]) -> Pres
     day = next(day for day in days if habit.on_weekends in (None, day.weekday() >= 5))
     controls = present | {"day": day.isoformat()} | ({} if habit.hour is None else {"minute": str(habit.hour * 60)})
     controls |= {f"context.{key}": habit.context.get(key, "") for key in ("place", "companion")}
+    controls |= {"context.latitude": "", "context.longitude": ""}
     when = ("" if habit.on_weekends is None else f"{day:%a}") + ("" if habit.hour is None else f" {habit.hour:02}:00")
     label = " · ".join(filter(None, [when.strip(), habit.context.get("place")]))
     return Preset(label or habit.context["companion"], controls)

@@ -18,7 +18,7 @@ from okm.web.ui.try_controls import BANDWIDTHS, MAIN_KEYS, TryControls, read_con
 
 blueprint = Blueprint("trying", __name__)
 
-_SERVICES, _RESULTS, _MOST_RESULTS, _SUGGESTED = 8, 5, 50, 8
+_SERVICES, _RESULTS, _MOST_RESULTS, _SUGGESTED = 200, 5, 50, 8
 _POLICIES = {"okm:with": "with", "okm:ageLimit": "age limit", "okm:blocks": "blocks", "okm:boosts": "boosts"}
 
 
@@ -70,14 +70,18 @@ def _answered(shown: TryControls, tiles: str | None) -> dict[str, Any]:
         more = bool(contents.next) and limit < _MOST_RESULTS
         rankings.append(MethodRanking(method, services.results, contents.results, more, notes))
     missing: Options = {**options, "method": rankings[0].method, "service": service, "limit": limit}
+    results = [result for ranking in rankings for result in ranking.contents]
+    why = _why(user, wanted, missing) if (wanted := text("why")) else None
+    explained = [why.result] if isinstance(why, Explanation) and why.result else []
     return {
         "facts": _facts(situation, grounds),
         "rankings": rankings,
         "choice": choice,
         "service": service,
         "limit": limit,
-        "map": _map(user, situation, [result for ranking in rankings for result in ranking.contents], tiles),
-        "why": _why(user, wanted, missing) if (wanted := text("why")) else None,
+        "map": _map(user, situation, results, tiles),
+        "why": why,
+        "paths": engine().reason_paths(user, [*results, *explained], **options),
     }
 
 
@@ -98,16 +102,22 @@ def _facts(situation: Mapping[str, Any], grounds: Sequence[TracedFact]) -> list[
 
 
 def _why(user: str | None, wanted: str, options: Options) -> Explanation | str:
-    """`wanted` is an item's id, a service, or words of a title."""
-    directory = engine().directory
-    is_item, services = directory.has_item(wanted), directory.services()
-    if not is_item and (named := [id for id in services if id.casefold() == wanted.strip().casefold()]):
-        return engine().explain(user, **options | {"service": named[0], "limit": _SERVICES})
+    """`wanted` is an item's id, or words of a title or of a service's name. A whole name counts before a part."""
+    directory, name = engine().directory, wanted.strip().casefold()
     hits = directory.find_items(wanted, size=_MOST_RESULTS).shown
-    titled = [hit for hit in hits if hit.id == wanted or (hit.name or "").casefold() == wanted.strip().casefold()]
-    if not hits:
-        return f"No item or service has “{wanted}” in its id or title, so it is not in the catalogue."
-    return engine().explain(user, (titled or hits)[0].id, **options)
+    services = [id for id in directory.services() if all(word in id.casefold() for word in name.split())]
+    for kind, matches in (
+        ("item", [hit.id for hit in hits if hit.id == wanted]),
+        ("service", [id for id in services if id.casefold() == name]),
+        ("item", [hit.id for hit in hits if (hit.name or "").casefold() == name]),
+        ("service", services),
+        ("item", [hit.id for hit in hits]),
+    ):
+        if matches and kind == "item":
+            return engine().explain(user, matches[0], **options)
+        if matches:
+            return engine().explain(user, **options | {"service": matches[0], "limit": _SERVICES})
+    return f"No item or service has “{wanted}” in its id or title, so it is not in the catalogue."
 
 
 def _map(user: str | None, situation: Mapping[str, Any], results: Sequence[Result], tiles: str | None) -> Map | None:

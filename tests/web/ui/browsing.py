@@ -45,3 +45,12 @@ def log_in(page, token):
 def settled(page):
     """Wait until the page has followed all that was done to it."""
     expect(page.locator("form[aria-busy]")).to_have_count(0)
+
+
+def tab_to(page, control):
+    control = control.element_handle()
+    for _ in range(80):
+        page.keyboard.press("Tab")
+        if control.evaluate("control => control === document.activeElement"):
+            return
+    raise AssertionError("the Tab key does not reach it")

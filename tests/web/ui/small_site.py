@@ -24,8 +24,9 @@ class _Quiet(WSGIRequestHandler):
 
 
 @contextmanager
-def served(engine):
-    server = make_server("127.0.0.1", 0, create_app(engine, admin_token=ADMIN), threaded=True, request_handler=_Quiet)
+def served(engine, **options):
+    app = create_app(engine, admin_token=ADMIN, **options)
+    server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
     thread = threading.Thread(target=server.serve_forever, args=(0.02,))
     thread.start()
     try:

@@ -10,10 +10,10 @@ from playwright.sync_api import expect
 from okm.media.probe import has_pyav
 from tests import owlapi
 from tests.web.processes import ADMIN, Served
-from tests.web.ui.browsing import PHONE, log_in, settled
+from tests.web.ui.browsing import PHONE, log_in, settled, tab_to
 from tests.web.ui.conftest import check, fits, refused
 
-PAGES = ("", "people", "catalogue", "knowledge", "sparql", "quality", "player")
+PAGES = ("", "home", "people", "catalogue", "knowledge", "sparql", "quality", "player")
 EVENING = "/ui/?user=ada&day=2027-01-04&minute=1080&context.place=home"
 HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 RULE = """
@@ -47,15 +47,6 @@ def choose(page, name, text):
     # The preview follows a change, which the script hears only once it has loaded.
     page.wait_for_load_state()
     page.locator("[type=file]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": text.encode()})
-
-
-def tab_to(page, control):
-    control = control.element_handle()
-    for _ in range(80):
-        page.keyboard.press("Tab")
-        if control.evaluate("control => control === document.activeElement"):
-            return
-    pytest.fail("the Tab key does not reach it")
 
 
 def test_try_it_follows_the_situation_in_place_and_stores_nothing(page, demo):
@@ -126,7 +117,7 @@ def test_the_map_gives_distances_from_where_it_is_clicked(page):
     expect(page.locator(".map figcaption")).to_contain_text("from home")
     # A crowded pin stands beside its place, which a point then marks.
     spot = page.locator(".map .point, .map .pin circle").first
-    near = page.locator(".map .pin text").filter(has_text=re.compile(r"^\d?0 m$"))
+    near = page.locator(".map .distance").filter(has_text=re.compile(r"^\d?0 m$"))
     expect(near).to_have_count(0)
     spot.scroll_into_view_if_needed()
     box = spot.bounding_box()

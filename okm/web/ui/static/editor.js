@@ -37,7 +37,13 @@ function highlight() {
   copy.scrollTo(area.scrollLeft, area.scrollTop);
 }
 
+// What is typed belongs to this entry of the browser's history, so it is still there after Back or a reload.
+if (!history.state?.draft) history.replaceState({ draft: `query ${Date.now()}` }, "");
+const { draft } = history.state;
+area.value = sessionStorage.getItem(draft) ?? area.value;
+
 area.addEventListener("input", highlight);
+area.addEventListener("input", () => sessionStorage.setItem(draft, area.value));
 area.addEventListener("scroll", () => copy.scrollTo(area.scrollLeft, area.scrollTop));
 area.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) area.form.requestSubmit();
