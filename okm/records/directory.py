@@ -13,14 +13,14 @@ from okm.knowledge.catalogue import Catalogue, Descriptions, Services
 from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import History, PastSituations
 from okm.knowledge.people import People
-from okm.model import Delivery, RequestParams
+from okm.model import Delivery, RequestParams, Row
 from okm.rdf.vocabulary import OKM
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import resolved
 from okm.records import search
 from okm.records.item_overview import FactGroup, item_overview
 from okm.records.search import Hits
-from okm.records.stored_rows import Row, item_iri, item_rows
+from okm.records.stored_rows import item_iri, item_rows
 from okm.situation import hidden_values
 from okm.situation.company import BY_PLACE
 from okm.workspace import Workspace

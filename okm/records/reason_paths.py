@@ -178,7 +178,7 @@ class _PathFinder:
         return entries[attributes.index(attribute)] if attribute in attributes else NONE
 
     def _path_of(self, entry: int) -> tuple[str, str]:
-        return self._attributes.paths[self._attributes.entries["path"].item(entry)]
+        return self._attributes.paths[int(self._attributes.entries["path"][entry])]
 
     def _value_of(self, entry: int) -> str:
         return self._attributes.value(self._attributes.entries["attribute"].item(entry))

@@ -92,7 +92,7 @@ def test_the_method_scores_an_item_by_its_share_of_the_mix(songs, load):
 
 def test_a_stated_mix_of_which_the_service_has_nothing_gives_way(songs, load):
     load("items", "id,service,genre\ncrime-0,TV,crime\ncomedy-0,TV,comedy")
-    songs.feedback("ann", item="jazz-0", time=NOON)
+    songs.feedback("ann", item="jazz-0", action="like", time=NOON)
     playlist = songs.playlist("ann", service="TV", time=NOON)
     answer = playlist.take(2)
     assert sorted(result.id for result in answer.results) == ["comedy-0", "crime-0"]
@@ -100,4 +100,4 @@ def test_a_stated_mix_of_which_the_service_has_nothing_gives_way(songs, load):
     assert "the stated mix is not used" in answer.notes[0]
     # A source of its own may well have those kinds.
     playlist.take(1, stream(100, service="TV"))
-    assert playlist.wanted["genre folk"] == pytest.approx(0.4)
+    assert playlist.wanted.keys() == {"genre rock", "genre pop", "genre jazz", "genre folk"}

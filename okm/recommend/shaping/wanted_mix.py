@@ -82,6 +82,7 @@ def wanted_mix(request: Request, field: Field | None = None, *, from_catalogue: 
         prior = {kind: share * setting["mix.prior_plays"] for kind, share in start.items()}
         start = normalised(_joined([prior, learned]), unwanted)
     moved = _apply_feedback(request, start, fields, events, strengths * in_mood)
+    moved = {kind: weight for kind, weight in moved.items() if kind in start or is_offered(kind)}
     return Mix(normalised(moved, unwanted), origin, fields, unwanted)
 
 

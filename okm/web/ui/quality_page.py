@@ -1,7 +1,7 @@
 """Quality and status: evaluation, the experiment, what the blend weighs, counts, latency and tokens."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flask import Blueprint, Response, render_template, request
 
@@ -12,6 +12,7 @@ from okm.model import Progress, Role
 from okm.rdf.layout import property_key
 from okm.recommend.blend.path_weights import is_parameter
 from okm.recommend.blend.stored import Fit
+from okm.summaries import ExperimentReport
 from okm.web.access import engine
 from okm.web.learning_routes import EvaluationParameters
 from okm.web.monitoring import monitor
@@ -59,7 +60,7 @@ def status() -> str:
     )
 
 
-def _latest_experiment() -> dict[str, Any] | None:
+def _latest_experiment() -> ExperimentReport | None:
     """The report of the running experiment, or else of the one that was started last."""
     last = max(engine().experiments(), key=lambda each: (each["running"], each["started"]), default=None)
     return last and engine().experiment_report(last["name"])

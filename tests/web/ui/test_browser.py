@@ -84,7 +84,7 @@ def test_try_it_follows_the_situation_in_place_and_stores_nothing(page, demo):
     page.locator(".people").get_by_label("Ben").check()
     page.get_by_role("switch").check()
     press(page.locator("#ranking-1"), f"Like {(top := titles(page)[0])}")
-    liked = [event for event in demo("GET /api/v1/user/export?user=ben")[1]["events"] if event["action"] == "like"]
+    liked = [event for event in demo("GET /api/v1/user/export?user=ben")[1]["events"] if "mood" in event]
     assert [(demo(f"GET /api/v1/item?item={one['item']}")[1]["title"], one["mood"]) for one in liked] == [(top, "calm")]
 
 

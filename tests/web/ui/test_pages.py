@@ -61,7 +61,7 @@ def test_users_text_stays_text_on_every_page(engine, blank):
         "reacted": json.dumps([x, x, "like"]),
         "versus": "okm",
     }
-    paths = ("", "people", "person", "person/concepts", "catalogue", "item", "player")
+    paths = ("", "home", "people", "person", "person/concepts", "catalogue", "item", "player")
     shown = [blank.get(path, **asked).text for path in paths]
     shown += [
         blank.get("", method=x).text,
@@ -101,12 +101,8 @@ def test_the_editor_reads_and_no_more(operator):
     graph = "CONSTRUCT WHERE { user:ada okm:name ?name }"
     assert texts(soup(operator.post("sparql", query=graph)), "td") == ["user:ada", "okm:name", "Ada"]
     assert '"Ada"' in operator.post("sparql", query=graph, format="rdf").text
-    assert (
-        "login"
-        not in operator.post(
-            "sparql", query="SELECT ?p { GRAPH ?g { ?s ?p ?o FILTER CONTAINS(STR(?p), 'login') } }"
-        ).text
-    )
+    logins = "SELECT ?p { GRAPH ?g { ?s ?p ?o FILTER CONTAINS(STR(?p), 'login') } }"
+    assert not soup(operator.post("sparql", query=logins)).select("td")
 
 
 @pytest.mark.parametrize(
@@ -130,7 +126,7 @@ def test_the_editor_reads_and_no_more(operator):
     ids=str,
 )
 def test_odd_addresses_are_answered_or_refused(operator, asked):
-    for path in ("", "people", "person", "catalogue", "item", "sparql", "player"):
+    for path in ("", "home", "people", "person", "catalogue", "item", "sparql", "player"):
         response = operator.client.get(f"/ui/{path}", query_string={"user": "ada", "item": "wild-rivers-01", **asked})
         assert response.status_code in (200, 400, 404), path
         assert soup(response).h1
