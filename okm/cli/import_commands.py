@@ -202,7 +202,8 @@ def _say_report(report: "Report") -> None:
     say(
         f"{'Would import' if report.dry_run else 'Imported'} {report.kind} from {source}: {report.rows:,} {report.unit}"
     )
-    rows: list[tuple[str, str]] = [(f"column {header}", role) for header, role in report.roles.items()]
+    rows: list[tuple[str, str]] = [("found", ", ".join(report.exports))] if report.exports else []
+    rows += [(f"column {header}", role) for header, role in report.roles.items()]
     if report.first and report.last:
         rows.append(("times", f"{report.first.isoformat()} to {report.last.isoformat()}"))
     if report.matched:

@@ -20,6 +20,8 @@ class Importer(NamedTuple):
     """How it reads an http or https address, if it takes them."""
     recursive: bool = False
     """It searches the folders within a folder too."""
+    takes_folders: bool = False
+    """`read` gets a folder itself, and adds the files that it reads to the report."""
     lenient: bool = False
     """A folder's file for which `read` raises InputError is named in the report, and the rest go in."""
     unit: str = "rows"

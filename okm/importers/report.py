@@ -83,6 +83,8 @@ class Report:
     files: list[str] = field(default_factory=list)
     unread: dict[str, str] = field(default_factory=dict)
     """The files of a folder that were left out, each with the cause."""
+    exports: list[str] = field(default_factory=list)
+    """The known exports that were found, such as "Netflix viewing activity"."""
     rows: int = 0
     unit: str = "rows"
     """What `rows` counts."""
@@ -94,8 +96,10 @@ class Report:
     """What the source names that was there already, and stays as it was."""
     withdrawn: int = 0
     """The items that a mirrored source no longer has."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """The rows that are no choice of the user's, by the reason, such as "adverts"."""
     matched: int = 0
-    """The rows that were tied to an item by its title."""
+    """The rows that were tied to an item of the catalogue by its title or the like."""
     unmatched: Counter[str] = field(default_factory=Counter)
     """The rows left out, by the title that no item has."""
     ambiguous: dict[str, list[str]] = field(default_factory=dict)

@@ -9,6 +9,7 @@ from okm.errors import InputError, listed, nearest
 from okm.importers import IMPORTERS
 from okm.importers.import_batch import ImportBatch
 from okm.importers.report import Report
+from okm.tables.file_trees import files_in
 
 _ADDRESS = re.compile(r"(https?://)(?:[^/?#]*@)?([^?#]*).*", re.I | re.S)
 
@@ -34,8 +35,8 @@ class Sources:
                         f"{_without_secrets(given)}: {kind} are read from files, not from an address; download it first"
                     )
                 self._sources.append(given)
-            elif self._importer.suffixes and Path(given).is_dir():
-                files = self._files(Path(given))
+            elif self._importer.suffixes and not self._importer.takes_folders and Path(given).is_dir():
+                files = files_of(Path(given), self._importer.suffixes, recursive=self._importer.recursive)
                 self._sources += files
                 self._folders.update(dict.fromkeys(files, Path(given)))
             else:
@@ -71,18 +72,11 @@ class Sources:
         if importer.finish:
             importer.finish(batch)
 
-    def _files(self, folder: Path) -> list[Path]:
-        suffixes = self._importer.suffixes
-        found = sorted(
-            file
-            for file in folder.glob("**/*" if self._importer.recursive else "*")
-            if file.name.lower().endswith(suffixes) and not file.is_dir()
-            # ~$ starts the lock file of an open workbook.
-            if not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
-        )
-        if not found:
-            raise InputError(f"{folder}: the folder holds no {', '.join(suffixes)} file")
-        return found
+
+def files_of(folder: Path, suffixes: tuple[str, ...], *, recursive: bool) -> list[Path]:
+    if not (found := files_in(folder, suffixes, recursive=recursive)):
+        raise InputError(f"{folder}: the folder holds no {', '.join(suffixes)} file")
+    return found
 
 
 def _without_secrets(address: str) -> str:

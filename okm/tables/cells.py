@@ -42,6 +42,10 @@ class Wanted(NamedTuple):
     """The names for a table that has no header."""
     kind: str = ""
     """What the rows are, such as events. Among a JSON object's lists, the one of that name is meant."""
+    only_known: bool = False
+    """Of JSON, only the known columns are read. The others stay empty."""
+    within: Sequence[str] = ()
+    """Keys under which a JSON object may hold the rows, or the next such object."""
 
 
 def cell_of(value: object) -> CellValue:

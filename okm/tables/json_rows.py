@@ -4,14 +4,14 @@ import json
 import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from okm.errors import InputError
-from okm.tables.cells import Grid, Wanted
-from okm.tables.column_names import chosen_part, recognised
+from okm.tables.cells import FORBIDDEN_CHARACTER, Grid, Wanted
+from okm.tables.column_names import chosen_part, column_name, recognised
 from okm.tables.records import nested_grid
 from okm.tables.table_limits import check_size
 
@@ -35,6 +35,8 @@ def starts_as_json(text: str) -> bool:
 def read_json(name: str, text: str, wanted: Wanted) -> tuple[str, Grid]:
     """Rows are parsed one at a time, unless one object holds them all."""
     found = _values(name, _COMMENT.sub("", text))
+    if wanted.only_known:
+        return name, _grid(name, _known_parts(_rows_within(found, wanted.within), wanted.known), wanted)
     start = list(islice(found, 2))
     if len(start) == 1 and isinstance(whole := start[0].value, dict) and not start[0].in_list:
         if frame := _data_frame(name, whole):
@@ -44,6 +46,39 @@ def read_json(name: str, text: str, wanted: Wanted) -> tuple[str, Grid]:
             grid = _grid(f"{name}[{key}]", (_Value(0, row, True) for row in whole[key]), wanted)
             return f"{name}[{key}]", replace(grid, notes=(note,) if len(whole) > 1 else ())
     return name, _grid(name, chain(start, found), wanted)
+
+
+def _rows_within(found: Iterable[_Value], keys: Sequence[str]) -> Iterator[_Value]:
+    for line, value, in_list in found:
+        rows = value
+        for key in keys:
+            if isinstance(rows, dict) and isinstance(rows.get(key), dict | list):
+                rows = rows[key]
+        if rows is not value and isinstance(rows, list):
+            yield from (_Value(line, row, True) for row in rows)
+        else:
+            yield _Value(line, rows, in_list)
+
+
+def _known_parts(found: Iterable[_Value], known: frozenset[str]) -> Iterator[_Value]:
+    """Each object with just its known values, which saves most of the time. The first names the others too."""
+    parents = {name[:at] for name in known for at, letter in enumerate(name) if letter == "."}
+    names = known | parents
+
+    def known_values(record: dict[str, Any], start: str) -> Iterator[tuple[str, Any]]:
+        for key, value in record.items():
+            column = column_name(start + key, names)
+            if column in parents and isinstance(value, dict):
+                yield from known_values(value, f"{start}{key}.")
+            elif column in names:
+                yield start + key, FORBIDDEN_CHARACTER.sub(" ", value) if isinstance(value, str) else value
+
+    for number, (line, value, in_list) in enumerate(found):
+        if isinstance(value, dict):
+            others = {key: None for key in value if key.isidentifier()} if number == 0 else {}
+            yield _Value(line, others | dict(known_values(value, "")), in_list)
+        else:
+            yield _Value(line, value, in_list)
 
 
 def _grid(name: str, found: Iterable[_Value], wanted: Wanted) -> Grid:

@@ -91,6 +91,10 @@ class Table:
             raise InputError(f"{self.name}: no column is named {header!r}; {nearest(header, self.headers.values())}")
         return column
 
+    def is_unknown(self, text: str) -> bool:
+        """Whether a text in a column of numbers or times would mean unknown."""
+        return text in self._missing or bool(_BLANKS.fullmatch(text))
+
     def refuse(self, row: int, cause: str) -> InputError:
         return InputError(f"{self.place(row)}: {cause}")
 

@@ -9,6 +9,9 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 500
 MAX_CELLS = 50_000_000
 MAX_JSON_CONTAINERS = 20_000_000
+MAX_ARCHIVE_FILES = 100_000
+# For all the tables of one export together. They are read one after another.
+MAX_EXPORT_BYTES = 2_000_000_000
 # For an id, a column's name or a context value.
 MAX_ID_CHARACTERS = 2_000
 # Each value that a cell lists may become an individual, and its text a part of that one's IRI.
@@ -27,6 +30,12 @@ def check_size(name: str, *, rows: int = 0, columns: int = 0, size: int = 0) -> 
         if found > limit:
             remedy = "leave some out" if unit == "columns" else "split it, and import the parts one after another"
             raise InputError(f"{name}: it has more than the limit of {limit:,} {unit}; {remedy}")
+
+
+def check_export_size(name: str, size: int) -> None:
+    if size > MAX_EXPORT_BYTES:
+        limit = f"{MAX_EXPORT_BYTES // 10**6:,} MB, unpacked"
+        raise InputError(f"{name}: its tables have more than the limit of {limit}; import them one after another")
 
 
 def check_json_size(name: str, *, containers: int, values: int) -> None:

@@ -43,6 +43,11 @@ def named_in(options: ImportOptions) -> set[str]:
     return {name.strip().lower() for name in (*options.map, *slots)}
 
 
+def asked_for(options: ImportOptions) -> set[str]:
+    """The columns that --map and --set make."""
+    return {name.strip().lower() for names in (*options.map.values(), *options.set) for name in names.split("|")}
+
+
 def mapped_table(
     table: Table, options: ImportOptions, understood: Collection[str], aliases: Mapping[str, str], *, events: bool
 ) -> Table:

@@ -9,6 +9,8 @@ from okm.importers.tables.event_pairing import (
     Event,
     ValuesByProperty,
     deed_of,
+    minute,
+    pair_by_minute,
     pair_imported,
     pair_reported,
     second,
@@ -47,8 +49,8 @@ class EventRows:
 class Merger:
     """For one table, whose parts it is given in order."""
 
-    def __init__(self, batch: ImportBatch, size: int, *, live: bool) -> None:
-        self._batch, self._live = batch, live
+    def __init__(self, batch: ImportBatch, size: int, *, live: bool, by_minute: bool = False) -> None:
+        self._batch, self._live, self._by_minute = batch, live, by_minute
         self._known = KnownEvents(batch, in_bulk=not live or size > _FEW_ROWS)
         self._paired: set[str] = set()
         self._parties: dict[str, tuple[Term, Term]] = {}
@@ -132,7 +134,11 @@ class Merger:
         if self._live:
             return pair_reported(events, known)
         declared = [property for property in rows.context if self._batch.knowledge.ontology.about(property)]
-        return pair_imported(events, known, [*rows.context, *rows.own.columns.keys() & _MEASURES], declared)
+        pairs = pair_imported(events, known, [*rows.context, *rows.own.columns.keys() & _MEASURES], declared)
+        if self._by_minute:
+            taken = set(pairs.values())
+            pairs |= pair_by_minute([row for row in events if row not in pairs], [e for e in known if e not in taken])
+        return pairs
 
     def _sent_by_user(self, known: Event, with_id: Mapping[Term, Event]) -> Event | None:
         """The row for an event that came with a user's own token, which stores the id `e1` as `ada/e1`."""
@@ -191,6 +197,8 @@ class Merger:
             # The instant is right, and the local hour differs.
             as_the_workspace = known.time.utcoffset() == known.time.astimezone(self._batch.workspace_zone).utcoffset()
             return written.own_offset or (as_the_workspace and self._batch.zone_of(rows.users[at]) is not None)
+        if self._by_minute and minute(event) == minute(known) and not event.time.second:
+            return False
         if not event.has_hour and event.time.date() == known.time.date():
             return not known.has_hour and bool(self._batch.options.timezone)
         if event.bare_time and wall_clock(event) == wall_clock(known) and not self._batch.options.timezone:

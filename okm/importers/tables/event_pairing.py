@@ -55,6 +55,14 @@ def second(event: Event) -> Hashable:
     return event.time.timestamp() // 1 if event.time else None
 
 
+def minute(event: Event) -> Hashable:
+    return event.time.timestamp() // 60 if event.time and event.has_hour else None
+
+
+def _minute_alone(event: Event) -> Hashable:
+    return minute(event) if event.time and not event.time.second else None
+
+
 def wall_clock(event: Event) -> Hashable:
     return event.time.replace(microsecond=0, tzinfo=None) if event.time and event.has_hour else None
 
@@ -75,6 +83,14 @@ def pair_reported(rows: Sequence[Event], known: Sequence[Event]) -> dict[Event, 
     """Pair events that are reported live. Nothing is corrected there, so another rating makes another event."""
     pairing = _Pairing(known)
     pairing.pair(rows, second, second, [OKM.rating])
+    return pairing.pairs
+
+
+def pair_by_minute(rows: Sequence[Event], known: Sequence[Event]) -> dict[Event, Event]:
+    """Pair events of one minute and one length, if one of the two has no seconds. Some exports cut them off."""
+    pairing = _Pairing(known)
+    pairing.pair(rows, _minute_alone, minute, [OKM.playedSeconds])
+    pairing.pair(rows, minute, _minute_alone, [OKM.playedSeconds])
     return pairing.pairs
 
 

@@ -12,10 +12,14 @@ from typing import NamedTuple
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
 from okm.importers.import_batch import ImportBatch
+from okm.importers.sources import files_of
 from okm.importers.tables import event_times, identifiers, prefixed_columns, table_columns, unknown_items
-from okm.importers.tables.column_mapping import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES
+from okm.importers.tables.column_mapping import ITEM_ALIASES, TIME_ALIASES, USER_ALIASES, asked_for
 from okm.importers.tables.event_merging import EventRows, Merger, without_one
 from okm.importers.tables.items import put_in_service
+from okm.importers.tables.placeholder_cells import without_placeholders
+from okm.importers.tables.plain_columns import is_no_context, with_time_and_rating
+from okm.importers.tables.unchosen_rows import without_unchosen_rows
 from okm.knowledge.context_facts import Moment, merged
 from okm.knowledge.history import ACTION, DEFAULT_SCALE, IMPRESSION
 from okm.rdf.columnar import PropertyColumn, PropertyTable
@@ -23,6 +27,8 @@ from okm.rdf.layout import PERSONAL_STATED, digest_iri
 from okm.rdf.terms import Fact, Term, boolean, decimal, text_of
 from okm.rdf.vocabulary import OKM, RDF
 from okm.tables import SUFFIXES, Table
+from okm.tables.column_names import chosen_part
+from okm.tables.file_trees import TableFile, file_on_disk, files_within
 from okm.times import WrittenTime
 from okm.writing.change import NewEvents
 
@@ -31,7 +37,7 @@ ALIASES = {
     **USER_ALIASES,
     **ITEM_ALIASES,
     **TIME_ALIASES,
-    **dict.fromkeys(("ms_played", "milliseconds_played", "played_milliseconds"), "played_ms"),
+    **dict.fromkeys(table_columns.IN_MILLISECONDS[1:], "played_ms"),
     **dict.fromkeys(("play_count", "plays"), "count"),
     **{"event_id": "id", "event_type": "action", "seconds_played": "played_seconds", "stars": "rating"},
 }
@@ -57,15 +63,40 @@ class _Roles(NamedTuple):
 
 
 def read(batch: ImportBatch, path: Path) -> None:
-    options = batch.options
-    table = _without_unplayed_rows(
-        _in_seconds(table_columns.open_table(batch, path, (*UNDERSTOOD, "played_ms"), ALIASES, "context"))
-    )
+    """A file, a folder tree or a zip archive. If it holds a known export, its other files are passed over."""
+    from okm.importers.exports.export_reading import contents_of, read_exports
+
+    sheet, is_folder = batch.options.sheet, path.is_dir()
+    with files_within(path) as inner:
+        files = [file_on_disk(path)] if inner is None else inner
+        if inner is not None and sheet and not is_folder:
+            chosen = chosen_part(path.name, "file", [file.path for file in inner], sheet, ())
+            files = [file for file in inner if file.path == chosen]
+        contents = contents_of(batch, files, alone=inner is None)
+        if contents.exports:
+            read_exports(batch, path.absolute().name, contents)
+            for file in contents.plain:
+                _read_table(batch, file)
+            return
+    if is_folder:
+        tables = files_of(path, SUFFIXES, recursive=True)
+        batch.report.files[-1:] = map(str, tables)
+        for table in tables:
+            _read_table(batch, file_on_disk(table, table.relative_to(path).as_posix()))
+    else:
+        _read_table(batch, file_on_disk(path))
+
+
+def _read_table(batch: ImportBatch, file: TableFile) -> None:
+    options, understood, asked = batch.options, (*UNDERSTOOD, "played_ms"), asked_for(batch.options)
+    table = table_columns.open_table(batch, file, understood, ALIASES, "context")
+    table = without_placeholders(with_time_and_rating(batch, table, understood, asked), options.rating_scale)
+    table = without_unplayed_rows(in_seconds(without_unchosen_rows(batch, table, asked)))
     table = identifiers.dropped(batch, table, (*UNDERSTOOD, "title"))
     if options.match:
         from okm.importers.tables import title_matching
 
-        table = title_matching.with_items(batch, table, _moments(batch, table))
+        table = title_matching.with_items(batch, table, moments_of(batch, table))
     table = prefixed_columns.take_items(
         batch, _without_itemless_rows(batch, table), "" if options.match else options.prefix
     )
@@ -79,8 +110,11 @@ def table_of(batch: ImportBatch, name: str, records: Sequence[Mapping[str, objec
     return identifiers.dropped(batch, table_columns.reported(batch, table), UNDERSTOOD)
 
 
-def add(batch: ImportBatch, table: Table, live: Sense | None = None) -> None:
-    """With `live`, the rows are reports of the present: a missing time is now, and no known event is corrected."""
+def add(batch: ImportBatch, table: Table, live: Sense | None = None, *, exported: bool = False) -> None:
+    """With `live`, the rows are reports of the present: a missing time is now, and no known event is corrected.
+
+    `exported` rows come from a known export, which may give a known event's time only to the minute.
+    """
     if not batch.options.service:
         table_columns.require(table, "item", "service")
     elif not live and "item" not in table.columns and table_columns.others(table, UNDERSTOOD):
@@ -91,7 +125,7 @@ def add(batch: ImportBatch, table: Table, live: Sense | None = None) -> None:
     waiting = len(batch.change.descriptions) + sum(len(new.table) for new in batch.change.events)
     if waiting and waiting + len(table) > PART_ROWS and len(table):
         table_columns.store_part(batch, table, 0)
-    roles, merger, done = _roles(batch, table), Merger(batch, len(table), live=live is not None), 0
+    roles, merger, done = _roles(batch, table), Merger(batch, len(table), live=live is not None, by_minute=exported), 0
     for part in table.parts(PART_ROWS):
         if done:
             table_columns.store_part(batch, table, done)
@@ -99,7 +133,7 @@ def add(batch: ImportBatch, table: Table, live: Sense | None = None) -> None:
         _add_new(batch, rows, merger.new_rows(rows), live)
         done += len(part)
     merger.finish(table)
-    if batch.report.files:
+    if batch.report.files and not exported:
         _note_missing_times(table)
     if live and batch.brings_names:
         similar_names.note(batch, users=False)
@@ -258,7 +292,7 @@ def _seconds(text: str) -> str | float:
     return int(found[1] or 0) * 3600 + int(found[2]) * 60 + float(found[3]) if found else text
 
 
-def _in_seconds(table: Table) -> Table:
+def in_seconds(table: Table) -> Table:
     """Convert the time played to seconds, from milliseconds or from the form 1:02:03."""
     if "played_ms" not in table.columns:
         return table.respelled("played_seconds", _seconds)
@@ -280,7 +314,7 @@ def _without_itemless_rows(batch: ImportBatch, table: Table) -> Table:
     return table.only([row for row, is_named in enumerate(named) if is_named])
 
 
-def _without_unplayed_rows(table: Table) -> Table:
+def without_unplayed_rows(table: Table) -> Table:
     """A library's export lists what was never played too. Such a row is an event only if it gives an opinion."""
     counts = table.numbers("count")
     if 0 not in counts:
@@ -296,7 +330,7 @@ def _without_unplayed_rows(table: Table) -> Table:
     return table.with_column("count", table.headers["count"], [count or "" for count in counts]).only(rows)
 
 
-def _moments(batch: ImportBatch, table: Table) -> Iterator[Moment | None]:
+def moments_of(batch: ImportBatch, table: Table) -> Iterator[Moment | None]:
     for part in table.parts(PART_ROWS):
         users = table_columns.required_ids(part, "user", batch.options.user)
         yield from event_times.moments(batch, table_columns.times(part, "time"), users, live=False)
@@ -313,7 +347,7 @@ def _actions(batch: ImportBatch, table: Table) -> PropertyColumn:
     cells = table.texts("action")
     actions: dict[str | None, tuple[Term, ...]] = {None: (ACTION + "select",)}
     for text in filter(None, dict.fromkeys(cells)):
-        action = batch.values.find(OKM.Action, text)
+        action = batch.values.find(OKM.Action, text) or batch.values.find(OKM.Action, text.replace("_", " "))
         if action is None:
             raise table_columns.one_of(table, "action", cells.index(text), text, batch.values.names_of(OKM.Action))
         actions[text] = (action,)
@@ -330,7 +364,6 @@ def _numbers(batch: ImportBatch, table: Table) -> dict[str, PropertyColumn]:
         if rating is not None and not lowest <= rating <= highest:
             marks = [mark for mark in table.numbers("rating") if mark is not None]
             remedy = f"give its scale, as --rating-scale {min(*marks, 1):g}:{max(*marks, 5):g}"
-            remedy += ", or --missing 0,NA if 0 means not rated" if rating == 0 else ""
             remedy = remedy if batch.report.files else "convert it to that scale"
             raise table.refuse(row, f"rating {rating:g} is not from {lowest:g} to {highest:g}; {remedy}")
     ratings = table_columns.numerals(table, "rating")
@@ -357,6 +390,9 @@ def _roles(batch: ImportBatch, table: Table) -> _Roles:
         if field:
             roles.dimensions.append(column)
             continue
+        if batch.report.files and column not in asked_for(batch.options) and is_no_context(table, column):
+            roles.details.append(column)
+            continue
         cells, items = table.texts(column), table.ids("item")
         filled, distinct = len(cells) - cells.count(None), len(set(cells) - {None})
         is_identifier = filled >= _IDENTIFIER_ROWS and distinct > _IDENTIFIER_SHARE * filled
@@ -371,4 +407,4 @@ def _roles(batch: ImportBatch, table: Table) -> _Roles:
     return roles
 
 
-IMPORTER = Importer(read, SUFFIXES, similar_names.note)
+IMPORTER = Importer(read, SUFFIXES, similar_names.note, takes_folders=True)

@@ -6,6 +6,7 @@ from ipaddress import ip_address
 from itertools import islice
 
 from okm.importers.import_batch import ImportBatch
+from okm.importers.tables.column_mapping import asked_for
 from okm.tables import Table
 from okm.tables.table import DROPPED
 
@@ -36,8 +37,7 @@ _LEAST_NUMBERED = 10
 
 def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Table:
     """The table without them. A column stays if --map or --set names it, or if the ontology declares it."""
-    options, gone = batch.options, {}
-    asked = {name.strip().lower() for names in (*options.map.values(), *options.set) for name in names.split("|")}
+    asked, gone = asked_for(batch.options), {}
     for column in table.columns:
         if column in understood or column in asked or column.startswith("item."):
             continue
@@ -45,7 +45,7 @@ def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Ta
         if field and batch.knowledge.ontology.about(field.property):
             continue
         header = table.headers[column]
-        name = _words(header)
+        name = words_of(header)
         if _PERSONAL_NAME.fullmatch(name) or (not field and _holds_addresses(table, column, name)):
             gone[column] = "it identifies a person or a device"
         elif batch.report.files and name != "position" and _numbers_rows(table, column, name, is_new=not field):
@@ -60,12 +60,13 @@ def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Ta
 
 def is_tracking(header: str) -> bool:
     """Whether a column tells where an event came from, as requestId does. It is kept, and never learned from."""
-    return bool(_TRACKING_NAME.fullmatch(_words(header)))
+    return bool(_TRACKING_NAME.fullmatch(words_of(header)))
 
 
-def _words(header: str) -> str:
-    """
-    >>> _words("clientIP Address"), _words("Unnamed: 0")
+def words_of(header: str) -> str:
+    """A name's words in lower case, joined by `_`.
+
+    >>> words_of("clientIP Address"), words_of("Unnamed: 0")
     ('client_ip_address', 'unnamed_0')
     """
     return "_".join(re.findall(r"#|[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).lower()))

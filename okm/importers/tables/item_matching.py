@@ -31,7 +31,7 @@ COLUMNS = {
 }
 _PARTS = {property_iri("descriptor", key): part for part, keys in COLUMNS.items() for key in keys}
 # Kinds of one medium may match each other. A film never matches a song of the same name.
-_MEDIA = {"film": "screen", "episode": "screen", "series": "screen"}
+_MEDIA = {"film": "screen", "episode": "screen", "series": "screen", "film or series": "screen"}
 _SERVICE_MEDIA = {
     **dict.fromkeys(("movies", "films", "film", "cinema", "tv", "television", "series", "shows"), "screen"),
     **{"music": "song", "songs": "song", "books": "book", "podcasts": "podcast", "podcast": "podcast"},
@@ -44,7 +44,7 @@ _COLUMN_MEDIA = {
 # A work has one id in these schemes, so another id means another work. A book or a song has many.
 _ONE_ID_EACH = ("imdb", "tmdb")
 # These ids are unique everywhere, so a catalogue may use them as its own.
-_GLOBAL_ID = re.compile(r"tt\d{7,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|97[89]\d{10}")
+GLOBAL_ID = re.compile(r"tt\d{7,}|[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|97[89]\d{10}")
 _BETWEEN_PARTS = re.compile(r": | - ")
 _MOST_PARTS = 6
 
@@ -202,7 +202,7 @@ class ItemFinder:
                     fits = fits and not (mention.kind == "series" and item.series)
                 found += [code] if fits else []
         by_id = self._catalogue.by_id
-        own = [by_id[id] for id in mention.ids.values() if id in by_id and _GLOBAL_ID.fullmatch(id)]
+        own = [by_id[id] for id in mention.ids.values() if id in by_id and GLOBAL_ID.fullmatch(id)]
         return _narrowed(found, lambda code: _plain(mention.title) == normalised(self._listed[code].title)) or own
 
     def _episode_searches(self, mention: Mention) -> Iterator[list[int]]:

@@ -165,4 +165,4 @@ def _own_columns(batch: ImportBatch, table: Table) -> dict[str, PropertyColumn]:
     return {property: reader(column) for property, (column, reader) in readers.items() if column in table.columns}
 
 
-IMPORTER = Importer(read, SUFFIXES, similar_names.note)
+IMPORTER = Importer(read, SUFFIXES, similar_names.note, recursive=True)

@@ -36,7 +36,7 @@ def holds_measurements(table: Table, column: str) -> bool:
 
 
 def durations(table: Table, column: str) -> PropertyColumn:
-    """Seconds, or a length such as 3:25 or PT1H30M. A length of 0 is what exports write when they do not know it."""
+    """Seconds, or a length such as 3:25 or PT1H30M. Exports write 0 or less for a length that they do not know."""
 
     def seconds(text: str) -> str | float:
         found = None if readings(text) else parse_duration(text)
@@ -44,9 +44,9 @@ def durations(table: Table, column: str) -> PropertyColumn:
 
     cells = table.respelled(column, seconds).numbers(column)
     for row, cell in enumerate(cells):
-        if cell is not None and not 0 <= cell < _LARGEST:
+        if cell is not None and cell >= _LARGEST:
             raise table.refuse(row, f"{table.headers[column]} {cell:g} is not a length; give seconds, as 205 or 3:25")
-    return [(decimal(round(cell, 3)),) if cell else () for cell in cells]
+    return [(decimal(round(cell, 3)),) if cell and cell > 0 else () for cell in cells]
 
 
 def vectors(batch: ImportBatch, table: Table, column: str, items: set[str]) -> PropertyColumn:

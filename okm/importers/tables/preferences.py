@@ -67,4 +67,4 @@ def add(batch: ImportBatch, table: Table) -> None:
         batch.report.note(f"{table.place(row)}: the catalogue had no {what}{more}, so it is new; check the spelling")
 
 
-IMPORTER = Importer(read, SUFFIXES, similar_names.note)
+IMPORTER = Importer(read, SUFFIXES, similar_names.note, recursive=True)

@@ -8,16 +8,20 @@ from pathlib import Path
 from okm.errors import InputError, nearest
 from okm.importers import similar_names
 from okm.importers.import_batch import ImportBatch
+from okm.importers.report import ImportOptions
 from okm.importers.tables.column_mapping import mapped_table, named_in
 from okm.knowledge.context_facts import Moment, column_values, moment_of, number_literal
 from okm.rdf.columnar import PropertyColumn
 from okm.rdf.terms import Fact, Literal, Term
-from okm.tables import Table, read_table
-from okm.tables.cells import shown
+from okm.tables import Table
+from okm.tables.cells import Wanted, shown
 from okm.tables.column_names import column_name
+from okm.tables.file_trees import TableFile, file_on_disk
+from okm.tables.files import read_grid
 from okm.tables.table_limits import MAX_CONTEXT_VALUES, MAX_ID_CHARACTERS
 from okm.times import WrittenTime
 
+IN_MILLISECONDS = ("played_ms", "ms_played", "milliseconds_played", "played_milliseconds")
 _OTHER_REMEDIES = {
     "user": ["give --user ID if the rows are all one user's"],
     "item": ["make one with --set 'item={A} - {B}'", "find the items with --match title"],
@@ -26,7 +30,7 @@ _OTHER_REMEDIES = {
 
 
 def open_table(
-    batch: ImportBatch, path: Path, understood: Collection[str], aliases: Mapping[str, str], family: str
+    batch: ImportBatch, path: Path | TableFile, understood: Collection[str], aliases: Mapping[str, str], family: str
 ) -> Table:
     """Read a file and map its columns. Those that are not `understood` are fields of the `family`, such as context."""
     options, report, events = batch.options, batch.report, "action" in understood
@@ -34,21 +38,13 @@ def open_table(
         raise InputError(f"--match is for events; leave it out for {report.kind}")
     batch.advance(f"reading {path.name}", 0.02)
     known = frozenset([*understood, *aliases, *batch.keys(family), *(["title"] if options.match else [])])
-    source = read_table(
-        path,
-        known=known | {column_name(name, known) for name in named_in(options)},
-        missing=options.missing,
-        day_first=options.day_first,
-        sheet=options.sheet,
-        columns=options.columns,
-        separator=options.separator,
-        kind=report.kind,
+    known |= {column_name(name, known) for name in named_in(options)}
+    file = file_on_disk(path) if isinstance(path, Path) else path
+    name, grid = read_grid(file.name, file.content(), Wanted(known, options.sheet, options.columns, report.kind))
+    source = Table(
+        name, grid, known=known, missing=options.missing, day_first=options.day_first, separator=options.separator
     )
-    # To rename msPlayed does not make seconds of it.
-    in_ms = [name for name in options.map if aliases.get(read := column_name(name, known), read) == "played_ms"]
-    if wrong := [name for name in in_ms if column_name(options.map[name], known) == "played_seconds"]:
-        options = replace(options, map={**options.map, **dict.fromkeys(wrong, "played_ms")})
-    table = mapped_table(reported(batch, source), options, understood, aliases, events=events)
+    table = mapped(reported(batch, source), options, understood, aliases)
     report.rows += len(table)
     for header in source.headers.values():
         made = (column for column, said in table.headers.items() if f"{{{header}}}".lower() in said.lower())
@@ -56,6 +52,15 @@ def open_table(
     report.roles.update({table.headers[column]: column for column in table.columns if column in understood})
     batch.advance(f"reading {path.name}", 0.08)
     return table
+
+
+def mapped(table: Table, options: ImportOptions, understood: Collection[str], aliases: Mapping[str, str]) -> Table:
+    # To rename msPlayed does not make seconds of it.
+    known = frozenset(["played_seconds", *IN_MILLISECONDS])
+    in_ms = [name for name in options.map if column_name(name, known) in IN_MILLISECONDS]
+    if wrong := [name for name in in_ms if column_name(options.map[name], known) == "played_seconds"]:
+        options = replace(options, map={**options.map, **dict.fromkeys(wrong, "played_ms")})
+    return mapped_table(table, options, understood, aliases, events="action" in understood)
 
 
 def reported(batch: ImportBatch, table: Table) -> Table:

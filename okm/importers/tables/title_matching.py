@@ -6,6 +6,7 @@ from functools import cached_property
 
 from okm.errors import InputError
 from okm.importers.import_batch import ImportBatch
+from okm.importers.report import Report
 from okm.importers.tables import table_columns
 from okm.importers.tables.item_matching import COLUMNS, SERIES_ID, ItemFinder, Mention
 from okm.importers.tables.written_titles import normalised
@@ -40,14 +41,7 @@ def with_items(batch: ImportBatch, table: Table, moments: Iterable[Moment | None
     evidence = _evidence_columns(batch, table)
     titles, found = table.joined(column), dict[int, str]()
     for row, (mention, moment) in enumerate(zip(_mentions(batch, table, titles, evidence), moments, strict=True)):
-        ids = matcher.items(mention, moment)
-        if len(ids) == 1:
-            found[row] = ids[0]
-        elif ids:
-            report.ambiguous[titles[row]] = ids
-        else:
-            report.unmatched[titles[row]] += 1
-    report.matched += len(found)
+        enter(report, found, row, titles[row], matcher.items(mention, moment))
     report.roles[table.headers[column]] = "item, by its title"
     report.roles.update({table.headers[name]: "helps to find the item" for name in evidence.values()})
     note_unmatched(batch, table, titles, found)
@@ -55,6 +49,17 @@ def with_items(batch: ImportBatch, table: Table, moments: Iterable[Moment | None
     used = (column, "item", "service", *(name for name in evidence.values() if not name.startswith("item.")))
     table = table.renamed({name: DROPPED for name in used if name in table.columns})
     return table.only(list(found)).with_column("item", header, list(found.values()))
+
+
+def enter(report: Report, found: dict[int, str], row: int, title: str, ids: list[str]) -> None:
+    """Put a row's item in `found`, or else say in the report why it has none."""
+    if len(ids) == 1:
+        found[row] = ids[0]
+        report.matched += 1
+    elif ids:
+        report.ambiguous[title] = ids
+    else:
+        report.unmatched[title] += 1
 
 
 def note_unmatched(batch: ImportBatch, table: Table, titles: list[str], found: dict[int, str]) -> None:
@@ -107,7 +112,7 @@ def _mentions(batch: ImportBatch, table: Table, titles: list[str], evidence: dic
         if row not in mentions:
             said = {part: text.replace("|", ", ") for part, text in zip(evidence, row[2:], strict=True) if text}
             ids = {column: said.pop(column) for column in list(said) if column not in COLUMNS}
-            mentions[row] = Mention(row[0], service=row[1], ids=ids)._replace(**said)  # type: ignore[arg-type]
+            mentions[row] = Mention(row[0], service=row[1], ids=ids)._replace(**said)
         yield mentions[row]
 
 

@@ -53,4 +53,4 @@ def describe(batch: ImportBatch, table: Table, iris: Sequence[str]) -> None:
                 batch.new_zones[iri] = zone_named(zone)
 
 
-IMPORTER = Importer(read, SUFFIXES, similar_names.note)
+IMPORTER = Importer(read, SUFFIXES, similar_names.note, recursive=True)

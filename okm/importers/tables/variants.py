@@ -70,4 +70,4 @@ def add(batch: ImportBatch, table: Table, folder: Path | None = None) -> None:
             batch.describe(item, CATALOGUE_STATED, {OKM.durationSeconds: [longest]})
 
 
-IMPORTER = Importer(read, SUFFIXES, similar_names.note)
+IMPORTER = Importer(read, SUFFIXES, similar_names.note, recursive=True)
