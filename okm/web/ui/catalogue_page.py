@@ -25,6 +25,7 @@ def listing() -> str:
         services=directory.services()[:_MOST_SERVICES],
         descriptors=directory.columns("descriptor"),
         everything=directory.item_count(),
+        sources=engine().sources(),
         paging=Paging(hits.start, hits.total),
     )
 

@@ -1,5 +1,7 @@
 """What the home page, the item's page, Try it, the Player, SPARQL and Quality show, without a browser."""
 
+import io
+import json
 import re
 from decimal import Decimal
 
@@ -8,6 +10,7 @@ import pytest
 from okm.assets import Assets
 from okm.web import create_app
 from okm.web.ui import result_map
+from tests.syncing.stand_ins import PASSWORD, FakeSubsonic
 from tests.web.processes import ADMIN
 from tests.web.ui.conftest import Operator, soup, texts
 from tests.web.ui.small_site import add_small_household
@@ -66,6 +69,45 @@ def test_an_items_page_has_its_facts_and_what_is_like_it(engine, admin):
     assert texts(page, "#facts dl > div") == ["directed by Ines"]
     assert texts(page, "#similar button b")[0] == "Title-bTitle-b"
     assert texts(page, ".opened details[open] .stop") == ["Title-bTitle-b", "Ines", "Title-aTitle-a"]
+
+
+# Sources
+
+
+def finished(response):
+    """The outcome of slow work."""
+    return soup(json.loads(response.text.splitlines()[-1])["html"])
+
+
+def test_an_export_leads_to_its_owners_home_page(engine, admin):
+    engine.put("users", [{"id": "u1", "name": "Ada"}])
+    films = {"Night Ferry": "thriller", "Salt Road": "thriller", "Otter Tales": "comedy"}
+    engine.put("items", [{"id": title, "title": title, "genre": genre} for title, genre in films.items()])
+    history = io.BytesIO(b"item,time\nNight Ferry,2026-03-16\n"), "history.csv"
+    link = finished(admin.post("sources/export", user="ada ", file=history)).a["href"]
+    assert link == "/ui/home?user=u1"
+    assert set(texts(admin.page(link.removeprefix("/ui/")), ".shelf b")) == {"Salt Road", "Otter Tales"}
+
+
+@pytest.mark.on_disk
+def test_the_catalogue_shows_each_servers_last_sync_and_runs_the_next(engine, admin):
+    with FakeSubsonic() as server:
+        server.add("Gull")
+        form = {"kind": "subsonic", "address": server.url, "account": "sam", "secret": PASSWORD}
+        synced = finished(admin.post("sources/server", **form))
+        assert PASSWORD not in synced.text
+        again = admin.page("catalogue").select_one("#sources a")["href"].removeprefix("/ui/")
+        assert admin.page(again).select_one("[name=address]")["value"] == server.url
+        assert not admin.page("sources", source="http://other.example").select_one("[name=address]")["value"]
+
+        (engine.folder / "okm.toml").write_text(synced.pre.text)
+        (engine.folder / "subsonic.secret").write_text(PASSWORD)
+        server.add("Tern")
+        assert "Synced 2 items" in finished(admin.post("sources/sync", name="subsonic")).text
+        (engine.folder / "subsonic.secret").write_text("changed")
+        assert "fault" in admin.post("sources/sync", name="subsonic").text
+    (shown,) = texts(admin.page("catalogue"), "#sources .entry")
+    assert re.search(r"every 60 minutes Last synced .* UTC: 2 items, 1 user, 1 new item\. .* UTC failed: ", shown)
 
 
 # Try it

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from okm.media.probe import has_pyav
 from okm.web.server_settings import ServerSettings
+from tests.syncing.stand_ins import KEY, FakeJellyfin
 from tests.web.processes import ADMIN
 from tests.web.ui.browsing import PHONE, log_in, settled, tab_to
 from tests.web.ui.conftest import check
@@ -129,6 +130,34 @@ def test_remote_posters_load_with_no_referrer_and_no_cookie(page, engine, host, 
         assert not {"referer", "cookie", "authorization"} & {name.lower() for name in headers}
     allow_fetches(page, host, second)
     page.faults[:] = [fault for fault in page.faults if "b.png" not in fault]
+
+
+def test_an_empty_workspace_leads_from_a_media_server_to_a_home_page(engine, visit):
+    with FakeJellyfin() as jellyfin, served(engine) as site:
+        for title in ("Night Ferry", "Salt Road"):
+            jellyfin.add(title, Genres=["Thriller"])
+        jellyfin.add_user("Sam")
+        jellyfin.use("Sam", "Night Ferry", Played=True, PlayCount=1, LastPlayedDate="2026-03-06T20:00:00Z")
+        page = visit(site, viewport=PHONE)
+        log_in(page, ADMIN)
+        check(page)
+        tab_to(page, page.get_by_role("link", name="Connect a media server"))
+        page.keyboard.press("Enter")
+        page.get_by_label("Address").fill(jellyfin.url)
+        page.get_by_label("API key").fill("mistyped")
+        page.wait_for_load_state()
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("refused the API key")
+        settled(page)
+        page.get_by_label("API key").fill(KEY)
+        page.keyboard.press("Enter")
+        expect(page.locator("#synced")).to_contain_text("Synced 2 items and 1 user, with 1 new event.")
+        check(page)
+        page.get_by_role("link", name="See Sam's home page").click()
+        expect(page.locator(".shelf b")).to_have_text(["Salt Road"])
+        page.goto("/ui/catalogue")
+        expect(page.locator("#sources")).to_contain_text(re.compile(r"Last synced \d{4}.* UTC:\s+2 items, 1 user"))
+        check(page)
 
 
 # Try it

@@ -1,0 +1,58 @@
+"""Sources: the short ways from a media server or an export to a first home page, and syncing again."""
+
+from flask import Blueprint, Response, render_template
+
+from okm.model import Progress
+from okm.web.access import engine
+from okm.web.ui.pages import required, text
+from okm.web.ui.slow_work import begin, latest, received
+
+blueprint = Blueprint("sources", __name__)
+
+
+@blueprint.get("/sources")
+def page() -> str:
+    """`source` fills in the address of a server that was synced before. A link cannot fill in any other."""
+    known = next((source for source in engine().sources() if source.url == text("source")), None)
+    return render_template("sources.html", known=known, work=latest("sync"))
+
+
+@blueprint.post("/sources/server")
+def connect() -> Response:
+    """The key or password is used for this one sync, and is not stored."""
+    kind, url, secret = required("kind"), required("address"), text("secret")
+    account = text("account") if kind == "subsonic" else None
+
+    def task(progress: Progress) -> str:
+        source = engine().sync(kind, url, user=account, secret=secret, progress=progress)
+        return render_template("synced.html", source=source, account=account)
+
+    return begin("sync", "asking the server", task)
+
+
+@blueprint.post("/sources/sync")
+def sync() -> Response:
+    """Run one of okm.toml's syncs now."""
+    name = required("name")
+
+    def task(progress: Progress) -> str:
+        return render_template("synced.html", source=engine().sync_source(name, progress=progress))
+
+    return begin("sync", "asking the server", task)
+
+
+@blueprint.post("/sources/export")
+def import_export() -> Response:
+    user, (path, held) = _user_called(required("user").strip()), received()
+
+    def task(progress: Progress) -> str:
+        report = engine().import_files("events", path, user=user, progress=progress)
+        return render_template("export_imported.html", report=report, user=user)
+
+    return begin(None, f"reading {path.name}", task, held)
+
+
+def _user_called(name: str) -> str:
+    """The id of the user who has this id or name. A new user gets the name as their id."""
+    hits = engine().directory.find_users(name, size=20).shown
+    return next((hit.id for hit in hits if name.casefold() in (hit.id.casefold(), (hit.name or "").casefold())), name)
