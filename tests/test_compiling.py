@@ -4,7 +4,11 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+from okm.recommend.blend.scoring import read_scores
+from okm.recommend.ranking import _top
 
 CALLER = """
 from callee import doubled
@@ -64,3 +68,14 @@ with okm.open(None) as engine:
 print("numba" in sys.modules)
 """
     assert python(code, tmp_path)[0] == "False"
+
+
+def test_an_argument_of_another_type_is_refused():
+    values, codes = np.array([1.0, 3.0, 2.0]), np.arange(3)
+    assert _top(values, codes, codes, 2).tolist() == [1, 2]
+    assert _top(np.arange(9.0)[::9], codes[:1], codes, 2).tolist() == [0]
+    for wrong in (codes, np.arange(6.0)[::2], values.reshape(3, 1), values.tolist(), None):
+        with pytest.raises(TypeError, match="takes a contiguous array"):
+            _top(wrong, codes, codes, 2)
+    with pytest.raises(TypeError, match="takes a Batch"):
+        read_scores(values, 0)

@@ -11,11 +11,12 @@ The annotations of the arguments are the types that a function is compiled for. 
 function is first called, so a command that ranks nothing does not wait for it.
 
 Loops and `np.zeros` compile in a fraction of a second. NumPy's other functions, and assignments to slices, take
-seconds each. Indexes are not checked; set NUMBA_BOUNDSCHECK=1 to have them checked while you work on a function.
+seconds each. An unsigned index is quicker than a signed one, which may count from the end.
+Indexes are not checked; set NUMBA_BOUNDSCHECK=1 to have them checked while you work on a function.
 """
 
 from collections.abc import Callable
-from functools import update_wrapper
+from functools import partial, update_wrapper
 from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
@@ -33,16 +34,28 @@ IntMatrix = Annotated[Ints, 2]
 Matrix = Annotated[Vector, 2]
 
 
-class CompiledFunction:
-    """Stands in for a function until it is first called."""
+class CompiledFunction(partial[Any]):
+    """Stands in for a function. It is a `partial` because that passes a call on without running any Python."""
 
-    def __init__(self, source: Callable[..., Any], *, is_helper: bool, options: dict[str, Any]) -> None:
-        update_wrapper(self, source)
-        self.source, self.is_helper, self.options = source, is_helper, options
-        self.dispatcher: Any = None
+    source: Callable[..., Any]
+    is_helper: bool
+    options: dict[str, Any]
+    dispatcher: Any = None
 
-    def __call__(self, *arguments: Any) -> Any:
-        return (self.dispatcher or self.load())(*arguments)
+    def __new__(cls, source: Callable[..., Any], *, is_helper: bool, options: dict[str, Any]) -> "CompiledFunction":
+        def first_call(*arguments: Any) -> Any:
+            if is_helper:
+                raise TypeError(f"{source.__name__} is a helper, which only compiled code can call")
+            function.load()
+            return function(*arguments)
+
+        function: CompiledFunction = super().__new__(cls, first_call)
+        update_wrapper(function, source)
+        function.source, function.is_helper, function.options = source, is_helper, options
+        return function
+
+    def call_directly(self, machine_code: Callable[..., Any]) -> None:
+        self.__setstate__((machine_code, (), {}, vars(self)))  # type: ignore[attr-defined]
 
     def load(self) -> Any:
         """Read the machine code from the cache, or compile it."""

@@ -12,6 +12,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.experimental import structref
 from numba.extending import intrinsic, overload
 
+from okm.compiling.arguments import StructType, own_conversions
 from okm.compiling.intrinsics import Struct, prefetch
 from okm.compiling.machine_code import Function, MachineCodeCache
 
@@ -19,14 +20,6 @@ from okm.compiling.machine_code import Function, MachineCodeCache
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 _CACHE_LINE_BYTES, _PREFETCHED_BYTES = 64, 256
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
-
-
-@structref.register
-class StructType(types.StructRef):
-    pass
-
-
-structref.define_boxing(StructType, Struct)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -67,10 +60,8 @@ def load(function: Function) -> Any:
                 dispatcher._cache = MachineCodeCache(function, describe=lambda struct: str(numba_type(struct)))
                 hints = get_type_hints(function.source, include_extras=True)
                 names = inspect.signature(function.source).parameters
-                dispatcher.compile(tuple(numba_type(hints[name]) for name in names))
-                # Calls from the function's own module can now skip the stand-in.
-                function.source.__globals__[function.source.__name__] = dispatcher
-                dispatcher.stands_for = function
+                with own_conversions():
+                    function.call_directly(dispatcher.compile(tuple(numba_type(hints[name]) for name in names)))
             function.dispatcher = dispatcher
     return function.dispatcher
 
@@ -95,6 +86,6 @@ def numba_type(annotation: Any) -> Any:
 @cache
 def _struct_type(struct: type[Struct]) -> Any:
     fields = {name: numba_type(hint) for name, hint in get_type_hints(struct, include_extras=True).items()}
-    struct_type = StructType(list(fields.items()))
+    struct_type = StructType(struct, list(fields.items()))
     overload(struct)(lambda: lambda: structref.new(struct_type))
     return struct_type

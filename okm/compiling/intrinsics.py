@@ -1,6 +1,6 @@
 """What compiled code can use beyond plain Python. `backend.py` tells numba how to compile these."""
 
-from typing import Any, cast
+from typing import Any
 
 
 class Struct:
@@ -10,13 +10,14 @@ class Struct:
     Python can hold one and pass it back, which is much quicker than passing its arrays one by one.
     """
 
-    __slots__ = ("_meminfo", "_numba_type_")
 
-    @classmethod
-    def _numba_box_(cls, numba_type: Any, meminfo: Any) -> "Struct":
-        handle: Any = Struct()
-        handle._numba_type_, handle._meminfo = numba_type, meminfo
-        return cast(Struct, handle)
+class Handle:
+    """What Python holds in place of a struct."""
+
+    __slots__ = ("kind", "memory")
+
+    def __init__(self, kind: type[Struct], memory: object) -> None:
+        self.kind, self.memory = kind, memory
 
 
 def prefetch(array: Any, index: int) -> None:

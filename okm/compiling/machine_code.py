@@ -38,6 +38,8 @@ class Function(Protocol):
     options: dict[str, Any]
     dispatcher: Any
 
+    def call_directly(self, machine_code: Callable[..., Any]) -> None: ...
+
 
 @cache
 def folders() -> list[Path]:
@@ -95,7 +97,6 @@ def _inputs(function: Function, describe: Callable[[type[Struct]], str]) -> Iter
         yield f"{code.co_code.hex()} {code.co_names} {[c for c in constants if c != source.__doc__ or c is None]}"
         for name in code.co_names:
             value: Any = source.__globals__.get(name)
-            value = getattr(value, "stands_for", value)
             if hasattr(value, "is_helper"):
                 yield from _inputs(value, describe)
             elif isinstance(value, np.ndarray):
@@ -114,7 +115,7 @@ def _digest(content: bytes) -> str:
 
 @cache
 def _own_source() -> str:
-    return _digest((Path(__file__).parent / "backend.py").read_bytes())
+    return _digest(b"".join(Path(__file__).with_name(name).read_bytes() for name in ("arguments.py", "backend.py")))
 
 
 @cache
