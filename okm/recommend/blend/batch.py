@@ -20,6 +20,8 @@ RECENT = 40
 """The latest choices that stand for the user's present taste."""
 SPANS = ("last", "few", "many")
 """Three ways to weigh the recent choices: with half-lives of 0.7, 3 and 15 choices."""
+SPARE = 540
+"""The features may propose this many candidates more than are wanted."""
 
 
 def _record(**fields: Any) -> np.dtype[Any]:
@@ -67,6 +69,8 @@ CANDIDATE = _record(
     row=np.int32,
     choice=np.int32,  # NONE if it is new to the user
     term_count=np.int32,
+    service=np.int32,
+    proposer=np.int32,  # which of the proposing features took it, or NONE
 )
 MATCH = _record(
     candidate=np.int32,
@@ -185,7 +189,10 @@ class BlendRequest(Struct):
     wanted: int
     """About how many candidates to collect."""
     room: int
-    """The most that the features may propose."""
+    """No more are taken once there are so many."""
+    has_quotas: bool
+    proposer: int
+    """See quotas.py."""
     candidate_count: int
     has_outsiders: bool
     proposed: int

@@ -1,4 +1,4 @@
-"""Collects about two hundred options worth scoring, so that a request's cost does not grow with the catalogue."""
+"""Collects one or two hundred options worth scoring, so that a request's cost does not grow with the catalogue."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from okm.compiling import Ints, compiled, helper, prefetch
 from okm.knowledge.arrays import NONE, Codes
 from okm.learning.totals import Entries, find_entry
 from okm.recommend.blend.batch import MATCH, Batch, BlendRequest, Tables
-from okm.recommend.blend.user_history import fill_note, find_note, service_of
+from okm.recommend.blend.user_history import fill_note, find_note
 
 WANTED = 120
 """About how many candidates a short list is chosen from."""
@@ -22,25 +22,26 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
     """
     tables, notes, entries = request.tables, request.notes, request.entries
     services, repeats, wanted_service = tables.service, tables.repeats, request.service
-    options, room = tables.options, request.room
+    options, room, checks_availability = tables.options, request.room, tables.checks_availability
+    candidates, taken, proposer = request.candidates, request.candidate_count, request.proposer
     for item in items:
-        if count <= 0 or request.candidate_count >= room:
-            return
+        if count <= 0 or taken >= room:
+            break
         if wanted_service != NONE and services[item] != wanted_service:
             continue
-        if tables.checks_availability and not _is_available(request, item):
+        if checks_availability and not _is_available(request, item):
             continue
         note = notes[find_note(notes, item)]
         seen = is_used(entries, note, item)
-        if not seen or (repeats[services[item]] and not only_new and not note.disliked):
+        if not seen or (not only_new and not note.disliked and repeats[services[item]]):
             fill_note(note, item)
             count -= 1
             if note.candidate == NONE:
-                note.candidate = request.candidate_count
-                request.candidates[note.candidate].id = item
-                request.candidates[note.candidate].choice = note.choice
-                request.candidate_count += 1
+                note.candidate, candidate = taken, candidates[taken]
+                candidate.id, candidate.choice, candidate.proposer = item, note.choice, proposer
+                taken += 1
                 prefetch(options, item)
+    request.candidate_count = taken
 
 
 @helper
@@ -102,8 +103,8 @@ def add_candidates(batch: Batch, at: int, ids: Codes, are_own: bool) -> None:
         note = request.notes[find_note(request.notes, id)]
         fill_note(note, id)
         if note.candidate == NONE:
-            note.candidate = request.candidate_count
-            request.candidates[note.candidate].id, request.candidates[note.candidate].choice = id, note.choice
+            note.candidate, candidate = request.candidate_count, request.candidates[request.candidate_count]
+            candidate.id, candidate.choice, candidate.proposer = id, note.choice, NONE
             request.candidate_count += 1
 
 
@@ -132,16 +133,22 @@ def positions_of(batch: Batch, at: int, ids: Codes) -> Codes:
 def describe_candidates(batch: Batch, columns: int, features: int) -> None:
     """Close the lists of candidates, find the terms that they share with the histories, and make the matrices."""
     for request in batch.requests:
-        count, options, descriptors = request.candidate_count, request.tables.options, request.tables.descriptors
+        tables, count, choices = request.tables, request.candidate_count, request.choices
+        options, descriptors, services = tables.options, tables.descriptors, tables.service
         request.candidates = candidates = request.candidates[:count]
         _close_own(request)
         for at in range(count):
             candidate = candidates[at]
             option = options[min(candidate.id, len(options) - 1)]
             candidate.row, candidate.term_count = option.row, option.end_term - option.first_term
+            candidate.service = option.service
+            if not tables.for_contents:
+                candidate.service = candidate.id
+            elif candidate.id >= len(options) - 1:
+                candidate.service = services[candidate.id]
             prefetch(descriptors, option.first_term)
             if candidate.choice != NONE:
-                request.choices[candidate.choice].candidate = at
+                choices[candidate.choice].candidate = at
         _match_terms(request)
         request.values = np.zeros((columns, count), np.float32)
         request.evidence = np.zeros((features, count, 2), np.int32)
@@ -161,17 +168,17 @@ def _match_terms(request: BlendRequest) -> None:
         position[terms[at]] = at
     # Every term is written down, and the next overwrites it unless it matches. A branch would be slower.
     for at in range(len(candidates) if len(terms) else 0):
-        id = candidates[at].id
-        service = service_of(tables, id) if with_service else NONE
-        if service != NONE:
+        id, service = candidates[at].id, candidates[at].service
+        if with_service and service != NONE:
             candidates[at].term_count += 1
-            matches[count].candidate, matches[count].term, matches[count].share = at, position[service], 1
-            count += matches[count].term != NONE
+            match, place = matches[np.uint64(count)], position[service]
+            match.candidate, match.term, match.share = at, place, 1
+            count += place != NONE
         option = options[min(id, len(options) - 1)]
-        for entry in range(option.first_term, option.end_term):
-            match = matches[count]
-            match.candidate, match.term, match.share = at, position[descriptors[entry].term], descriptors[entry].share
-            count += match.term != NONE
+        for entry in range(np.uint64(option.first_term), np.uint64(option.end_term)):
+            match, place = matches[np.uint64(count)], position[np.uint32(descriptors[entry].term)]
+            match.candidate, match.term, match.share = at, place, descriptors[entry].share
+            count += place != NONE
     for term in terms:
         position[term] = NONE
     request.matches = matches[:count]

@@ -69,6 +69,8 @@ class Feature:
 
     A fit reads them in another thread. A value with a `digest` makes an import refit when that text changes.
     """
+    has_quota: ClassVar[bool] = True
+    """Whether the fit may limit what it proposes. Not if it answers to something that a fit does not see."""
     columns: Sequence[Column] = ()
     """A feature with no columns is left out."""
     parameters: Sequence[Column] = ()

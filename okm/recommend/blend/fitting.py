@@ -20,6 +20,7 @@ from okm.recommend.blend.catalogue_snapshot import STEPS, CatalogueSnapshot
 from okm.recommend.blend.content_fitting import fit_content
 from okm.recommend.blend.crowd_usage import PastContexts, Usage, chosen_ids
 from okm.recommend.blend.item_lists import Current
+from okm.recommend.blend.quotas import fitted_quotas
 from okm.recommend.blend.ranker import Needed, Ranker
 from okm.recommend.blend.relevance import relevance
 from okm.recommend.blend.scoring import bent, decay_factors
@@ -78,7 +79,16 @@ def fit_weights(data: TrainingData) -> dict[Key, float]:
         if ranker is None:
             ranker = Ranker(Usage(step, data.events[:0], data.catalogue, data.past), data.catalogue, data.needed, {})
         weights |= zip(ranker.keys, _solve(ranker, examples).round(4).tolist(), strict=True)
+        if step == "contents" and examples:
+            weights |= _quotas(data, Ranker(usage, data.catalogue, data.needed, weights), round, random)
     return weights
+
+
+def _quotas(data: TrainingData, ranker: Ranker, round: Round, random: np.random.Generator) -> dict[Key, float]:
+    some = random.permutation(len(round.targets))
+    shuffled = Round(round.known, round.targets[some], round.history_starts[some], round.history_ends[some])
+    quotas = fitted_quotas(len(ranker.quota_keys), _scored(data, ranker, shuffled))
+    return {key: quota for key, quota in zip(ranker.quota_keys, quotas, strict=False) if key}
 
 
 def _rounds(events: Events, random: np.random.Generator) -> Iterator[Round]:
@@ -107,6 +117,13 @@ def _rounds(events: Events, random: np.random.Generator) -> Iterator[Round]:
 
 
 def _examples(data: TrainingData, ranker: Ranker, round: Round, random: np.random.Generator) -> Iterator[Examples]:
+    for batch, chosen in _scored(data, ranker, round):
+        dice = random.random(4096)
+        yield Examples(*_draw_examples(batch, chosen, ranker.decays, ranker.lines, ranker.knees, dice, RIVALS))
+
+
+def _scored(data: TrainingData, ranker: Ranker, round: Round) -> Iterator[tuple[Batch, Codes]]:
+    """The requests that a round's events stand for, a batch at a time, with what was chosen."""
     step, past, no_times = ranker.usage.step, data.past, np.zeros(0)
     current = data.catalogue.service, data.repeats, False, no_times, no_times, np.zeros(0, np.bool_)
     tables, targets = ranker.lists.tables(Current(*current, past.slots, past.values)), data.events.take(round.targets)
@@ -124,9 +141,7 @@ def _examples(data: TrainingData, ranker: Ranker, round: Round, random: np.rando
                 add_candidates(batch, at, services, True)
         ranker.propose(batch)
         ranker.score(batch)
-        yield Examples(
-            *_draw_examples(batch, chosen[part], ranker.decays, ranker.lines, ranker.knees, random.random(4096), RIVALS)
-        )
+        yield batch, chosen[part]
 
 
 @compiled

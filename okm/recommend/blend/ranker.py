@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from okm.knowledge.arrays import NONE
 from okm.knowledge.base import Knowledge
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.candidates import describe_candidates
@@ -18,6 +19,7 @@ from okm.recommend.blend.features.dislikes import Dislikes
 from okm.recommend.blend.item_lists import ItemLists
 from okm.recommend.blend.patterns import find_patterns
 from okm.recommend.blend.precedence import apply_patterns, propose_for_patterns
+from okm.recommend.blend.quotas import UNLIMITED, with_room
 from okm.recommend.blend.scoring import score
 from okm.recommend.blend.stored import Key, Weights
 
@@ -40,7 +42,10 @@ class Ranker:
         kinds = [kind for kind in FEATURES[usage.step] if issubclass(kind, only)]
         built = (kind(usage, catalogue, *(needed[need] for need in kind.needs)) for kind in kinds)
         self.features = [feature for feature in built if feature.columns]
-        self._proposers = [each.propose for each in self.features if type(each).propose is not Feature.propose]
+        proposing = [each for each in self.features if type(each).propose is not Feature.propose]
+        self.quota_keys = [Key(usage.step, each.name, "quota", "") if each.has_quota else None for each in proposing]
+        self._proposers = [each.propose for each in proposing]
+        self._quotas = [int(weights.get(key, UNLIMITED)) if key else UNLIMITED for key in self.quota_keys]
         # The derived columns come last, so that each of the others has the number of its line in the matrix.
         owned = [(number, column) for number, feature in enumerate(self.features) for column in feature.columns]
         owned.sort(key=lambda each: bool(each[1].source))
@@ -85,9 +90,11 @@ class Ranker:
         """Find the users' patterns, and collect candidates."""
         find_patterns(batch, self._clock_circumstances)
         if self.usage.step == "contents":
-            for propose in self._proposers:
-                propose(batch)
-            propose_for_patterns(batch)
+            for number, propose in enumerate(self._proposers):
+                some, count = with_room(batch, number, self._quotas[number])
+                if count:
+                    propose(some)
+            propose_for_patterns(with_room(batch, NONE, UNLIMITED)[0])
 
     def score(self, batch: Batch) -> None:
         """Fill the matrices of the candidates' features, and multiply them by the weights."""

@@ -16,6 +16,7 @@ from okm.recommend.blend.batch import (
     PAST_EVENT,
     RECENT,
     SPANS,
+    SPARE,
     WINDOW,
     Batch,
     BlendRequest,
@@ -25,8 +26,6 @@ from okm.recommend.blend.batch import (
 )
 from okm.recommend.blend.clock import DAY, FIRST_DIMENSION, MAX_CIRCUMSTANCES, SHARED
 
-# The features may propose this many candidates more than are wanted.
-_SPARE = 540
 LIKE = 2.0
 """The reward of a like. A selection has 1."""
 # Half-lives count the user's own choices, so that they need no clock.
@@ -65,7 +64,7 @@ def start_request(
     request = batch.groups[at] if is_group else batch.requests[at]
     request.tables, request.entries, request.service, request.wanted = tables, entries, service, wanted
     request.slot, request.context, request.time, request.until = slot, context, time, until
-    request.room, size = wanted + _SPARE, 256
+    request.room, size = wanted + SPARE, 256
     request.candidates = np.empty(request.room + extra, CANDIDATE)
     while size < 1.25 * (min(len(events), WINDOW) + len(request.candidates)):
         size *= 2

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from okm.compiling import Ints, compiled
+from okm.compiling import Ints, compiled, prefetch
 from okm.knowledge.arrays import NONE, Floats
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Services
@@ -44,7 +44,7 @@ class Freshness(Feature):
         if not len(ages.created):
             return
         items = catalogue.in_id_order["contents"]
-        self._created = np.append(ages.created, np.full(max(catalogue.size - len(ages.created), 0), np.nan))
+        self._created = np.append(ages.created, np.full(catalogue.size, np.nan))[: catalogue.size]
         dated = items[np.isfinite(self._created[items])]
         dated = dated[np.argsort(-self._created[dated], kind="stable")]
         services, counts = np.unique(catalogue.service[dated], return_counts=True)
@@ -78,7 +78,7 @@ class Freshness(Feature):
         _propose(batch, self._newest, self._starts, self._created, self._service)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.number, self._created, self._usual, self._service, self._column_of)
+        _fill(batch, self.first_column, self.number, self._created, self._usual, self._column_of)
 
     def explain(self, words: Wording, candidate: int, helps: bool, hours: int, is_dated: int, /) -> str:
         if not is_dated:
@@ -110,20 +110,20 @@ def _propose(batch: Batch, newest: Ints, starts: Ints, created: Floats, service:
 
 
 @compiled
-def _fill(
-    batch: Batch, column: int, feature: int, created: Floats, usual: Floats, service: Ints, column_of: Ints
-) -> None:
+def _fill(batch: Batch, column: int, feature: int, created: Floats, usual: Floats, column_of: Ints) -> None:
     for request in batch.requests:
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
-        for at in range(len(candidates)):
-            item = candidates[at].id
-            if item >= len(service) or column_of[service[item]] == NONE or np.isnan(request.time):
+        # A date may lack its hour and its zone, so a day's grace is given.
+        now, latest = request.time, request.until + DAY
+        for candidate in candidates:
+            prefetch(created, candidate.id)
+        for at in range(0 if np.isnan(now) else len(candidates)):
+            item, service = candidates[at].id, candidates[at].service
+            if item >= len(created) or column_of[service] == NONE:
                 continue
-            is_dated = not np.isnan(created[item])
-            age = request.time - (created[item] if is_dated else usual[service[item]])
-            # A date may lack its hour and its zone, so a day's grace is given.
-            is_future = is_dated and request.time - age > request.until + DAY
+            is_dated, is_future = not np.isnan(created[item]), created[item] > latest
+            age = max(now - (created[item] if is_dated else usual[service]), 0)
             values[column, at] = is_future
-            values[column + 1 + column_of[service[item]], at] = log1p(np.float32(max(age, 0) / DAY))
-            values[column + 2 + column_of[service[item]], at] = 1
-            evidence[at, 0], evidence[at, 1] = -1 if is_future else max(age, 0) // HOUR, is_dated
+            values[column + 1 + column_of[service], at] = log1p(np.float32(age / DAY))
+            values[column + 2 + column_of[service], at] = 1
+            evidence[at, 0], evidence[at, 1] = -1 if is_future else int(age / HOUR), is_dated

@@ -20,6 +20,7 @@ _KERNEL = KERNELS.index("hours")
 
 class Group(Feature):
     name = reason = "group"
+    has_quota = False
     columns = tuple(Column(name, prior, fitted=False) for name, prior in (("habit", 0.8), ("hours", 1), ("same", 0.5)))
 
     def propose(self, batch: Batch) -> None:

@@ -91,20 +91,17 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, pla
         for back in range(len(shares)):
             prefetch(targets, events[-1 - back].row)
             prefetch(strengths, events[-1 - back].row)
-        for back in range(min(len(shares), _PROPOSING)):
-            for target in targets[events[-1 - back].row]:
-                prefetch(place, target)
         room = _PROPOSING * targets.shape[1] + 2
         rows, pulls, count = np.empty(room, np.int32), np.zeros(room, np.float32), 1
         for back in range(min(len(shares), _PROPOSING)):
-            row, share = events[-1 - back].row, np.float32(0)
+            linked, strength, share = targets[events[-1 - back].row], strengths[events[-1 - back].row], np.float32(0)
             for way in range(_WAY_COUNT - 1):
                 share += shares[back, way]
             for link in range(targets.shape[1]):
-                target = targets[row, link]
-                at = place[target] if place[target] else count
-                place[target], rows[at], count = at, target, count + (at == count)
-                pulls[at] += share * strengths[row, link]
+                target = np.uint32(linked[link])
+                slot = np.uint32(place[target] if place[target] else count)
+                place[target], rows[slot], count = slot, target, count + (slot == count)
+                pulls[slot] += share * strength[link]
         for at in range(1, count):
             place[rows[at]] = 0
         best, wanted = roughly_by_weight(rows[1:count], pulls[1:count]), max(room_left(request), _LEAST_PROPOSED)
@@ -131,18 +128,19 @@ def _fill(
         hits = np.empty(targets.shape[1] + 1, np.int32)
         for back in range(len(shares)):
             seed, count, telling = events[-1 - back], 0, shares[back, 1] + shares[back, 2] + shares[back, 4] / 4
+            linked, seed_shares = targets[seed.row], shares[back]
             # Every link is written down, and the next overwrites it unless it leads to a candidate.
-            for link in range(targets.shape[1]):
-                hits[count] = link
-                count += place[targets[seed.row, link]] != 0
+            for link in range(len(linked)):
+                hits[np.uint64(count)] = link
+                count += place[np.uint32(linked[link])] != 0
             for link in hits[:count]:
-                at, strength = place[targets[seed.row, link]] - 1, strengths[seed.row, link]
+                hit, strength = np.uint32(place[np.uint32(linked[link])] - 1), strengths[seed.row, link]
                 kind = int(link >= _AROUND_KEPT)
                 for way in range(_WAY_COUNT - 1):
-                    sums[kind, at, way] += shares[back, way] * strength
-                sums[kind, at, _WAY_COUNT - 1] += shares[back, _WAY_COUNT - 1]
-                evidence[at, 0] = seed.id if telling * strength > strongest[at] else evidence[at, 0]
-                strongest[at] = max(strongest[at], telling * strength)
+                    sums[kind, hit, way] += seed_shares[way] * strength
+                sums[kind, hit, _WAY_COUNT - 1] += seed_shares[_WAY_COUNT - 1]
+                evidence[hit, 0] = seed.id if telling * strength > strongest[hit] else evidence[hit, 0]
+                strongest[hit] = max(strongest[hit], telling * strength)
         for at in range(size):
             place[candidates[at].row] = 0
             whose = _ONE_OTHER if candidates[at].choice == NONE else _OWN

@@ -1,5 +1,7 @@
 """How many people chose it, and how well they liked it."""
 
+from functools import cache
+
 import numpy as np
 
 from okm.compiling import Ints, Matrix, Vector, compiled
@@ -36,7 +38,9 @@ class Standings:
         self.fans = self.users * (rewards >= 0)
         self.order = np.lexsort((-self.merit, -self.fans))
         """The rows, the most popular first. The blank row comes before those that are turned down."""
-        self.values = np.stack([np.log1p(self.fans), self.merit], 1).astype(np.float32)
+        liking = np.sign(self.merit) * (np.abs(self.merit) >= 0.1)
+        self.values = np.stack([np.log1p(self.fans), self.merit, self.fans, liking], 1).astype(np.float32)
+        """The last two are for the reason."""
 
 
 class Popularity(Feature):
@@ -52,7 +56,6 @@ class Popularity(Feature):
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         self._standings = usage.table(Standings)
-        self._texts: dict[int, str] = {}
 
     def propose(self, batch: Batch) -> None:
         _propose(batch)
@@ -60,13 +63,16 @@ class Popularity(Feature):
     def fill(self, batch: Batch) -> None:
         _fill(batch, self.first_column, self.number, self._standings.values)
 
-    def explain(self, words: Wording, candidate: int, helps: bool, row: int, second: int, /) -> str:
-        if row not in self._texts:
-            users, merit = int(self._standings.users[row]), self._standings.merit[row]
-            liked = "" if abs(merit) < 0.1 else f", and liked {'more' if merit > 0 else 'less'} than most"
-            chosen = f"chosen by {users:,} {'person' if users == 1 else 'people'}{liked}"
-            self._texts[row] = chosen if self._standings.fans[row] else "turned down more than it is liked"
-        return self._texts[row]
+    def explain(self, words: Wording, candidate: int, helps: bool, fans: int, liking: int, /) -> str:
+        return _audience_text(fans, liking)
+
+
+@cache
+def _audience_text(fans: int, liking: int) -> str:
+    if not fans:
+        return "turned down more than it is liked"
+    liked = f", and liked {'more' if liking > 0 else 'less'} than most" if liking else ""
+    return f"chosen by {fans:,} {'person' if fans == 1 else 'people'}{liked}"
 
 
 @compiled
@@ -81,7 +87,8 @@ def _fill(batch: Batch, column: int, feature: int, standings: Matrix) -> None:
     for request in batch.requests:
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
         for at in range(len(candidates)):
-            row = evidence[at, 0] = candidates[at].row
+            row = np.uint32(candidates[at].row)
+            evidence[at, 0], evidence[at, 1] = standings[row, 2], standings[row, 3]
             values[column + (candidates[at].choice != NONE), at] = standings[row, 0]
             values[column + 2, at] = standings[row, 1]
             values[column + 3, at] = row != len(standings) - 1

@@ -28,6 +28,7 @@ def has_durations(knowledge: Knowledge) -> bool:
 
 class Resume(Feature):
     name = reason = "resume"
+    has_quota = False
     needs = (has_durations,)
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, applies: bool) -> None:

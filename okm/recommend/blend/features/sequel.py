@@ -33,6 +33,7 @@ _POPULAR_SERIES = 1_000
 
 class Sequel(Feature):
     name = reason = "sequel"
+    has_quota = False
     needs = (RunningOrder,)
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, order: RunningOrder) -> None:

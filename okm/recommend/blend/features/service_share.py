@@ -9,7 +9,7 @@ from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Decay, Feature
-from okm.recommend.blend.user_history import recent_events, service_of
+from okm.recommend.blend.user_history import recent_events
 from okm.recommend.blend.wording import Wording
 
 _FEW = 1
@@ -55,9 +55,10 @@ def _fill(batch: Batch, column: int, feature: int, service_count: int) -> None:
         for service in range(size):
             lasting[service] = log((lasting[service] * service_count + 2) / (most * service_count + 2))
             latest[service] -= usual
-        for at in range(len(request.candidates)):
-            service = service_of(request.tables, request.candidates[at].id)
+        candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
+        for at in range(len(candidates)):
+            service = candidates[at].service
             if service != NONE:
-                request.values[column, at] = lasting[service]
-                request.values[column + 1, at] = request.values[column + 2, at] = latest[service]
-                request.evidence[feature, at, 0], request.evidence[feature, at, 1] = service, uses[service]
+                values[column, at] = lasting[service]
+                values[column + 1, at] = values[column + 2, at] = latest[service]
+                evidence[at, 0], evidence[at, 1] = service, uses[service]

@@ -1,0 +1,55 @@
+"""A feature whose candidates never lead is given less room, in ordinary requests alone."""
+
+import pytest
+
+import okm
+from benchmarks.synthetic import write_tables
+from okm.model import RequestParams
+from okm.recommend.blend.model_cache import Model
+from okm.recommend.blend.quotas import UNLIMITED
+from okm.recommend.blend.serving import BlendedContents
+from okm.recommend.request import resolved
+
+TIME = "2024-03-10T12:00:00Z"
+
+
+@pytest.fixture(scope="module")
+def crowd(tmp_path_factory):
+    """The items' dates and places are random, so they have no bearing on what people choose."""
+    items, events = write_tables(tmp_path_factory.mktemp("crowd"), 1200, 150, 8000)
+    with okm.open(None) as engine:
+        engine.import_files("items", items)
+        engine.import_files("events", events)
+        yield engine
+
+
+def scored(engine, user, **options):
+    with engine.workspace.turn() as knowledge:
+        request = resolved(knowledge, RequestParams(user, time=TIME, **options), engine.workspace.zone)
+        return set(knowledge[BlendedContents].candidates(request).tolist())
+
+
+def test_fewer_are_scored_and_the_lists_stay_nearly_the_same(crowd):
+    users = [f"u{number}" for number in range(1, 60)]
+    kept = 0
+    for user in users:
+        short, long = (crowd.recommend_contents(user, time=TIME, limit=limit).results for limit in (9, 21))
+        kept += len({result.id for result in short} & {result.id for result in long[:9]})
+    assert kept >= 0.97 * 9 * len(users)
+    with_quotas, without = (sum(len(scored(crowd, user, limit=limit)) for user in users) for limit in (20, 21))
+    assert with_quotas < 0.8 * without
+
+
+def test_a_newcomer_and_a_request_for_one_service_get_every_candidate(crowd):
+    crowd.feedback("newcomer", item="i5", time=TIME)
+    assert scored(crowd, "newcomer", limit=20) == scored(crowd, "newcomer", limit=21)
+    assert scored(crowd, "u3", service="Service 1", limit=20) == scored(crowd, "u3", service="Service 1", limit=21)
+
+
+def test_a_household_has_no_quotas(engine):
+    engine.put("items", [{"id": f"film{number}", "genre": f"genre {number % 7}"} for number in range(300)])
+    engine.record([{"user": f"user{number % 4}", "item": f"film{number % 28}"} for number in range(240)])
+    assert engine.learn().steps
+    with engine.workspace.turn() as knowledge:
+        knowledge[Model].refresh()
+        assert set(knowledge[Model].ranker("contents")._quotas) == {UNLIMITED}
