@@ -68,6 +68,7 @@ from okm.records import changes, devices, stored_rows
 from okm.records.devices import Device
 from okm.records.directory import Directory
 from okm.records.learned_profile import LearnedProfile
+from okm.records.m3u import as_m3u
 from okm.records.reason_paths import ReasonPaths, reason_paths
 from okm.records.user_merge import merge_users
 from okm.records.user_notes import add_notes
@@ -200,6 +201,10 @@ class Engine:
         """The answer to a step in the ontology's terms, as "turtle" or "jsonld"."""
         with self.workspace.turn() as knowledge:
             return as_rdf(knowledge, step, answer, format)
+
+    def answer_as_m3u(self, answer: Answer) -> str:
+        """An answer's contents, or what a playlist's `take` gave, as an M3U playlist. Local media are named by path."""
+        return as_m3u(self.workspace, answer, self.media_file)
 
     def methods(self) -> list[str]:
         """The names that `method=` takes: the default, the other built-in ones, and then the extensions."""

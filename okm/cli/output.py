@@ -32,6 +32,16 @@ def say_json(value: Any) -> None:
     print(json.dumps(value))
 
 
+def say_m3u(playlist: str, notes: Iterable[str]) -> None:
+    """Players read the file as UTF-8, whatever the terminal's encoding is."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(playlist.encode())
+    left_out = playlist.count("\n# no address:")
+    warn(
+        [*notes, *([f"items that are left out, as they have no url and no variant: {left_out:,}"] if left_out else [])]
+    )
+
+
 def say_table(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
     cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from okm.cli.app import ContextOption, DataOption, JsonOption, TimeOption, UserOption, WithOption, app, opened, pairs
-from okm.cli.output import say, say_json, say_results, say_table, situation_text, warn
-from okm.cli.request_flags import OnlyOption, QueryOption, WithoutOption
+from okm.cli.output import say, say_json, say_m3u, say_results, say_table, situation_text, warn
+from okm.cli.request_flags import M3uOption, OnlyOption, QueryOption, WithoutOption
 from okm.errors import InputError
 from okm.model import Item, PlaylistOptions
 
@@ -55,6 +55,7 @@ def playlist(
     with_: WithOption = None,
     time: TimeOption = None,
     context: ContextOption = None,
+    m3u: M3uOption = False,
     json: JsonOption = False,
     data: DataOption = None,
 ) -> None:
@@ -63,6 +64,8 @@ def playlist(
         raise typer.BadParameter("name a user; any id will do for a new one", param_hint="--user")
     if hold + held + follow + wanted + sessions + delete > 1:
         raise typer.BadParameter("give one of --hold, --held, --follow, --wanted, --sessions and --delete")
+    if m3u and (hold or follow or wanted or sessions or delete or json):
+        raise typer.BadParameter("it prints the next items, and nothing else", param_hint="--m3u")
     if (hold or held or delete) and not session:
         raise typer.BadParameter("--hold, --held and --delete need its name", param_hint="--session")
     if (hold and not source) or (held and source):
@@ -108,6 +111,8 @@ def playlist(
             say_json({"held": taken, "notes": playing.notes}) if json else say(f"held {taken:,} more")
             return warn([] if json else playing.notes)
         answer = playing.take(limit or (_FROM_SOURCE if source or held else _FROM_CATALOGUE), () if held else items)
+        if m3u:
+            return say_m3u(engine.answer_as_m3u(answer), answer.notes)
     if json:
         return say_json(answer.to_json())
     say(f"Situation: {situation_text(answer.situation)}")

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from okm.cli.app import DataOption, JsonOption, UserOption, app, opened
-from okm.cli.output import say, say_answer, say_json
-from okm.cli.request_flags import with_request_options
+from okm.cli.output import say, say_answer, say_json, say_m3u
+from okm.cli.request_flags import M3uOption, with_request_options
 from okm.model import Answer, Options, RequestParams
 
 
@@ -42,6 +42,7 @@ def recommend(
     sparql: Annotated[
         bool, typer.Option("--sparql", help="Print the okm method's SPARQL query instead of an answer.")
     ] = False,
+    m3u: M3uOption = False,
     json: JsonOption = False,
     data: DataOption = None,
 ) -> None:
@@ -59,6 +60,8 @@ def recommend(
         raise typer.BadParameter("it takes one user and one step: services or contents", param_hint="--sparql")
     if cluster and not many:
         raise typer.BadParameter("it shares out the work of --all-users or --requests", param_hint="--cluster")
+    if m3u and (many or sparql or json or step == StepChoice.services):
+        raise typer.BadParameter("it prints one user's contents, and nothing else", param_hint="--m3u")
     name: Any = step and step.value
     with opened(data) as engine:
         if sparql:
@@ -74,7 +77,9 @@ def recommend(
                 return say_json(vars(written))
             return say(f"Wrote {written.rows:,} results of {written.answers:,} answers to {output}")
         for answer in answers:
-            if json:
+            if m3u:
+                say_m3u(engine.answer_as_m3u(answer), answer.notes)
+            elif json:
                 say_json(answer.to_json())
             else:
                 say(*([f"User {answer.user}"] if many else []))

@@ -22,6 +22,7 @@ WithoutOption = Annotated[
 QueryOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Keep only what the workspace's queries/NAME.rq returns.")
 ]
+M3uOption = Annotated[bool, typer.Option("--m3u", help="Print an M3U playlist, in UTF-8.")]
 
 
 def _declared(

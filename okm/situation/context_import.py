@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, timedelta
+from difflib import get_close_matches
 
-from okm.errors import InputError, nearest
+from okm.errors import InputError
 from okm.importers.import_batch import ImportBatch
-from okm.importers.tables import table_columns
+from okm.importers.tables import events, identifiers, table_columns
 from okm.knowledge.context_facts import Moment
 from okm.knowledge.people import Person
 from okm.model import Context
@@ -16,6 +17,8 @@ from okm.situation.presence import PRESENCE, Presences
 from okm.tables import Table
 
 MAX_MINUTES = 10 * 366 * 24 * 60
+_NOT_CONTEXT = (*events.UNDERSTOOD, "with", "until", "minutes")
+_LIKE_A_TYPING_ERROR = 0.8
 
 
 def expiry(since: Moment, minutes: float) -> Moment:
@@ -45,9 +48,7 @@ def add(
         raise InputError("time and until must lie between the years 2 and 9998; give nearer ones")
     known = batch.keys("context")
     table = Table.from_records("context", [context], known=known)
-    for key in table.columns:
-        if key not in known:
-            raise InputError(f"nothing uses the context key {table.headers[key]!r}; {nearest(key, known)}")
+    _check_new_keys(batch, table)
     cells = table_columns.field_columns(batch, table, list(table.columns), "context", "context dimension")
     facts = {property: column[0] for property, column in cells.items()}
     for property, value in kept:
@@ -67,6 +68,24 @@ def add(
         PRESENCE.presentWith: tuple(other.iri for other in company),
     }
     batch.describe(digest_iri("presence", holder), PERSONAL_STATED, facts)
+
+
+def _check_new_keys(batch: ImportBatch, table: Table) -> None:
+    """A new key becomes a context dimension, as it does in an event, unless it looks like a mistake."""
+    known = batch.keys("context")
+    if not (new := [key for key in table.columns if key not in known]):
+        return
+    harmless = identifiers.dropped(batch, table, known).columns
+    for key in new:
+        header = table.headers[key]
+        if key in _NOT_CONTEXT or identifiers.is_tracking(header):
+            raise InputError(f"{header!r} is not a context key; it has another meaning in a request or an event")
+        if key not in harmless:
+            raise InputError(f"{header!r} identifies a person or a device; to store it, declare it in the ontology")
+        # A mistyped `place` would be stored, and the child at home would go unnoticed.
+        if alike := get_close_matches(key, known, 1, _LIKE_A_TYPING_ERROR):
+            remedy = "if it is another key, name it otherwise or declare it in the ontology"
+            raise InputError(f"the context key {header!r} is new; did you mean {alike[0]!r}? {remedy.capitalize()}")
 
 
 def clear(batch: ImportBatch, user: str) -> None:

@@ -82,7 +82,8 @@ def update(
         else:
             company = named_company(knowledge, user, with_)
         kept = _kept_facts(knowledge, old, context)
-        if not (kept or company or knowledge[Situations].given(context)[0]):
+        given = Table.from_records("context", [context], known=knowledge[Fields].context)
+        if not (kept or company or any(any(given.lists(key)) for key in given.columns)):
             clear(workspace, user)
             return StoredContext({}, [], since.local, since.local)
         _write(

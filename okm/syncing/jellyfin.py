@@ -225,7 +225,8 @@ class Jellyfin:
             found = self._items(ids=id, userId=account.id, includeItemTypes="Playlist").items
             if any((item.id, item.type, item.name) == (id, "Playlist", name) for item in found):
                 path = f"/Playlists/{id}/Items"
-                if self._connection.decoded(self._call("GET", path, userId=account.id), Items, path).ids == list(items):
+                held = self._connection.decoded(self._call("GET", path, userId=account.id), Items, path).ids
+                if items and held == list(items):
                     return id
                 self._call("DELETE", f"/Items/{id}")
         if not items:

@@ -62,7 +62,7 @@ class Reader:
         elif ADDRESS in block.code and block.language in ("sh", "python"):
             with _server() as address:
                 getattr(self, block.language)(block.code.replace(ADDRESS, address))
-        elif block.language not in ("bash", "text", "py", "swrl", "http"):
+        elif block.language not in ("bash", "text", "yaml", "py", "swrl", "http"):
             getattr(self, block.language)(block.code)
 
     def sh(self, code):
