@@ -169,7 +169,8 @@ def _row(batch: ImportBatch, data: _Data, work: str) -> dict[str, object]:
         row["season"] = row.get("season") or data.text(container, "seasonNumber")
         if any(kind.endswith("Series") for kind in data.types(container)) and container != work:
             row["series"] = data.text(container, "name")
-        # An episode that has no rating or genre of its own has those of its series.
+        # An episode that has no image, rating or genre of its own has those of its series.
+        row["image"] = row.get("image") or _image(data, container)
         row["genre"] = row["genre"] or data.texts(container, "genre")
         ages = [batch.kept(AgeRatings).age("", rating) for rating in data.texts(container, "contentRating")]
         if row.get("min_age") is None:
@@ -177,6 +178,15 @@ def _row(batch: ImportBatch, data: _Data, work: str) -> dict[str, object]:
     if year := re.match(r"\d{4}\b", data.text(work, "datePublished", "dateCreated", "copyrightYear") or ""):
         row["year"] = int(year[0])
     return {column: cell for column, cell in row.items() if cell not in (None, [])}
+
+
+def _image(data: _Data, work: Term) -> str | None:
+    """A web address, which is given by itself or as an ImageObject."""
+    for image in data.values(work, "image", "thumbnailUrl", "thumbnail"):
+        for address in (*data.values(image, "contentUrl", "url"), image):
+            if text_of(address).lower().startswith(("http://", "https://")) and not is_blank(address):
+                return text_of(address)
+    return None
 
 
 def _item_for(

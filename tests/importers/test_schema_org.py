@@ -91,3 +91,11 @@ def test_a_shared_director_is_the_reason(engine, json_ld):
     engine.feedback("u", item="Orbit", action="like")
     first = engine.recommend_contents("u").results[0]
     assert (first.id, first.reasons[0].text) == ("Tides", "directed by Ines Vale, like Orbit, which you liked")
+
+
+def test_images(engine, json_ld):
+    poster = {"@type": "ImageObject", "contentUrl": "https://example.org/b.jpg"}
+    images = {"a": "https://example.org/a.jpg", "b": poster, "c": "javascript:alert(1)"}
+    json_ld(*(film(id, "Ines Vale", identifier=id, image=image) for id, image in images.items()))
+    found = [engine.item(id).get("image") for id in images]
+    assert found == ["https://example.org/a.jpg", "https://example.org/b.jpg", None]

@@ -77,7 +77,8 @@ def _add(batch: ImportBatch, content: bytes, name: str, address: str | None) -> 
         elif found.setdefault(work.ids[0], work) is not work:
             batch.report.note(f"{place}: an earlier entry has the id {work.ids[0]!r} too, and it alone was kept")
         else:
-            work.facts = _place_in_series(entry)
+            image = entry.image() or channel.image()
+            work.facts = _place_in_series(entry) | ({OKM.image: [Literal(image)]} if image else {})
     modalities = {form.modality for work in found.values() for form in work.forms or ()}
     service = "Podcasts" if "audio" in modalities else "Videos" if "video" in modalities else "News"
     series_type = channel.text("itunes:type").lower()

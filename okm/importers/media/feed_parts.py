@@ -46,6 +46,14 @@ class FeedElement:
         permanent = [text(guid) for guid in self.all("guid") if guid.get("isPermaLink", "true") == "true"]
         return next(filter(None, [*found, *filter(_is_web, permanent)]), None)
 
+    def image(self) -> str | None:
+        """The address of its cover or thumbnail."""
+        names = ("itunes:image", "googleplay:image", "media:thumbnail", "image", "logo", "icon")
+        written = (
+            each.get("href") or each.get("url") or text(each.find("{*}url")) or each.text for each in self.all(*names)
+        )
+        return next(filter(None, map(self._address, written)), None)
+
     def point(self) -> tuple[float, float] | None:
         match [number(part) for part in self.text("georss:point").split()]:
             case [float(north), float(east)] if abs(north) <= 90 and abs(east) <= 180:

@@ -147,3 +147,11 @@ def test_an_alternate_enclosure_with_a_rel_of_its_own_is_not_the_episode(engine,
     assert ("https://example.org/b.mp4" in addresses(engine, "one")) == is_the_episode
     delivery = engine.recommend_contents("ada").results[0].delivery
     assert delivery.modality == ("video" if is_the_episode else "audio")
+
+
+def test_an_entry_has_its_own_image_or_the_feeds(engine, feed):
+    own = '<media:thumbnail xmlns:media="http://search.yahoo.com/mrss/" url="https://example.org/a.jpg"/>'
+    local = "<image><url>file:///etc/b.jpg</url></image>"
+    entries = "".join(f"<item>{episode(id, id + '.mp3', more)}</item>" for id, more in (("a", own), ("b", local)))
+    feed(f"<rss><channel><image><url>https://example.org/show.jpg</url></image>{entries}</channel></rss>")
+    assert [engine.item(id)["image"] for id in "ab"] == ["https://example.org/a.jpg", "https://example.org/show.jpg"]
