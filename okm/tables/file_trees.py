@@ -41,7 +41,8 @@ class Glimpse(NamedTuple):
 
     names: list[str]
     """The cells of its header. Of JSON, the keys at any depth."""
-    first_line: str = ""
+    start: str = ""
+    """Its first lines."""
     is_json: bool = False
 
 
@@ -99,4 +100,4 @@ def glimpse(file: TableFile, known: frozenset[str]) -> Glimpse:
     if starts_as_json(text):
         return Glimpse(list(dict.fromkeys(_KEY.findall(text))), is_json=True)
     header = find_header(text, known, ",")
-    return Glimpse([cell for cell in header.cells if cell] if header else [], text.strip().partition("\n")[0])
+    return Glimpse([cell for cell in header.cells if cell] if header else [], text.lstrip()[:2_000])

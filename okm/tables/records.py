@@ -9,6 +9,7 @@ from okm.tables.column_names import column_name
 from okm.tables.table_limits import MAX_CELLS, MAX_ROWS, check_size
 
 _DEEPEST = 20
+_PLAIN = frozenset([str, int, bool, type(None)])
 
 
 def grid_of(records: Iterable[object], known: frozenset[str], place: Callable[[int], str]) -> Grid:
@@ -65,7 +66,7 @@ def nested_grid(records: Iterable[object], known: frozenset[str], place: Callabl
 
 
 def _flat(record: object, place: Callable[[int], str], row: int) -> object:
-    if not isinstance(record, dict) or all(type(value) in (str, int) for value in record.values()):
+    if not isinstance(record, dict) or _PLAIN.issuperset(map(type, record.values())):
         return record
     found: dict[str, list[object]] = {}
     for key, value in record.items():

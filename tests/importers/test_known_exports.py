@@ -106,6 +106,12 @@ def test_netflixs_two_histories_meet_in_the_catalogue(engine, load, bring):
     )
 
 
+def test_a_series_with_one_season_shows_by_its_episodes(engine, bring):
+    titles = ["Otter: Mud", "Otter: Reeds", "Otter: Ice", "Kiln: One", "Kiln: Two"]
+    bring({"h.csv": "\n".join(["Title,Date", *(f"{title},30/06/2026" for title in titles)])}, "file")
+    assert [engine.item(title).get("series") for title in titles] == ["Otter"] * 3 + [None] * 2
+
+
 def test_spotifys_two_histories_count_each_play_once(engine, load, bring):
     load("items", "id,title,service,artist\nother,Gull,Songs,Iron Lane\nrust,Rust,Songs,Low Tide")
     short = [{"endTime": "2026-07-05 08:10", "artistName": "Low Tide", "trackName": "Gull", "msPlayed": 201_500}]
@@ -163,7 +169,9 @@ def test_youtube_in_german(engine, bring):
 
 
 def test_three_forms_of_last_fm_agree(engine, bring):
-    bring({"me.csv": "Low Tide,First,Gull,05 Jul 2026 08:10\nLow Tide,,Rust,01 Jan 1970 00:00\n"}, "file")
+    bring(
+        {"me.csv": "Low Tide,,Now,\nLow Tide,First,Gull,05 Jul 2026 08:10\nLow Tide,,Rust,01 Jan 1970 00:00\n"}, "file"
+    )
     bring({"me.csv": 'uts,utc_time,artist,album,track\n1783239042,"05 Jul 2026, 08:10",low tide,First,GULL\n'}, "file")
     track = {"artist": {"#text": "Low Tide"}, "name": "Gull", "date": {"uts": "1783239042"}, "image": [{"#text": "x"}]}
     assert bring({"me.json": [{"track": [track]}]}, "file").known["events"] == 1

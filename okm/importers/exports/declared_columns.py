@@ -1,6 +1,7 @@
 """Turns an export's table into okm's columns, as its layout declares."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -25,7 +26,7 @@ class DeclaredColumns(NamedTuple):
 def declared_columns(table: Table, layout: Layout, dropped: Collection[str]) -> DeclaredColumns:
     """The `dropped` columns go into no template."""
     blank = [""] * len(table)
-    texts = {column: table.joined(column) for column in layout.columns if column in table.columns}
+    texts = {column: _tidied(table.joined(column)) for column in layout.columns if column in table.columns}
     rows, left_out = list(range(len(table))), Counter[str]()
     cells: dict[str, list[str]] = {}
     sources: dict[str, list[str]] = {}
@@ -47,6 +48,12 @@ def declared_columns(table: Table, layout: Layout, dropped: Collection[str]) -> 
                 if slots.keys() >= set(used) and _fill(cells.setdefault(name, blank[:]), template, texts, fitting):
                     sources[name] = list(dict.fromkeys([*sources.get(name, ()), *map(slots.__getitem__, used)]))
     return DeclaredColumns(rows, {name: cells[name] for name in sources}, sources, left_out)
+
+
+def _tidied(cells: list[str]) -> list[str]:
+    """With one spelling of each accent and space, since ids are made of these texts."""
+    tidy = {cell: unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in set(cells) if not cell.isascii()}
+    return [tidy.get(cell, cell) for cell in cells] if tidy else cells
 
 
 def _fitting(cells: Sequence[str], pattern: re.Pattern[str], rows: list[int]) -> tuple[list[int], dict[str, list[str]]]:

@@ -10,7 +10,7 @@ from okm.importers.exports.layouts import Layout
 from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import items, title_matching
 from okm.importers.tables.item_matching import GLOBAL_ID, SERIES_ID, ItemFinder, Mention
-from okm.importers.tables.written_titles import normalised, without_episode_number, without_release
+from okm.importers.tables.written_titles import episode_in, normalised, without_episode_number, without_release
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.context_facts import Moment
@@ -23,6 +23,8 @@ _FACTS = ("title", "artist", "author", "album", "year", "series", "season", "epi
 _HINTS = ("item", "service", "kind", "other_title", "other_id", "reference")
 # A new item joins a service that the workspace has under one of these names.
 _OTHER_NAMES = {"Movies": ("films", "film", "cinema"), "TV": ("television", "series", "shows"), "Music": ("songs",)}
+
+_LEAST_EPISODES = 3
 
 _Row = dict[str, str]
 """The filled cells of a row that are about its item."""
@@ -93,6 +95,11 @@ class ExportItems:
         for mention in mentions.values():
             if mention.kind != "video" and (series := mention.with_episode().series):
                 self._memory.series.setdefault(normalised(series), series)
+        # A series with one season is written "Series: Episode". A film and its sequel may be written so too.
+        unsure = (one.title for one in mentions.values() if one.kind == "film or series" and not episode_in(one.title))
+        for start, count in Counter(title.partition(": ")[0] for title in unsure if ": " in title).items():
+            if count >= _LEAST_EPISODES:
+                self._memory.series.setdefault(normalised(start), start)
         found = {row: self._item(row, rows[row], mention) for row, mention in mentions.items()}
         self._describe(table)
         ids = [found[first] for first in firsts]
@@ -108,7 +115,9 @@ class ExportItems:
         """The id, or nothing if the row names no item."""
         keys: list[tuple[str, ...]] = [(name, said[name]) for name in (*mention.ids, "reference") if name in said]
         if "item" in said:
-            id = self._named_item(row, said, mention)
+            whole = (self._layout.source, *said, *said.values())
+            id = self._memory.ids.get(whole) or self._named_item(row, said, mention)
+            keys.append(whole)
             self._memory.ids.update(dict.fromkeys(keys, id))
             return id
         known = [self._memory.ids[key] for key in keys if key in self._memory.ids] or self._finder.find(mention)

@@ -79,6 +79,7 @@ def contents_of(batch: ImportBatch, files: Sequence[TableFile], *, alone: bool) 
 def read_exports(batch: ImportBatch, name: str, contents: Contents) -> None:
     check_export_size(name, sum(file.size for _, file in contents.exports))
     report, options, unread = batch.report, batch.options, list(contents.others)
+    had_no_catalogue = not len(batch.knowledge[Catalogue].codes)
     before, has_summary = Counter(report.left_out), any(layout.summary for layout, _ in contents.exports)
     for layout, file in contents.exports:
         if layout.refusal and "action" not in asked_for(options):
@@ -107,6 +108,8 @@ def read_exports(batch: ImportBatch, name: str, contents: Contents) -> None:
             batch.options, report.roles = options, roles | report.roles
     if left_out := report.left_out - before:
         report.note(f"{name}: rows left out: {', '.join(f'{count:,} as {why}' for why, count in left_out.items())}")
+    if had_no_catalogue and report.created["events"]:
+        report.note("the catalogue holds only what was played; for okm to recommend anything new, import items too")
     if unread:
         names = ", ".join(file.path.rpartition("/")[2] for file in unread[:_NAMES_SHOWN])
         more = f" and {len(unread) - _NAMES_SHOWN:,} more" if unread[_NAMES_SHOWN:] else ""
@@ -118,7 +121,7 @@ def _source_table(batch: ImportBatch, layout: Layout, file: TableFile) -> Table:
     batch.advance(f"reading {file.name}", 0.02)
     known = layout.columns | {"user", *batch.keys("context")}
     known |= {column_name(name, known) for name in named_in(options)}
-    wanted = Wanted(known, columns=layout.has if layout.first_line else (), only_known=True, within=layout.within)
+    wanted = Wanted(known, columns=layout.has if layout.starts_with else (), only_known=True, within=layout.within)
     name, grid = read_grid(file.name, file.content(), wanted, archived=True)
     table = Table(name, grid, known=known, missing=options.missing, day_first=options.day_first)
     batch.report.rows += len(table)
@@ -141,7 +144,8 @@ def _in_our_columns(batch: ImportBatch, layout: Layout, source: Table) -> tuple[
         roles.setdefault(header, "dropped")
     for rule in layout.rules:
         for column in rule.when.keys() & source.headers.keys():
-            roles[source.headers[column]] = "tells which rows count" if rule.leave_out else "tells what a row is"
+            if roles[source.headers[column]] == "dropped":
+                roles[source.headers[column]] = "tells which rows count" if rule.leave_out else "tells what a row is"
     replaced = {*given, *(["played_ms", "played_seconds"] if {"played_ms", "played_seconds"} & {*given} else [])}
     for name, cells in reversed(declared.cells.items()):
         if name not in replaced:
@@ -160,6 +164,8 @@ def _is_added(batch: ImportBatch, layout: Layout, column: str) -> bool:
 
 
 def _role(column: str) -> str:
+    if column in ("other_id", "other_title", "reference"):
+        return "helps to find the item"
     if column in ("profile", "played_ms"):
         return "user" if column == "profile" else "played_seconds"
     return column if column in events.UNDERSTOOD else f"the item's {column.removeprefix('item.').replace('_', ' ')}"

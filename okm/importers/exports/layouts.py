@@ -53,8 +53,8 @@ class Layout:
     """Its columns are so common that it is known only if it has just those, and no option says how to read them."""
     file: str = ""
     """A pattern that its path must contain, where the columns do not tell."""
-    first_line: str = ""
-    """For a table without a header, a pattern of its first line. `has` then names all its columns, in order."""
+    starts_with: str = ""
+    """For a table without a header, a pattern of its first lines. `has` then names all its columns, in order."""
     within: Sequence[str] = ()
     """The keys under which JSON holds the rows."""
     utc: bool = False
@@ -81,8 +81,8 @@ class Layout:
         return frozenset(map(str.lower, [*self.has, *slots, *(column for rule in self.rules for column in rule.when)]))
 
     def fits(self, path: str, seen: Glimpse) -> bool:
-        if self.first_line:
-            return bool(re.fullmatch(self.first_line, seen.first_line[:2_000]))
+        if self.starts_with:
+            return bool(re.match(self.starts_with, seen.start))
         needed = frozenset(part.lower() for name in self.has for part in (name.split(".") if seen.is_json else [name]))
         names = {column_name(name, needed) for name in seen.names}
         return (needed == names if self.has_no_others else needed <= names) and bool(re.search(self.file, path, re.I))

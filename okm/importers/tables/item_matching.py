@@ -217,7 +217,8 @@ class ItemFinder:
             numbered = self._fitting(mention, "number", series, _whole(mention.episode))
             if mention.season:
                 yield [code for code in numbered if (listed[code].season or "1") == _whole(mention.season)]
-            else:
+            elif ": " not in mention.title:
+                # Otherwise the title may start with the name of a season that is not known.
                 yield numbered
 
     def _in_season(self, mention: Mention) -> Callable[[Listed], bool]:
@@ -228,7 +229,7 @@ class ItemFinder:
         title, year = without_year(written)
         year, listed = _whole(mention.year) or year, self._listed
         found = [code for code in self._fitting(mention, "title", normalised(title)) if fits(listed[code])]
-        if mention.kind == "film":
+        if mention.kind.startswith("film"):
             # The film "Fog" is not the episode "Fog" of some series.
             found = [
                 code for code in found if not listed[code].episode or normalised(listed[code].title) != _plain(title)
