@@ -86,6 +86,15 @@ def files_within(path: Path) -> Iterator[list[TableFile] | None]:
         yield None
 
 
+def parts_of_one_table(files: list[TableFile]) -> list[TableFile]:
+    """The tables among the files, if there are several and all have the same columns, as monthly logs do."""
+    tables = [file for file in files if file.is_table]
+    if len(tables) < 2:
+        return []
+    names = set(glimpse(tables[0], frozenset()).names)
+    return tables if names and all(set(glimpse(file, frozenset()).names) == names for file in tables[1:]) else []
+
+
 def glimpse(file: TableFile, known: frozenset[str]) -> Glimpse:
     """A pipe has no size and is not looked into, since it can be read only once."""
     start = file.start(_START) if file.size else b""

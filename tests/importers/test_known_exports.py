@@ -311,6 +311,24 @@ def test_jellyfin(engine, load, bring):
     assert [engine.item(episode)[key] for key in ("title", "series", "episode")] == ["Storm", "Harbour", "2"]
 
 
+def test_only_what_the_catalogue_has(engine, load, bring):
+    files = {
+        "1.json": [spotify_play("2026-07-05T08:10:42Z", 1)],
+        "2.json": [spotify_play("2026-07-06T08:10Z", 1, "Rust")],
+    }
+    with refused("import the items first"):
+        bring(files, match="title")
+    load("items", "id,title,artist\nr,Rust,Low Tide")
+    assert bring(files, match="title").unmatched == {"Gull": 1}
+    assert [row["id"] for row in engine.items().rows] == [event["item"] for event in events(engine)] == ["r"]
+
+
+def test_an_archive_of_monthly_logs(engine, bring):
+    assert bring({"2026/6.csv": "item,rating\na,4", "2026/7.csv": "item,rating\nb,2"}).created["events"] == 2
+    with refused("it has several files"):
+        bring({"items.csv": "id,title\na,A", "events.csv": "item,rating\nb,2"})
+
+
 def test_the_users_options_win(engine, bring):
     options = {"map": {"Device Type": "device", "Duration": "-"}, "service": "Flix", "prefix": "n-"}
     bring({"a.csv": ACTIVITY}, "file", user="Bo", timezone="Asia/Seoul", **options)

@@ -85,7 +85,7 @@ class ExportItems:
         report, found = self._batch.report, dict[int, str]()
         for row, (mention, moment) in enumerate(zip(mentions, moments, strict=True)):
             title_matching.enter(report, found, row, mention.title, self._matcher.items(mention, moment))
-        title_matching.note_unmatched(self._batch, table, [mention.title for mention in mentions], found)
+        report.notes += title_matching.unmatched_rows(self._batch, table, [one.title for one in mentions], found)
         return [found.get(row, "") for row in range(len(table))]
 
     def _matched_or_made(

@@ -16,6 +16,7 @@ from okm.importers.import_batch import ImportBatch
 from okm.importers.tables import events, prefixed_columns, table_columns
 from okm.importers.tables.column_mapping import asked_for, named_in
 from okm.importers.tables.placeholder_cells import without_placeholders
+from okm.importers.tables.title_matching import most_common, nothing_matched
 from okm.knowledge.accounts import Accounts
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue
@@ -106,6 +107,8 @@ def read_exports(batch: ImportBatch, name: str, contents: Contents) -> None:
             roles = dict(report.roles)
             events.add(batch, ids, exported=True)
             batch.options, report.roles = options, roles | report.roles
+    if options.match and not report.matched and (missed := report.unmatched + Counter(list(report.ambiguous))):
+        raise nothing_matched(batch, f"{name}: no one item has any of its titles, such as {most_common(missed)}")
     if left_out := report.left_out - before:
         report.note(f"{name}: rows left out: {', '.join(f'{count:,} as {why}' for why, count in left_out.items())}")
     if had_no_catalogue and report.created["events"]:

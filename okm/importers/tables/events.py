@@ -28,7 +28,7 @@ from okm.rdf.terms import Fact, Term, boolean, decimal, text_of
 from okm.rdf.vocabulary import OKM, RDF
 from okm.tables import SUFFIXES, Table
 from okm.tables.column_names import chosen_part
-from okm.tables.file_trees import TableFile, file_on_disk, files_within
+from okm.tables.file_trees import TableFile, file_on_disk, files_within, parts_of_one_table
 from okm.times import WrittenTime
 from okm.writing.change import NewEvents
 
@@ -75,8 +75,10 @@ def read(batch: ImportBatch, path: Path) -> None:
         contents = contents_of(batch, files, alone=inner is None)
         if contents.exports:
             read_exports(batch, path.absolute().name, contents)
-            for file in contents.plain:
-                _read_table(batch, file)
+        parts = contents.plain if contents.exports else [] if is_folder else parts_of_one_table(files)
+        for file in parts:
+            _read_table(batch, file)
+        if contents.exports or parts:
             return
     if is_folder:
         tables = files_of(path, SUFFIXES, recursive=True)

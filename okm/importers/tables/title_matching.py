@@ -44,7 +44,10 @@ def with_items(batch: ImportBatch, table: Table, moments: Iterable[Moment | None
         enter(report, found, row, titles[row], matcher.items(mention, moment))
     report.roles[table.headers[column]] = "item, by its title"
     report.roles.update({table.headers[name]: "helps to find the item" for name in evidence.values()})
-    note_unmatched(batch, table, titles, found)
+    causes = unmatched_rows(batch, table, titles, found)
+    if len(table) and not found:
+        raise nothing_matched(batch, "; ".join(causes))
+    report.notes += causes
     header = table.headers[column]
     used = (column, "item", "service", *(name for name in evidence.values() if not name.startswith("item.")))
     table = table.renamed({name: DROPPED for name in used if name in table.columns})
@@ -62,13 +65,13 @@ def enter(report: Report, found: dict[int, str], row: int, title: str, ids: list
         report.unmatched[title] += 1
 
 
-def note_unmatched(batch: ImportBatch, table: Table, titles: list[str], found: dict[int, str]) -> None:
-    """Say which rows have no item in `found`, or only a series. If none has an item, refuse the table."""
+def unmatched_rows(batch: ImportBatch, table: Table, titles: list[str], found: dict[int, str]) -> list[str]:
+    """Notes on the rows that have no item in `found`, or only a series."""
     report = batch.report
     unsure = Counter(title for row, title in enumerate(titles) if row not in found and title in report.ambiguous)
     unknown = Counter(title for row, title in enumerate(titles) if row not in found and title not in unsure)
     series = Counter(id.removeprefix(SERIES_ID) for id in found.values() if id.startswith(SERIES_ID))
-    causes = [
+    return [
         f"{table.name}: {counts.total():,} of its rows {cause}: {most_common(counts)}"
         for counts, cause in (
             (unknown, "left out, as no item has the title"),
@@ -77,10 +80,11 @@ def note_unmatched(batch: ImportBatch, table: Table, titles: list[str], found: d
         )
         if counts
     ]
-    if len(table) and not found:
-        within = f" of service {batch.options.service!r}" if batch.options.service else ""
-        raise InputError(f"{'; '.join(causes)}; import the items{within} first, or leave out --match")
-    report.notes += causes
+
+
+def nothing_matched(batch: ImportBatch, cause: str) -> InputError:
+    within = f" of service {batch.options.service!r}" if batch.options.service else ""
+    return InputError(f"{cause}; import the items{within} first, or leave out --match")
 
 
 def most_common(counts: Counter[str]) -> str:
