@@ -521,6 +521,10 @@ class Engine:
         """Delete an item, its variants and the preferences about it. False if there is no such item."""
         return changes.delete_item(self.workspace, id, with_events)
 
+    def delete_service(self, id: str) -> bool:
+        """Delete a service that has no items and no events, and the preferences about it. False if there is none."""
+        return changes.delete_service(self.workspace, id)
+
     def delete_variant(self, item: str, url: str) -> bool:
         """Delete one form of an item. False if the item has no variant at that address."""
         return changes.delete_variant(self.workspace, item, url)

@@ -98,7 +98,7 @@ def apply(
             )
         trial.validate()
         if (removed := trial.review.removed) and not allow_removals:
-            remedy = "pass --allow-removals" + ("" if add else " if that is meant, or --add to only add")
+            remedy = "use --allow-removals" + ("" if add else " if that is meant, or --add to only add")
             raise InputError(f"{path} would remove or replace these; {remedy}:\n{listed(['  ' + r for r in removed])}")
         trial.classify(timeout)
         trial.try_requests(users)

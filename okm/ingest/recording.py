@@ -13,7 +13,7 @@ from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import events
 from okm.ingest import imports
-from okm.ingest.company_events import shared_uses
+from okm.ingest.company_events import Row, shared_uses, split_companies
 from okm.ingest.group_commit import GroupCommit
 from okm.ingest.retention import leave_out_expired
 from okm.knowledge.base import Knowledge
@@ -24,6 +24,7 @@ from okm.rdf.terms import Fact
 from okm.recommend.refitting import after_write
 from okm.situation.inferred import Situations
 from okm.situation.sensing import named_company, sensed
+from okm.tables import Table
 from okm.workspace import Workspace
 from okm.writing.change import Change
 from okm.writing.inference import recorded
@@ -44,13 +45,24 @@ class _Call:
 
     def read(self, batch: ImportBatch) -> None:
         batch.change.message = _MESSAGE
-        table = events.table_of(batch, self.name, self.records)
-        if len(table):
-            self.context.run(events.add, batch, table, _senses(batch.knowledge, self.with_))
-        if self.with_ and self.for_company and (shared := list(shared_uses(batch, table, self.records, self.with_))):
+        records, companies = split_companies(self.name, self.records, self.with_)
+        table = events.table_of(batch, self.name, records)
+        if len(companies) == 1:
+            self._add(batch, table, records, next(iter(companies)))
+            return
+        for company, rows in companies.items():
+            self._add(batch, table.only(rows), [records[row] for row in rows], company)
+
+    def _add(self, batch: ImportBatch, table: Table, records: Sequence[Row], company: Sequence[str]) -> None:
+        earlier = len(batch.change.events)
+        self.context.run(events.add, batch, table, _senses(batch.knowledge, company))
+        if not (company and self.for_company):
+            return
+        new_rows = {row for new in batch.change.events[earlier:] for row in new.rows}
+        if shared := list(shared_uses(batch, table, records, new_rows, company)):
             present = [user for user in table.ids("user") if user and user in batch.knowledge[People].by_id]
             # The report counts the caller's own rows.
-            own, sense = batch.report.created["events"], _senses(batch.knowledge, [*self.with_, *set(present)])
+            own, sense = batch.report.created["events"], _senses(batch.knowledge, [*company, *set(present)])
             self.context.run(events.add, batch, events.table_of(batch, self.name, shared), sense)
             batch.report.created["events"] = own
             batch.report.note(f"selections recorded for the company, who have now had the item too: {len(shared):,}")

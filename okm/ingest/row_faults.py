@@ -6,6 +6,7 @@ from okm.errors import SHOWN_FAULTS, InputError
 from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events
+from okm.ingest.company_events import split_companies
 from okm.workspace import Workspace
 
 _ROWS_READ = 1_000
@@ -18,7 +19,8 @@ def unreadable_events(workspace: Workspace, records: Sequence[Mapping[str, objec
         with workspace.turn() as knowledge:
             batch = ImportBatch(knowledge, workspace.settings, "events", ImportOptions())
             try:
-                events.add(batch, events.table_of(batch, f"events[{index}]", [record]))
+                rows, _ = split_companies(place := f"events[{index}]", [record], ())
+                events.add(batch, events.table_of(batch, place, rows))
             except InputError as error:
                 faults.append(str(error))
         if len(faults) == SHOWN_FAULTS:

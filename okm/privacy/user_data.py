@@ -6,10 +6,12 @@ from collections import Counter
 from typing import Any, cast
 
 from okm.errors import InputError
+from okm.importers.tables.identifiers import names_company
 from okm.ingest.deletion import Removal, forgetting, strike_from_versions
 from okm.ingest.retention import cutoff
 from okm.knowledge.base import Knowledge
 from okm.knowledge.client_graphs import mentions, own_graphs
+from okm.knowledge.fields import Fields, Values
 from okm.knowledge.history import Events, History
 from okm.knowledge.people import People, Person
 from okm.knowledge.stated_facts import Stated, stated
@@ -64,7 +66,7 @@ def erase(workspace: Workspace, id: str) -> ErasedUser:
     notes: list[str] = []
     with forgetting(workspace, stored_id, notes) as knowledge:
         iri = _person(knowledge, id).iri
-        removal = Removal(knowledge, [iri])
+        removal = Removal(knowledge, [iri, *_as_company(knowledge, id)])
         change = removal.change("erase a user")
         kinds = Counter(
             local_name(text_of(o)) for _, p, o, _ in knowledge.reader.about(change.deleted, STATED) if p == RDF.type
@@ -114,6 +116,13 @@ def _facts_of(knowledge: Knowledge, person: Person) -> list[Quad]:
         for s, p, o, graph in quads
     ]
     return sorted(quads, key=lambda quad: (*quad[:2], text_of(quad[2])))
+
+
+def _as_company(knowledge: Knowledge, id: str) -> list[str]:
+    """The context values that hold the user's id because a column named `with` was read as a context."""
+    values, fields = knowledge[Values], knowledge[Fields].context
+    named = (values.iri(field, id) for key, field in fields.items() if names_company(key))
+    return [value for value in named if value in values.names]
 
 
 def _remaining_mentions(workspace: Workspace, iri: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Puts and deletes single users, items and preferences."""
+"""Puts and deletes single users, items, services, preferences and events."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +8,7 @@ from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import items, preferences, users, variants
 from okm.ingest import imports
 from okm.knowledge.base import Knowledge
+from okm.knowledge.catalogue import Catalogue, Services
 from okm.knowledge.history import History
 from okm.knowledge.people import People
 from okm.knowledge.unlisted import deletion_record
@@ -15,6 +16,7 @@ from okm.rdf.layout import LEARNED, STATED
 from okm.rdf.terms import Literal, text_of
 from okm.rdf.vocabulary import OKM
 from okm.recommend.refitting import after_write
+from okm.records.item_status import PARTS
 from okm.records.stored_rows import item_iri, user_iri
 from okm.situation.sensing import check_ids
 from okm.tables import Table
@@ -28,8 +30,6 @@ _TABLES = {
     "preferences": (preferences, "context"),
     "variants": (variants, "detail"),
 }
-# An individual that points at an item through one of these properties is deleted with the item.
-_PARTS = (OKM.content, OKM.variantOf, OKM.about, OKM.iri + "broadcastOf", OKM.iri + "pinsContent")
 _STAGED_ROWS = 1_000
 
 
@@ -84,10 +84,30 @@ def delete_item(workspace: Workspace, id: str, with_events: bool) -> bool:
                 "which keeps what was learned from them, or delete them too with with_events"
             )
         change = Change("delete an item", retracted=set(links), deleted={iri}, system_add={deletion_record(id)})
-        change.deleted.update(s for s, p, _, _ in links if p in _PARTS)
+        change.deleted.update(s for s, p, _, _ in links if p in PARTS)
         change.system_remove.update(reader.about(change.deleted, LEARNED))
         workspace.gate.write(change)
         after_write(workspace, bulk=bool(events))
+    return True
+
+
+def delete_service(workspace: Workspace, id: str) -> bool:
+    check_ids("service", [id])
+    with workspace.turn(writes=True) as knowledge:
+        services, reader = knowledge[Services], knowledge.reader
+        if id not in services.by_id:
+            return False
+        if count := len(knowledge[Catalogue].of_service(services.by_id[id])):
+            raise InputError(f"service {id!r} has {count:,} item{'s' * (count > 1)}; delete those first")
+        iri = services.iris[services.by_id[id]]
+        links = list(reader.links([iri], STATED))
+        if count := sum(p == OKM.service for _, p, _, _ in links):
+            raise InputError(f"service {id!r} is the choice of {count:,} event{'s' * (count > 1)}, so it stays")
+        if any(p != OKM.about for _, p, _, _ in links):
+            raise InputError(f"service {id!r} is named by a rule or another fact; remove that from the ontology first")
+        change = Change("delete a service", deleted={iri, *(preference for preference, *_ in links)})
+        change.system_remove.update(reader.about(change.deleted, LEARNED))
+        workspace.gate.write(change)
     return True
 
 

@@ -39,9 +39,13 @@ class Device(NamedTuple):
 
 
 def devices_of(knowledge: Knowledge, user: str) -> list[Device]:
-    values, person = knowledge[Values], knowledge[People].by_id.get(user)
+    person = knowledge[People].by_id.get(user)
     links = knowledge.reader.values_of([person.iri], DEVICE.usesDevice, STATED) if person else []
-    owned = [text_of(device) for _, device in links]
+    return _devices(knowledge, [text_of(device) for _, device in links])
+
+
+def _devices(knowledge: Knowledge, iris: list[str]) -> list[Device]:
+    values = knowledge[Values]
 
     def device(iri: str, facts: dict[str, list[Term]]) -> Device:
         modalities, formats, widths, heights = (
@@ -51,11 +55,15 @@ def devices_of(knowledge: Knowledge, user: str) -> list[Device]:
         width, height = (int(sizes[0]) if sizes else None for sizes in (widths, heights))
         return Device(values.name(iri), modalities, formats, width, height)
 
-    return sorted((device(*found) for found in stated(knowledge, owned).items()), key=lambda one: one.name)
+    return sorted((device(*found) for found in stated(knowledge, iris).items()), key=lambda one: one.name)
 
 
 def put_device(workspace: Workspace, user: str, device: Device) -> None:
-    """Give the user a device, with this profile in the place of any that it had."""
+    """Give the user a device, or replace the profile of one that they have.
+
+    If they do not have it yet, a profile that restricts nothing leaves the stored one as it is. A different one is
+    refused while somebody else has the device.
+    """
     check_ids("device", [device.name, *device.formats])
     if not device.name.strip() or "|" in device.name:
         raise InputError("a device needs a name with no | in it, such as phone")
@@ -72,11 +80,27 @@ def put_device(workspace: Workspace, user: str, device: Device) -> None:
             DEVICE.screenWidth: [] if device.width is None else [integer(device.width)],
             DEVICE.screenHeight: [] if device.height is None else [integer(device.height)],
         }
-        batch.describe(iri, PERSONAL_STATED, profile, replaces=list(profile))
-        batch.change.asserted.add((batch.individual("user", user), DEVICE.usesDevice, iri, PERSONAL_STATED))
+        owner, reader = batch.individual("user", user), batch.knowledge.reader
+        owners = {one for one, _ in reader.subjects_with(DEVICE.usesDevice, [iri], STATED)}
+        stored = [_limits(one, known) for one in _devices(batch.knowledge, [iri])]
+        limits = _limits(device, known)
+        if owner not in owners and owners and any(limits) and limits not in stored:
+            raise InputError(
+                f"somebody else has a device named {device.name.strip()!r}, with another profile; "
+                "choose another name, or give the name alone to share that device"
+            )
+        if owner in owners or any(limits) or not (owners or any(map(any, stored))):
+            batch.describe(iri, PERSONAL_STATED, profile, replaces=list(profile))
+        batch.change.asserted.add((owner, DEVICE.usesDevice, iri, PERSONAL_STATED))
         batch.change.message = "put a device"
 
     imports.run(workspace, "devices", ImportOptions(), read, bulk=False)
+
+
+def _limits(device: Device, modalities: Sequence[str]) -> tuple[object, ...]:
+    """What a profile restricts. To allow every modality restricts nothing."""
+    own = set(device.modalities)
+    return set() if own.issuperset(modalities) else own, set(device.formats), device.width, device.height
 
 
 def remove_device(workspace: Workspace, user: str, name: str) -> None:

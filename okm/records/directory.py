@@ -17,7 +17,7 @@ from okm.model import Delivery, RequestParams, Row
 from okm.rdf.vocabulary import OKM
 from okm.recommend.kinds import Kinds
 from okm.recommend.request import resolved
-from okm.records import search
+from okm.records import item_status, search
 from okm.records.item_overview import FactGroup, item_overview
 from okm.records.search import Hits
 from okm.records.stored_rows import item_iri, item_rows
@@ -41,6 +41,12 @@ class Directory:
 
     def find_items(self, words: str, *, service: str | None = None, page: int = 1, size: int) -> Hits:
         return search.find_items(self._workspace, words, service=service, page=page, size=size)
+
+    def find_services(self, words: str, *, size: int) -> Hits:
+        return search.find_services(self._workspace, words, size=size)
+
+    def find_descriptors(self, field: str, words: str, *, size: int) -> Hits:
+        return search.find_descriptors(self._workspace, field, words, size=size)
 
     def item_count(self, service: str | None = None) -> int:
         with self._workspace.turn() as knowledge:
@@ -86,6 +92,16 @@ class Directory:
             code = knowledge[Catalogue].by_id.get(item)
             situation = resolved(knowledge, RequestParams(), self._workspace.zone).situation
             return None if code is None else knowledge[Variants].choose(code, situation)
+
+    def withdrawn(self, items: Iterable[str]) -> dict[str, str]:
+        """Those of the items that are no longer offered, each with the cause."""
+        with self._workspace.turn() as knowledge:
+            return item_status.withdrawn(knowledge, items)
+
+    def item_dependents(self, item: str) -> dict[str, int]:
+        """How many events, preferences, variants, broadcasts and pins would be deleted with the item."""
+        with self._workspace.turn() as knowledge:
+            return item_status.dependents(knowledge, item)
 
     # Users
 

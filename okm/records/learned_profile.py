@@ -112,14 +112,14 @@ def _concepts(knowledge: Knowledge, user: str) -> ConceptView:
 
 
 def _history(knowledge: Knowledge, person: Person, start: int, size: int) -> list[Row]:
-    """A page of the user's events, the latest first. Each row has its `context`, and the item's `title`."""
+    """A page of the user's events, the latest first. Each row has its `iri`, its `context` and the item's `title`."""
     held, catalogue, services = knowledge[History], knowledge[Catalogue], knowledge[Services]
     latest = held.of(person.code)[::-1][start : start + size]
     events = stated(knowledge, held.iris(latest))
     found = stored_rows.rows_of(knowledge, events, _EVENT)
     contexts = stored_rows.contexts(knowledge, events, OKM.situation)
-    for row, context, item in zip(found, contexts, latest["item"].tolist(), strict=True):
-        row["context"] = context
+    for row, iri, context, item in zip(found, events, contexts, latest["item"].tolist(), strict=True):
+        row |= {"iri": iri, "context": context}
         if item != NONE:
             row |= {"title": catalogue.titles[item], "service": services.ids.get(int(catalogue.service[item]))}
     return found

@@ -28,6 +28,10 @@ class OneItem(Parameters, kw_only=True):
     item: str
 
 
+class OneService(Parameters, kw_only=True):
+    service: str
+
+
 class OneVariant(OneItem, kw_only=True):
     url: str
 
@@ -89,6 +93,13 @@ def delete(asked: Deletion) -> None:
         raise Forbidden("events are the users' data, so with_events takes an admin token")
     if not engine().delete_item(asked.item, with_events=asked.with_events):
         raise NotFound(f"there is no item {asked.item!r}")
+
+
+@route("DELETE /service")
+def delete_service(asked: OneService) -> None:
+    """Delete a service that has no items and no events, with the preferences about it."""
+    if not engine().delete_service(asked.service):
+        raise NotFound(f"there is no service {asked.service!r}")
 
 
 @route("GET /variants", Role.APPLICATION, Role.CATALOGUE)

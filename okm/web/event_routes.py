@@ -39,6 +39,10 @@ class Recorded(Struct, omit_defaults=True):
     report: Report | None = None
 
 
+class OneEvent(OfUser, kw_only=True):
+    id: Annotated[str, Meta(description="The id that the event was sent with.")]
+
+
 class AtTime(OfUser, kw_only=True):
     time: schemas.TimeParameter = None
 
@@ -76,6 +80,13 @@ def record(asked: Recording, body: EventInput | list[EventInput]) -> Recorded:
     if asked.report:
         recorded.report = shown_report(report)
     return recorded
+
+
+@route("DELETE /event", Role.APPLICATION)
+def delete_event(asked: OneEvent) -> None:
+    """Take back one of a user's events, with what was learned from it. Everything is then learned again."""
+    if not engine().delete_events(known_user(asked), [asked.id]):
+        raise NotFound(f"the user has no event with the id {asked.id!r}")
 
 
 def event_id(id: Any) -> Any:

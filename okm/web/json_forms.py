@@ -47,7 +47,8 @@ def _stored_row(name: str, columns: Sequence[str], always: Collection[str]) -> J
 _EVENT = _given_row(
     "EventInput",
     (*events.UNDERSTOOD, "played_ms", *identifiers.TRACKING, "context"),
-    "An event needs a user, and an item or a service. Any other key is a context dimension, as in `context`.",
+    "An event needs a user, and an item or a service. `with` lists the users who were there. "
+    "Any other key is a context dimension, as in `context`.",
     {"user": "ada", "service": "TV", "action": "select", "place": "home"},
 )
 _ITEM = _given_row(

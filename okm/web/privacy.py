@@ -12,6 +12,7 @@ from werkzeug.exceptions import Forbidden, NotFound
 
 from okm.errors import InputError, nearest
 from okm.importers.report import Report
+from okm.importers.tables.identifiers import names_company
 from okm.model import Answer, Reason, Result, Row
 from okm.web.access import Role, caller, engine
 from okm.web.media_routes import linker
@@ -143,6 +144,8 @@ def own_rows(name: str, rows: list[Row], columns: Sequence[str]) -> list[Row]:
         return rows
     _require_few(name, len(rows))
     for at, row in enumerate(rows):
+        if any(map(names_company, row)):
+            raise Forbidden(f"{_OTHERS['with_']}, so it takes an application's token")
         require_known_keys(place := f"{name}[{at}]", row, columns)
         row["user"] = whose(row.get("user"))
         for kind in ("item", "service"):

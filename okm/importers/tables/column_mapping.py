@@ -58,8 +58,9 @@ def mapped_table(
     templates = {column_name(name, frozenset(understood)): template for name, template in options.set.items()}
     if "" in templates or any({"{", "}"} & set(_SLOT.sub("", template)) for template in templates.values()):
         raise InputError("--set needs a name, and braces around each column, as in 'item={artist} - {track}'")
-    if "time" in understood and not {"time", "date"} & {*templates, *targets} and _has_date_and_clock(table):
-        templates["time"] = f"{{{table.headers['date']}}} {{{table.headers['time']}}}"
+    if "time" in understood and not {"time", "date"} & {*templates} and (parts := _date_and_clock(table, targets)):
+        templates["time"] = " ".join(f"{{{table.headers[column]}}}" for column in parts)
+        targets = {column: ours for column, ours in targets.items() if column not in parts}
     mapped = {name.strip().lower(): column for column, ours in targets.items() for name in ours}
     made: dict[str, Sequence[str]] = {}
     for name, template in templates.items():
@@ -117,8 +118,14 @@ def _filled(table: Table, template: str, slots: list[str]) -> list[str]:
     return cells
 
 
-def _has_date_and_clock(table: Table) -> bool:
-    if "date" not in table.columns or "time" not in table.columns:
-        return False
-    clocks = set(filter(None, table.texts("time")))
-    return bool(clocks) and all(map(_CLOCK.fullmatch, clocks))
+def _date_and_clock(table: Table, targets: Mapping[str, list[str]]) -> list[str]:
+    """The column of dates and the column of times of day, if the file or --map names two such `date` and `time`."""
+
+    def holds_clocks(column: str) -> bool:
+        clocks = set(filter(None, table.texts(column)))
+        return bool(clocks) and all(map(_CLOCK.fullmatch, clocks))
+
+    names = {column: "|".join(targets.get(column, [column])).strip().lower() for column in table.columns}
+    parts = [column for column, name in names.items() if name in ("date", "time")]
+    clocks = list(filter(holds_clocks, parts)) if len(parts) == 2 else []
+    return sorted(parts, key=clocks.__contains__) if len(clocks) == 1 else []

@@ -7,6 +7,7 @@ from itertools import islice
 
 from okm.importers.import_batch import ImportBatch
 from okm.importers.tables.column_mapping import asked_for
+from okm.knowledge.people import People
 from okm.tables import Table
 from okm.tables.table import DROPPED
 
@@ -48,6 +49,8 @@ def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Ta
         name = words_of(header)
         if _PERSONAL_NAME.fullmatch(name) or (not field and _holds_addresses(table, column, name)):
             gone[column] = "it identifies a person or a device"
+        elif names_company(column) and _holds_users(batch, table, column):
+            gone[column] = "it names other users"
         elif batch.report.files and name != "position" and _numbers_rows(table, column, name, is_new=not field):
             gone[column] = "it numbers the rows"
         else:
@@ -56,6 +59,16 @@ def dropped(batch: ImportBatch, table: Table, understood: Collection[str]) -> Ta
         keep = f"give --map '{header}={column}'" if batch.report.files else "declare it in the ontology"
         table.note(f"{header!r} was dropped, as {gone[column]}; to keep it, {keep}")
     return table.renamed(dict.fromkeys(gone, DROPPED)) if gone else table
+
+
+def names_company(key: object) -> bool:
+    """Whether this key of an event says who was there."""
+    return isinstance(key, str) and key.strip().lower() in ("with", "with_")
+
+
+def _holds_users(batch: ImportBatch, table: Table, column: str) -> bool:
+    named = {id for cell in table.lists(column, ids=True) for id in cell}
+    return any(id in batch.knowledge[People].by_id for id in named) or not named.isdisjoint(table.ids("user"))
 
 
 def is_tracking(header: str) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from okm.importers import Importer, similar_names
 from okm.importers.import_batch import ImportBatch
-from okm.importers.tables import prefixed_columns, table_columns
+from okm.importers.tables import prefixed_columns, table_columns, unknown_items
 from okm.importers.tables.column_mapping import USER_ALIASES
 from okm.knowledge.private_values import PrivateValues
 from okm.rdf.layout import PERSONAL_STATED, digest_iri
@@ -62,6 +62,8 @@ def add(batch: ImportBatch, table: Table) -> None:
             }
             batch.describe(iri, PERSONAL_STATED, facts, table.place, row, [OKM.weight])
             batch.count(iri, "preferences")
+    items = (value for field, value in zip(fields, values, strict=True) if field.strip().lower() == "item")
+    unknown_items.mark_unlisted(batch, dict.fromkeys(batch.options.prefix + id for id in items), live=True)
     if unknown:
         (what, row), more = next(iter(unknown.items())), f" (and {len(unknown) - 1:,} more)" * (len(unknown) > 1)
         batch.report.note(f"{table.place(row)}: the catalogue had no {what}{more}, so it is new; check the spelling")

@@ -1,4 +1,4 @@
-"""Decides which of the items that events bring in are kept from being offered."""
+"""Decides which of the items that events and preferences bring in are kept from being offered."""
 
 from collections.abc import Mapping
 
@@ -12,7 +12,7 @@ from okm.rdf.vocabulary import OKM
 
 
 def mark_unlisted(batch: ImportBatch, services: Mapping[str, str | None], *, live: bool) -> None:
-    """`services` has each item that some events name, by its id, with the service that they give it.
+    """`services` has each item that some rows name, by its id, with the service that they give it.
 
     A new item is unlisted if it was deleted before, or if a live event names it and its service has a catalogue.
     """
@@ -30,4 +30,4 @@ def mark_unlisted(batch: ImportBatch, services: Mapping[str, str | None], *, liv
         batch.describe(batch.individual("item", id), CATALOGUE_STATED, {OKM.unlisted: [boolean(True)]})
     if unlisted:
         which = f"item {unlisted[0]!r}" + (f" and {len(unlisted) - 1:,} more" if unlisted[1:] else "")
-        batch.report.note(f"the catalogue lacks {which}; the events are kept, but nothing is offered until it is added")
+        batch.report.note(f"the catalogue lacks {which}; the rows are kept, but nothing is offered until it is added")

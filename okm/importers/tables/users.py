@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date
 from pathlib import Path
 
 from okm.errors import InputError
@@ -34,6 +35,12 @@ def describe(batch: ImportBatch, table: Table, iris: Sequence[str]) -> None:
     def named(column: str, kind: str) -> PropertyColumn:
         return [tuple(batch.individual(kind, id) for id in cell) for cell in table.lists(column, ids=True)]
 
+    this_year = date.today().year
+    for row, year in enumerate(table.numbers("birth_year")):
+        if year is not None and year > this_year:
+            raise table.refuse(
+                row, f"{table.headers['birth_year']} {year:g} is in the future; give {this_year} or earlier"
+            )
     own = {
         "name": (OKM.name, table_columns.texts(table.texts("name"))),
         "birth_year": (OKM.birthYear, table_columns.numerals(table, "birth_year", whole=True)),

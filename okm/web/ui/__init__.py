@@ -10,14 +10,17 @@ from flask import Flask, redirect, url_for
 from jinja2 import StrictUndefined
 from werkzeug import Response
 
+from okm.option_spelling import options_spelled
 from okm.web.request_limits import BoundedRequest
 from okm.web.ui import (
     catalogue_page,
     formatting,
     home_page,
     knowledge_page,
+    option_labels,
     pages,
     people_page,
+    pickers,
     playback,
     player_page,
     quality_page,
@@ -33,6 +36,7 @@ from okm.web.ui.pages import HOME
 _PARTS = (
     sessions,
     slow_work,
+    pickers,
     playback,
     try_page,
     home_page,
@@ -58,6 +62,7 @@ def mount(api: Flask) -> None:
     app.jinja_options = {"undefined": StrictUndefined, "trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters |= formatting.FILTERS
     app.jinja_env.globals |= {"here": pages.here, "csrf": sessions.csrf_token, "stage_url": playback.stage_url}
+    app.jinja_env.globals["boxes"] = option_labels.BOXES
     api.extensions["okm.monitor"].watch(app)
     app.before_request(sessions.admit)
     app.after_request(pages.guarded)
@@ -69,7 +74,10 @@ def mount(api: Flask) -> None:
 
     def dispatch(environ: WSGIEnvironment, start: StartResponse) -> Iterable[bytes]:
         path = environ.get("PATH_INFO", "")
-        return (app if path in ("", "/") or f"{path}/".startswith(HOME) else rest)(environ, start)
+        if path not in ("", "/") and not f"{path}/".startswith(HOME):
+            return rest(environ, start)
+        with options_spelled(option_labels.in_the_page):
+            return app(environ, start)
 
     api.wsgi_app = dispatch  # type: ignore[method-assign,assignment]
 

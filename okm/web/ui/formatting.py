@@ -1,7 +1,9 @@
 """How values are written on a page. Each gives plain text, which the templates escape."""
 
+import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import MAXYEAR, datetime, timedelta, tzinfo
 from hashlib import sha256
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +16,42 @@ _HUES = 12
 
 def count(number: float, noun: str = "", plural: str | None = None) -> str:
     return f"{number:,.0f} {noun if number == 1 else plural or (noun and noun + 's')}".rstrip()
+
+
+def tally(counts: Mapping[str, float]) -> str:
+    """Counts by their plural nouns, as reports give them.
+
+    >>> tally({"entries": 1, "context values": 2, "series": 1})
+    '1 entry, 2 context values, 1 series'
+    """
+    return ", ".join(count(number, _singular(plural), plural) for plural, number in counts.items())
+
+
+def _singular(plural: str) -> str:
+    if plural.endswith("series"):
+        return plural
+    return re.sub(r"(?<=ss)es$|s$", "", re.sub(r"(?<!mov)ies$", "y", plural))
+
+
+def class_tally(counts: Mapping[str, float]) -> str:
+    """Counts by the names of classes.
+
+    >>> class_tally({"ContextValue": 1, "Activity": 2, "Event": 3})
+    '1 context value, 2 activities, 3 events'
+    """
+    nouns = {re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower(): number for name, number in counts.items()}
+    return ", ".join(count(number, noun, re.sub(r"(?<![aeo])y$", "ie", noun) + "s") for noun, number in nouns.items())
+
+
+def as_typed(time: str, zone: tzinfo, *, is_end: bool = False) -> str:
+    """A stored time as its field takes it. A date stands for its midnight, or as an end for the midnight after it."""
+    try:
+        local = datetime.fromisoformat(time).astimezone(zone)
+    except (ValueError, OverflowError):
+        return time
+    if local.time() != datetime.min.time():
+        return time
+    return (local.date() - timedelta(is_end and local.year < MAXYEAR)).isoformat()
 
 
 def figure(number: float) -> str:
@@ -69,7 +107,7 @@ def web_address(url: object) -> str | None:
 FILTERS: dict[str, Callable[..., object]] = {
     **{
         function.__name__: function
-        for function in (cell, figure, form_of, hue, key, listing, moment, rate, web_address)
+        for function in (cell, class_tally, tally, figure, form_of, hue, key, listing, moment, rate, web_address)
     },
     "counted": count,
     "distance": distance_text,

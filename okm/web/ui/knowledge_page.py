@@ -5,7 +5,7 @@ from flask import Blueprint, Response, render_template
 from okm.model import Progress
 from okm.web.access import engine
 from okm.web.schemas import MEDIA_TYPES
-from okm.web.ui.pages import download, text, whole
+from okm.web.ui.pages import Paging, download, text, whole
 from okm.web.ui.slow_work import begin, latest, received
 
 blueprint = Blueprint("knowledge", __name__)
@@ -16,8 +16,11 @@ _VERSIONS_SHOWN = 20
 @blueprint.get("/knowledge")
 def outline() -> str:
     found = engine().ontology_outline()
-    versions = engine().ontology_versions()[::-1][:_VERSIONS_SHOWN]
-    return render_template("knowledge.html", outline=found, versions=versions, work=latest("ontology"))
+    versions = engine().ontology_versions()[::-1]
+    paging = Paging.asked(len(versions), _VERSIONS_SHOWN)
+    return render_template(
+        "knowledge.html", outline=found, versions=versions[paging.shown], paging=paging, work=latest("ontology")
+    )
 
 
 @blueprint.get("/knowledge/export")
@@ -30,19 +33,18 @@ def export() -> Response:
 def upload() -> Response:
     add, applies, allow_removals = bool(text("add")), text("step") == "apply", bool(text("allow_removals"))
     checked = text("checked") or None
-    path, held = received()
+    upload = received()
 
     def task(_: Progress) -> str:
         if applies:
-            review = engine().apply_ontology(path, add=add, allow_removals=allow_removals, checked=checked)
+            review = engine().apply_ontology(upload.path, add=add, allow_removals=allow_removals, checked=checked)
         else:
-            review = engine().diff_ontology(path, add=add)
-        refusal = review.refusal and review.refusal.replace(f"{path.parent}/", "")
-        return render_template("review.html", review=review, refusal=refusal, stored=applies)
+            review = engine().diff_ontology(upload.path, add=add)
+        return render_template("review.html", review=review, stored=applies)
 
     if applies:
-        return begin("ontology", "checking it with the shapes and HermiT, then storing it", task, held)
-    return begin(None, "trying it on a copy of the workspace", task, held)
+        return begin("ontology", "checking it with the shapes and HermiT, then storing it", task, upload)
+    return begin(None, "trying it on a copy of the workspace", task, upload)
 
 
 @blueprint.post("/knowledge/rollback")
@@ -50,6 +52,6 @@ def rollback() -> Response:
     version = whole("version")
 
     def task(_: Progress) -> str:
-        return render_template("review.html", review=engine().rollback_ontology(version), refusal=None, stored=True)
+        return render_template("review.html", review=engine().rollback_ontology(version), stored=True)
 
     return begin("ontology", "checking the earlier version, then storing it", task)

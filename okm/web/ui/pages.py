@@ -1,6 +1,7 @@
 """What every page shares: reading its form, its security policy, and answering a write or a refusal."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
@@ -8,6 +9,7 @@ from flask import Response, g, jsonify, make_response, render_template, request
 from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError, OkmError
+from okm.tables.column_names import column_name
 from okm.web.problems import problem_of
 from okm.web.sparql_exchange import refusal as engine_refusal
 
@@ -25,10 +27,27 @@ _POLICY = {
 }
 
 
+class UnconfirmedError(InputError):
+    """A refusal that the reader can overrule. The page adds a button with the text `offer`, which sends `create`."""
+
+    def __init__(self, message: str, offer: str) -> None:
+        super().__init__(message)
+        self.offer = offer
+
+
 class Paging(NamedTuple):
     start: int
     total: int
     size: int = PAGE_SIZE
+
+    @classmethod
+    def asked(cls, total: int, size: int = PAGE_SIZE) -> "Paging":
+        """The page that the address names. A number past the end gives the last one."""
+        return cls(size * max(min((whole("page") or 1) - 1, (total - 1) // size), 0), total, size)
+
+    @property
+    def shown(self) -> slice:
+        return slice(self.start, self.start + self.size)
 
     @property
     def page(self) -> int:
@@ -75,6 +94,13 @@ def required(name: str) -> str:
     return given
 
 
+def typed(name: str) -> str:
+    """A field that the reader fills in, without the spaces around it."""
+    if not (given := (text(name) or "").strip()):
+        raise InputError(f"{name} is empty; fill it in")
+    return given
+
+
 def number(name: str) -> float | None:
     if (given := text(name)) is None:
         return None
@@ -92,17 +118,21 @@ def whole(name: str) -> int | None:
     return None if found is None else int(found)
 
 
-def edited_row() -> dict[str, object]:
+def edited_row(reserved: Iterable[str]) -> dict[str, object]:
     """The `column.KEY` fields that differ from their `was.KEY`, and the pair `new_column` and `new_value`.
 
     So saving leaves alone what a field cannot show exactly, and what somebody else has changed meanwhile.
+    The new column may not be one of the form's, or one of those `reserved`, since it would replace its values.
     """
     form = {name: value.replace("\r\n", "\n") for name, value in request.form.items()}
     given = {name.removeprefix("column."): value for name, value in form.items() if name.startswith("column.")}
     row: dict[str, object] = {key: value or None for key, value in given.items() if value != form.get(f"was.{key}", "")}
     if value := form.get("new_value"):
-        if not (key := form.get("new_column", "").strip()) or key.lower() in ("id", *given):
-            raise InputError(f"the new field that holds {value[:40]!r} needs a name that no other field has")
+        taken = frozenset([*reserved, *given])
+        if not (key := form.get("new_column", "").strip()):
+            raise InputError(f"the new field that holds {value[:40]!r} needs a name")
+        if column_name(key, taken) in taken:
+            raise InputError(f"there is a field {key!r} already; change it in its own place, or choose another name")
         row[key] = value
     return row
 
@@ -122,7 +152,7 @@ def problem_for(error: Exception) -> dict[str, Any]:
     if isinstance(error, NotFound) and error.description == NotFound.description:
         error = NotFound("there is no such page")
     found: dict[str, Any] = (engine_refusal(error) if isinstance(error, OkmError) else problem_of(error)).get_json()
-    return found
+    return found | ({"offer": error.offer} if isinstance(error, UnconfirmedError) else {})
 
 
 def refusal(error: Exception) -> Response:

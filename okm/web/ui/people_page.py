@@ -6,13 +6,14 @@ from flask import Blueprint, Response, render_template, request, url_for
 from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
-from okm.importers.tables import preferences
+from okm.importers.tables import preferences, users
 from okm.model import Progress, Row
 from okm.records.devices import Device
 from okm.records.learned_profile import ConceptView
 from okm.web.access import engine
 from okm.web.ui.concept_graph import height_for, laid_out
-from okm.web.ui.pages import PAGE_SIZE, Paging, done, download, edited_row, number, required, text, whole
+from okm.web.ui.pages import PAGE_SIZE, Paging, done, download, edited_row, number, required, text, typed, whole
+from okm.web.ui.pickers import picked
 from okm.web.ui.slow_work import begin
 from okm.web.ui.spreadsheets import as_csv
 
@@ -45,20 +46,22 @@ def _profile() -> Row:
 def person() -> str:
     profile, directory = _profile(), engine().directory
     learned, events = engine().learned_profile(profile["id"]), directory.event_count(profile["id"])
-    start = _EVENTS_SHOWN * max(min((whole("page") or 1) - 1, (events - 1) // _EVENTS_SHOWN), 0)
+    paging = Paging.asked(events, _EVENTS_SHOWN)
     known = {key: values[:_MOST_CHOICES] for key, values in directory.context_values().items()}
     learnable = directory.learnable_dimensions()
+    stated = sorted(engine().preferences(profile["id"]), key=_by_condition)
     subjects = ["service", "item", *directory.columns("descriptor")]
     return render_template(
         "person.html",
         profile=profile,
-        paging=Paging(start, events, _EVENTS_SHOWN),
+        paging=paging,
         groups={id: directory.find_users("", group=id, size=_MEMBERS_SHOWN) for id in profile.get("group", ())},
-        preferences=sorted(engine().preferences(profile["id"]), key=_by_condition),
+        preferences=stated,
+        titles=directory.titles(row["value"] for row in stated if row["field"] == "item"),
         conditions={key: known[key] for key in (*_CONDITIONS, *learnable) if known.get(key)},
         modalities=known["modality"],
         usage=learned.usage(),
-        history=learned.history(start, _EVENTS_SHOWN),
+        history=learned.history(paging.start, _EVENTS_SHOWN),
         devices=engine().devices(profile["id"]),
         attributes=directory.columns("profile"),
         subjects=sorted(subjects, key=lambda key: (key != "genre", key)),
@@ -86,7 +89,7 @@ def _by_condition(preference: Row) -> tuple[str, float]:
 
 @blueprint.post("/people")
 def add() -> Response:
-    if engine().user(id := required("id")) is not None:
+    if engine().user(id := typed("id")) is not None:
         raise InputError(f"there is a user {id!r} already; choose another id")
     engine().put("users", [{"id": id, "name": text("name")}])
     return done("Added.", url_for("people.person", user=id))
@@ -94,13 +97,20 @@ def add() -> Response:
 
 @blueprint.post("/person")
 def save() -> Response:
-    report = engine().put("users", [{**edited_row(), "id": _profile()["id"]}])
+    profile = _profile()
+    row = edited_row([*users.UNDERSTOOD, *users.ALIASES, *profile])
+    if row.get("knows"):
+        row["knows"] = [picked("user", name) for name in str(row["knows"]).split("|") if name.strip()]
+    report = engine().put("users", [{**row, "id": profile["id"]}])
     return done("Profile saved.", notes=report.notes)
 
 
 @blueprint.post("/person/groups")
 def regroup() -> Response:
-    profile, joined = _profile(), text("join")
+    profile, joined = _profile(), (text("join") or "").strip()
+    known = engine().directory.groups()
+    if joined not in known:
+        joined = next((group for group in known if group.casefold() == joined.casefold()), joined)
     groups = {*profile.get("group", ()), *([joined] if joined else [])} - {text("leave")}
     engine().put("users", [{"id": profile["id"], "group": sorted(groups) or None}])
     return done("Groups saved.")
@@ -110,7 +120,10 @@ def regroup() -> Response:
 def put_device() -> Response:
     formats = (text("formats") or "").replace("|", " ").replace(",", " ").split()
     device = Device(required("name"), request.form.getlist("modality"), formats, whole("width"), whole("height"))
-    engine().put_device(_profile()["id"], device)
+    id, name = _profile()["id"], device.name.strip().casefold()
+    if text("adding") and any(own.name.casefold() == name for own in engine().devices(id)):
+        raise InputError(f"this person has a device named {device.name.strip()!r} already; open it above to change it")
+    engine().put_device(id, device)
     return done("Device saved.")
 
 
@@ -124,7 +137,12 @@ def remove_device() -> Response:
 def put_preference() -> Response:
     form = request.form.items()
     condition = {name.removeprefix("when."): value for name, value in form if name.startswith("when.") and value}
-    stated = {"user": _profile()["id"], "field": required("field"), "value": required("value")}
+    field = required("field")
+    if field in ("item", "service"):
+        value = picked(field, typed("value"))
+    else:
+        value = "|".join(picked(field, name, may_create=True) for name in typed("value").split("|") if name.strip())
+    stated = {"user": _profile()["id"], "field": field, "value": value}
     report = engine().put("preferences", [{**condition, **stated, "weight": number("weight")}])
     return done("Preference saved.", notes=report.notes)
 
@@ -143,6 +161,13 @@ def reweigh() -> Response:
 def remove_preference() -> Response:
     engine().delete_preference(_profile()["id"], required("id"))
     return done("Preference removed.")
+
+
+@blueprint.post("/person/event/remove")
+def remove_event() -> Response:
+    if not engine().delete_events(_profile()["id"], [required("event")]):
+        raise NotFound("that event has been deleted; reload the page")
+    return done("Event deleted.")
 
 
 @blueprint.get("/person/export")

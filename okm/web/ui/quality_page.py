@@ -16,7 +16,8 @@ from okm.summaries import ExperimentReport
 from okm.web.access import engine
 from okm.web.learning_routes import EvaluationParameters
 from okm.web.monitoring import monitor
-from okm.web.ui.pages import done, number, required, text
+from okm.web.ui.pages import done, number, required, text, typed
+from okm.web.ui.pickers import picked
 from okm.web.ui.slow_work import begin, latest
 
 blueprint = Blueprint("quality", __name__)
@@ -142,7 +143,8 @@ def learn() -> Response:
 @blueprint.post("/quality/token")
 def create_token() -> str:
     role = required("role")
-    secret, token = engine().create_token(role, user=text("user") if role == Role.USER else None, name=text("name"))
+    user = picked("user", typed("user")) if role == Role.USER else None
+    secret, token = engine().create_token(role, user=user, name=text("name"))
     return render_template("token.html", secret=secret, token=token)
 
 

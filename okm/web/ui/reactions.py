@@ -75,13 +75,15 @@ def react(
         return _reply(f"“{verdict.capitalize()}” counts on this page only.", Reaction(user, item, verdict, mood=mood))
     if not user:
         raise InputError("feedback is recorded for a user; name one first")
+    if (profile := engine().user(user)) is None:
+        raise InputError(f"there is no user {user!r}, so nothing was recorded; pick one, or add them under People")
     if not engine().directory.has_item(item):
         raise InputError(f"there is no item {item!r} any more; reload the page")
     event = "ui-" + sha256(msgspec.json.encode([user, item, occasion], order="sorted")).hexdigest()[:20]
     # The new verdict is stored before the old one is deleted, so that a refusal loses nothing.
     record(item, verdict, f"{event}-{verdict}")
     engine().delete_events(user, [f"{event}-{other}" for other in (*ACTIONS, *MARKS) if other != verdict])
-    name = (engine().user(user) or {}).get("name", user)
+    name = profile.get("name", user)
     return _reply(f"“{verdict.capitalize()}” is recorded for {name}.", Reaction(user, item, verdict, event, mood))
 
 

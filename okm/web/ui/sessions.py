@@ -141,8 +141,10 @@ def _is_own(cookie: str) -> bool:
 
 
 def _set_cookie(response: Response, name: str, value: str, seconds: int | None) -> Response:
-    # Behind a proxy that ends TLS, only the browser's Origin may tell of it.
-    secure = request.is_secure or request.headers.get("Origin", "").startswith("https:")
+    # A proxy that ends TLS may say so, and a browser does when it posts. A false claim only makes the cookie stricter.
+    secure = request.is_secure or any(
+        request.headers.get(name, "").startswith("https") for name in ("X-Forwarded-Proto", "Origin")
+    )
     path = url_for("trying.front")
     response.set_cookie(name, value, seconds, path=path, secure=secure, httponly=True, samesite="Lax")
     return response

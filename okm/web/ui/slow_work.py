@@ -4,12 +4,14 @@ No second request has to find the same server, and the task carries on if the br
 """
 
 import json
+import os
 import secrets
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple
 
 from flask import Blueprint, Response, copy_current_request_context, current_app, g, request
 from flask.blueprints import BlueprintSetupState
@@ -17,6 +19,8 @@ from werkzeug.exceptions import ServiceUnavailable
 
 from okm.errors import InputError
 from okm.model import Progress
+from okm.option_spelling import options_spelled
+from okm.web.ui.option_labels import in_the_page
 from okm.web.ui.pages import problem_for
 from okm.web.uploads import private_folder
 
@@ -47,6 +51,16 @@ class SlowTask:
         return Response(lines(), mimetype="application/x-ndjson", headers={"X-Accel-Buffering": "no"})
 
 
+class Upload(NamedTuple):
+    path: Path
+    held: ExitStack
+    """Closing it deletes the file."""
+
+    def without_folder(self, text: str) -> str:
+        """The reader knows the file by its name, and not by where the server has put it."""
+        return text.replace(f"{self.path.parent}{os.sep}", "")
+
+
 class _TaskRegistry:
     def __init__(self) -> None:
         self.latest: dict[str, SlowTask] = {}
@@ -72,21 +86,20 @@ def latest(kind: str, *, ended: bool = False) -> SlowTask | None:
     return work if work and (ended or not work.ended.is_set()) else None
 
 
-def begin(kind: str | None, doing: str, task: Callable[[Progress], str], held: ExitStack | None = None) -> Response:
+def begin(kind: str | None, doing: str, task: Callable[[Progress], str], upload: Upload | None = None) -> Response:
     """Start `task`, which returns HTML, and stream its progress.
 
-    `held` is closed when it ends. Only a task with a `kind` can be shown again.
+    The `upload` is deleted when it ends. Only a task with a `kind` can be shown again.
     """
-    registry, work, caller, held = _registry(), SlowTask(doing), g.caller, held or ExitStack()
+    registry, work, caller, held = _registry(), SlowTask(doing), g.caller, upload.held if upload else ExitStack()
 
     @copy_current_request_context
     def run() -> None:
         g.caller = caller
         try:
-            with held:
-                work.outcome = {"html": task(work.advance)}
-        except Exception as error:
-            work.outcome = {"fault": problem_for(error)["detail"]}
+            with held, options_spelled(in_the_page):
+                outcome = _outcome_of(task, work)
+            work.outcome = {key: upload.without_folder(text) if upload else text for key, text in outcome.items()}
         finally:
             registry.places.release()
             work.ended.set()
@@ -100,8 +113,15 @@ def begin(kind: str | None, doing: str, task: Callable[[Progress], str], held: E
     return work.followed()
 
 
-def received() -> tuple[Path, ExitStack]:
-    """Save the form's file under its own name in a temporary folder, which is deleted when the stack is closed."""
+def _outcome_of(task: Callable[[Progress], str], work: SlowTask) -> dict[str, str]:
+    try:
+        return {"html": task(work.advance)}
+    except Exception as error:
+        return {"fault": problem_for(error)["detail"]}
+
+
+def received() -> Upload:
+    """Save the form's file under its own name in a temporary folder."""
     file = request.files.get("file")
     if not (file and file.filename):
         raise InputError("choose a file first")
@@ -109,7 +129,7 @@ def received() -> tuple[Path, ExitStack]:
     with ExitStack() as held:
         path = held.enter_context(private_folder()) / (name.encode()[-_NAME_BYTES:].decode(errors="ignore") or "file")
         file.save(path)
-        return path, held.pop_all()
+        return Upload(path, held.pop_all())
 
 
 def _line(message: object) -> bytes:

@@ -11,6 +11,7 @@ from okm.model import Options
 from okm.records.learned_profile import UsualSituation
 from okm.records.search import Hit
 from okm.web.access import engine
+from okm.web.ui.pickers import known_or_new
 from okm.web.ui.reactions import Reaction, reactions_of
 
 # The slider's stops, in kbit/s. The shipped rules change the form at 4 and at 50.
@@ -41,7 +42,7 @@ class UserChoice(NamedTuple):
 def choose_user(user: str | None) -> UserChoice:
     """Look up the user, or take the first one if none is named."""
     found = engine().directory.find_users("", size=_FEW_USERS)
-    user = user or (found.shown[0].id if found.shown else None)
+    user = (user and known_or_new("user", user)) or (found.shown[0].id if found.shown else None)
     name = user and (engine().user(user) or {}).get("name")
     return UserChoice(user, name or (user and f"user {user}"), found.shown if found.total <= _FEW_USERS else [])
 

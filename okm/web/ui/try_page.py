@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from flask import Blueprint, Response, current_app, jsonify, render_template
+from flask import Blueprint, Response, current_app, render_template
 
 from okm.errors import OkmError
 from okm.explanation_model import Explanation, TracedFact
@@ -18,7 +18,7 @@ from okm.web.ui.try_controls import BANDWIDTHS, MAIN_KEYS, TryControls, read_con
 
 blueprint = Blueprint("trying", __name__)
 
-_SERVICES, _RESULTS, _MOST_RESULTS, _SUGGESTED = 200, 5, 50, 8
+_SERVICES, _RESULTS, _MOST_RESULTS = 200, 5, 50
 _POLICIES = {"okm:with": "with", "okm:ageLimit": "age limit", "okm:blocks": "blocks", "okm:boosts": "boosts"}
 
 
@@ -144,10 +144,3 @@ def feedback() -> Response:
         engine().record([{**context, **event, "user": user}], with_=present, for_company=False)
 
     return react(user, ACTIONS, [time, context, sorted(present)], record)
-
-
-@blueprint.get("/suggestions")
-def suggestions() -> Response:
-    directory = engine().directory
-    find = directory.find_users if text("of") == "users" else directory.find_items
-    return jsonify(find(text("words") or "", size=_SUGGESTED).shown)

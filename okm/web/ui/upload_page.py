@@ -12,37 +12,38 @@ from okm.model import Progress
 from okm.tables import SUFFIXES, read_table
 from okm.web.access import engine
 from okm.web.catalogue_routes import Import, import_options
-from okm.web.ui.pages import text, whole
+from okm.web.ui.option_labels import UPLOAD_OPTIONS
+from okm.web.ui.pages import Paging, text, whole
+from okm.web.ui.pickers import known_or_new
 from okm.web.ui.slow_work import begin, latest, received
+from okm.web.ui.upload_kinds import KINDS, likely_kind
 
 blueprint = Blueprint("uploads", __name__)
 
-KINDS = {
-    "items": ("Items", "A table with an id for each, and any of title, service, genre…"),
-    "events": ("Events", "A table of who used what: user, item, time, place…"),
-    "users": ("Users", "A table of profiles: id, name, birth_year, group…"),
-    "preferences": ("Preferences", "A table of user, field, value and weight"),
-    "variants": ("Variants", "A table of each item's forms: item, modality, url…"),
-    "xmltv": ("XMLTV", "A programme guide"),
-    "tva": ("TV-Anytime", "A programme guide"),
-    "feed": ("Feed", "A podcast's or a site's RSS or Atom"),
-    "mpeg7": ("MPEG-7", "Descriptions of media"),
-    "ical": ("Calendar", "One user's iCalendar file; name the user under Options"),
-    "movielens": ("MovieLens", "One of its zip archives"),
-    "rdf": ("RDF", "Individuals, in Turtle or any other syntax"),
-}
-_TEXTS = ("kind", "service", "user", "prefix", "timezone", "match", "sheet", "separator", "rating_scale", "day_first")
+_TEXTS = ("match", "day_first", *UPLOAD_OPTIONS)
 _EXAMPLES, _IMPORTS_SHOWN, _SAMPLED_BYTES = 3, 15, 20_000_000
 
 
 @blueprint.get("/upload")
 def form() -> str:
-    imports = engine().imports()[::-1][:_IMPORTS_SHOWN]
-    return render_template("upload.html", kinds=KINDS, imports=imports, work=latest("import"))
+    imports = engine().imports()[::-1]
+    paging = Paging.asked(len(imports), _IMPORTS_SHOWN)
+    return render_template(
+        "upload.html",
+        kinds=KINDS,
+        options=UPLOAD_OPTIONS,
+        imports=imports[paging.shown],
+        paging=paging,
+        work=latest("import"),
+    )
 
 
-def _asked() -> Import:
-    given: dict[str, Any] = {name: value for name in _TEXTS if (value := text(name))}
+def _asked(path: Path) -> Import:
+    # A space can be a separator.
+    given: dict[str, Any] = {name: value.strip() or value for name in _TEXTS if (value := text(name))}
+    given |= {kind: known_or_new(kind, given[kind]) for kind in ("user", "service") if kind in given}
+    given["kind"] = text("kind") or likely_kind(path)
+    given["mirror"] = bool(text("mirror"))
     pairs = zip(request.form.getlist("theirs"), request.form.getlist("ours"), strict=False)
     given["map"] = {theirs: ours.strip() for theirs, ours in pairs if ours.strip()}
     given["set"] = {}
@@ -51,28 +52,32 @@ def _asked() -> Import:
         if not equals:
             raise InputError(f"{line[:60]!r} makes no column; write NAME=TEMPLATE, such as item={{artist}} - {{track}}")
         given["set"][name.strip()] = template.strip()
-    given["columns"] = [name.strip() for name in (text("columns") or "").split(",") if name.strip()]
+    for listed in given.keys() & {"columns", "missing"}:
+        given[listed] = [name.strip() for name in given[listed].split(",") if name.strip()]
     return Import.of({**given, "dry_run": text("step") != "import"})
 
 
 @blueprint.post("/upload")
 def upload() -> Response:
-    asked = _asked()
-    options, (path, held) = import_options(asked), received()
+    file, is_preview = received(), text("step") != "import"
+    path = file.path
 
     def task(progress: Progress) -> str:
-        report, fault, examples = None, None, _examples(asked, path) if asked.dry_run else {}
+        asked = _asked(path)
+        options = import_options(asked)
+        report, fault, examples = None, None, _examples(asked, path) if is_preview else {}
         try:
             report = engine().import_files(asked.kind, path, progress=progress, **options)
         except OkmError as error:
             if not examples:
                 raise
             # With the columns in view, the cause can often be put right by renaming one.
-            fault = str(error).replace(f"{path.parent}/", "")
+            fault = str(error)
         shown = {"report": report, "fault": fault, "examples": examples, "renamed": asked.map or {}}
-        return render_template("imported.html", name=path.name, preview=asked.dry_run, **shown)
+        guess = None if text("kind") else KINDS[asked.kind][0]
+        return render_template("imported.html", name=path.name, preview=is_preview, guess=guess, **shown)
 
-    return begin(None if asked.dry_run else "import", f"reading {path.name}", task, held)
+    return begin(None if is_preview else "import", f"reading {path.name}", task, file)
 
 
 def _examples(asked: Import, path: Path) -> dict[str, list[str]]:

@@ -30,7 +30,7 @@ def served(engine, **options):
     thread = threading.Thread(target=server.serve_forever, args=(0.02,))
     thread.start()
     try:
-        yield SimpleNamespace(url=f"http://127.0.0.1:{server.port}", engine=engine)
+        yield SimpleNamespace(url=f"http://127.0.0.1:{server.port}", port=server.port)
     finally:
         server.shutdown()
         thread.join()

@@ -247,7 +247,7 @@ def test_an_upload_takes_its_options_and_can_be_undone(engine, blank):
 
     fault = outcome(blank.post("upload", kind="xmltv", file=sent("<tv", "guide.xml")))["fault"]
     assert fault.startswith("guide.xml")
-    blank.post("upload", 400, kind="photos", file=sent("x"))
+    assert "where they lie" in outcome(blank.post("upload", kind="photos", file=sent("x")))["fault"]
     blank.post("upload", 400, kind="items")
 
 

@@ -1,13 +1,18 @@
 """The pages store what was meant and nothing else, however fast the user is and however slow the server."""
 
+import os
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.processes import ADMIN
+from okm.web.ui.sessions import login_link
+from tests.fuseki.servers import eventually
+from tests.web.processes import ADMIN, Served
 from tests.web.ui.browsing import log_in, settled
 from tests.web.ui.conftest import check
+from tests.web.ui.load_balancer import load_balancer
 from tests.web.ui.small_site import HeldReplies, add_small_household, served
 
 pytestmark = pytest.mark.slow
@@ -181,6 +186,118 @@ def test_an_edit_after_the_log_in_has_ended_is_said_to_be_unsaved_and_is_kept(pa
     expect_faults(page, 401, 403)
 
 
+def session_cookies(page):
+    return [cookie for cookie in page.context.cookies() if cookie["name"].startswith("okm_session_")]
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+@pytest.mark.parametrize("by", ["form", "link"])
+def test_the_cookie_is_secure_behind_a_proxy_that_ends_tls(site, visit, engine, tmp_path, by):
+    with load_balancer(lambda _: site.port, certificate_folder=tmp_path) as proxy:
+        page = visit(proxy, ignore_https_errors=True)
+        if by == "form":
+            log_in(page, ADMIN)
+        else:
+            proxy.headers["X-Forwarded-Proto"] = "https"
+            page.goto(login_link(engine, ADMIN))
+        assert [(cookie["secure"], cookie["httpOnly"]) for cookie in session_cookies(page)] == [(True, True)]
+        page.goto("/ui/item?item=m1")
+        page.get_by_label("Title").fill("Over TLS")
+        button(page, "Save item").click()
+        expect(page.locator("h1")).to_have_text("Over TLS")
+        button(page, "Log out").click()
+        expect(page.get_by_label("Admin token")).to_be_visible()
+        assert not session_cookies(page)
+        page.close()
+
+
+def test_a_browser_stays_logged_in_across_two_servers_on_fuseki(visit, datasets, tmp_path):
+    command = ("serve", "--store", datasets.new(), "--data")
+    login = {"OKM_STORE_PASSWORD": os.environ["OKM_STORE_PASSWORD"]}
+    with (
+        Served(tmp_path / "one", command=command, variables=login) as one,
+        Served(tmp_path / "other", command=command, variables=login) as other,
+        # Every write goes to one server, and every page comes from the other.
+        load_balancer(lambda request: (one if request.command == "POST" else other).port) as proxy,
+    ):
+        page = visit(proxy)
+
+        page.goto("/ui/people")
+        page.get_by_label("Admin token").fill(ADMIN)
+        page.keyboard.press("Enter")
+        # The other server learns of each write a moment later.
+        eventually(lambda: page.request.get("/ui/people").status == 200)
+        page.close()
+        page = page.context.new_page()
+        page.goto("/ui/people")
+        button(page, "Add a person").click()
+        page.get_by_label("Id").fill("ann")
+        button(page, "Add").click()
+        page.wait_for_url("**/ui/person?user=ann")
+        eventually(lambda: page.request.get(page.url).status == 200)
+        page.reload()
+        expect(page.locator("h1")).to_have_text("ann")
+
+        (cookie,) = session_cookies(page)
+        button(page, "Log out").click()
+        expect(page.get_by_label("Admin token")).to_be_visible()
+        page.close()
+        copied = {"Cookie": f"{cookie['name']}={cookie['value']}"}
+        for server in (one, other):
+            eventually(lambda url=server.url: page.request.get(url + "/ui/people", headers=copied).status == 401)
+
+
+# Editing
+
+
+def test_an_event_is_taken_back_from_the_history(page, engine):
+    engine.record([{"user": "ada", "item": item, "action": "like"} for item in ("m1", "m2")])
+    page.goto("/ui/person?user=ada")
+    button(page, "Delete the event of Film 2").dblclick()
+    expect(page.locator("#history tbody a")).to_have_text(["Film 1"])
+    settled(page)
+    assert events(engine) == [("m1", "like")]
+    check(page)
+
+
+def test_a_picker_offers_what_there_is_and_creates_only_when_asked(page, engine):
+    page.goto("/ui/person?user=ada")
+    page.get_by_text("Add a preference").click()
+    form = page.locator("#new-preference")
+    form.get_by_label("About").select_option("item")
+    form.get_by_label("Which").fill("moo")
+    expect(form.locator("datalist option")).to_have_text(["Moons"])
+    form.get_by_label("About").select_option("genre")
+    form.get_by_label("Which").fill("dramma")
+    button(form, "Add preference").click()
+    expect(form.get_by_role("alert")).to_contain_text("did you mean 'drama'?")
+    assert engine.preferences("ada") == []
+    button(form, "Create the genre “dramma”").press("Enter")
+    expect(page.locator("#preferences summary b")).to_have_text(["dramma"])
+
+    page.goto("/ui/catalogue")
+    button(page, "Add an item").click()
+    page.get_by_label("Id", exact=True).fill("talk ")
+    page.locator("#adding [name=service]").fill("Radio")
+    button(page, "Add").click()
+    expect(button(page, "Create the service “Radio”")).to_be_visible()
+    page.locator("#adding [name=service]").fill("music")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("talk")
+    assert (engine.item("talk")["service"], engine.directory.services()) == ("Music", ["Music", "TV"])
+    expect_faults(page, 400)
+
+
+def test_a_revoked_tokens_secret_leaves_the_page(page):
+    page.goto("/ui/quality")
+    page.get_by_label("What it is for").fill("shop")
+    button(page, "Make a token").click()
+    expect(button(page, "Revoke shop")).to_be_visible()
+    expect(page.locator(".secret")).to_be_visible()
+    button(page, "Revoke shop").click()
+    expect(page.locator(".secret")).to_have_count(0)
+
+
 # Uploads
 
 FILMS = "Code;Heading;Shelf\nf1;Orbit;TV\nf2;Tides;TV\n"
@@ -218,7 +335,11 @@ def test_a_mistyped_option_keeps_the_roles(page):
     choose(page, "films.csv", FILMS)
     page.get_by_label("Treat Code as").fill("id")
     page.get_by_text("Options", exact=True).click()
-    for mistake, label in [("ten", "Rating scale"), ("no equals sign", "Columns to make")]:
+    for mistake, label in [
+        ("ten", "Rating scale"),
+        ("Mars/Olympus", "Time zone"),
+        ("no equals sign", "Columns to make"),
+    ]:
         page.get_by_label(label).fill(mistake)
         page.keyboard.press("Tab")
         expect(page.locator("#imported [role=alert]")).to_contain_text(mistake)
@@ -227,4 +348,13 @@ def test_a_mistyped_option_keeps_the_roles(page):
         expect(page.locator("#imported [role=alert]")).to_have_count(0)
         expect(page.get_by_label("Treat Code as")).to_have_value("id")
     expect(page.locator("#imported")).to_contain_text("Would create")
-    expect_faults(page, 400)
+
+
+def test_the_chosen_kind_stands_whatever_the_file_is_called(page):
+    page.goto("/ui/upload")
+    chosen = page.get_by_role("radio", name=re.compile("^Events"))
+    chosen.check()
+    choose(page, "feedback.csv", "user,item,action\nada,m1,like\n")
+    expect(page.locator("#imported")).to_contain_text(re.compile("Would create.*1 event"))
+    expect(chosen).to_be_checked()
+    check(page)

@@ -23,10 +23,23 @@ on("click", "a[data-in-place]", async (link, event) => {
   history.replaceState(null, "", address);
 });
 
-on("input", "[data-suggest]", async (input) => {
-  const words = input.value;
-  const found = await (await send(`${input.dataset.suggest}&${new URLSearchParams({ words })}`)).json();
-  if (input.value === words) input.list.replaceChildren(...found.map(([id, name]) => new Option(name ?? "", id)));
+async function suggest(input) {
+  const typed = input.value;
+  // Of several values that are joined by |, the last is completed.
+  const [, earlier, words] = typed.match(/^(.*\|)?(.*)$/);
+  const asked = new URLSearchParams({ of: input.dataset.of || input.form.elements.field.value, words });
+  const found = await (await send(`${input.dataset.suggest}?${asked}`)).json();
+  if (input.value === typed) input.list.replaceChildren(...found.map(([id, name]) => new Option(name ?? "", (earlier ?? "") + id)));
+}
+
+on("input", "[data-suggest]", suggest);
+on("focusin", "[data-suggest]", suggest);
+
+// A notice goes when the thing that it is about has gone.
+document.addEventListener("shown", () => {
+  for (const notice of document.querySelectorAll("[data-belongs-to]")) {
+    if (!document.getElementById(notice.dataset.belongsTo)) notice.remove();
+  }
 });
 
 on("input", "[data-filters]", (input) => {

@@ -142,9 +142,6 @@ document.addEventListener("change", ({ target }) => {
   const form = target.form;
   if (!form?.matches("[data-previews]") || target.matches("[data-confirms]")) return;
   if (target.matches("[type=file], [name=kind]")) document.getElementById(form.dataset.into).replaceChildren();
-  const name = target.files?.[0]?.name.toLowerCase();
-  const named = name && [...form.querySelectorAll("[name=kind]")].find((kind) => name.includes(kind.value));
-  if (named) named.checked = true;
   if (!form.querySelector("[type=file]").files.length) return;
   if (form.ariaBusy) afterPreview.set(form, null);
   else post(form);

@@ -22,7 +22,7 @@ export async function send(url, options = {}) {
   }
   if (!response.ok) {
     const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
-    throw new Error(problem.detail);
+    throw Object.assign(new Error(problem.detail), { offer: problem.offer });
   }
   document.getElementById("logged-out")?.remove();
   return response;
@@ -40,6 +40,7 @@ export function faultOf(error) {
   }
   notice.role = "alert";
   notice.append(words);
+  if (error.offer) notice.append(Object.assign(element("button", "small", error.offer), { name: "create", value: "1" }));
   return notice;
 }
 
