@@ -102,7 +102,8 @@ def python(_engine):
     yield (
         "`okm.open(folder)` returns an `Engine`, which you close or use in a `with` block. `okm.open(None)` keeps "
         "everything in memory, and `store=` takes [a server's URL](deployment.md) or [an rdflib Dataset](graph.md). "
-        "[Requests](recommending.md#options) lists the `options` of a request. Every refusal is an `okm.OkmError`."
+        "[Requests](recommending.md#options) lists the `options` of a request. Every refusal is an `okm.OkmError`. "
+        "[`okm.connect`](clients.md#python) gives the serving methods of an okm that runs as a server."
     )
     rows = []
     for name, member in vars(Engine).items():
