@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import sys
 import threading
 from collections.abc import Iterator, Mapping
@@ -17,6 +16,7 @@ import typer
 import okm
 from okm.cli.handover import ReplayableInput, hand_over
 from okm.errors import OkmError
+from okm.model import key_and_value
 from okm.option_spelling import on_the_command_line, options_spelled
 from okm.settings import default_folder
 
@@ -188,11 +188,8 @@ def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
     """KEY=VALUE options. A key that is repeated has all of its values."""
     found: dict[str, str] = {}
     for text in texts or []:
-        key, equals, value = text.partition("=")
-        if option in ("--only", "--without") and (compared := re.fullmatch(r"([^=<>]+)([<>].*)", text)):
-            key, equals, value = compared[1], "=", compared[2]
-        if not equals or not key.strip():
+        if not (pair := key_and_value(text, compares=option in ("--only", "--without"))):
             raise typer.BadParameter(f"{text!r} is not KEY=VALUE", param_hint=option)
-        key = key.strip()
+        key, value = pair
         found[key] = f"{found[key]}|{value}" if key in found else value
     return found

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from okm.cli.app import DataOption, JsonOption, app, opened, pairs
+from okm.cli.app import DataOption, JsonOption, app, environment, opened, pairs
 from okm.cli.output import say, say_json, say_table, warn
 from okm.errors import OkmError
 
@@ -106,7 +106,7 @@ def import_(
         if database is None:
             report = engine.import_files(kind, *files, **options)
         else:
-            password = os.environ.get("OKM_DATABASE_PASSWORD")
+            password = environment().get("OKM_DATABASE_PASSWORD")
             report = engine.import_database(kind, database, query or "", password=password, **options)
     report.files = [_INPUT if file in files and file not in (paths or ()) else file for file in report.files]
     if json:

@@ -6,6 +6,8 @@ from okm.errors import InputError, nearest
 from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import items, preferences, users, variants
+from okm.importers.tables.column_mapping import ITEM_ALIASES, USER_ALIASES
+from okm.importers.tables.record_keys import UsualKeys
 from okm.ingest import imports
 from okm.knowledge.base import Knowledge
 from okm.knowledge.catalogue import Catalogue, Services
@@ -23,12 +25,12 @@ from okm.tables import Table
 from okm.workspace import Workspace
 from okm.writing.change import Change
 
-# Each kind's importer, and the family of the fields that its other columns are.
+# Each kind's importer, the family of the fields that its other columns are, and its columns' other names.
 _TABLES = {
-    "users": (users, "profile"),
-    "items": (items, "descriptor"),
-    "preferences": (preferences, "context"),
-    "variants": (variants, "detail"),
+    "users": (users, "profile", users.ALIASES),
+    "items": (items, "descriptor", items.ALIASES),
+    "preferences": (preferences, "context", USER_ALIASES),
+    "variants": (variants, "detail", ITEM_ALIASES),
 }
 _STAGED_ROWS = 1_000
 
@@ -47,7 +49,8 @@ def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -
         raise InputError(f"{kind!r} is not a kind of row; {nearest(kind, _TABLES)}")
     if isinstance(rows, Mapping | str):
         raise InputError(f"{kind}: give a list of rows, even for one")
-    importer, family = _TABLES[kind]
+    importer, family, aliases = _TABLES[kind]
+    usual = UsualKeys(aliases)
 
     def read(batch: ImportBatch) -> None:
         batch.change.message, batch.report.rows = f"put {kind}", len(rows)
@@ -63,7 +66,7 @@ def put(workspace: Workspace, kind: str, rows: Sequence[Mapping[str, object]]) -
             part.places = [whole.place(at) for at in positions]
             # A preference that was read from okm has an id. Drop it, or it would be taken for a context condition.
             dropped = {"id": "-"} if kind == "preferences" and "id" in part.columns else {}
-            table = part.renamed(dropped)
+            table = part.renamed(dropped | usual.renames(part, known))
             table.places = part.places
             importer.add(batch, table)
 

@@ -113,8 +113,11 @@ class _Description:
         if operation.answer is type(None):
             responses: JsonObject = {"204": {"description": "Done."}}
         else:
-            content = {kind: {"schema": _type_of(kind, operation)} for kind in operation.gives}
-            responses = {"200": {"description": "The answer.", "content": content}}
+            # A generated client joins the types of all the formats, so beside JSON the others are only named.
+            others = [kind for kind in operation.gives if kind != JSON] if JSON in operation.gives else []
+            content = {kind: {"schema": _type_of(kind, operation)} for kind in operation.gives if kind not in others}
+            also = f" The header Accept can also ask for {' or '.join(others)}." if others else ""
+            responses = {"200": {"description": "The answer." + also, "content": content}}
         schema = self._schemas.of_parameters(operation.parameters)
         fields, required = schema["properties"], schema["required"]
         described: JsonObject = {"responses": responses}

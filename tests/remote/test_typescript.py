@@ -35,12 +35,16 @@ okm.POST("/api/v1/requests", { body: { requests: [{ together: "apart" }] } });
 def test_the_example_compiles_and_runs(engine, tmp_path):
     if not shutil.which("npm") and not os.environ.get("CI"):
         pytest.skip("needs Node.js and npm")
-    folder = shutil.copytree(ROOT / "examples/typescript", tmp_path / "example", ignore=shutil.ignore_patterns("node_*"))
+    folder = shutil.copytree(
+        ROOT / "examples/typescript", tmp_path / "example", ignore=shutil.ignore_patterns("node_*")
+    )
     (folder / "openapi.json").write_text(json.dumps(description()))
     (folder / "mistakes.ts").write_text(MISTAKES)
 
     def npm(*arguments, **variables):
-        done = subprocess.run(["npm", *arguments], cwd=folder, env=os.environ | variables, capture_output=True, text=True)
+        done = subprocess.run(
+            ["npm", *arguments], cwd=folder, env=os.environ | variables, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 

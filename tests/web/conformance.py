@@ -32,7 +32,11 @@ def _validator(path, method, status, media_type):
 
 def check(response):
     path, method = response.request.path, response.request.method.lower()
-    if response.is_json and method in description()["paths"].get(path, ()):
+    if (
+        response.is_json
+        and response.mimetype != "application/ld+json"
+        and method in description()["paths"].get(path, ())
+    ):
         validator = _validator(path, method, str(response.status_code), response.mimetype)
         faults = [
             f"{list(fault.instance_path)}: {fault.message[:300]}" for fault in validator.iter_errors(response.json)
