@@ -5,6 +5,7 @@ Write an option in a message as the command line does: `give --map 'THEIRS=user'
 text. Other messages, such as a report's notes, go through `spelled`.
 """
 
+import keyword
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -40,6 +41,7 @@ def on_the_command_line(name: str, value: str | None) -> str:
 
 
 def in_python(name: str, value: str | None) -> str:
+    name += "_" * keyword.iskeyword(name)
     if value is None:
         return f"{name}="
     if name in _SWITCHES:

@@ -153,10 +153,7 @@ def _numbered_date(found: re.Match[str], day_first: bool | None) -> date:
         # Those who write the month first do not use dots.
         if first != second and 0 < first <= 12 and 0 < second <= 12 and mark != ".":
             one, other = _MONTH_NAMES[second - 1].title(), _MONTH_NAMES[first - 1].title()
-            raise AmbiguousDateError(
-                f"could be {first} {one} or {other} {second}; "
-                "say which with --day-first or --month-first, or write dates as 2024-01-31"
-            )
+            raise AmbiguousDateError(f"could be {first} {one} or {other} {second}; write dates as 2024-01-31")
         day_first = second <= 12
     day, month = (first, second) if day_first else (second, first)
     if month > 12:

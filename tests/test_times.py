@@ -71,7 +71,7 @@ def test_what_is_not_a_time_is_refused_with_a_remedy(text):
 
 
 def test_the_order_of_day_and_month_is_never_guessed():
-    with pytest.raises(InputError, match=r"'01/02/2024' could be 1 February or January 2.*day_first=True"):
+    with pytest.raises(InputError, match=r"'01/02/2024' could be 1 February or January 2.*write dates as"):
         parse_time("01/02/2024")
     assert parse_time("01/02/2024", day_first=True).value == date(2024, 2, 1)
     assert parse_time("01/02/2024", day_first=False).value == date(2024, 1, 2)

@@ -1,7 +1,7 @@
 """Turns times and cells into the facts of a situation. Requests and imports read them alike."""
 
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
 
 from okm.errors import InputError, nearest
@@ -122,9 +122,9 @@ def number_of(field: Field, cell: str | float) -> Literal:
 def moment_at(time: Time | None, zone: tzinfo, name: str) -> Moment:
     if time is None:
         return Moment(datetime.now(zone))
-    if not isinstance(time, str):
+    if isinstance(time, date):
         return moment_of(WrittenTime(time, getattr(time, "tzinfo", None) not in (None, UTC)), zone, zone)
     try:
-        return moment_of(parse_time(time.strip()), zone, zone)
+        return moment_of(parse_time(str(time).strip()), zone, zone)
     except InputError as error:
         raise InputError(f"{name} {error}") from None

@@ -38,7 +38,7 @@ def check_ids(name: str, ids: Sequence[str]) -> None:
     """Refuse ids of the wrong type. A number would be an unknown user, and a string would be read letter by letter."""
     if isinstance(ids, str):
         raise InputError(f"{name} takes a list of ids, such as [{ids!r}]")
-    for id in ids:
+    for id in ids or ():
         if not isinstance(id, str):
             raise InputError(f"{name}: an id is text; pass {str(id)!r}, not {id!r}")
 

@@ -59,7 +59,8 @@ class Table:
         self._missing = {"", *missing}
         self._day_first = day_first
         self._separator = separator
-        self._from_file = from_file
+        self.from_file = from_file
+        """False for rows that a caller gives as values. An import's options do not apply to those."""
         self._whole: Table | None = None
         """Of a part: the table that it is cut from."""
         self._findings: dict[tuple[object, str], Any] = {}
@@ -78,7 +79,7 @@ class Table:
         """Where a row is: ``events.csv:14`` in a file, ``events[3]`` among records."""
         if not self._grid.indexed:
             return f"{self.name}:{self._grid.lines[row]}"
-        return f"{self.name}[{self._grid.lines[row]}]" if self._from_file or len(self._whole or self) > 1 else self.name
+        return f"{self.name}[{self._grid.lines[row]}]" if self.from_file or len(self._whole or self) > 1 else self.name
 
     def note(self, text: str) -> None:
         if text not in self.notes:
@@ -108,10 +109,8 @@ class Table:
             if ours.get(column) == DROPPED:
                 continue
             if name in headers:
-                raise InputError(
-                    f"{self.name}: {headers[name]!r} and {header!r} would both be {name!r}; "
-                    f"drop one with --map '{headers[name]}={DROPPED}'"
-                )
+                remedy = f"drop one with --map '{headers[name]}={DROPPED}'" if self.from_file else "keep one"
+                raise InputError(f"{self.name}: {headers[name]!r} and {header!r} would both be {name!r}; {remedy}")
             headers[name], cells[name] = header, self._grid.cells[column]
         return self._with(replace(self._grid, headers=headers, cells=cells))
 
@@ -172,12 +171,12 @@ class Table:
 
     def lists(self, column: str, *, ids: bool = False) -> list[tuple[str, ...]]:
         """The distinct values that ``|`` joins in each cell. Unless they are `ids`, an é is one letter."""
-        separator = self._separator or (self.finding(Table._separator_of, column) if self._from_file else None)
+        separator = self._separator or (self.finding(Table._separator_of, column) if self.from_file else None)
 
         def values_of(cell: CellValue) -> tuple[str, ...]:
             parts = _parts(cell, separator)
             check_values(parts)
-            if cell in _LIKE_MISSING and cell not in self._missing and self._from_file:
+            if cell in _LIKE_MISSING and cell not in self._missing and self.from_file:
                 self.note(f"{self.name}: {cell!r} was kept as a value; if it means unknown, list it in --missing")
             texts = (part.strip() if ids else unicodedata.normalize("NFC", part.strip()) for part in parts)
             return tuple(dict.fromkeys(text for text in texts if text not in self._missing))
@@ -198,7 +197,7 @@ class Table:
                 return None
             values = readings(text)
             if not values:
-                unknown = "leave it empty or list it in --missing" if self._from_file else "leave it out"
+                unknown = "leave it empty or list it in --missing" if self.from_file else "leave it out"
                 raise InputError(f"{shown(text)} is not a number; write one such as 4.5, or {unknown}")
             if len(set(values.values())) == 1:
                 return values.popitem()[1]
@@ -226,9 +225,10 @@ class Table:
                 return counted
             try:
                 return parse_time(text, day_first)
-            except AmbiguousDateError:
+            except AmbiguousDateError as error:
                 if not proofs:
-                    raise
+                    flags = ", or say which with --day-first or --month-first" if self.from_file else ""
+                    raise AmbiguousDateError(f"{error}{flags}") from None
                 raise InputError(
                     f"{shown(text)} is ambiguous, as the column has both {shown(proofs[True])} and "
                     f"{shown(proofs[False])}; write its dates in one order, such as 2024-01-31"
@@ -270,7 +270,7 @@ class Table:
     def _known_text(self, column: str, cell: CellValue) -> str | None:
         """A cell's text in a column of numbers or times, or None if it means unknown."""
         text = self._text(cell)
-        if text and self._from_file and _BLANKS.fullmatch(text):
+        if text and self.from_file and _BLANKS.fullmatch(text):
             self.note(f"{self.name}: {shown(text)} in {self.headers[column]} was read as unknown")
             return None
         return text

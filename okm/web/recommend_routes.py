@@ -17,7 +17,7 @@ from okm.web.answer_batches import answer_with_others
 from okm.web.hints import HINTS, with_hints
 from okm.web.json_forms import Situation
 from okm.web.privacy import is_confined, permitted, presenter, shown_answer, shown_context, whose
-from okm.web.routes import JSON, Parameters, Routes, accepted, json_response
+from okm.web.routes import JSON, Parameters, Routes, accepted, in_json, json_response, shapes
 from okm.web.uploads import private_folder
 
 blueprint = Blueprint("recommendations", __name__)
@@ -97,7 +97,8 @@ def requests(asked: Requests) -> list[dict[str, Any]]:
     param_sets, answers = [], []
     try:
         for given in asked.requests:
-            param_sets.append(RequestParams(**schemas.RecommendParameters.of(given).given()))
+            one = schemas.RecommendParameters.of(in_json(given, shapes(schemas.RecommendParameters)))
+            param_sets.append(RequestParams(**one.given()))
     except InputError as error:
         raise InputError(f"requests[{len(param_sets)}]: {error}") from error
     try:

@@ -20,7 +20,8 @@ JSON, API = "application/json", "/api/v1"
 # In a URL a bare + is a space, and 18:30 01:00 can only have been 18:30+01:00.
 _LOST_PLUS = re.compile(r"(T\d\d:\d\d[\d:.]*) (\d\d(:?\d\d)?)$")
 _TIMES = ("time", "until", "since")
-_IDS = {"user", "item", "service", "with", "exclude", "recent", "similar_to", "among"}
+# In JSON each of these may be a number, and one value may stand for a list of one.
+_IDS = {"user", "item", "service", "with", "exclude", "recent", "similar_to", "among", "fields", "contexts", "outputs"}
 
 
 class Parameters(msgspec.Struct, kw_only=True, rename={"with_": "with", "from_": "from"}):
@@ -129,20 +130,19 @@ def _parameters(operation: RouteSignature) -> Parameters:
     known = shapes(operation.parameters)
     given = _in_url(known)
     if operation.body is None and request.method in ("POST", "PUT", "PATCH") and request.get_data():
-        for name, value in _in_body(known).items():
+        for name, value in in_json(_json_body(dict[str, Any]), known).items():
             if name in given:
                 raise InputError(f"{name} is given both in the URL and in the body; give it once")
             given[name] = value
     return operation.parameters.of(given)
 
 
-def _in_body(known: Mapping[str, type]) -> dict[str, Any]:
+def in_json(body: Mapping[str, Any], known: Mapping[str, type]) -> dict[str, Any]:
     """The parameters in a JSON body. Keys such as `context.place` work as in a URL, and an id may be a number."""
 
     def as_id(value: Any) -> Any:
         return str(value) if type(value) is int else value
 
-    body = _json_body(dict[str, Any])
     dotted = {written: written.partition(".") for written in body if known.get(written.partition(".")[0]) is dict}
     given = {name: value for name, value in body.items() if name not in dotted or not dotted[name][1]}
     for written, (name, dot, key) in dotted.items():

@@ -15,16 +15,19 @@ MEDIA_TYPES = {
     "jsonld": "application/ld+json",
 }
 
+_Value = str | int | float | bool
 UserParameter = Annotated[str | None, Meta(description="A user's id. A user's own token need not give it.")]
-TimeParameter = Annotated[str | None, Meta(description="Such as 2027-01-04T18:30+01:00. By default, now.")]
+TimeParameter = Annotated[
+    str | int | float | None, Meta(description="Such as 2027-01-04T18:30+01:00. By default, now.")
+]
 ContextParameter = Annotated[
-    dict[str, str | int | float | bool | list[str]] | None,
+    dict[str, _Value | list[_Value] | None] | None,
     Meta(description="Such as context.place=home. /api/v1/info lists the keys."),
 ]
 WithParameter = Annotated[
     list[str] | None, Meta(description="Other users who are present. Not for a user's own token.")
 ]
-DescriptorFilter = dict[str, str | list[str]] | None
+DescriptorFilter = dict[str, _Value | list[_Value]] | None
 Limit = Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="How many results.")]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -54,7 +57,7 @@ class RankingParameters(SelectionParameters, kw_only=True):
     among: Annotated[list[str] | None, Meta(description="Rank these ids and no others.")] = None
     fields: Annotated[list[str] | None, Meta(description="Item columns to give with each result.")] = None
     row: Annotated[str | None, Meta(description="One row of the home page, such as trending.")] = None
-    until: Annotated[str | None, Meta(description="Also offer what becomes available by then.")] = None
+    until: Annotated[str | int | float | None, Meta(description="Also offer what becomes available by then.")] = None
     method: Annotated[str | None, Meta(description="How to rank, such as blend or okm.")] = None
     recent: Annotated[list[str] | None, Meta(description="Items just used, as by a visitor. Not stored.")] = None
     supposed: Annotated[

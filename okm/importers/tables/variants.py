@@ -29,10 +29,9 @@ def read(batch: ImportBatch, path: Path) -> None:
 def add(batch: ImportBatch, table: Table, folder: Path | None = None) -> None:
     """With the `folder` of the operator's own table, addresses may name files on this machine."""
     for column in table_columns.others(table, UNDERSTOOD):
-        raise InputError(
-            f"{table.name}: a variant has no {table.headers[column]!r}; {nearest(column, UNDERSTOOD)} "
-            f"(drop a column with --map '{table.headers[column]}=-')"
-        )
+        header = table.headers[column]
+        remedy = f" (drop a column with --map '{header}=-')" if table.from_file else ""
+        raise InputError(f"{table.name}: a variant has no {header!r}; {nearest(column, UNDERSTOOD)}{remedy}")
     items, urls = table_columns.required_ids(table, "item"), table_columns.required_ids(table, "url")
     table_columns.require(table, "modality")
     modality = batch.field("context", "modality", "modality")
