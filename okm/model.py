@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple, TypedDict
 from okm.errors import InputError
 
 Step = Literal["services", "contents"]
-Time = str | datetime | date
+Time = str | datetime | date | float
+"""A number counts the seconds since 1970."""
 Context = Mapping[str, Any]
 Descriptors = Mapping[str, str | Sequence[str]]
 """Fields with their values. Text joins several with |."""
@@ -23,6 +24,9 @@ Item = str | Mapping[str, Any]
 
 Row = dict[str, Any]
 """A row of a table, by its columns."""
+
+MISSING = ("", "NA", "NULL", "\\N")
+"""The cells of a file that mean unknown, unless the import names others."""
 
 MAX_LIMIT = 10_000
 TOGETHER = ("average", "least-misery", "own")
@@ -284,6 +288,14 @@ def key_and_value(text: str, *, compares: bool) -> tuple[str, str] | None:
     """Split KEY=VALUE, or return None. In a filter, which `compares`, year>=2015 is the key year with >=2015."""
     found = (compares and re.fullmatch(r"([^=<>]+)([<>].*)", text)) or re.fullmatch(r"([^=]*)=(.*)", text, re.S)
     return (found[1].strip(), found[2]) if found and found[1].strip() else None
+
+
+def rating_scale_of(text: str) -> tuple[float, float]:
+    try:
+        lowest, highest = map(float, text.split(":"))
+    except ValueError:
+        raise InputError(f"{text!r} is not LOW:HIGH; give the scale as --rating-scale 1:10") from None
+    return lowest, highest
 
 
 def feedback_row(own: Mapping[str, object], context: Context | None, **more: object) -> Row:

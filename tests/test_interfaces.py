@@ -108,6 +108,56 @@ def test_a_bad_option_in_a_table_names_its_row(shop, write, table, message):
         next(shop.answers("contents", write("r.csv", f"user,{table}")))
 
 
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"user": "kim", "item": "a", "played_seconds": "3:25", "place": "home"},
+        {"user": "kim", "item": "a", "played_seconds": "PT3M25S", "context": {"place": "home"}},
+        {"user": "kim", "item": "a", "played_ms": 205_000, "context.place": "home"},
+        {"userId": "kim", "video_id": "a", "msPlayed": "205000", "Place": "home"},
+    ],
+)
+def test_an_event_is_read_the_same_way_everywhere(shop, write, event):
+    call = Caller(create_app(shop, admin_token=ADMIN), ADMIN)
+    shop.import_files("events", write("e.jsonl", json.dumps(event | {"timestamp": "2026-01-01T10:00"})))
+    shop.record([event | {"timestamp": "2026-01-02T10:00"}])
+    call("POST events", event | {"timestamp": "2026-01-03T10:00"})
+    okm_command(*shlex.split("feedback --user kim --item a --played-seconds 3:25 --context place=home"))
+    stored = shop.export_user("kim")["events"]
+    assert [(one["item"], one["played_seconds"], one["place"]) for one in stored] == [("a", 205, "home")] * 4
+    assert len({frozenset(one) for one in stored}) == 1
+
+
+def test_put_takes_a_files_column_names_unless_the_workspace_has_such_a_column(shop, load):
+    shop.put("items", [{"item_id": "e", "name": "E", "genres": ["news"]}])
+    assert shop.item("e") == {"id": "e", "title": "E", "genre": "news"}
+    load("items", "id,title,name\nf,F,Anna")
+    shop.put("items", [{"id": "f", "name": "Berta"}])
+    assert shop.item("f") == {"id": "f", "title": "F", "name": "Berta"}
+
+
+def test_json_takes_the_values_that_python_takes(shop):
+    options = {"only": {"year": [2010, 2020]}, "context": {"place": None}, "time": 1_767_643_200}
+    wanted = [result.id for result in shop.recommend_contents("ada", **options).results]
+    call, body = Caller(create_app(shop, admin_token=ADMIN), ADMIN), {"user": "ada", "exclude": "d", **options}
+    for found in (call("POST recommendations/contents", body).json, *call("POST requests", {"requests": [body]}).json):
+        assert [result["id"] for result in found["results"]] == wanted
+    assert sorted(wanted) == ["b", "c"]
+
+
+def test_rows_that_are_no_file_get_no_advice_on_an_imports_options(shop):
+    call = Caller(create_app(shop, admin_token=ADMIN), ADMIN)
+    for route, body in (
+        ("POST events", {"item": "a"}),
+        ("POST events", {"user": "ada", "item": "a", "time": "01/02/2026"}),
+        ("POST recommendations", {"user": "ada", "time": "01/02/2026"}),
+        ("PUT variants", {"item": "a", "colour": "red"}),
+    ):
+        assert "`" not in call(route, body, status=400).json["detail"]
+    with pytest.raises(InputError, match="present in with_="):
+        shop.record([{"user": "ada", "item": "a", "with": ["ben"]}])
+
+
 def test_an_import_reads_standard_input(shop, monkeypatch):
     for kind, text, created in (
         ("items", b'{"id": "piped"}\n{"id": "too"}', {"items": 2}),

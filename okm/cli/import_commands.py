@@ -14,6 +14,7 @@ import typer
 from okm.cli.app import DataOption, JsonOption, app, environment, opened, pairs
 from okm.cli.output import say, say_json, say_table, warn
 from okm.errors import OkmError
+from okm.model import rating_scale_of
 
 if TYPE_CHECKING:
     from okm.importers.report import ImportArguments, Report
@@ -93,7 +94,7 @@ def import_(
         "set": pairs(set_, "--set"),
         "match": match,
         "sheet": sheet,
-        "columns": [name.strip() for name in columns.split(",")] if columns else (),
+        "columns": columns or (),
         "separator": separator,
         "rating_scale": _scale(rating_scale) if rating_scale else None,
         "day_first": day_first,
@@ -101,7 +102,7 @@ def import_(
         "dry_run": dry_run,
     }
     if missing is not None:
-        options["missing"] = [marker.strip() for given in missing for marker in given.split(",")]
+        options["missing"] = ",".join(missing)
     with _with_input_saved(kind, paths or []) as files, opened(data) as engine, progress_bar() as options["progress"]:
         if database is None:
             report = engine.import_files(kind, *files, **options)
@@ -179,10 +180,9 @@ def _counted(counts: Mapping[str, int]) -> str:
 
 def _scale(text: str) -> tuple[float, float]:
     try:
-        lowest, highest = map(float, text.split(":"))
-    except ValueError:
+        return rating_scale_of(text)
+    except OkmError:
         raise typer.BadParameter(f"{text!r} is not LOW:HIGH, such as 1:10", param_hint="--rating-scale") from None
-    return lowest, highest
 
 
 @contextmanager

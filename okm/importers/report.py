@@ -7,8 +7,7 @@ from datetime import datetime
 from typing import Any, TypedDict
 
 from okm.errors import InputError
-from okm.model import Progress
-from okm.tables import MISSING
+from okm.model import MISSING, Progress, rating_scale_of
 
 
 class ImportArguments(TypedDict, total=False):
@@ -22,10 +21,10 @@ class ImportArguments(TypedDict, total=False):
     set: Mapping[str, str]
     match: str | None
     sheet: str | None
-    columns: Sequence[str]
+    columns: Sequence[str] | str
     separator: str | None
-    missing: Collection[str]
-    rating_scale: tuple[float, float] | None
+    missing: Collection[str] | str
+    rating_scale: tuple[float, float] | str | None
     day_first: bool | None
     mirror: bool
     dry_run: bool
@@ -64,6 +63,17 @@ class ImportOptions:
     uploaded: bool = False
     """The file is not the operator's own, so no address in it is looked for on this machine."""
     progress: Progress | None = None
+
+    @classmethod
+    def of(cls, given: ImportArguments) -> "ImportOptions":
+        """Every interface may write a list as A,B,C and a rating scale as LOW:HIGH."""
+        options: dict[str, Any] = dict(given)
+        for name in ("columns", "missing"):
+            if isinstance(text := options.get(name), str):
+                options[name] = [part.strip() for part in text.split(",")]
+        if isinstance(text := options.get("rating_scale"), str):
+            options["rating_scale"] = rating_scale_of(text)
+        return cls(**options)
 
     def __post_init__(self) -> None:
         if self.rating_scale and not self.rating_scale[0] < self.rating_scale[1]:

@@ -1,6 +1,6 @@
 """Tables as people save or type them, read into columns of ids, texts, numbers and times."""
 
 from okm.tables.files import SUFFIXES, read_table
-from okm.tables.table import MISSING, Table
+from okm.tables.table import Table
 
-__all__ = ["MISSING", "SUFFIXES", "Table", "read_table"]
+__all__ = ["SUFFIXES", "Table", "read_table"]

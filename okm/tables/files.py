@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from okm.errors import InputError
+from okm.model import MISSING
 from okm.tables.cells import Grid, Wanted
 from okm.tables.column_names import chosen_part
 from okm.tables.delimited import read_delimited
 from okm.tables.json_rows import read_json, starts_as_json
 from okm.tables.packing import ZIP, Archive, content_of
 from okm.tables.size_check import check_text_size
-from okm.tables.table import MISSING, Table
+from okm.tables.table import Table
 from okm.tables.text import decoded
 
 _TEXT_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")

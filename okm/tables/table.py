@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from okm.errors import InputError, nearest
+from okm.model import MISSING
 from okm.tables.cells import CellValue, Grid, shown, text_of
 from okm.tables.column_names import column_name
 from okm.tables.lists import joined_by, parts_of
@@ -16,7 +17,6 @@ from okm.tables.records import grid_of
 from okm.tables.table_limits import MAX_ID_CHARACTERS, check_size, check_values
 from okm.times import AmbiguousDateError, WrittenTime, parse_time, serial_time, shows_day_first
 
-MISSING = ("", "NA", "NULL", "\\N")
 DROPPED = "-"
 _NOT_QUANTITIES = ("id", "user", "item", "title", "name", "series")
 # In a file's column of numbers or times these can mean nothing but unknown. As texts they may be values.

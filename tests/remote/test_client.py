@@ -163,4 +163,4 @@ def test_a_server_that_is_silent_or_gone():
 def test_the_client_loads_none_of_the_engines_libraries():
     code = "import okm, sys; okm.connect('http://127.0.0.1', 't'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert {"polars", "pyoxigraph", "rdflib", "flask", "okm.engine"} & set(loaded) == set()
+    assert {"numpy", "polars", "pyoxigraph", "rdflib", "flask", "okm.engine"} & set(loaded) == set()

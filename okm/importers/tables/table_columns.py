@@ -87,7 +87,8 @@ def require(table: Table, *columns: str) -> None:
         if any(header.replace(".", "").isdecimal() for header in table.headers.values()):
             remedies.append("if the file has no header, name its columns with --columns")
         needs = f"it needs a column named {' or '.join(map(repr, columns))}"
-        raise InputError(f"{table.name}: {needs}, and has {found}; {', or '.join(remedies)}")
+        advice = f"; {', or '.join(remedies)}" if table.from_file else ""
+        raise InputError(f"{table.name}: {needs}, and has {found}{advice}")
 
 
 def optional_ids(table: Table, column: str, default: str | None = None) -> list[str | None]:
