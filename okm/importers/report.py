@@ -21,10 +21,10 @@ class ImportArguments(TypedDict, total=False):
     set: Mapping[str, str]
     match: str | None
     sheet: str | None
-    columns: Sequence[str] | str
+    columns: Sequence[str]
     separator: str | None
-    missing: Collection[str] | str
-    rating_scale: tuple[float, float] | str | None
+    missing: Collection[str]
+    rating_scale: tuple[float, float] | None
     day_first: bool | None
     mirror: bool
     dry_run: bool
@@ -64,24 +64,21 @@ class ImportOptions:
     """The file is not the operator's own, so no address in it is looked for on this machine."""
     progress: Progress | None = None
 
-    @classmethod
-    def of(cls, given: ImportArguments) -> "ImportOptions":
-        """Every interface may write a list as A,B,C and a rating scale as LOW:HIGH."""
-        options: dict[str, Any] = dict(given)
-        for name in ("columns", "missing"):
-            if isinstance(text := options.get(name), str):
-                options[name] = [part.strip() for part in text.split(",")]
-        if isinstance(text := options.get("rating_scale"), str):
-            options["rating_scale"] = rating_scale_of(text)
-        return cls(**options)
-
     def __post_init__(self) -> None:
+        # Every interface may write a list as A,B,C and a rating scale as LOW:HIGH.
+        for name, parse in (("columns", _listed), ("missing", _listed), ("rating_scale", rating_scale_of)):
+            if isinstance(text := getattr(self, name), str):
+                object.__setattr__(self, name, parse(text))
         if self.rating_scale and not self.rating_scale[0] < self.rating_scale[1]:
             raise InputError("a rating scale runs from its lowest mark to a higher one, as in 1:10")
         if self.match is not None and self.match.lower() != "title":
             raise InputError(
                 f"events cannot be matched by {self.match!r}; use --match title, with --map 'THEIRS=title'"
             )
+
+
+def _listed(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",")]
 
 
 @dataclass

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -32,7 +33,7 @@ def import_query(
     workspace: Workspace, kind: str, database: str, query: str, password: str | None, given: ImportArguments
 ) -> Report:
     # A database says NULL for what is unknown, so a text such as NA is a value. No row may name a file of this machine.
-    options = ImportOptions.of({"missing": (), **given, "uploaded": True})
+    options = replace(ImportOptions(**given), missing=given.get("missing", ()), uploaded=True)
     if kind not in _KINDS:
         raise InputError(f"a database gives a table, and {kind!r} is none; {nearest(kind, _KINDS)}")
     if not isinstance(query, str) or not query.strip():
