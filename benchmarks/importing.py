@@ -3,18 +3,22 @@
     python -m benchmarks.importing formats                  reading each format, and the undo records, in CPU time
     python -m benchmarks.importing refusals                 files over the limits
     python -m benchmarks.importing large --events 1000000   100,000 items and that many events; --again repeats them
+    python -m benchmarks.importing export --events 200000   a zip of Spotify's extended history, twice
 
-The last two run `okm import` in a process of its own, and give its wall time, CPU time and peak memory.
+The last three run `okm import` in a process of its own, and give its wall time, CPU time and peak memory.
 """
 
 import argparse
 import gzip
+import json
 import multiprocessing
 import os
+import random
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from unittest.mock import patch
@@ -66,9 +70,9 @@ def undo_records(items: Path, events: Path) -> None:
         show("undoing the events", f"{cpu(lambda: engine.undo_import(2)):.1f} s")
 
 
-def run_import(title: str, kind: str, path: Path, *, refused: bool = False) -> None:
+def run_import(title: str, kind: str, path: Path, *options: str, refused: bool = False) -> None:
     start = time.perf_counter()
-    line = [sys.executable, "-m", "okm", "import", kind, str(path), "--data", str(path.with_name("data"))]
+    line = [sys.executable, "-m", "okm", "import", kind, str(path), *options, "--data", str(path.with_name("data"))]
     with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         complaint = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -94,6 +98,10 @@ def refusals(folder: Path) -> None:
             file.writelines(piece for _ in range(times))
             file.write(end)
         run_import(f"refusing {title}", "events", path, refused=True)
+    with zipfile.ZipFile(path, "w") as archive:
+        for number in range(table_limits.MAX_ARCHIVE_FILES + 1):
+            archive.writestr(f"{number}.csv", "")
+    run_import("refusing a zip of too many files", "events", path, refused=True)
 
 
 def large(folder: Path, events: int, *, again: bool) -> None:
@@ -106,9 +114,41 @@ def large(folder: Path, events: int, *, again: bool) -> None:
         run_import("importing them again", "events", event_table)
 
 
+def write_spotify_export(path: Path, plays: int) -> None:
+    """Ten years of one listener, with a song for every ten plays, in files of Spotify's size."""
+    chance, per_file, years = random.Random(1), 16_000, 10 * 365 * 86_400
+
+    def play(number: int) -> dict[str, object]:
+        song = int(plays // 10 * chance.random() ** 3)
+        names = {"track_name": f"Song {song}", "album_artist_name": f"Artist {song // 15}"}
+        names["album_album_name"] = f"Album {song // 5}"
+        return {
+            "ts": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_450_000_000 + number * years // plays)),
+            "ms_played": chance.randrange(260_000),
+            **{f"master_metadata_{key}": name for key, name in names.items()},
+            "spotify_track_uri": f"spotify:track:{song:022}",
+            **{"platform": "android", "conn_country": "DE", "ip_addr": "192.0.2.7"},
+            **dict.fromkeys(("reason_start", "reason_end"), "trackdone"),
+            **dict.fromkeys(("shuffle", "skipped", "offline", "incognito_mode"), False),
+            **dict.fromkeys(("episode_name", "episode_show_name", "spotify_episode_uri", "offline_timestamp")),
+            **dict.fromkeys(f"audiobook_{key}" for key in ("title", "uri", "chapter_uri", "chapter_title")),
+        }
+
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for start in range(0, plays, per_file):
+            rows = [play(number) for number in range(start, min(start + per_file, plays))]
+            archive.writestr(f"Streaming_History_Audio_{start // per_file}.json", json.dumps(rows, indent=2))
+
+
+def export(path: Path, plays: int) -> None:
+    write_spotify_export(path, plays)
+    run_import(f"importing {plays:,} plays, with the fit", "events", path, "--user", "me")
+    run_import("importing them again", "events", path, "--user", "me")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["formats", "refusals", "large"], nargs="?", default="formats")
+    parser.add_argument("what", choices=["formats", "refusals", "large", "export"], nargs="?", default="formats")
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--again", action="store_true")
     asked = parser.parse_args()
@@ -116,6 +156,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         if asked.what == "large":
             large(Path(name), asked.events, again=asked.again)
+        elif asked.what == "export":
+            export(Path(name, "my_spotify_data.zip"), asked.events)
         elif asked.what == "refusals":
             refusals(Path(name))
         else:

@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from okm.importers.tables.written_titles import episode_in, normalised, same_credit, without_release, without_year
+from okm.importers.tables.written_titles import (
+    episode_in,
+    normalised,
+    other_titles,
+    same_credit,
+    without_release,
+    without_year,
+)
 from okm.knowledge.arrays import Codes
 from okm.knowledge.base import Knowledge
 from okm.knowledge.broadcasts import Broadcasts
@@ -241,7 +248,9 @@ class ItemFinder:
         if mention.artist:
             found = _narrowed(found, lambda code: bool(listed[code].artists))
         found = _narrowed(found, lambda code: self._catalogue.titles[code] == written)
-        found = _narrowed(found, lambda code: normalised(listed[code].title) == normalised(title))
+        if mention.artist or len({listed[code].year for code in found}) == 1:
+            # A closer spelling does not tell a film from its remake.
+            found = _narrowed(found, lambda code: normalised(listed[code].title) == normalised(title))
         if mention.album:
             found = _narrowed(found, lambda code: normalised(listed[code].album) == normalised(mention.album))
         return found
@@ -331,6 +340,8 @@ def _keys(item: Listed) -> set[_Key]:
         keys.add(("title", title))
         if item.artists:
             keys.add(("title", normalised(without_release(item.title))))
+        elif item.year and not item.series:
+            keys.update(("title", normalised(other)) for other in other_titles(item.title))
     for series in map(_plain, item.series):
         keys.add(("series", series))
         if item.episode:

@@ -19,6 +19,8 @@ _SEASON = re.compile(
     rf"(?:\s?: | - )(?:(?:{_SEASON_WORD}) ?(\d{{1,4}})|(\d{{1,4}})\. (?:{_SEASON_WORD})|{_ONE_SEASON})(?=\s?: | - |$)",
     re.I,
 )
+# At the end of a title, these tell a film or a book from its sequel.
+_SEQUEL = re.compile(r"\W+(?:part|volum|book|teil|deel|파트|パート)\w* ?\d+", re.I)
 _EPISODE = rf"(?:{_EPISODE_WORD}) ?(\d{{1,4}})|(\d{{1,4}})(?:\. (?:{_EPISODE_WORD})|화)"
 _EPISODE_LAST = re.compile(rf" \((?:{_EPISODE})\)$", re.I)
 _EPISODE_ALONE = re.compile(_EPISODE, re.I)
@@ -51,7 +53,8 @@ def normalised(title: str) -> str:
     >>> normalised("Matrix, The"), normalised("Amélie: Season 2")
     ('thematrix', 'amelie')
     """
-    spoken = _ARTICLE_LAST.sub(r"\2 \1", _SEASON.sub("", title)).replace("&", " and ")
+    spoken = _ARTICLE_LAST.sub(r"\2 \1", title).replace("&", " and ")
+    spoken = _SEASON.sub(lambda found: found[0] if _SEQUEL.fullmatch(spoken, found.start()) else "", spoken)
     letters = unicodedata.normalize("NFKD", spoken.casefold())
     if letters.isascii():
         return "".join(filter(str.isalnum, letters)) or title
@@ -75,6 +78,17 @@ def without_release(title: str) -> str:
     ('Gull', 'Gull - Live')
     """
     return _RELEASE.sub("", title) if len(title) <= _LONGEST_TITLE else title
+
+
+def other_titles(title: str) -> list[str]:
+    """The titles of a film that is listed with its original or another one.
+
+    >>> other_titles("Ferry, The (Bac, Le) (a.k.a. Night Boat)"), other_titles("Ferry")
+    (['Ferry, The', 'Bac, Le', 'Night Boat'], [])
+    """
+    if not title.endswith(")"):
+        return []
+    return [part.removesuffix(")").removeprefix("a.k.a. ") for part in title.split(" (", 3)]
 
 
 def without_episode_number(title: str) -> str:
