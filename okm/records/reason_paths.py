@@ -28,6 +28,7 @@ _EVENTS_READ = 2_000
 _SKOS_LINKS = {BROADER: "falls under", RELATED: "related to", MATCH: "same as"}
 # Where a reason names an item. A film called "Evening" must not be found in "when daypart is Evening".
 _NAMED_ITEM = r"(?:\b(?:like|after|with|than|from|to|of|since) )({title})(?:$|, which | in )"
+_VERDICT = re.compile(r", which you (chose|liked|did not like)$")
 
 
 class PathNode(NamedTuple):
@@ -56,6 +57,9 @@ def reason_paths(request: Request, results: Iterable[Result]) -> ReasonPaths:
     for result in results:
         for reason in result.reasons if result.id in codes else ():
             if path := finder.path(codes[result.id], reason):
+                # The ranking judges a rating against the user's others, so where it gives a verdict, that stands.
+                if (verdict := _VERDICT.search(reason.text)) and path[-1].node.kind == "user":
+                    path[-1] = path[-1]._replace(label=verdict[1])
                 paths[result.id, reason.text] = path
     return paths
 

@@ -62,6 +62,11 @@ def test_supposed_feedback_and_stated_likings_have_paths(films):
     assert "-directed by-> Ines <-directed by- Salt Road <-liked- new" in paths["same"]
 
 
+def test_a_path_ends_with_the_verdict_that_its_reason_gives(films):
+    result = Result("same", "", None, 0, [Reason("descriptors", 1, "directed by Ines, like Salt Road, which you chose")])
+    assert drawn(films, "ada", [result])["same"][0].endswith("Salt Road <-chose- Ada")
+
+
 @pytest.mark.parametrize(
     ("text", "contribution"),
     [("chosen by 3 people", 1), ("chosen 2 of 3 times when daypart is Evening", 1), ("director Ines in 0 of 9", -1)],

@@ -83,7 +83,7 @@ def test_an_export_leads_to_its_owners_home_page(engine, admin):
     engine.put("users", [{"id": "u1", "name": "Ada"}])
     films = {"Night Ferry": "thriller", "Salt Road": "thriller", "Otter Tales": "comedy"}
     engine.put("items", [{"id": title, "title": title, "genre": genre} for title, genre in films.items()])
-    history = io.BytesIO(b"item,time\nNight Ferry,2026-03-16\n"), "history.csv"
+    history = io.BytesIO(b'Title,Date\n"Night Ferry","3/16/26"\n'), "NetflixViewingHistory.csv"
     link = finished(admin.post("sources/export", user="ada ", file=history)).a["href"]
     assert link == "/ui/home?user=u1"
     assert set(texts(admin.page(link.removeprefix("/ui/")), ".shelf b")) == {"Salt Road", "Otter Tales"}
