@@ -27,7 +27,7 @@ from okm.recommend.shaping.options import prepared
 _EVENTS_READ = 2_000
 _SKOS_LINKS = {BROADER: "falls under", RELATED: "related to", MATCH: "same as"}
 # Where a reason names an item. A film called "Evening" must not be found in "when daypart is Evening".
-_NAMED_ITEM = r"(?:\b(?:like|after|with|than|from|to|of|since) )({title})(?:$|, which | in )"
+_NAMED_ITEM = r"(?:\b(?:like|after|with|than|from|to|of|since|chose) )({title})(?:$|, which | in )"
 _VERDICT = re.compile(r", which you (chose|liked|did not like)$")
 
 

@@ -63,7 +63,9 @@ def test_supposed_feedback_and_stated_likings_have_paths(films):
 
 
 def test_a_path_ends_with_the_verdict_that_its_reason_gives(films):
-    result = Result("same", "", None, 0, [Reason("descriptors", 1, "directed by Ines, like Salt Road, which you chose")])
+    result = Result(
+        "same", "", None, 0, [Reason("descriptors", 1, "directed by Ines, like Salt Road, which you chose")]
+    )
     assert drawn(films, "ada", [result])["same"][0].endswith("Salt Road <-chose- Ada")
 
 

@@ -8,7 +8,7 @@ from okm.importers.tables import items, variants
 from okm.model import Row
 from okm.web.access import engine
 from okm.web.ui.formatting import as_typed, count, tally
-from okm.web.ui.item_context import facts_and_similar
+from okm.web.ui.item_relations import facts_and_similar
 from okm.web.ui.pages import PAGE_SIZE, Paging, done, edited_row, required, text, typed, whole
 from okm.web.ui.pickers import picked
 

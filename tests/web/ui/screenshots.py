@@ -11,7 +11,9 @@ from tests.web.ui.browsing import DESK, chromium, log_in
 
 IMAGES = Path(__file__).parents[3] / "docs" / "images"
 PICTURES = {
-    "try-it.png": "/ui/?user=ada&day=2027-01-04&minute=1080&context.place=home&context.companion=alone&bandwidth=8"
+    "try-it.png": "/ui/?user=ada&day=2027-01-04&minute=1080&context.place=home&context.companion=alone&bandwidth=8",
+    "home-page.png": "/ui/home?user=ada&service=Films&day=2027-01-04&minute=1080&context.place=home&context.companion=alone"
+    "&open=second-sunrise",
 }
 
 
@@ -26,6 +28,9 @@ def main():
         log_in(page, server.token)
         for name, path in PICTURES.items():
             page.goto(path)
+            for reason in page.locator(".opened .traced details:not([open]) summary").element_handles():
+                reason.click()
+            page.mouse.move(0, 0)
             picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
             picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(IMAGES / name, optimize=True)
 

@@ -68,7 +68,7 @@ def test_an_items_page_has_its_facts_and_what_is_like_it(engine, admin):
     page = admin.page("item", item="a", open="b")
     assert texts(page, "#facts dl > div") == ["directed by Ines"]
     assert texts(page, "#similar button b")[0] == "Title-bTitle-b"
-    assert texts(page, ".opened details[open] .stop") == ["Title-bTitle-b", "Ines", "Title-aTitle-a"]
+    assert texts(page, ".opened details[open] .path-node") == ["Title-bTitle-b", "Ines", "Title-aTitle-a"]
 
 
 # Sources

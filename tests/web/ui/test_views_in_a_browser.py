@@ -82,7 +82,7 @@ def test_a_poster_opens_its_reasons_and_their_path_by_keyboard_on_a_dark_phone(s
     poster = page.locator(".shelf button", has_text=re.compile(r"^\s*Film 2"))
     tab_to(page, poster)
     page.keyboard.press("Enter")
-    expect(page.get_by_role("region", name="Why Film 2").locator(".stop:visible")).to_have_text(
+    expect(page.get_by_role("region", name="Why Film 2").locator(".path-node:visible")).to_have_text(
         ["Film 2", "Ines", "Film 1", re.compile("Ada")]
     )
     expect(poster).to_be_focused()
@@ -94,7 +94,7 @@ def test_a_poster_opens_its_reasons_and_their_path_by_keyboard_on_a_dark_phone(s
     expect(page.locator("#facts")).to_contain_text("Ines")
     tab_to(page, poster)
     page.keyboard.press("Space")
-    expect(page.locator(".opened .stop:visible").last).to_have_text("Film 1")
+    expect(page.locator(".opened .path-node:visible").last).to_have_text("Film 1")
     check(page)
 
     page.goto("/ui/?user=ada&service=s:TV")
