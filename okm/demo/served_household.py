@@ -57,6 +57,8 @@ _DEVICES = [
     (("ada", "cleo"), Device("speaker", ["audio"])),
     (("ada",), Device("e-reader", ["image", "text"], width=300, height=400)),
 ]
+# The generated files last only seconds, and stand in for items of these lengths.
+_SECONDS_BY_SERVICE = {"TV": 2_700, "News": 900, "Podcasts": 1_800, "Music": 210}
 _MEDIA_BY_SERVICE = {
     "TV": ("video", "mp4", sample_media.film),
     "Films": ("video", "mp4", sample_media.film),
@@ -86,7 +88,7 @@ def add_served_household(engine: Engine) -> None:
     def read(batch: ImportBatch) -> None:
         for add, rows in ((items.add, added), (preferences.add, moods), (events.add, history)):
             add(batch, Table.from_records("demo", rows, known=()))
-        items.add(batch, Table.from_records("demo", list(_posters([*catalogue(), *added])), known=()))
+        items.add(batch, Table.from_records("demo", list(_posters_and_lengths([*catalogue(), *added])), known=()))
         _add_schools(batch)
         for name, (north, east) in _PLACES.items():
             place = batch.value(batch.knowledge[Fields].context["place"], name)
@@ -113,11 +115,12 @@ def _add_schools(batch: ImportBatch) -> None:
     rdf.add(batch, "demo", triples, dict.fromkeys(triples, CATALOGUE_STATED))
 
 
-def _posters(rows: list[Row]) -> Iterator[Row]:
+def _posters_and_lengths(rows: list[Row]) -> Iterator[Row]:
     """The episodes of a series share its poster, but each song has its own."""
     for row in rows:
         title = row["title"] if row["service"] == "Music" else row.get("series", row["title"])
-        yield {"id": row["id"], "image": poster_address(str(title), str(row["genre"]))}
+        seconds = row.get("duration_seconds", _SECONDS_BY_SERVICE.get(str(row["service"])))
+        yield {"id": row["id"], "image": poster_address(str(title), str(row["genre"])), "duration_seconds": seconds}
 
 
 def _songs() -> Iterator[Row]:

@@ -44,7 +44,11 @@ def choose_user(user: str | None) -> UserChoice:
     found = engine().directory.find_users("", size=_FEW_USERS)
     user = (user and known_or_new("user", user)) or (found.shown[0].id if found.shown else None)
     name = user and (engine().user(user) or {}).get("name")
-    return UserChoice(user, name or (user and f"user {user}"), found.shown if found.total <= _FEW_USERS else [])
+    return UserChoice(
+        user,
+        name or (user if user is None or user.istitle() else f"user {user}"),
+        found.shown if found.total <= _FEW_USERS else [],
+    )
 
 
 @dataclass

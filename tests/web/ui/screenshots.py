@@ -10,10 +10,10 @@ from tests.web.processes import Served
 from tests.web.ui.browsing import DESK, chromium, log_in
 
 IMAGES = Path(__file__).parents[3] / "docs" / "images"
+EVENING = "user=ada&day=2027-01-04&minute=1080&context.place=home&context.companion=alone"
 PICTURES = {
-    "try-it.png": "/ui/?user=ada&day=2027-01-04&minute=1080&context.place=home&context.companion=alone&bandwidth=8",
-    "home-page.png": "/ui/home?user=ada&service=Films&day=2027-01-04&minute=1080&context.place=home&context.companion=alone"
-    "&open=second-sunrise",
+    "try-it.png": f"/ui/?{EVENING}&bandwidth=8",
+    "home-page.png": f"/ui/home?{EVENING}&service=Films&open=second-sunrise",
 }
 
 
@@ -24,7 +24,7 @@ def main():
         Served(Path(scratch, "home"), command=("demo", "--serve", "--keep")) as server,
         chromium() as browser,
     ):
-        page = browser.new_page(base_url=server.url, viewport=DESK)
+        page = browser.new_page(base_url=server.url, viewport=DESK | {"height": 1100})
         log_in(page, server.token)
         for name, path in PICTURES.items():
             page.goto(path)

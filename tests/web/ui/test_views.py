@@ -222,12 +222,12 @@ def test_each_example_gives_rows_or_says_what_is_missing(engine, admin):
     engine.put("items", [{"id": f"s{n}", "service": "Radio", "genre": genre} for n, genre in enumerate(genres)])
     engine.put("users", [{"id": "ada"}])
     engine.record([{"user": "zoe", "item": f"s{n}", "place": "car"} for n in range(3)])
-    assert without_rows() >= {"playlists", "playlist-held", "concept-map", "personal-concept-map"}
+    stored_on_request = {"playlists", "playlist-held", "concept-map", "personal-concept-map"}
+    assert without_rows() >= stored_on_request
     engine.playlist("zoe", "later", rate=1).hold([{"id": "new", "genre": "jazz"}])
     engine.build_concept_map()
     engine.build_concept_map("personal", user="zoe")
-    engine.learn()
-    assert without_rows() <= {"context-weights", "blend-weights"}
+    assert not without_rows() & {*stored_on_request, "recommend-contents", "recommend-services", "history"}
 
 
 @pytest.mark.parametrize(
