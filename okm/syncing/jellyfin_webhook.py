@@ -12,9 +12,9 @@ from okm.ingest import imports, recording
 from okm.ingest.retention import cutoff
 from okm.knowledge.accounts import Accounts
 from okm.knowledge.catalogue import Catalogue
-from okm.syncing.jellyfin import TICKS_A_SECOND, Item, UserData, usage_of
+from okm.syncing.jellyfin import SERVICES, TICKS_A_SECOND, Item, UserData, usage_of
 from okm.syncing.library import Usage
-from okm.syncing.library_import import add_corrections
+from okm.syncing.library_import import add_corrections, namesake
 from okm.syncing.play_matching import Corrections, KnownPlays
 from okm.workspace import Workspace
 
@@ -29,6 +29,7 @@ class Notification(Struct, rename="pascal"):
 
     notification_type: str
     user_id: str = ""
+    notification_username: str = ""
     item_id: str = ""
     item_type: str = ""
     utc_timestamp: datetime | None = None
@@ -60,11 +61,16 @@ def record_notification(workspace: Workspace, sent: Notification) -> Notificatio
     data = UserData(sent.played, sent.play_count, sent.last_played_date, sent.playback_position_ticks, liked)
     usage = usage_of(item, data)
     with workspace.turn(writes=True) as knowledge:
-        user = knowledge[Accounts].user_id(_plain_id(sent.user_id))
-        if user is None or item.id not in knowledge[Catalogue].by_id:
-            return NotificationOutcome(
-                0, "no sync has brought this user or this item yet; the next one will bring the play too"
-            )
+        if item.type not in SERVICES and item.id not in knowledge[Catalogue].by_id:
+            return NotificationOutcome(0, "okm does not sync items of this type")
+        accounts = knowledge[Accounts]
+        if accounts.all or not sent.notification_username:
+            user = accounts.user_id(_plain_id(sent.user_id))
+        else:
+            # Nothing has been synced, so nobody has been left out of a sync either.
+            user = namesake(knowledge, sent.notification_username)
+        if user is None:
+            return NotificationOutcome(0, "no sync has brought this user; the next one that does brings the play too")
         known = KnownPlays(knowledge, user, [item.id])
         if is_stop:
             stamp = sent.utc_timestamp
@@ -74,6 +80,8 @@ def record_notification(workspace: Workspace, sent: Notification) -> Notificatio
             usage.position = sent.playback_position_ticks / TICKS_A_SECOND
             row = known.stop(usage, stopped, finished=sent.played_to_completion)
             recorded = recording.record_events(workspace, "the notification", [row]).created["events"] if row else 0
+        elif item.id not in knowledge[Catalogue].by_id:
+            return NotificationOutcome(0, "no sync has brought this item; the next one brings the choice too")
         else:
             if sent.save_reason == "UpdateUserRating":
                 usage = Usage(item.id, liked=usage.liked, liked_at=datetime.now(UTC))

@@ -114,10 +114,11 @@ class LibraryImport:
         for iri, account in self._read.items():
             with self._workspace.turn() as knowledge:
                 user = names.get(account.name.casefold()) or self._stored_users.get(iri)
-                user = self.users[account.id] = user or _namesake(knowledge, account.name)
+                user = self.users[account.id] = user or namesake(knowledge, account.name)
                 is_stored = self._stored_users.get(iri) == knowledge.pseudonym(user)
                 known = KnownPlays(knowledge, user)
-            hidden = listed - account.visible
+            # A withdrawn item stays hidden, in case an import brings it back.
+            hidden = (listed | self._hidden[iri]) - account.visible
             change = _AccountChange(iri, account, user, None if is_stored and hidden == self._hidden[iri] else hidden)
             forgotten = account.visible.intersection(known.judged_items()) - {usage.item for usage in account.usage}
             for usage in [*account.usage, *map(Usage, sorted(forgotten))]:
@@ -129,7 +130,7 @@ class LibraryImport:
         if new := library.ids - self._listed:
             # Until an account is read again, nobody knows whether it may see the new items.
             unread = [(iri, user) for iri, user in self._stored_users.items() if iri not in self._read]
-            changes += [_AccountChange(iri, None, user, (self._hidden[iri] | new) & listed) for iri, user in unread]
+            changes += [_AccountChange(iri, None, user, self._hidden[iri] | new) for iri, user in unread]
         return changes
 
     def _add_items(self, batch: ImportBatch) -> None:
@@ -186,7 +187,7 @@ def _iris(batch: ImportBatch, ids: Collection[str]) -> list[str]:
     return [iris[by_id[id]] if id in by_id else individual_iri("item", id) for id in sorted(ids)]
 
 
-def _namesake(knowledge: Knowledge, name: str) -> str:
+def namesake(knowledge: Knowledge, name: str) -> str:
     """The user with an account's name. Kit must be the okm user kit, whose age is known, and not a new user."""
     people = knowledge[People].by_id
     alike = [id for id in (name, name.lower(), name.title()) if id in people]
@@ -204,7 +205,7 @@ def _importable(batch: ImportBatch, row: Row) -> Row:
         if isinstance(cell, str):
             row[column] = FORBIDDEN_CHARACTER.sub(" ", cell)
         elif isinstance(cell, list):
-            row[column] = [FORBIDDEN_CHARACTER.sub(" ", text) for text in cell if text] or None
+            row[column] = [FORBIDDEN_CHARACTER.sub(" ", str(text)) for text in cell if text] or None
     return row
 
 

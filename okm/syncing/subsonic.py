@@ -23,33 +23,37 @@ _MISSING_PARAMETER, _SERVER_TOO_OLD, _WRONG_LOGIN, _NO_TOKENS, _UNKNOWN_LOGIN, _
 _UNIQUE_ID_CHARACTERS = 16
 _COMMENT = "okm replaces these tracks at each sync. Rename the playlist to keep them."
 
+_Text = str | int | float | None
+
 
 class Named(Struct):
-    name: str = ""
+    name: _Text = None
 
 
 class Song(Struct, rename="camel", gc=False):
+    """Servers differ: some send null for what is unknown, and some write a title such as 1999 as a number."""
+
     id: str | int
-    title: str | int = ""
-    artist: str | int = ""
-    album: str | int = ""
-    album_id: str | int = ""
-    genre: str | int = ""
-    year: int = 0
-    duration: float = 0
-    cover_art: str | int = ""
-    play_count: int = 0
-    starred: datetime | None = None
-    user_rating: float = 0
-    average_rating: float = 0
+    title: _Text = None
+    artist: _Text = None
+    album: _Text = None
+    album_id: _Text = None
+    genre: _Text = None
+    year: _Text = None
+    duration: float | None = None
+    cover_art: _Text = None
+    play_count: int | None = None
+    starred: str | None = None
+    user_rating: float | None = None
+    average_rating: float | None = None
     # The rest are additions of OpenSubsonic.
-    played: datetime | None = None
-    artists: list[Named] = field(default_factory=list)
-    genres: list[Named] = field(default_factory=list)
-    display_composer: str = ""
-    music_brainz_id: str = ""
-    isrc: list[str] = field(default_factory=list)
-    explicit_status: str = ""
+    played: str | None = None
+    artists: list[Named] | None = None
+    genres: list[Named] | None = None
+    display_composer: _Text = None
+    music_brainz_id: str | None = None
+    isrc: list[str] | str | None = None
+    explicit_status: str | None = None
 
 
 class Entry(Struct):
@@ -101,6 +105,15 @@ class SubsonicError(MediaServerError):
         self.code = code
 
 
+def _time(text: str | None) -> datetime | None:
+    """None for a placeholder, such as an empty text or the year 1."""
+    try:
+        time = datetime.fromisoformat(text or "")
+    except ValueError:
+        return None
+    return time if time.year > 1970 else None
+
+
 class Session:
     """One account's calls."""
 
@@ -127,6 +140,13 @@ class Session:
             if error.code == _NOT_FOUND:
                 return None
             raise
+
+    def is_admin(self) -> bool:
+        """Some servers do not have the call, or keep it to their admins."""
+        try:
+            return self.call("getUser", username=self.user).user.admin_role
+        except (SubsonicError, StatusError):
+            return False
 
     def songs(self) -> Iterator[Song]:
         """An empty search lists every song. Servers from before OpenSubsonic are read album by album."""
@@ -192,8 +212,7 @@ class Subsonic:
     def read(self, library: Library) -> None:
         for number, login in enumerate(self._logins):
             session = Session(self._connection, login)
-            is_admin = session.call("getUser", username=session.user).user.admin_role
-            account = Account(session.user.casefold(), session.user, set(), [], is_admin)
+            account = Account(session.user.casefold(), session.user, set(), [], session.is_admin())
             self._sessions[account.id] = session
             library.accounts.append(account)
             library.progress("reading the library", number / len(self._logins))
@@ -215,14 +234,14 @@ class Subsonic:
             "id": self._item_id(song),
             "service": "Music",
             "title": song.title,
-            "artist": [artist.name for artist in song.artists] or song.artist,
+            "artist": [artist.name for artist in song.artists or ()] or song.artist,
             "album": song.album,
             "composer": song.display_composer,
-            "genre": [genre.name for genre in song.genres] or song.genre,
+            "genre": [genre.name for genre in song.genres or ()] or song.genre,
             "year": song.year or None,
-            "duration_seconds": max(song.duration, 0),
+            "duration_seconds": max(song.duration or 0, 0),
             "min_age": song.explicit_status if song.explicit_status in (EXPLICIT, CLEAN) else None,
-            "community_score": round(2 * song.average_rating, 1) or None,
+            "community_score": round(2 * (song.average_rating or 0), 1) or None,
             "mbid": song.music_brainz_id,
             "isrc": song.isrc,
             "image": f"{rest}/getCoverArt.view?id={quote(str(song.cover_art), safe='')}" if song.cover_art else None,
@@ -232,12 +251,12 @@ class Subsonic:
     def _usage(self, song: Song) -> Usage:
         return Usage(
             self._item_id(song),
-            seconds=song.duration,
-            plays=max(song.play_count, song.played is not None),
-            last_played=song.played,
+            seconds=song.duration or 0,
+            plays=max(song.play_count or 0, _time(song.played) is not None),
+            last_played=_time(song.played),
             liked=True if song.starred else None,
-            liked_at=song.starred,
-            rating=song.user_rating if 1 <= song.user_rating <= 5 else None,
+            liked_at=_time(song.starred),
+            rating=song.user_rating if 1 <= (song.user_rating or 0) <= 5 else None,
             song=song_id(song.artist, song.title),
         )
 
@@ -247,7 +266,7 @@ class Subsonic:
         Navidrome still answers getSong for a file that has gone, but no longer has the song on its album.
         """
         for session in self._sessions.values():
-            albums: dict[str | int, list[str]] = {}
+            albums: dict[_Text, list[str]] = {}
             for id in sorted(ids):
                 found = session.find("getSong", id=id.removeprefix(self._prefix))
                 if song := found and found.song:

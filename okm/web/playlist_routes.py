@@ -22,7 +22,7 @@ from okm.web.json_schemas import JsonForm
 from okm.web.media_routes import linker
 from okm.web.privacy import named_user, permitted, require_known_keys
 from okm.web.problems import problem_of
-from okm.web.recommend_routes import ANSWERS, ASKERS, rendered
+from okm.web.recommend_routes import ASKERS, PLAYABLE, rendered
 from okm.web.routes import Routes, encoded
 from okm.web.schemas import OfUser
 
@@ -75,7 +75,7 @@ def _playlist(asked: PlaylistParameters) -> Playlist:
     return engine().playlist(named_user(asked), asked.session, **with_hints(options))
 
 
-@route("GET|POST /playlist", *ASKERS, answer=Answer, gives=ANSWERS)
+@route("GET|POST /playlist", *ASKERS, answer=Answer, gives=PLAYABLE)
 def take(asked: TakeParameters) -> Response:
     """The next items, in the mix that the user wants. With a `session`, the next call goes on after them."""
     return rendered(_playlist(asked).take(asked.limit, asked.source), "contents")

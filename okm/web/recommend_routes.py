@@ -26,6 +26,8 @@ route = Routes(blueprint)
 ASKERS = (Role.APPLICATION, Role.USER)
 SYNTAXES = {schemas.MEDIA_TYPES[syntax]: syntax for syntax in ("jsonld", "turtle")}
 ANSWERS = (JSON, *SYNTAXES)
+M3U = "audio/x-mpegurl"
+PLAYABLE = (*ANSWERS, M3U)
 
 
 class Explained(schemas.RecommendParameters, kw_only=True):
@@ -56,9 +58,11 @@ class Requests(Parameters, kw_only=True):
 
 
 def rendered(answer: Answer, step: Step | None) -> Response:
-    answer, media_type = shown_answer(answer), accepted(ANSWERS)
+    answer, media_type = shown_answer(answer), accepted(ANSWERS if step == "services" else PLAYABLE)
     if media_type == JSON:
         response = json_response(answer.to_json())
+    elif media_type == M3U:
+        response = Response(engine().answer_as_m3u(answer), content_type=f"{M3U}; charset=utf-8")
     else:
         response = Response(engine().answer_as_rdf(step, answer, SYNTAXES[media_type]), mimetype=media_type)
     response.headers.extend([("Accept-CH", HINTS), ("Vary", f"Accept, {HINTS}")])
@@ -73,7 +77,7 @@ def _answer(step: Step | None, asked: schemas.RecommendParameters) -> Answer:
     return engine().answer(step, params) if caller().user is not None else answer_with_others(engine(), step, params)
 
 
-@route("GET|POST /recommendations", *ASKERS, answer=Answer, gives=ANSWERS)
+@route("GET|POST /recommendations", *ASKERS, answer=Answer, gives=PLAYABLE)
 def both(asked: schemas.RecommendParameters) -> Response:
     """Rank the services, then the contents of the first."""
     return rendered(_answer(None, asked), None)
@@ -85,7 +89,7 @@ def services(asked: schemas.RecommendParameters) -> Response:
     return rendered(_answer("services", asked), "services")
 
 
-@route("GET|POST /recommendations/contents", *ASKERS, answer=Answer, gives=ANSWERS)
+@route("GET|POST /recommendations/contents", *ASKERS, answer=Answer, gives=PLAYABLE)
 def contents(asked: schemas.RecommendParameters) -> Response:
     """Rank the contents of one service, or of the whole catalogue."""
     return rendered(_answer("contents", asked), "contents")

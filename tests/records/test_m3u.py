@@ -3,7 +3,9 @@
 import pytest
 
 from okm.model import Answer, Result
+from okm.web import create_app
 from tests.syncing.real_servers import make_track
+from tests.web.conftest import ADMIN, Caller
 
 
 def test_each_result_is_one_entry_whatever_its_text(engine):
@@ -38,3 +40,8 @@ def test_local_media_are_paths_here_and_links_over_http(engine, tmp_path):
     track = make_track(tmp_path / "music", "Gull", "Low Tide", "Shore", "Jazz", seconds=3)
     engine.import_files("audio", tmp_path / "music")
     assert engine.answer_as_m3u(engine.recommend_contents("ann")) == f"#EXTM3U\n#EXTINF:3,Low Tide - Gull\n{track}\n"
+    caller = Caller(create_app(engine, admin_token=ADMIN), ADMIN)
+    for route in ("recommendations", "recommendations/contents", "playlist"):
+        answer = caller(f"GET {route}", user="ann", headers={"Accept": "audio/x-mpegurl"})
+        assert answer.mimetype == "audio/x-mpegurl" and str(tmp_path) not in answer.text
+        assert caller.client.get(answer.text.splitlines()[2]).data == track.read_bytes()

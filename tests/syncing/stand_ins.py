@@ -25,7 +25,7 @@ _FILTERS = {
 
 
 def guid(name):
-    return md5(name.encode()).hexdigest()
+    return md5(str(name).encode()).hexdigest()
 
 
 class _Quiet(WSGIRequestHandler):

@@ -147,10 +147,23 @@ def test_the_webhook_brings_favourites_and_passes_over_the_rest(engine, jellyfin
     sync_jellyfin()
     assert events_of(engine, "Sam") == [("Salt Road", "like")]
     notify("Salt Road", 1, Favorite=False, **choice)
-    jellyfin.add("Not Synced")
+    jellyfin.add("Trailer", "Trailer")
     assert "neither" in notify("Gull", 2, "PlaybackProgress")["ignored"]
-    assert "no sync has brought" in notify("Not Synced", 3)["ignored"]
+    assert "this type" in notify("Trailer", 3)["ignored"]
     assert "no sync has brought" in notify("Gull", 3, user="Stranger")["ignored"]
     assert events_of(engine, "Sam") == []
     notify("Otter Tales", 4, "UserDataSaved", SaveReason="TogglePlayed", Played=True, PlayCount=1, LastPlayedDate=at(4))
     assert events_of(engine, "Sam") == [("Otter Tales", "finish")]
+
+
+def test_a_play_may_come_before_the_sync_that_brings_its_item(engine, jellyfin, sync_jellyfin, notify):
+    notify("Otter Tales", 100, PlayedToCompletion=True, NotificationUsername="Sam")
+    jellyfin.use("Sam", "Otter Tales", Played=True, LastPlayedDate=at())
+    sync_jellyfin()
+    jellyfin.add("New", OfficialRating="R")
+    notify("New", 300, PlayedToCompletion=True)
+    assert guid("New") not in offered(engine, "Kit")
+    jellyfin.use("Sam", "New", Played=True, LastPlayedDate=at(200))
+    sync_jellyfin()
+    assert events_of(engine, "Sam") == [("New", "finish"), ("Otter Tales", "finish")]
+    assert "New" in offered(engine, "a visitor", service="Movies") - offered(engine, "Kit")

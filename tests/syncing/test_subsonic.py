@@ -100,3 +100,15 @@ def test_a_wrong_password_is_not_sent_again_in_the_clear(engine, subsonic):
     with pytest.raises(MediaServerError, match="refused the user's name or the password"):
         engine.sync("subsonic", subsonic.url, user="sam", secret="wrong")
     assert [form for _, _, form in subsonic.requests if "p" in form] == []
+
+
+def test_odd_tags_do_not_stop_a_library(engine, subsonic, sync_subsonic):
+    unknown = dict.fromkeys(("year", "duration", "artists", "genres", "isrc", "playCount", "userRating"))
+    subsonic.add(1999, 311, 21, played="", starred="0001-01-01T00:00:00Z", **unknown)
+    subsonic.add(
+        "Nul\x00l", "", "x" * 5_000, year=20190503, duration=-1, genres=[{"name": f"g{n}"} for n in range(300)]
+    )
+    subsonic.add("Late", played="9999-12-31T23:59:59Z", playCount=1, averageRating=4.26, isrc="GBAAA0000001")
+    assert sync_subsonic().counts["items"] == 6
+    assert offered(engine, "kit") == {"Gull", "Tern", "Hello", "1999", "Nul l", "Late"}
+    assert events_of(engine, "sam", "time") == [("1999", "like", None), ("Late", "select", None)]
