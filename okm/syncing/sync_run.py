@@ -76,7 +76,7 @@ class _Run:
         """The ids of each server's items."""
         with workspace.turn() as knowledge:
             records = status.records(knowledge)
-            for server, id, digest in knowledge.reader.select("synced-items", graphs=STATED):
+            for server, id, digest in knowledge.reader.select("store/synced-items", graphs=STATED):
                 self._digests[text_of(id)] = text_of(digest)
                 self._listed[server].add(text_of(id))
         earlier = [server for server, source in records.items() if source.url == settings.url]
