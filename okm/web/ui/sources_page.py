@@ -4,7 +4,8 @@ from flask import Blueprint, Response, render_template
 
 from okm.model import Progress
 from okm.web.access import engine
-from okm.web.ui.pages import required, text
+from okm.web.ui.pages import required, text, typed
+from okm.web.ui.pickers import known_or_new
 from okm.web.ui.slow_work import begin, latest, received
 
 blueprint = Blueprint("sources", __name__)
@@ -43,16 +44,10 @@ def sync() -> Response:
 
 @blueprint.post("/sources/export")
 def import_export() -> Response:
-    user, (path, held) = _user_called(required("user").strip()), received()
+    user, upload = known_or_new("user", typed("user")), received()
 
     def task(progress: Progress) -> str:
-        report = engine().import_files("events", path, user=user, progress=progress)
+        report = engine().import_files("events", upload.path, user=user, progress=progress)
         return render_template("export_imported.html", report=report, user=user)
 
-    return begin(None, f"reading {path.name}", task, held)
-
-
-def _user_called(name: str) -> str:
-    """The id of the user who has this id or name. A new user gets the name as their id."""
-    hits = engine().directory.find_users(name, size=20).shown
-    return next((hit.id for hit in hits if name.casefold() in (hit.id.casefold(), (hit.name or "").casefold())), name)
+    return begin(None, f"reading {upload.path.name}", task, upload)
