@@ -15,7 +15,7 @@ from okm.importers.import_batch import ImportBatch
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.rdf.columnar import Quads
-from okm.rdf.layout import PERSONAL_STATED, STATED, SYSTEM
+from okm.rdf.layout import PERSONAL_STATED, STATED, SYSTEM, local_name
 from okm.rdf.terms import Literal, Term, integer, text_of, written
 from okm.rdf.vocabulary import BASE, OKM, RDF
 from okm.writing.change import Change
@@ -24,6 +24,7 @@ from okm.writing.delta import Delta
 UNDOABLE = 100
 """The number of latest imports that keep their traces, and so can be undone."""
 _SUMMARY, _TRACE = LOG + "importSummary", LOG + "importTrace"
+REPORTED = LOG + "reportedLive"
 _FILES_NAMED = 3
 
 # An earlier value, and the graph that it was taken out of: None if the import let it stand.
@@ -111,6 +112,20 @@ def keep(batch: ImportBatch, delta: Delta) -> None:
             journal.put_trace(commit, None)
 
 
+def keep_reported(batch: ImportBatch) -> None:
+    """Mark the imported events that a live report has repeated, so that undoing their import leaves them."""
+    commits = batch.stored_values(batch.restated, OKM.recordedIn)
+    imported = {commit for commit in commits.values() if _has_trace(batch.knowledge, int(text_of(commit)))}
+    events = [event for event, commit in commits.items() if commit in imported]
+    marked = {event for _, event in batch.knowledge.reader.subjects_with(REPORTED, events, [SYSTEM])}
+    for event in set(events) - marked:
+        batch.change.system_add.add((_node("reported", local_name(event)), REPORTED, event, SYSTEM))
+
+
+def _has_trace(knowledge: Knowledge, commit: int) -> bool:
+    return any(knowledge.reader.values_of([_node("commit", commit)], _TRACE, [SYSTEM]))
+
+
 def strike(knowledge: Knowledge, change: Change) -> None:
     """Remove the individuals that an erasure deletes from the imports' records, with the names of their files."""
     journal, gone = Journal(knowledge, change), change.deleted
@@ -187,5 +202,5 @@ def _unpacked(text: str) -> Trace:
     return trace
 
 
-def _node(kind: str, number: int) -> str:
+def _node(kind: str, number: int | str) -> str:
     return f"{BASE}system/import/{kind}/{number}"

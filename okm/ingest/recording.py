@@ -12,7 +12,7 @@ from okm.errors import InputError, OkmError, WorkspaceError
 from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import events
-from okm.ingest import imports
+from okm.ingest import imports, journal
 from okm.ingest.company_events import Row, shared_uses, split_companies
 from okm.ingest.group_commit import GroupCommit
 from okm.ingest.retention import leave_out_expired
@@ -56,6 +56,8 @@ class _Call:
     def _add(self, batch: ImportBatch, table: Table, records: Sequence[Row], company: Sequence[str]) -> None:
         earlier = len(batch.change.events)
         self.context.run(events.add, batch, table, _senses(batch.knowledge, company))
+        if batch.report.known["events"]:
+            journal.keep_reported(batch)
         if not (company and self.for_company):
             return
         new_rows = {row for new in batch.change.events[earlier:] for row in new.rows}
@@ -117,6 +119,7 @@ def _commit(workspace: Workspace, knowledge: Knowledge, group: list[_Call]) -> d
             batches[call] = batch, said.keys() - shared
             change.descriptions.update({iri: about for iri, about in said.items() if iri not in shared})
             change.events += batch.change.events
+            change.system_add |= batch.change.system_add
             taken.update(iris)
     if not batches:
         return outcomes

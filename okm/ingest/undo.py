@@ -8,7 +8,7 @@ from typing import cast
 from okm.errors import InputError, ValidationError, listed
 from okm.ingest.deletion import drop_traces, forgetting
 from okm.ingest.imports import without_collection
-from okm.ingest.journal import UNDOABLE, Journal, Summary, Trace, fingerprint
+from okm.ingest.journal import REPORTED, UNDOABLE, Journal, Summary, Trace, fingerprint
 from okm.knowledge.base import Knowledge
 from okm.knowledge.log import LOG
 from okm.media.roots import Roots, roots_in_use
@@ -176,6 +176,7 @@ class _Undoing:
         for trace in traces.values():
             named.update(trace.replaced, *map(trace.earlier_values, trace.replaced))
         named.update(self._named)
+        named.update(event for _, _, event, _ in self._reader.rule_facts([REPORTED], [SYSTEM]))
         found = {}
         for commit in traces:
             events = {event for event, _ in self._reader.subjects_with(OKM.recordedIn, [integer(commit)], STATED)}

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 import okm
 from okm.importers.guides import listed_programmes
 from okm.ingest import journal
+from okm.ingest.journal import REPORTED
 from okm.privacy import user_data
 from okm.rdf.layout import INFERRED, STATED, SYSTEM
 from tests.conftest import ids
@@ -171,3 +172,13 @@ def test_the_commands(cli, write):
     assert "removed  1 item" in cli("imports", "undo", 1).stdout
     (found,) = json.loads(cli("imports", "list", "--json").stdout)
     assert (found["kind"], found["state"]) == ("items", "undone")
+
+
+def test_an_event_that_was_also_reported_live_stays(engine, load):
+    report = load("events", "user,item,time\nu,a,2027-01-04T20:00Z\nu,b,2027-01-04T21:00Z")
+    assert engine.feedback("u", item="a", time="2027-01-04T20:00Z").known["events"] == 1
+    engine.undo_import(report.id)
+    assert [event["item"] for event in engine.export_user("u")["events"]] == ["a"]
+    engine.erase_user("u")
+    with engine.workspace.turn() as knowledge:
+        assert not list(knowledge.reader.rule_facts([REPORTED], [SYSTEM]))
