@@ -154,8 +154,20 @@ def test_rows_that_are_no_file_get_no_advice_on_an_imports_options(shop):
         ("PUT variants", {"item": "a", "colour": "red"}),
     ):
         assert "`" not in call(route, body, status=400).json["detail"]
-    with pytest.raises(InputError, match="present in with_="):
-        shop.record([{"user": "ada", "item": "a", "with": ["ben"]}])
+
+
+def test_the_company_shares_a_use_but_not_an_opinion_under_another_name(shop):
+    shop.record([{"user_id": "ada", "item": "d", "stars": 5, "event_id": "e1"}], with_=["ben"])
+    (shared,) = [event for event in shop.export_user("ben")["events"] if event["item"] == "d"]
+    assert not shared.keys() & {"rating", "id", "user_id", "stars"}
+
+
+def test_an_imports_lists_and_scale_may_be_text(shop, write):
+    options = {"columns": "user,item,rating", "missing": "?,NA", "rating_scale": "1:10"}
+    call, path = Caller(create_app(shop, admin_token=ADMIN), ADMIN), write("e.csv", "kim,a,9\nkim,b,?")
+    assert shop.import_files("events", path, dry_run=True, **options).created["events"] == 2
+    assert call("POST imports", path.read_text(), kind="events", **options).json["created"]["events"] == 2
+    call("POST imports", path.read_text(), kind="events", rating_scale="ten", status=400)
 
 
 def test_an_import_reads_standard_input(shop, monkeypatch):

@@ -57,6 +57,7 @@ def shared_uses(
     actions, played = table.texts("action"), table.numbers("played_seconds")
     had = {(knowledge.pseudonym(user or ""), item) for user, item in zip(users, items, strict=True)}
     # If several users report an item, the company shares the sittings of only the first.
+    own_keys = {table.headers[column].lower() for column in _OWN if column in table.headers}
     reporters: dict[str, str | None] = {}
     for row, (record, item, action) in enumerate(zip(records, items, actions, strict=True)):
         if not item or (action and batch.values.find(OKM.Action, action) in _TURNED_OFF):
@@ -72,4 +73,7 @@ def shared_uses(
                 continue
             if played[row] is None:
                 had.add((other.id, item))
-            yield {**{key: value for key, value in record.items() if key.strip().lower() not in _OWN}, "user": id}
+            yield {
+                **{key: value for key, value in record.items() if str(key).strip().lower() not in own_keys},
+                "user": id,
+            }

@@ -176,6 +176,11 @@ class Client:
         query = {"with": with_, "for_company": for_company, "report": True}
         return decoding.report(self._call("POST /events", rows, query)["report"])
 
+    def delete_events(self, user: str, ids: Sequence[str]) -> int:
+        if isinstance(ids, str):
+            raise InputError(f"ids takes a list, such as [{ids!r}]")
+        return sum(self._deleted("DELETE /event", user=user, id=id) for id in ids)
+
     # Users, items and preferences
 
     def put(self, kind: str, rows: Sequence[Mapping[str, object]]) -> Report:

@@ -53,7 +53,7 @@ class Import(Parameters, kw_only=True):
     match: Annotated[str | None, Meta(description="`title` ties events to the catalogue's items by title.")] = None
     sheet: Annotated[str | None, Meta(description="Which sheet of a workbook.")] = None
     columns: Annotated[list[str] | None, Meta(description="The columns of a table that has no header.")] = None
-    separator: Annotated[str | None, Meta(description="What stands between the cells.")] = None
+    separator: Annotated[str | None, Meta(description="What separates several values in a cell, besides |.")] = None
     missing: Annotated[list[str] | None, Meta(description="A cell that means unknown.")] = None
     rating_scale: Annotated[str | None, Meta(description="LOW:HIGH, such as 1:10.")] = None
     day_first: Annotated[bool | None, Meta(description="How to read 01/02/2024.")] = None
@@ -140,18 +140,13 @@ def import_(asked: Import) -> dict[str, Any]:
 
 
 def import_options(asked: Import) -> dict[str, Any]:
-    options = asked.given("kind", "format") | {"uploaded": True}
+    options: dict[str, Any] = asked.given("kind", "format") | {"uploaded": True}
     if asked.kind not in IMPORTERS:
         raise InputError(f"{asked.kind!r} is not a kind of import; {nearest(asked.kind, IMPORTERS)}")
     if asked.kind in _IN_PLACE:
         raise InputError(f"{asked.kind} are delivered from where they lie; import their folder with `okm import`")
-    if asked.rating_scale:
-        try:
-            lowest, highest = map(float, asked.rating_scale.split(":"))
-        except ValueError:
-            raise InputError(f"rating_scale: {asked.rating_scale!r} is not LOW:HIGH, such as 1:10") from None
-        options["rating_scale"] = lowest, highest
-    return options
+    # Beside a repeated parameter, A,B,C is a list too.
+    return options | {name: options[name][0] for name in ("columns", "missing") if len(options.get(name, ())) == 1}
 
 
 @route("GET /imports")

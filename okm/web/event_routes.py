@@ -8,9 +8,9 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
 from okm.importers.report import Report
-from okm.importers.tables.events import UNDERSTOOD
+from okm.importers.tables.events import UNDERSTOOD, flat_event
 from okm.importers.tables.identifiers import TRACKING
-from okm.model import Row, StoredContext
+from okm.model import StoredContext
 from okm.web import schemas
 from okm.web.access import Role, caller, engine
 from okm.web.json_forms import EventInput
@@ -22,6 +22,7 @@ from okm.web.schemas import OfUser
 blueprint = Blueprint("events", __name__)
 route = Routes(blueprint)
 
+_USER_KEYS = (*UNDERSTOOD, *TRACKING, "played_ms")
 _RECORDERS = (Role.APPLICATION, Role.USER)
 
 
@@ -52,20 +53,13 @@ class NewContext(schemas.SituationParameters, kw_only=True):
     minutes: Annotated[Annotated[float, Meta(gt=0, le=1e7)] | None, Meta(description="How long it holds.")] = None
 
 
-class ContextChanges(NewContext, kw_only=True):
-    context: Annotated[
-        dict[str, str | int | float | bool | list[str] | None] | None,
-        Meta(description="The keys to change, such as context.mood=calm. In a JSON body, null removes a key."),
-    ] = None  # type: ignore[assignment]
-
-
 @route("POST /events", *_RECORDERS)
 def record(asked: Recording, body: EventInput | list[EventInput]) -> Recorded:
     """Record one event or a list, all or nothing. They are on disk when this answers.
 
     An event that is sent again counts once if it has an `id`, or a time of day.
     """
-    rows = own_rows("events", [*map(_flat, schemas.listed(body))], (*UNDERSTOOD, *TRACKING))
+    rows = own_rows("events", [*map(flat_event, schemas.listed(body))], _USER_KEYS)
     rows = [{**row, "id": event_id(row["id"])} if "id" in row else row for row in rows]
     try:
         report = engine().record(rows, **permitted(asked, "report"))
@@ -98,14 +92,6 @@ def event_id(id: Any) -> Any:
     return f"{user}/{id}" if user and id not in (None, "") else id
 
 
-def _flat(event: Row) -> Row:
-    """Turn an event's `context` object into columns, unless one of its keys clashes with a column."""
-    context = event.get("context")
-    if not isinstance(context, dict) or context.keys() & {*event, *UNDERSTOOD}:
-        return event
-    return {key: value for key, value in event.items() if key != "context"} | context
-
-
 @route("GET /context", *_RECORDERS, answer=StoredContext)
 def stored_context(asked: AtTime) -> dict[str, Any]:
     """The user's stored context, if it holds."""
@@ -122,7 +108,7 @@ def set_context(asked: NewContext) -> dict[str, Any]:
 
 
 @route("PATCH /context", *_RECORDERS, answer=StoredContext)
-def update_context(asked: ContextChanges) -> dict[str, Any]:
+def update_context(asked: NewContext) -> dict[str, Any]:
     """Change some keys of a user's stored context and keep the rest. A key that is null is removed."""
     require_known_keys("context", asked.context or (), ())
     return engine().update_context(named_user(asked), **permitted(asked)).to_json()

@@ -25,7 +25,7 @@ _NUMBERS = (
 )
 _TYPES: dict[str, Any] = {
     **dict.fromkeys(_NUMBERS, float),
-    **dict.fromkeys(("group", "knows", "available_in", "activity"), str | list[str]),
+    **dict.fromkeys(("with", "group", "knows", "available_in", "activity"), str | list[str]),
     "value": str | float,
     "embedding": list[float],
     "context": Situation,
@@ -46,7 +46,7 @@ def _stored_row(name: str, columns: Sequence[str], always: Collection[str]) -> J
 
 _EVENT = _given_row(
     "EventInput",
-    (*events.UNDERSTOOD, "played_ms", *identifiers.TRACKING, "context"),
+    (*events.UNDERSTOOD, "played_ms", *identifiers.TRACKING, "with", "context"),
     "An event needs a user, and an item or a service. `with` lists the users who were there. "
     "Any other key is a context dimension, as in `context`.",
     {"user": "ada", "service": "TV", "action": "select", "place": "home"},

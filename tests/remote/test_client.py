@@ -139,6 +139,8 @@ def test_two_calls_are_two_events(local, remote):
     remote.record([event])
     remote.record([event])
     assert events_of(local, "twice") == 2
+    first = local.export_user("twice")["events"][0]["id"]
+    assert (remote.delete_events("twice", [first, "none"]), events_of(local, "twice")) == (1, 1)
 
 
 @pytest.mark.parametrize(("fault", "calls"), [("lost", 1), ("503 Unavailable", 1), ("429 Too Many Requests", 3)])

@@ -118,7 +118,7 @@ def table_of(batch: ImportBatch, name: str, records: Sequence[Mapping[str, objec
     return identifiers.dropped(batch, table_columns.reported(batch, table), UNDERSTOOD)
 
 
-def flat_event(event: Mapping[str, Any]) -> Mapping[str, Any]:
+def flat_event(event: Any) -> Any:
     """Turn an event's `context` object into columns, unless one of its keys clashes with a column."""
     context = event.get("context") if isinstance(event, dict) else None
     if not isinstance(context, dict) or context.keys() & {*event, *UNDERSTOOD}:
@@ -128,8 +128,6 @@ def flat_event(event: Mapping[str, Any]) -> Mapping[str, Any]:
 
 def _with_usual_keys(table: Table, new: list[str], known: list[str]) -> Table:
     """Read the keys that the workspace does not know as a file's columns are read."""
-    if "with" in new and any(isinstance(cell, tuple) for cell in table.cells("with")):
-        raise InputError(f"{table.name}: `with` is not a key of an event; name those who are present in --with")
     renames = _USUAL_KEYS.renames(table, known)
     for column in new:
         if column.startswith("context.") and (key := column.removeprefix("context.")) and key not in UNDERSTOOD:
