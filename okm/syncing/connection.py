@@ -106,7 +106,7 @@ class Connection:
             return bytes(content)
         message = f"{self.url}: it answered {path} with {response.status} {responses.get(response.status, '')}"
         if moved := response.get_redirect_location():
-            message += f", to {moved.partition('?')[0]}; give the address that it has there"
+            message += f", to {moved.partition('?')[0]}; check the kind of server, or give its new address"
         elif response.status in (404, 405):
             message += "; check the address, and the kind of server"
         raise StatusError(message, response.status, bytes(content))

@@ -152,7 +152,7 @@ class Jellyfin:
             library.progress("reading the library", 0.8 * len(library.ids) / max(page.total, len(library.ids), 1))
         library.is_whole = True
         library.progress("reading what was played", 0.8)
-        wanted = [user for user in users if not user.policy.is_disabled and self._wants(user.name)]
+        wanted = [user for user in users if self._wants(user.name) and not user.policy.is_disabled]
         library.accounts = [self._account(user, library.ids) for user in wanted]
 
     def _account(self, user: User, everything: set[str]) -> Account:

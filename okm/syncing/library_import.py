@@ -67,6 +67,9 @@ class LibraryImport:
         self.users: dict[str, str] = {}
         """The user of each account that was read, by the account's id. `store` fills it in."""
 
+    def has_new_accounts(self) -> bool:
+        return not self._read.keys() <= self._stored_users.keys()
+
     def missing(self) -> set[str]:
         """The ids that the listing lacks, though it had them last time."""
         if self._library.is_whole:

@@ -74,7 +74,8 @@ class _Run:
         self._digests: dict[str, str] = {}
         self._listed: dict[str, set[str]] = defaultdict(set)
         """The ids of each server's items."""
-        with workspace.turn() as knowledge:
+        # The query takes seconds on a large library, and requests must not wait for it.
+        with workspace.snapshot() as knowledge:
             records = status.records(knowledge)
             for server, id, digest in knowledge.reader.select("store/synced-items", graphs=STATED):
                 self._digests[text_of(id)] = text_of(digest)
@@ -111,16 +112,17 @@ class _Run:
 
     def _store(self, server: MediaServer, library: Library) -> dict[str, str]:
         settings = self._settings
-        for name in settings.map:
-            # A Subsonic server's other accounts cannot be seen, and may be synced another time.
-            if library.is_whole and name.casefold() not in map(str.casefold, self._met):
-                raise InputError(f"{settings.url} has no account {name!r} to map; {nearest(name, self._met)}")
         if not self._listed[self._server]:
             # A server whose address has changed is known by its items.
             moved = (other for other, ids in self._listed.items() if 2 * len(ids & library.ids) > len(ids))
             self._server = next(moved, self._server)
         listed = self._listed[self._server]
         importing = LibraryImport(self._workspace, self._server, settings.url, library, listed)
+        # A mistyped name would bring in an account that was to be left out. A deleted account's name does no harm.
+        if library.is_whole and importing.has_new_accounts():
+            for name in settings.map:
+                if name.casefold() not in map(str.casefold, self._met):
+                    raise InputError(f"{settings.url} has no account {name!r} to map; {nearest(name, self._met)}")
         missing = importing.missing()
         if not library.ids and importing.deleted(missing):
             cause = f"it lists no items, and had {len(listed):,}; check that its disks are there"

@@ -137,6 +137,8 @@ def test_an_account_joins_the_user_of_its_name_and_keeps_them(engine, jellyfin, 
     assert sync_jellyfin(map={"Guest": "-"}).users == ["kit", "mum"]
     with pytest.raises(InputError, match="no account 'Gest' to map; did you mean 'Guest'"):
         sync_jellyfin(map={"Gest": "-"})
+    del jellyfin.users[guid("Guest")]
+    assert sync_jellyfin(map={"Guest": "-"}).users == ["kit", "mum"]
 
 
 def test_playlists_are_private_and_replace_only_okms_own(jellyfin, sync_jellyfin):
