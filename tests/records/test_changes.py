@@ -6,6 +6,9 @@ import pytest
 
 from okm.errors import InputError
 from okm.records.devices import Device
+from okm.web import create_app
+from tests.web.conftest import Caller
+from tests.web.processes import ADMIN
 
 
 @pytest.fixture
@@ -30,6 +33,16 @@ def test_a_deleted_event_leaves_the_ranking_as_it_was_before_it(films):
     assert ranking(films) == before
     assert [films.directory.event_count(user) for user in ("ada", "ben")] == [1, 1]
     assert films.feedback("ada", item="m1", action="dislike", id="slip").created["events"] == 1
+
+
+def test_an_event_and_a_service_are_deleted_over_http(films):
+    admin = Caller(create_app(films, admin_token=ADMIN), ADMIN)
+    films.feedback("ada", service="Radio", id="tuned in")
+    admin("DELETE service", service="Radio", status=400)
+    admin("DELETE event", user="ben", id="tuned in", status=404)
+    admin("DELETE event", user="ada", id="tuned in", status=204)
+    admin("DELETE service", service="Radio", status=204)
+    admin("DELETE service", service="Radio", status=404)
 
 
 def test_only_a_service_that_nothing_rests_on_is_deleted(films):

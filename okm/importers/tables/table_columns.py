@@ -147,7 +147,8 @@ def moments(batch: ImportBatch, table: Table, column: str) -> list[Moment | None
 
 def note_zone(batch: ImportBatch, used: bool) -> None:
     if used:
-        remedy = "" if batch.options.timezone else "; name another with --timezone"
+        # Only a file's import has the option.
+        remedy = "; name another with --timezone" if batch.report.files and not batch.options.timezone else ""
         batch.report.note(f"times that carry no zone were read as {batch.source_zone.key}{remedy}")
 
 

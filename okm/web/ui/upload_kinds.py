@@ -1,6 +1,7 @@
 """The kinds of file that can be uploaded, and a guess at a file's kind for when the reader has not chosen one."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from okm.errors import InputError
@@ -40,21 +41,25 @@ _KNOWN = frozenset([*events.ALIASES, *items.UNDERSTOOD, *(column for _, columns 
 _START_BYTES = 8_000
 
 
-def likely_kind(path: Path) -> str:
-    """Guess from the file's contents. Its name decides only what those leave open."""
+def likely_kind(path: Path, renamed: Mapping[str, str]) -> str:
+    """Guess from the file's contents, with its columns `renamed`. Its name decides only what those leave open."""
     try:
         with files_within(path) as files:
             if files is None:
-                return _BY_SUFFIX.get(path.suffix.lower()) or _by_contents(file_on_disk(path)) or _by_name(path.name)
+                return (
+                    _BY_SUFFIX.get(path.suffix.lower())
+                    or _by_contents(file_on_disk(path), renamed)
+                    or _by_name(path.name)
+                )
             if any(re.search(r"(^|/)(movies\.(csv|dat)|u\.item)$", file.path) for file in files):
                 return "movielens"
-            return (_by_contents(files[0]) if len(files) == 1 else None) or "events"
+            return (_by_contents(files[0], renamed) if len(files) == 1 else None) or "events"
     except InputError:
         # The import will say what is wrong with the file.
         return _by_name(path.name)
 
 
-def _by_contents(file: TableFile) -> str | None:
+def _by_contents(file: TableFile, renamed: Mapping[str, str]) -> str | None:
     if unreadable_form(file.path):
         return "events"
     if root := _XML_ROOT.match(file.start(_START_BYTES).decode("utf-8-sig", "replace")):
@@ -62,7 +67,8 @@ def _by_contents(file: TableFile) -> str | None:
     seen = glimpse(file, telling_columns() | _KNOWN)
     if any(layout.fits(file.path, seen) for layout in layouts()):
         return "events"
-    columns = {events.ALIASES.get(name, name) for name in (column_name(header, _KNOWN) for header in seen.names)}
+    names = (column_name(renamed.get(header, header), _KNOWN) for header in seen.names)
+    columns = {events.ALIASES.get(name, name) for name in names}
     return next((kind for kind, needed in _BY_COLUMNS if needed <= columns), None)
 
 

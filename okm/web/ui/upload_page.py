@@ -42,10 +42,10 @@ def _asked(path: Path) -> Import:
     # A space can be a separator.
     given: dict[str, Any] = {name: value.strip() or value for name in _TEXTS if (value := text(name))}
     given |= {kind: known_or_new(kind, given[kind]) for kind in ("user", "service") if kind in given}
-    given["kind"] = text("kind") or likely_kind(path)
     given["mirror"] = bool(text("mirror"))
     pairs = zip(request.form.getlist("theirs"), request.form.getlist("ours"), strict=False)
     given["map"] = {theirs: ours.strip() for theirs, ours in pairs if ours.strip()}
+    given["kind"] = text("kind") or likely_kind(path, given["map"])
     given["set"] = {}
     for line in filter(str.strip, (text("set") or "").splitlines()):
         name, equals, template = line.partition("=")

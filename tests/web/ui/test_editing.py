@@ -133,7 +133,7 @@ def test_a_service_with_no_items_can_be_deleted(operator, engine):
 def test_a_date_and_a_time_of_day_under_other_names_make_one_time(operator, engine):
     table = "Wer;Film;Datum;Uhrzeit\nada;m1;24.12.2026;20:15\n"
     roles = {"theirs": ["Wer", "Film", "Datum", "Uhrzeit"], "ours": ["user", "item", "date", "time"]}
-    upload(operator, "gesehen.csv", table, kind="events", step="import", **roles)
+    upload(operator, "gesehen.csv", table, step="import", **roles)
     assert [event["time"][:16] for event in engine.export_user("ada")["events"]] == ["2026-12-24T20:15"]
 
 
@@ -157,7 +157,7 @@ NETFLIX = "Title,Date\nMoons,24/12/2026\n"
     ],
 )
 def test_a_files_kind_is_guessed_from_what_it_holds(write, name, text, kind):
-    assert likely_kind(write(name, text)) == kind
+    assert likely_kind(write(name, text), {}) == kind
 
 
 def test_a_zipped_export_needs_only_its_user_and_is_named(operator, engine):
@@ -221,13 +221,16 @@ def test_the_search_ignores_accents(operator, engine):
 
 
 def test_a_withdrawn_item_is_marked_and_its_last_day_comes_back_as_typed(operator, engine):
-    operator.post("item?item=m1", **{"column.available_until": "2020-02-29"})
+    saved = operator.post("item?item=m1", **{"column.available_until": "2020-02-29"})
+    assert saved.json["notes"] == ["times that carry no zone were read as UTC"]
     operator.post("item?item=m2", **{"column.available_until": "2999-01-04"})
     engine.feedback("ada", item="unheard-of")
     marked = operator.page("catalogue").select("tr:has([title]) b")
     assert [name.text for name in marked] == ["Film 1", "unheard-of"]
     page = operator.page("item", item="m1")
     assert page.select_one("[name='column.available_until']")["value"] == "2020-02-29"
+    fields = [field["name"] for field in page.select("#description [name]")]
+    assert len(fields) == len(set(fields))
     assert "not offered" in page.select_one("#withdrawn").text
 
 

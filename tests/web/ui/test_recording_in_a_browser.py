@@ -72,7 +72,7 @@ def test_a_double_click_on_like_stores_one_event_which_can_be_taken_back(page, e
     button(page, f"Dislike {title}").press("Enter")
     expect(button(page, f"Dislike {title}")).to_have_attribute("aria-pressed", "true")
     assert events(engine) == [(item, "dislike")]
-    button(page, f"Undo dislike of {title}").click()
+    button(page.locator("#rankings"), f"Undo dislike of {title}").click()
     expect(page.locator("#reactions")).to_have_count(0)
     assert events(engine) == []
     assert first_result(page) == (item, title)

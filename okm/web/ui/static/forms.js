@@ -71,7 +71,7 @@ async function write(form, request) {
     toast(said);
     for (const note of notes) toast(note, 10);
   } catch (error) {
-    form.append(faultOf(error));
+    form.appendChild(faultOf(error)).scrollIntoView({ block: "nearest" });
   }
 }
 
@@ -141,7 +141,7 @@ function progressIn(outcome, isBelow) {
 document.addEventListener("change", ({ target }) => {
   const form = target.form;
   if (!form?.matches("[data-previews]") || target.matches("[data-confirms]")) return;
-  if (target.matches("[type=file], [name=kind]")) document.getElementById(form.dataset.into).replaceChildren();
+  if (target.matches("[type=file]")) document.getElementById(form.dataset.into).replaceChildren();
   if (!form.querySelector("[type=file]").files.length) return;
   if (form.ariaBusy) afterPreview.set(form, null);
   else post(form);
