@@ -46,13 +46,13 @@ class CompiledFunction(partial[Any]):
         def first_call(*arguments: Any) -> Any:
             if is_helper:
                 raise TypeError(f"{source.__name__} is a helper, which only compiled code can call")
-            function.load()
-            return function(*arguments)
+            stand_in.load()
+            return stand_in(*arguments)
 
-        function: CompiledFunction = super().__new__(cls, first_call)
-        update_wrapper(function, source)
-        function.source, function.is_helper, function.options = source, is_helper, options
-        return function
+        stand_in = super().__new__(cls, first_call)
+        update_wrapper(stand_in, source)
+        stand_in.source, stand_in.is_helper, stand_in.options = source, is_helper, options
+        return stand_in
 
     def call_directly(self, machine_code: Callable[..., Any]) -> None:
         self.__setstate__((machine_code, (), {}, vars(self)))  # type: ignore[attr-defined]
@@ -97,5 +97,7 @@ def summing_helper(function: F) -> F:
 
 def compile_all() -> None:
     """Load every function that has been imported, so that no later call has to wait."""
-    for function in FUNCTIONS:
-        function.load()
+    if waiting := [function for function in FUNCTIONS if function.dispatcher is None]:
+        from okm.compiling.second_process import load_all
+
+        load_all(waiting)
