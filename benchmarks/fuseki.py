@@ -62,7 +62,7 @@ def places(_: int | None) -> None:
                 same = sum(one == other for one, other in zip(ours, theirs, strict=True))
                 show(f"places: {step}, the same ids, scores and reasons", f"{same:,} of {len(ours):,}")
             with embedded.workspace.turn() as knowledge:
-                rows = requests_in(knowledge, PLACES / "requests.csv", RequestParams(), None)
+                rows = [*requests_in(knowledge, PLACES / "requests.csv", RequestParams(), None)[1]]
             times: list[list[float]] = [[], []]
             # In turns, so that both meet the same load.
             for _, ask in rows[:_TIMED_REQUESTS]:

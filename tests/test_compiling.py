@@ -1,11 +1,13 @@
 """Compiled code is kept on disk, is made again when anything in it changes, and is not loaded without need."""
 
+import gc
 import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from numba.core.runtime import _nrt_python, rtsys
 
 from okm.recommend.blend.scoring import read_scores
 from okm.recommend.ranking import _top
@@ -79,3 +81,18 @@ def test_an_argument_of_another_type_is_refused():
             _top(wrong, codes, codes, 2)
     with pytest.raises(TypeError, match="takes a Batch"):
         read_scores(values, 0)
+
+
+def test_requests_leave_no_compiled_memory_behind(engine):
+    engine.record([{"user": f"user{number % 3}", "item": f"film{number % 7}"} for number in range(20)])
+    engine.recommend("user1")
+    gc.collect()
+    _nrt_python.memsys_enable_stats()
+    try:
+        before = rtsys.get_allocation_stats()
+        engine.recommend("user1")
+        gc.collect()
+        after = rtsys.get_allocation_stats()
+    finally:
+        _nrt_python.memsys_disable_stats()
+    assert after.mi_alloc - before.mi_alloc == after.mi_free - before.mi_free > 0

@@ -1,6 +1,6 @@
 """Reads a table of requests. A column with the name of a request's option is that option, and others are context."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from types import NoneType, UnionType
@@ -35,17 +35,20 @@ OPTION_COLUMNS = {
 
 def requests_in(
     knowledge: Knowledge, path: Path, common: RequestParams, sheet: str | None = None
-) -> list[tuple[str, RequestParams]]:
-    """Return each row's place in the file, for error messages, and its request.
+) -> tuple[int, Iterator[tuple[str, RequestParams]]]:
+    """Return the number of rows, and each row's place in the file, for error messages, with its request.
 
-    `common` fills in what a row leaves out.
+    `common` fills in what a row leaves out. Every cell is checked now, but a request is made only when it is asked for.
     """
     fields = knowledge[Fields].context
     table = with_usual_names(read_table(path, known=[*OPTION_COLUMNS, *_ALIASES, *fields], sheet=sheet), _ALIASES)
     if common.user is None and not {"recent", "similar_to"} & {*table.columns}:
         require(table, "user")
-    shared = {**vars(common), "context": {key.lower(): value for key, value in (common.context or {}).items()}}
-    rows = [dict(shared) for _ in range(len(table))]
+    usual = vars(RequestParams())
+    shared = {name: value for name, value in vars(common).items() if value is not usual[name]}
+    shared["context"] = {key.lower(): value for key, value in (common.context or {}).items()}
+    columns: list[tuple[str, bool, Sequence[Any]]] = []
+    context: list[tuple[str, Sequence[Any]]] = []
     for column in table.columns:
         option, _, key = table.headers[column].partition(".")
         # A context key of the workspace stays one, even if an option has its name.
@@ -56,15 +59,21 @@ def requests_in(
             name, kind = option.lower(), Mapping
             cells = [{key: "|".join(values)} if values else None for values in table.lists(column, ids=True)]
         else:
-            name, kind = "context", Mapping
             # The whole column settles whether 1,234 has a decimal comma.
             is_number = column in fields and fields[column].range in NUMBERS
-            values = table.numbers(column) if is_number else table.texts(column)
-            cells = [None if value is None else {column: value} for value in values]
-        for options, cell in zip(rows, cells, strict=True):
-            if cell is not None:
-                options[name] = {**dict(options[name] or ()), **cell} if kind is Mapping else cell
-    return [(table.place(row), RequestParams(**options)) for row, options in enumerate(rows)]
+            context.append((column, table.numbers(column) if is_number else table.texts(column)))
+            continue
+        columns.append((name, kind is Mapping, cells))
+
+    def request_of(row: int) -> tuple[str, RequestParams]:
+        options = shared.copy()
+        for name, is_mapping, cells in columns:
+            if cells[row] is not None:
+                options[name] = {**dict(options.get(name) or ()), **cells[row]} if is_mapping else cells[row]
+        options["context"] = options["context"] | {key: cells[row] for key, cells in context if cells[row] is not None}
+        return table.place(row), RequestParams(**options)
+
+    return len(table), map(request_of, range(len(table)))
 
 
 def _cells(table: Table, column: str, kind: Any) -> Sequence[Any]:

@@ -38,9 +38,9 @@ def answers(
 ) -> Iterator[Answer]:
     """Answer each row of the table in order. With no table, answer for each known user, in the order of their ids."""
     with workspace.turn() as knowledge:
-        rows = requests_in(knowledge, table, common, sheet) if table else []
+        row_count, rows = requests_in(knowledge, table, common, sheet) if table else (0, iter(()))
         users = [] if table else sorted(knowledge[People].by_id)
-    count = len(rows) + len(users)
+    count = row_count + len(users)
     # A user's request is made only when its turn comes, so memory does not grow with their number.
     placed = chain(rows, ((f"user {user!r}", replace(common, user=user)) for user in users))
     with workers_for(workspace, cluster if count else None) as workers:

@@ -18,7 +18,7 @@ from okm.compiling.machine_code import Function, MachineCodeCache
 
 # Division by zero gives infinity, as in NumPy. A multiplication and an addition may become one instruction.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
-_CACHE_LINE_BYTES, _PREFETCHED_BYTES = 64, 256
+_CACHE_LINE_BYTES, _PREFETCHED_BYTES = 64, 512
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
@@ -42,6 +42,9 @@ def _prefetch(array, index):  # type: ignore[no-untyped-def]
     def implementation(array, index):  # type: ignore[no-untyped-def]
         for offset in range(0, min(array.strides[0], _PREFETCHED_BYTES), _CACHE_LINE_BYTES):
             _prefetch_byte(array, index * array.strides[0] + offset)
+        if array.ndim > 1:
+            # A row need not begin where a line of the cache does.
+            _prefetch_byte(array, index * array.strides[0] + min(array.strides[0], _PREFETCHED_BYTES) - 1)
 
     return implementation
 

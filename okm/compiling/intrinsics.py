@@ -21,7 +21,7 @@ class Handle:
 
 
 def prefetch(array: Any, index: int) -> None:
-    """Start to load `array[index]`, up to 256 bytes of it, into the processor's cache. The index need not be valid.
+    """Start to load `array[index]`, up to 512 bytes of it, into the processor's cache. The index need not be valid.
 
     A loop that jumps about in a large table mostly waits for memory. With a loop of these before it, the waits overlap.
     """

@@ -197,6 +197,7 @@ class Population:
         self._history, self._services = knowledge.follow(History), knowledge[Services]
         self._repeat_share = knowledge[Parameters]["repeat_share"]
         self._popularity: Floats | None = None
+        self.repeats: Mask = np.zeros(0, np.bool_)
         self._count_all()
         self._conclude()
 
@@ -253,6 +254,9 @@ class Population:
         )
         returns = plays - firsts + _PRIOR_RETURNS * services.usually_repeats
         self.learned_repeats: Mask = returns >= self._repeat_share * (plays + _PRIOR_PLAYS)
-        self.repeats = self.learned_repeats.copy()
+        repeats = self.learned_repeats.copy()
         for service, stated in services.stated_repeats.items():
-            self.repeats[service] = stated
+            repeats[service] = stated
+        # It stays the same array while it says the same, so that what was built from it can be kept.
+        if repeats.tobytes() != self.repeats.tobytes():
+            self.repeats = repeats

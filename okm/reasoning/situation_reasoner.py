@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from functools import lru_cache
+from itertools import starmap
 
 from okm.rdf.terms import Fact, Triple
 from okm.rdf.vocabulary import BASE, OKM, RDF
@@ -42,7 +43,10 @@ class SituationReasoner:
 
     def relevant(self, facts: Collection[Fact], beside: Iterable[Fact] = ()) -> frozenset[Fact]:
         """The facts that can change what the rules add, when they are given beside some others."""
-        keys = self._relevant(frozenset([key_of(p, o) if p == RDF.type else p for p, o in (*facts, *beside)]))
+        everything = (*facts, *beside)
+        # The key of a fact that gives no type is its property.
+        properties = frozenset(dict(everything))
+        keys = self._relevant(frozenset(starmap(key_of, everything)) if RDF.type in properties else properties)
         return frozenset([fact for fact in facts if key_of(*fact) in keys])
 
     def infer_afresh(self, given: frozenset[Fact]) -> Inferences:

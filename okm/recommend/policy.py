@@ -150,12 +150,20 @@ def _disliked_or_used(request: Request) -> Iterator[Bar]:
         _find_entries(found, np.ascontiguousarray(codes, np.int64), entries, only_disliked, services, repeats)
         return found
 
-    if len(entries) > _SHORT_HISTORY or np.count_nonzero(entries["disliked"]):
+    if len(entries) > _SHORT_HISTORY or _has_dislikes(entries):
         yield Bar("disliked", "disliked", lambda codes: has_entry(codes, True), None, True)
     if request.service == NONE or not repeats[request.service]:
         yield Bar(
             "used", "already used, in a service without repeats", lambda codes: has_entry(codes, False), None, True
         )
+
+
+@compiled
+def _has_dislikes(entries: Entries) -> bool:
+    count = 0
+    for entry in entries:
+        count += entry.disliked
+    return count > 0
 
 
 @compiled

@@ -53,7 +53,7 @@ def leading(values: Floats, policy: Policy, rank: Codes, candidates: Codes, want
     size = wanted + 5
     while True:
         best = _top(values, candidates, rank, size)
-        best = (best[policy.allows(candidates[best])] if policy.bars else best)[:wanted]
+        best = (best.compress(policy.allows(candidates.take(best))) if policy.bars else best)[:wanted]
         if len(best) == wanted or size >= len(candidates):
             return best
         size *= 8
@@ -108,10 +108,10 @@ def first_passing(codes: Codes, passes: Callable[[Codes], Mask], wanted: int) ->
 
 def explained(request: Request, candidates: Codes, scores: Scores, values: Floats, best: Codes) -> list[Ranked]:
     """The results at some positions. Reasons are worked out here, for these alone."""
-    codes, shown = candidates[best].tolist(), [(value * _UNITS + 0.5) // 1 / _UNITS for value in values[best].tolist()]
+    codes, shown = candidates.take(best).tolist(), _rounded(values.take(best).astype(np.float64, copy=False)).tolist()
     outputs = map(scores.outputs, best.tolist()) if scores.outputs else repeat(None)
     if not request.params.reasons:
-        reasons: list[list[Reason]] = [[] for _ in codes]
+        reasons: list[list[Reason]] = [[]] * len(codes)
     elif request.sought == NONE:
         reasons = _reasons(scores, values, best)
     else:
@@ -119,6 +119,13 @@ def explained(request: Request, candidates: Codes, scores: Scores, values: Float
         found = dict(zip(places, _reasons(scores, values, best[places]), strict=True))
         reasons = [found.get(at, []) for at in range(len(codes))]
     return [*zip(codes, shown, reasons, outputs, strict=False)]
+
+
+@compiled
+def _rounded(values: Floats) -> Floats:
+    for at in range(len(values)):
+        values[at] = np.floor(values[at] * _UNITS + 0.5) / _UNITS
+    return values
 
 
 def _reasons(scores: Scores, values: Floats, best: Codes) -> list[list[Reason]]:

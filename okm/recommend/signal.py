@@ -1,6 +1,5 @@
 """The protocol that every way of ranking follows."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
@@ -62,12 +61,12 @@ class Signal(Protocol):
         """Score any codes, not only its own candidates."""
 
 
-class BatchSignal(ABC):
+class BatchSignal:
     """The base of a signal that is quicker on several requests at once."""
 
-    @abstractmethod
     def score_batch(self, requests: Sequence[Request], extras: Sequence[Codes]) -> list[tuple[Codes, Scores]]:
         """For each request: its own candidates and the extra ones, each once, with their scores."""
+        raise NotImplementedError
 
 
 class ExclusiveSignal:

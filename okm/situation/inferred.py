@@ -55,7 +55,7 @@ class Situations:
         self.reasoner = knowledge[stored_reasoner]
         self._built = lru_cache(_REMEMBERED)(self._build)
         # Few, because most measured numbers never come again, and keeping them only burdens the garbage collector.
-        self._recent = lru_cache(256)(self._find)
+        self._recent = lru_cache(16)(self._find)
         self._read = lru_cache(_REMEMBERED)(self._parse)
         self._numeric = {key: found for key, found in self._fields.context.items() if found.range in NUMBERS}
 
@@ -137,10 +137,11 @@ class Situations:
         """A copy of a situation in which some dimensions have other numbers, from which the same follows."""
         facts, texts, cells, shown = {**alike.facts}, {**alike.texts}, {**alike.cells}, {**alike.shown}
         for property, value in numbers:
-            facts[property], texts[property] = (value,), (text_of(value),)
+            text = text_of(value)
+            facts[property], texts[property] = (value,), (text,)
             if dimension := self._fields.by_property.get(property):
                 if dimension.key in shown:
                     shown[dimension.key] = self._values.shown(value)
                 if property in cells:
-                    cells[property] = ((property, dimension.cell(text_of(value))),)
+                    cells[property] = ((property, dimension.cell(text)),)
         return Situation(given, self.reasoner, facts, texts, cells, shown)

@@ -130,11 +130,14 @@ class WorkspaceCore:
         if staged := self._stage.knowledge:
             yield staged
             return
-        with self._turns.take(writes=writes):
+        self._turns.enter(writes)
+        try:
             self._require_open()
             if self._provisional and not self._take_up_store(create=writes) and not hasattr(self, "_live"):
                 self._start(self._in_memory(), Cache(None))
             yield self._live
+        finally:
+            self._turns.leave()
 
     @contextmanager
     def staged(self, *, scrubbed: bool = False) -> Iterator[Knowledge]:

@@ -78,24 +78,36 @@ class Turns:
     @contextmanager
     def take(self, *, writes: bool = False) -> Iterator[None]:
         """Hold the lock. Turns nest. Writes are synced to disk after the outermost, once the lock is released."""
+        self.enter(writes)
+        try:
+            yield
+        finally:
+            self.leave()
+
+    def enter(self, writes: bool) -> None:
+        """The start of `take`. If it returns, `leave` must follow."""
         mine = self._mine
         if not mine.depth:
             self._lock.acquire()
             self.taken += 1
         mine.depth += 1
-        try:
-            if writes:
+        if writes:
+            try:
                 self._wait_until(lambda: not (self._copiers or self._another_stages()))
-                # Even if it writes nothing: it may answer that an event is known, which another is still syncing.
-                mine.wrote = True
-            yield
-        finally:
-            mine.depth -= 1
-            if not mine.depth:
-                self._lock.release()
-                if mine.wrote:
-                    mine.wrote = False
-                    self._sync()
+            except BaseException:
+                self.leave()
+                raise
+            # Even if it writes nothing: it may answer that an event is known, which another is still syncing.
+            mine.wrote = True
+
+    def leave(self) -> None:
+        mine = self._mine
+        mine.depth -= 1
+        if not mine.depth:
+            self._lock.release()
+            if mine.wrote:
+                mine.wrote = False
+                self._sync()
 
     @contextmanager
     def aside(self, *, writes: bool = False) -> Iterator[None]:

@@ -31,7 +31,7 @@ Cell = tuple[str, str]
 
 
 class Circumstances:
-    """`slots` and `contexts` are by situation code. The last entry, for NONE, is blank."""
+    """`slots` and `contexts` are by situation code. The spare entries, and the last, for NONE, are blank."""
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._past, self._codes = knowledge.follow(PastSituations, self._on_situations), knowledge.situations
@@ -90,9 +90,10 @@ class Circumstances:
         elif depth > self.contexts.shape[2] or not dimensions <= columns.keys():
             return False
 
-        more = len(self._codes) + 1 - len(self.slots)
-        self.slots = np.pad(self.slots, (0, more), constant_values=NO_SLOT)
-        self.contexts = np.pad(self.contexts, ((0, more), (0, 0), (0, 0)), constant_values=NONE)
+        # The arrays double when they are full, so that a new situation seldom costs a copy of them.
+        if more := (1 << len(self._codes).bit_length()) - len(self.slots):
+            self.slots = np.pad(self.slots, (0, more), constant_values=NO_SLOT)
+            self.contexts = np.pad(self.contexts, ((0, more), (0, 0), (0, 0)), constant_values=NONE)
         self.slots[situations] = weekday * HOURS + hour
         kept = place < depth
         self.contexts[situations[owner[kept]], column[kept], place[kept]] = cell[kept]

@@ -37,7 +37,8 @@ class PastContexts:
     """The situations of the events so far, which later ones do not change."""
 
     def __init__(self, circumstances: Circumstances) -> None:
-        self.dimensions, self.slots, self.values = circumstances.dimensions, circumstances.slots, circumstances.contexts
+        self.dimensions = circumstances.dimensions
+        self.slots, self.values = circumstances.slots.copy(), circumstances.contexts.copy()
 
 
 def chosen_ids(events: Events, catalogue: CatalogueSnapshot, step: Step) -> Codes:

@@ -1,5 +1,6 @@
 """The options of one step with their terms, and lists of them in the order of their popularity."""
 
+from operator import is_
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,11 +52,19 @@ class ItemLists:
         # An item counts as a tenth of a use, so that no share is 0.
         self.term_share = (np.maximum(use, 1) / max(10 * len(usage.row) + len(self.popular), 1)).astype(np.float32)
         self._scratch = np.full(terms, NONE, np.int32)
+        self._last: dict[bool, tuple[Current, Tables]] = {}
 
     def items_with(self, term: int) -> Ints:
         return self.term_items[self.term_starts[term] : self.term_starts[term + 1]]
 
     def tables(self, current: Current) -> Tables:
+        # Most writes change these arrays in place, if at all, and then the last tables still serve.
+        last = self._last.get(current.checks_availability)
+        if last is None or not all(map(is_, current, last[0])):
+            last = self._last[current.checks_availability] = current, self._build(current)
+        return last[1]
+
+    def _build(self, current: Current) -> Tables:
         catalogue = self._catalogue
         several = self._for_contents and len(catalogue.in_id_order["services"]) > 1
         terms = catalogue.term_field, self.term_share, self.term_starts, self.term_items, self._scratch

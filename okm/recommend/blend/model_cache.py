@@ -1,5 +1,7 @@
 """Keeps the rankers in step with the workspace. Nothing is kept about a user: each request reads their events anew."""
 
+from operator import is_
+
 import numpy as np
 
 from okm.attributes.labels import Labels
@@ -68,8 +70,8 @@ class Model:
             self._catalogue, self._circumstances = CatalogueSnapshot(knowledge), circumstances
             self._usage_sources, self._version, self._through = sources, version, through
             self._labels = None
-        needed = {need: knowledge[need] for need in NEEDS}
-        if fit is not self._ranker_sources or any(needed[need] is not self._needed[need] for need in NEEDS):
+        needed = dict(zip(NEEDS, map(knowledge.__getitem__, NEEDS), strict=True))
+        if fit is not self._ranker_sources or not all(map(is_, needed.values(), self._needed.values())):
             self._rankers, self._ranker_sources, self._weights, self._needed = {}, fit, fit.weights, needed
         labels, cell_count = knowledge[_labels_version], len(knowledge[PastSituations].cells)
         if labels is not self._labels or cell_count != self._cell_count:

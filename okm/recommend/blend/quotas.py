@@ -41,9 +41,9 @@ def _is_ordinary(request: BlendRequest) -> bool:
 
 
 @compiled
-def with_room(batch: Batch, proposer: int, quota: int) -> tuple[Batch, int]:
-    """Begin a feature's proposals. Returns the requests that have room for some, and their number."""
-    some = Batch()
+def make_room(batch: Batch, some: Batch, proposer: int, quota: int) -> bool:
+    """Begin a feature's proposals. `some` becomes the requests that have room for them. Returns whether any has."""
+    # numba's `clear` would not free the entries.
     some.requests, some.groups = batch.requests[:0], batch.groups[:0]
     for at in range(len(batch.requests)):
         request = batch.requests[at]
@@ -53,7 +53,7 @@ def with_room(batch: Batch, proposer: int, quota: int) -> tuple[Batch, int]:
         if request.candidate_count < request.room:
             some.requests.append(request)
             some.groups.append(batch.groups[at])
-    return some, len(some.requests)
+    return len(some.requests) > 0
 
 
 def fitted_quotas(proposers: int, scored: Iterable[tuple[Batch, Codes]]) -> list[int]:

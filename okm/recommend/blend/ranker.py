@@ -19,9 +19,10 @@ from okm.recommend.blend.features.dislikes import Dislikes
 from okm.recommend.blend.item_lists import ItemLists
 from okm.recommend.blend.patterns import find_patterns
 from okm.recommend.blend.precedence import apply_patterns, propose_for_patterns
-from okm.recommend.blend.quotas import UNLIMITED, with_room
+from okm.recommend.blend.quotas import UNLIMITED, make_room
 from okm.recommend.blend.scoring import score
 from okm.recommend.blend.stored import Key, Weights
+from okm.recommend.blend.user_history import new_batch
 
 Needed = Mapping[Callable[[Knowledge], Any], Any]
 """The value of each cache that a feature `needs`."""
@@ -90,11 +91,12 @@ class Ranker:
         """Find the users' patterns, and collect candidates."""
         find_patterns(batch, self._clock_circumstances)
         if self.usage.step == "contents":
+            some = new_batch(0)
             for number, propose in enumerate(self._proposers):
-                some, count = with_room(batch, number, self._quotas[number])
-                if count:
+                if make_room(batch, some, number, self._quotas[number]):
                     propose(some)
-            propose_for_patterns(with_room(batch, NONE, UNLIMITED)[0])
+            make_room(batch, some, NONE, UNLIMITED)
+            propose_for_patterns(some)
 
     def score(self, batch: Batch) -> None:
         """Fill the matrices of the candidates' features, and multiply them by the weights."""

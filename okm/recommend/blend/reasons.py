@@ -24,6 +24,7 @@ def reasons_for(ranker: Ranker, words: Wording, candidates: Codes) -> list[list[
     positions = candidates.tolist()
     features, new = ranker.features, tuple.__new__
     found: list[list[Reason]] = [[] for _ in positions]
+    pattern_texts: dict[int, str] = {}
     numbers = iter(_chief_parts(words.batch, words.at, candidates, *ranker.layout, ranker.always_shown).tolist())
     for result, number, units, first, second in zip(numbers, numbers, numbers, numbers, numbers, strict=False):
         if number >= 0:
@@ -32,7 +33,9 @@ def reasons_for(ranker: Ranker, words: Wording, candidates: Codes) -> list[list[
         elif number == _OTHER:
             reason = "other", units / UNITS, "smaller signals together"
         else:
-            reason = "pattern", units / UNITS, _pattern_text(words, first)
+            if first not in pattern_texts:
+                pattern_texts[first] = _pattern_text(words, first)
+            reason = "pattern", units / UNITS, pattern_texts[first]
         # Reason(...) takes twice as long, and an answer has forty.
         found[result].append(new(Reason, reason))
     return found

@@ -29,6 +29,7 @@ _WAYS = (*SPANS, *(f"seen_{span}" for span in SPANS), "count")
 _WAY_COUNT, _LANES = len(_WAYS), 8
 # Below this many people, a link says more about their routines than about the two items.
 _LEAST_AUDIENCE = 5
+_SIEVE = 8192
 _OTHERS, _ONE_OTHER, _OWN = range(3)
 _WHOSE = ("people's histories", "one person's history", "the user's own history")
 
@@ -109,7 +110,7 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, pla
         while len(best) and wanted > 0:
             part, best, before = best[:wanted], best[wanted:], request.candidate_count
             for at in range(len(part)):
-                part[at] = ids[part[at]]
+                part[at] = ids[np.uint32(part[at])]
             take(request, part, wanted, True)
             wanted -= request.candidate_count - before
 
@@ -121,19 +122,23 @@ def _fill(
     for request in batch.requests:
         events, shares, candidates = request.events, _seed_shares(request), request.candidates
         values, evidence, size = request.values, request.evidence[feature], len(request.candidates)
+        # Few links lead to a candidate. A table that fits the processor's first cache rules out nearly all the others.
+        sieve = np.zeros(_SIEVE, np.uint8)
         for at in range(size):
-            place[candidates[at].row] = at + 1
-        place[-1] = 0
+            if candidates[at].row != len(place) - 1:
+                place[candidates[at].row], sieve[candidates[at].row & (_SIEVE - 1)] = at + 1, 1
         sums, strongest = np.zeros((2, size, _LANES), np.float32), np.zeros(size, np.float32)
         hits = np.empty(targets.shape[1] + 1, np.int32)
         for back in range(len(shares)):
             seed, count, telling = events[-1 - back], 0, shares[back, 1] + shares[back, 2] + shares[back, 4] / 4
             linked, seed_shares = targets[seed.row], shares[back]
-            # Every link is written down, and the next overwrites it unless it leads to a candidate.
+            # Every link is written down, and the next overwrites it unless it passes the sieve.
             for link in range(len(linked)):
                 hits[np.uint64(count)] = link
-                count += place[np.uint32(linked[link])] != 0
+                count += sieve[linked[link] & (_SIEVE - 1)]
             for link in hits[:count]:
+                if not place[np.uint32(linked[link])]:
+                    continue
                 hit, strength = np.uint32(place[np.uint32(linked[link])] - 1), strengths[seed.row, link]
                 kind = int(link >= _AROUND_KEPT)
                 for way in range(_WAY_COUNT - 1):

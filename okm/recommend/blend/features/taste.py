@@ -54,6 +54,8 @@ def _fill(batch: Batch, column: int, vectors: Matrix) -> None:
         )
         if not len(history):
             continue
+        for choice in request.choices:
+            prefetch(vectors, choice.row)
         for candidate in candidates:
             prefetch(vectors, candidate.row)
         tastes = np.zeros((len(SPANS) + 1, _FACTORS), np.float32)
