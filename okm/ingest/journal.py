@@ -98,7 +98,7 @@ def keep(batch: ImportBatch, delta: Delta) -> None:
             "files": len(names),
             "names": [] if hides_names else names[:_FILES_NAMED],
             "created": report.created,
-            "updated": report.updated,
+            "updated": {**report.updated, **({"withdrawn items": report.withdrawn} if report.withdrawn else {})},
             "personal": personal,
             "undone": False,
         }

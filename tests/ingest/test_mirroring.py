@@ -27,6 +27,7 @@ def test_a_mirror_keeps_to_its_prefix_and_can_be_undone(engine, load):
     load("items", "id,title\nc,C", prefix="y:")
     report = load("items", "id,title\na,A", prefix="x:", mirror=True)
     assert offered(engine) == ["x:a", "y:c"]
+    assert engine.imports()[-1]["updated"] == {"withdrawn items": 1}
     engine.undo_import(report.id)
     assert offered(engine) == ["x:a", "x:b", "y:c"]
 

@@ -58,7 +58,7 @@ def test_an_objects_key_may_stand_in_brackets_as_generated_clients_write_it(admi
 
 
 def test_real_answers_have_their_types():
-    """`Caller` checks each answer. The routes that need Java are checked in the slow tests."""
+    """`Caller` checks each answer."""
     with okm.open(None) as engine:
         demo.add_household(engine)
         call, ada = Caller(create_app(engine, admin_token=ADMIN), ADMIN), {"user": "ada"}
