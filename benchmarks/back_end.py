@@ -81,7 +81,8 @@ def _client(folder: Path, calls: int) -> None:
         users = [f"u{1 + number % 9}" for number in range(calls)]
         for name, call in work.items():
             latencies(call, users[:20])
-            show(name, summary(latencies(call, users)))
+            cpu, taken = time.process_time(), latencies(call, users)
+            show(name, f"{summary(taken)}; {1e3 * (time.process_time() - cpu) / calls:.2f} ms of the caller's CPU")
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ _TYPES: dict[str, Any] = {
     "reasons": pl.List(pl.String),
     "answer": pl.String,
 }
-_ROWS_IN_A_GROUP = 50_000
+_ROWS_IN_A_GROUP = 20_000
 
 
 @dataclass
@@ -101,12 +101,14 @@ def _write_parquet(path: Path, columns: list[str], rows: Iterator[Row]) -> None:
     schema = {column: _TYPES.get(column, pl.String) for column in columns}
     fields = [column for column in columns if column not in _TYPES]
     groups: list[Path] = []
-    while (group := list(islice(rows, _ROWS_IN_A_GROUP))) or not groups:
-        cells = {column: [row[column] for row in group] for column in columns}
-        cells |= {column: [cell if cell is None else str(_joined(cell)) for cell in cells[column]] for column in fields}
+    # Polars builds a column of lists five times faster from JSON than from Python's lists.
+    encode = msgspec.json.Encoder().encode_lines
+    while group := list(islice(rows, _ROWS_IN_A_GROUP)):
+        for row in group if fields else ():
+            row.update({column: str(_joined(row[column])) for column in fields if row[column] is not None})
         groups.append(path.with_name(f"group-{len(groups)}"))
-        pl.DataFrame(cells, schema).write_parquet(groups[-1], compression="lz4")
-    pl.scan_parquet(groups, glob=False).sink_parquet(path)
+        pl.read_ndjson(encode(group), schema=schema).write_parquet(groups[-1], compression="lz4")
+    (pl.scan_parquet(groups, glob=False) if groups else pl.LazyFrame(schema=schema)).sink_parquet(path)
 
 
 def _joined(cell: Any) -> Any:
