@@ -18,7 +18,7 @@ from okm.attributes.literals import is_address, is_time, with_numbers
 from okm.attributes.measures import Measure, levels_of
 from okm.attributes.postings import Postings, entry_positions, priorities
 from okm.attributes.properties import describes_taste, key_of
-from okm.knowledge.arrays import NONE, Codes, Index, Mask
+from okm.knowledge.arrays import NONE, Codes, Floats, Index, Mask
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache_files import Arrays, digest
 from okm.knowledge.catalogue import Catalogue
@@ -35,9 +35,11 @@ FULL_WEIGHT = 65_535
 _MOST_ATTRIBUTES, _MOST_MEASURES = 160, 8
 # A property holds numbers if this share of its values are.
 _NUMERIC = 0.9
-_ITEMS_AT_ONCE = 50_000
+_ITEMS_AT_ONCE, _ITEMS_SAMPLED = 50_000, 2_000
+# A value that this share of the items have is half way to being broad.
+_BROAD_SHARE = 0.03
 # A smaller index is built in less time than it takes to check a saved one. Raise the edition when entries change.
-_FEWEST_SAVED, _EDITION = 2_000, 1
+_FEWEST_SAVED, _EDITION = 2_000, 2
 
 
 class Path(NamedTuple):
@@ -61,19 +63,26 @@ class Attributes:
     paths: list[Path]
     path_uses: Codes
     """By path: its number of entries. 0 for one that is out of use, or whose values count as numbers instead."""
-    names: list[str]
-    """By attribute: its scope, a space, and its value."""
+    index: Index[str]
+    """Each attribute's name: its scope, a space, and its value. It may go on to later attributes."""
     postings: Postings
     measures: list[Measure]
     scales: dict[str, float]
     """See FieldWeights."""
-    is_described: Mask
-    """By item: whether anything is known of it."""
-    checksum: int
+    checksums: Codes
+    """By item: a hash of its IRI and its entries, or 0 if nothing is known of it."""
 
     @property
     def digest(self) -> str:
-        return digest(str(self.checksum), str(sorted(self.scales.items())))
+        return digest(str(self.checksums.sum()), str(sorted(self.scales.items())))
+
+    @property
+    def names(self) -> list[str]:
+        return self.index.keys
+
+    @cached_property
+    def is_described(self) -> Mask:
+        return self.checksums.astype(np.bool_)
 
     @cached_property
     def described(self) -> int:
@@ -83,6 +92,15 @@ class Attributes:
     def levels(self) -> NDArray[np.uint8]:
         """By item and measure."""
         return levels_of(self.measures, len(self.spans))
+
+    @cached_property
+    def path_breadths(self) -> Floats:
+        """By path, from 0 to 1: how far its values are broad kinds, as genres are, and not rare names."""
+        items = np.flatnonzero(self.is_described & (self.checksums % (self.described // _ITEMS_SAMPLED + 1) == 0))
+        entries = self.entries[entry_positions(self.spans[items, 0], self.spans[items, 1])]
+        shares, size = self.shares[entries["attribute"]], len(self.paths)
+        sums = np.bincount(entries["path"], shares / (shares + _BROAD_SHARE), size)
+        return (sums / np.maximum(np.bincount(entries["path"], shares > 0, size), 1)).round(1)
 
     def value(self, attribute: int) -> str:
         return self.names[attribute].partition(" ")[2]
@@ -132,12 +150,11 @@ class AttributeIndex:
             (self._totals * (self._holders > 1) / (FULL_WEIGHT * described)).astype(np.float32),
             self._paths.keys[:],
             path_uses,
-            self._attributes.keys,
+            self._attributes,
             self._postings,
             measures[:_MOST_MEASURES],
             self._weights.scales,
-            self._checksums != 0,
-            int(self._checksums.sum()),
+            self._checksums.copy(),
         )
 
     def _start_from_saved(self) -> None:
@@ -310,13 +327,13 @@ class AttributeIndex:
 
 
 def _weighted(rows: pl.DataFrame, linked: list[str]) -> pl.DataFrame:
-    """Each item's attributes once, by their shortest way, with `name` and `weight`. Facts come before words.
+    """Each item's attributes once, by their shortest way, with `name` and `weight`. Facts come first, then titles.
 
     The more values a path gives an item, the less each one weighs.
     """
     rows = rows.with_columns(name=pl.concat_str("scope", "value", separator=" "), is_word=pl.col("step") == WORD)
     rows = rows.with_columns(order=pl.col("name").hash(), way=pl.col("property").hash() ^ pl.col("step").hash())
-    rows = rows.sort("is_word", -pl.col("discount"), "order", "way").unique(
+    rows = rows.sort("is_word", pl.col("property") != OKM.title, -pl.col("discount"), "order", "way").unique(
         ["item", "order"], keep="first", maintain_order=True
     )
     rows = rows.filter(pl.int_range(pl.len()).over("item", "is_word") < _MOST_ATTRIBUTES)

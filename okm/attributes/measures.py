@@ -64,6 +64,24 @@ class Measure:
         return np.append(np.where(first + end >= 2 * wanted, first, end), len(self.items))
 
     @property
+    def is_year(self) -> bool:
+        typical = self._percentiles()
+        return bool(len(typical)) and bool(np.all((typical % 1 == 0) & (typical > 1000) & (typical < 2100)))
+
+    @property
+    def is_count(self) -> bool:
+        """Whether the numbers look like counts of votes or plays: whole, far larger at the top, and not rounded."""
+        typical = self._percentiles()
+        if not len(typical) or typical[0] < 0 or (typical % 1).any() or typical[-1] < 8 * max(typical[50], 1):
+            return False
+        # Prices mostly end in one of these.
+        return bool(np.isin(typical[50:] % 10, (0, 5, 9)).mean() < 0.6)
+
+    def _percentiles(self) -> Floats:
+        """From the 1st to the 99th, or none if there are under a hundred numbers."""
+        return self.values[self.items[np.arange(1, 100 if len(self.items) >= 100 else 0) * len(self.items) // 100]]
+
+    @property
     def is_timestamp(self) -> bool:
         """Whether all are epoch seconds, or milliseconds, from 1989 to 2049."""
         lowest, highest = self.values[self.items[[0, -1]]]

@@ -115,6 +115,7 @@ class _Refit:
         # The tables that requests will read are built here, so that none has to wait for them.
         for step in STEPS:
             self._usages[step] = Usage(step, data.events, data.catalogue, data.past, self._cache)
+            self._usages[step].basis = fit.basis
             Ranker(self._usages[step], data.catalogue, data.needed, fit.weights)
         release_free_memory()
         return fit

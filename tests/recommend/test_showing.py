@@ -165,3 +165,12 @@ def test_a_column_that_an_import_declared_gives_way_when_okm_ships_it(tmp_path, 
     with okm.open(tmp_path / "data") as engine:
         assert "impression_penalty" in engine.settings()
         assert engine.export_user("u")["events"][0]["region"] == "DE"
+
+
+def test_a_column_of_a_few_numbers_gives_numbers(engine, load):
+    load("items", "id,year,stars,shelf,tmdb_id,series\na,1999,4.5,007,603,24\nb,,3,12,604,24")
+    results = engine.recommend_contents(None, among=["a", "b"], fields=["year,stars,shelf,tmdb_id,series"]).results
+    assert {result.id: result.fields for result in results} == {
+        "a": {"year": 1999, "stars": 4.5, "shelf": "007", "tmdb_id": "603", "series": "24"},
+        "b": {"year": None, "stars": 3, "shelf": "12", "tmdb_id": "604", "series": "24"},
+    }

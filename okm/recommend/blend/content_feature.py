@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from okm.compiling import Ints, Matrix, helper
+from okm.compiling import Ints, Matrix, Vector, helper
 from okm.recommend.blend.batch import BlendRequest
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.factors import trust
@@ -18,11 +18,15 @@ from okm.recommend.blend.feature import Column, Feature
 from okm.recommend.blend.user_history import find_note
 from okm.recommend.blend.wording import Wording
 
+UNUSED = "unused"
+"""The name of the column for items that nobody has used."""
 CHOSE, LIKED, DISLIKED = 0, 1, 2
 _VERDICTS = ("chose", "liked", "did not like")
 
-# Half-lives, in choices, of a user's taste where there is no crowd, and of their mood.
-_TASTE_FADING, _MOOD_FADING = 0.5 ** (1 / 10), 0.5 ** (1 / 2)
+# Where there is no crowd, the latest choice has this weight. Half is left four choices back, and a fifth after ten.
+_LATEST_WEIGHT = 2.0
+# A user's mood has a half-life of two choices.
+_MOOD_FADING = 0.5 ** (1 / 2)
 _SHORT_HISTORY = 3
 _READ_IN_FULL, _MOOD_EVENTS = 40, 12
 # If less than half of this many first candidates have events, the crowd has had little to propose.
@@ -33,15 +37,21 @@ CROWDED = 0.3
 
 class ContentFeature(Feature):
     columns: Sequence[Column] = (
-        Column("unused", 1.0, fitted=False),
+        Column(UNUSED, 1.0, fitted=False),
         Column("used", 1.0),
-        Column("latest_unused", 0.0, fitted=False),
         Column("latest", 0.1),
+        Column("seldom_used", 0.0),
+        Column("latest_seldom_used", 0.0),
     )
 
     def __init__(self, usage: Usage) -> None:
-        self.blank = usage.blank
+        self.obscurity = usage.table(_obscurity)
         self.memory = memory_of(usage)
+
+
+def _obscurity(usage: Usage) -> Vector:
+    """By row: the fewer events an item has, the more is left for its content to tell. The blank row has 0."""
+    return np.append(4 / np.sqrt(usage.counts[:-1] + 1), 0).astype(np.float32)
 
 
 def memory_of(usage: Usage) -> float:
@@ -67,13 +77,14 @@ def weigh_events(request: BlendRequest, memory: float, most: int) -> tuple[Ints,
     events = request.events
     stride = max((len(events) - _READ_IN_FULL) // max(most - _READ_IN_FULL, 1) + 1, 1)
     positions, weights = np.empty(len(events), np.int32), np.zeros((len(events), 2), np.float32)
-    count, back, taste, mood = 0, 0, 1.0 - memory, 1.0
+    count, back, mood = 0, 0, 1.0
     while back < len(events):
         step, liking = 1 if back < _READ_IN_FULL else stride, events[len(events) - 1 - back].liking
-        positions[count], weights[count, 0] = len(events) - 1 - back, liking * (memory * step + taste)
+        taste = memory + (1 - memory) * _LATEST_WEIGHT / (1 + back / 8 + back * back / 32)
+        positions[count], weights[count, 0] = len(events) - 1 - back, liking * taste * step
         if back < _MOOD_EVENTS:
             weights[count, 1] = 2 * max(liking, 0) * mood
-        count, back, taste, mood = count + (liking != 0), back + step, taste * _TASTE_FADING, mood * _MOOD_FADING
+        count, back, mood = count + (liking != 0), back + step, mood * _MOOD_FADING
     return positions[:count], weights[:count]
 
 
@@ -85,16 +96,18 @@ def verdict_of(request: BlendRequest, event: Any) -> int:
 
 
 @helper
-def put_values(request: BlendRequest, column: int, blank: int, at: int, taste: Any, mood: Any) -> None:
+def put_values(request: BlendRequest, column: int, obscurity: Vector, at: int, taste: Any, mood: Any) -> None:
     """Write a candidate's two sums into the columns of ContentFeature.
 
     What the crowd chose after one or two items is mostly what was current then. So after a short history the content
     counts in full for a used item too.
     """
-    is_used = request.candidates[at].row != blank
-    in_full = min(_SHORT_HISTORY / (len(request.history) + _SHORT_HISTORY - 1), 1) ** 2 if is_used else 1
-    request.values[column, at], request.values[column + 1, at] = taste * in_full, taste * (1 - in_full)
-    request.values[column + 2 + is_used, at] = mood
+    values, obscure, in_full = request.values, obscurity[np.uint32(request.candidates[at].row)], np.float32(1)
+    if obscure:
+        in_full = min(np.float32(_SHORT_HISTORY) / np.float32(len(request.history) + _SHORT_HISTORY - 1), in_full) ** 2
+        values[column + 1, at], values[column + 2, at] = taste - taste * in_full, mood
+        values[column + 3, at], values[column + 4, at] = (taste - taste * in_full) * obscure, mood * obscure
+    values[column, at] = taste * in_full
 
 
 @helper

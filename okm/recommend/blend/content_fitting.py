@@ -18,23 +18,29 @@ from okm.learning.totals import ENTRY
 from okm.recommend.blend.batch import WINDOW, Batch
 from okm.recommend.blend.candidates import add_candidates, describe_candidates
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot, places_in
-from okm.recommend.blend.content_feature import CROWDED, ContentFeature, memory_of
+from okm.recommend.blend.content_feature import CROWDED, UNUSED, ContentFeature, memory_of
 from okm.recommend.blend.crowd_usage import PastContexts, Usage, chosen_ids
+from okm.recommend.blend.features.resemblance import Resemblance
 from okm.recommend.blend.item_lists import Current
 from okm.recommend.blend.ranker import Needed, Ranker
-from okm.recommend.blend.softmax import Examples, most_probable
+from okm.recommend.blend.softmax import FIXED, Examples, joined_examples, most_probable_within
 from okm.recommend.blend.stored import Key
 from okm.recommend.blend.user_history import new_batch, start_request
 
 # These bound the time and the memory: the histories, and for each the choices to predict and the other items.
-_HISTORIES, _CHOICES, _RIVALS = 1_000, 4, 64
+_HISTORIES, _CHOICES, _RIVALS = 1_500, 4, 64
 _MOST_EVENTS = 200_000
 # One item in this many is hidden, and that is done this many times.
-_FOLDS, _ROUNDS = 5, 2
+_FOLDS, _ROUNDS = 5, 3
 _HORIZON = 10
-_ENOUGH_TO_FIT, _PRIOR_PRECISION = 30, 16.0
+_ENOUGH_TO_FIT, _PRIOR_PRECISION = 30, 32.0
 # To share something with what a user liked never counts against an item, and a rare path always counts a little.
 _LEAST_OF_PRIOR = 0.1
+_EITHER_WAY = "size", "top"
+# A choice to which the weights give less than this many times the chance of a random item counts for little in the fit.
+_FLOOR = 4.0
+# That makes the weights about this much larger than those which foretell all the choices, so they are scaled back.
+_SHARPNESS = 1.7
 _BATCH = 50
 _NO_ENTRIES = np.zeros(0, ENTRY)
 
@@ -43,12 +49,13 @@ class _Question(NamedTuple):
     history: Events
     chosen: Codes
     rivals: Codes
+    floors: Floats
 
 
 def fit_content(
     events: Events, catalogue: CatalogueSnapshot, past: PastContexts, repeats: Mask, needed: Needed
-) -> dict[Key, float]:
-    """The content features' parameters. `events` go user after user."""
+) -> tuple[dict[Key, float], dict[Key, float]]:
+    """The content features' parameters, and the weights that change for unused items. `events` go user after user."""
     random, items = np.random.default_rng(0), catalogue.in_id_order["contents"]
     events = _some_users(events.compress(chosen_ids(events, catalogue, "contents") != NONE), random)
     usage = Usage("contents", events, catalogue, past)
@@ -75,17 +82,34 @@ def fit_content(
         priors |= zip(keys, (each.prior for feature in ranker.features for each in feature.parameters), strict=True)
         while keys and (some := [*islice(questions, _BATCH)]):
             found.append((keys, _examples(ranker, some, repeats, odds)))
-    return _solve(priors, [examples for keys, examples in found if keys == [*priors]])
+    # Resemblance reads the same facts as the paths, but only of unused items. So the paths are fitted without it.
+    examples = [examples for keys, examples in found if keys == [*priors]]
+    parameters = _solve(priors, examples, Resemblance.name)
+    return parameters, _weights_with_resemblance(parameters, examples)
 
 
-def _solve(priors: dict[Key, float], examples: list[Examples]) -> dict[Key, float]:
+def _solve(priors: dict[Key, float], examples: list[Examples], fixed_signal: str = "") -> dict[Key, float]:
     if sum(len(part.sizes) for part in examples) < _ENOUGH_TO_FIT:
         return priors
     start = np.array([*priors.values()])
-    weights, _ = most_probable(examples, start, np.full(len(start), _PRIOR_PRECISION))
-    weights = np.where(start > 0, np.maximum(weights, _LEAST_OF_PRIOR * start), weights)
-    weights = np.where(start < 0, np.minimum(weights, 0), weights)
-    return dict(zip(priors, weights.round(4).tolist(), strict=True))
+    precision = np.array([FIXED if key.signal == fixed_signal else _PRIOR_PRECISION for key in priors])
+    keeps_sign = np.array([key.feature not in _EITHER_WAY for key in priors])
+    lowest = np.where(keeps_sign & (start > 0), _LEAST_OF_PRIOR * start, -np.inf)
+    highest = np.where(keeps_sign & (start < 0), 0, np.inf)
+    weights, _ = most_probable_within(examples, start, precision, lowest, highest)
+    return dict(zip(priors, (weights.round(4) + 0.0).tolist(), strict=True))
+
+
+def _weights_with_resemblance(parameters: dict[Key, float], examples: list[Examples]) -> dict[Key, float]:
+    """Its own weight, and how much of each other feature's sum is left to count beside it."""
+    own = next((key for key in parameters if key.signal == Resemblance.name), None)
+    if own is None:
+        return {}
+    priors = {Key(key.step, key.signal, UNUSED, ""): 1.0 for key in parameters if key != own} | {own: 0.0}
+    terms = parameters | {own: 1.0}
+    sums = np.array([[weight * (key.signal == each.signal) for each in priors] for key, weight in terms.items()], "f4")
+    weights = _solve(priors, [part._replace(differences=part.differences @ sums) for part in examples])
+    return weights if weights[own] > _LEAST_OF_PRIOR else {}
 
 
 def _histories(events: Events) -> list[Events]:
@@ -122,7 +146,7 @@ def _hidden_choices(
 
 class _Drawing:
     def __init__(self, items: Codes, odds: Floats, random: np.random.Generator) -> None:
-        self._items, self._bounds, self._random = items, odds[items].cumsum(), random
+        self._items, self._odds, self._bounds, self._random = items, odds, odds[items].cumsum(), random
 
     def question(self, history: Events, later: Events) -> _Question | None:
         """The better a later item was liked, the likelier it is to be asked for. Returns are habit, not taste."""
@@ -134,7 +158,11 @@ class _Drawing:
         drawn = self._items[self._bounds.searchsorted(self._random.random(2 * _RIVALS) * self._bounds[-1])]
         had = {*history["item"].tolist(), *later["item"].tolist()}
         rivals = [item for item in dict.fromkeys(drawn.tolist()) if item not in had][:_RIVALS]
-        return _Question(history, chosen, np.array(rivals)) if rivals else None
+        # A choice's chance among these rivals is its chance among all the items, over that of its being drawn.
+        floors = _FLOOR * self._bounds[-1] / (len(self._items) * self._odds[chosen] * max(len(rivals), 1))
+        # Among a few dozen items, every choice has a fair chance.
+        floors *= len(self._items) / (len(self._items) + 2 * _RIVALS)
+        return _Question(history, chosen, np.array(rivals), floors) if rivals else None
 
 
 def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: Floats) -> Examples:
@@ -142,7 +170,7 @@ def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: F
     past, no_times, batch = ranker.usage.past, np.zeros(0), new_batch(len(questions))
     current = ranker.catalogue.service, repeats, False, no_times, no_times, np.zeros(0, np.bool_)
     tables = ranker.lists.tables(Current(*current, past.slots, past.values))
-    for at, (history, chosen, rivals) in enumerate(questions):
+    for at, (history, chosen, rivals, _) in enumerate(questions):
         situation = past.slots.item(-1), past.values[-1], np.nan, np.nan, NONE
         start_request(batch, at, False, tables, history, _NO_ENTRIES, *situation, 0, 0)
         add_candidates(batch, at, np.append(chosen, rivals), True)
@@ -154,13 +182,15 @@ def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: F
             feature.fill(batch)
             terms.append(_take_sums(batch, feature.first_column, min(len(feature.columns), 2)))
     values, start, parts = np.column_stack(terms), 0, []
-    for _, chosen, rivals in questions:
+    for _, chosen, rivals, floors in questions:
         own, others = np.split(values[start : start + len(chosen) + len(rivals)], [len(chosen)])
         offsets = np.log(odds[chosen][:, None] / odds[rivals]).astype(np.float32)
-        differences = (others - own[:, None]).reshape(-1, len(terms))
-        parts.append((differences, offsets.ravel(), np.full(len(chosen), len(rivals))))
+        differences = _SHARPNESS * (others - own[:, None]).reshape(-1, len(terms))
+        parts.append(
+            Examples(differences, offsets.ravel(), np.full(len(chosen), len(rivals)), floors.astype(np.float32))
+        )
         start += len(chosen) + len(rivals)
-    return Examples(*map(np.concatenate, zip(*parts, strict=True)))
+    return joined_examples(parts)
 
 
 @compiled

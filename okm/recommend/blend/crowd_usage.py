@@ -56,6 +56,9 @@ class Usage:
     all the others. So their size follows the events and not the catalogue, and the rows most read lie together.
     """
 
+    basis = ""
+    """That of the fit which these events serve. What is saved for one fit is not taken for another."""
+
     def __init__(
         self, step: Step, events: Events, catalogue: CatalogueSnapshot, past: PastContexts, cache: Cache | None = None
     ) -> None:
@@ -94,10 +97,10 @@ class Usage:
         return cast(T, self._tables[build])
 
     def saved(self, name: str, compute: Callable[["Usage"], Arrays], key: str = "") -> Arrays:
-        """Slow arrays that depend only on who chose which row in what order, or on a `key`. They are saved too."""
+        """Slow arrays that depend only on who chose which row in what order, and on a `key`. They are saved too."""
         if self._cache is None:
             return self.table(compute)
-        return self._cache.arrays(name, key or self._key, lambda: compute(self))
+        return self._cache.arrays(name, self._key + key, lambda: compute(self))
 
     def take_tables_of(self, other: "Usage") -> None:
         """After a change to the catalogue: keep what was built, if the events still mean the same."""

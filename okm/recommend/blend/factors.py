@@ -1,14 +1,22 @@
 """The low-rank structure of who chose what."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from okm.compiling import Matrix, Vector
 from okm.recommend.blend.crowd_usage import Usage
 
 # With few users every item has much the same audience. With this many, what the factors say counts half.
 _HALF_USERS = 20
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """The order of BLAS's sums depends on its number of threads, and no answer may."""
+    limit: AbstractContextManager[Any] = threadpool_limits(1, "blas")
+    return limit
 
 
 def usage_matrix(usage: Usage) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from math import inf
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from okm.knowledge.arrays import Floats
@@ -42,6 +43,8 @@ class Column(NamedTuple):
     """For a derived column, the name of the one whose values it weighs again. The feature does not fill it."""
     knee: float = 0
     """If it is not 0, only the part of a value that lies above this counts."""
+    highest: float = inf
+    """No fit raises its weight above this."""
 
 
 def just_now(source: str, prior: float = 0) -> Column:

@@ -19,12 +19,13 @@ from okm.recommend.blend.candidates import WANTED, add_candidates, candidate_of
 from okm.recommend.blend.catalogue_snapshot import STEPS, CatalogueSnapshot
 from okm.recommend.blend.content_fitting import fit_content
 from okm.recommend.blend.crowd_usage import PastContexts, Usage, chosen_ids
+from okm.recommend.blend.factors import one_blas_thread
 from okm.recommend.blend.item_lists import Current
 from okm.recommend.blend.quotas import fitted_quotas
 from okm.recommend.blend.ranker import Needed, Ranker
 from okm.recommend.blend.relevance import relevance
 from okm.recommend.blend.scoring import bent, decay_factors
-from okm.recommend.blend.softmax import Examples, most_probable, pruned
+from okm.recommend.blend.softmax import FIXED, Examples, joined_examples, most_probable_within, pruned
 from okm.recommend.blend.stored import Key
 from okm.recommend.blend.user_history import new_batch, start_request
 
@@ -65,7 +66,12 @@ class Round:
 
 
 def fit_weights(data: TrainingData) -> dict[Key, float]:
-    content = fit_content(data.events, data.catalogue, data.past, data.repeats, data.needed)
+    with one_blas_thread():
+        return _fit_weights(data)
+
+
+def _fit_weights(data: TrainingData) -> dict[Key, float]:
+    content, for_unused = fit_content(data.events, data.catalogue, data.past, data.repeats, data.needed)
     weights = dict(content)
     for step in STEPS:
         random, examples, ranker = np.random.default_rng(0), [], None
@@ -74,14 +80,13 @@ def fit_weights(data: TrainingData) -> dict[Key, float]:
             ranker = Ranker(usage, data.catalogue, data.needed, content)
             parts = _examples(data, ranker, round, random)
             while some := [*islice(parts, _BATCHES_JOINED)]:
-                differences, offsets, sizes = map(np.concatenate, zip(*some, strict=True))
-                examples.append(Examples(differences.astype(np.float16), offsets, sizes))
+                examples.append(joined_examples(some))
         if ranker is None:
             ranker = Ranker(Usage(step, data.events[:0], data.catalogue, data.past), data.catalogue, data.needed, {})
         weights |= zip(ranker.keys, _solve(ranker, examples).round(4).tolist(), strict=True)
         if step == "contents" and examples:
             weights |= _quotas(data, Ranker(usage, data.catalogue, data.needed, weights), round, random)
-    return weights
+    return weights | for_unused
 
 
 def _quotas(data: TrainingData, ranker: Ranker, round: Round, random: np.random.Generator) -> dict[Key, float]:
@@ -147,7 +152,7 @@ def _scored(data: TrainingData, ranker: Ranker, round: Round) -> Iterator[tuple[
 @compiled
 def _draw_examples(
     batch: Batch, chosen: Codes, decays: Ints, lines: Ints, knees: Vector, dice: Floats, rivals: int
-) -> tuple[Matrix, Vector, Codes]:
+) -> tuple[Matrix, Vector, Codes, Vector]:
     """The fields of Examples, for the requests whose choice is among their candidates.
 
     Rivals that score well under the priors are the likeliest to be drawn, since they teach the most.
@@ -183,7 +188,7 @@ def _draw_examples(
                 sizes[examples] += 1
                 count += 1
         examples += sizes[examples] > 0
-    return differences[:count].copy(), offsets[:count].copy(), sizes[:examples]
+    return differences[:count].copy(), offsets[:count].copy(), sizes[:examples], np.zeros(examples, np.float32)
 
 
 def _solve(ranker: Ranker, examples: list[Examples]) -> Floats:
@@ -191,8 +196,9 @@ def _solve(ranker: Ranker, examples: list[Examples]) -> Floats:
     count = sum(len(part.sizes) for part in examples)
     if count < _ENOUGH_TO_FIT:
         return priors
-    precision = np.array([PRIOR_PRECISION if column.fitted else 1e9 for column in ranker.columns])
-    weights, covariance = most_probable(examples, priors, precision)
+    precision = np.array([PRIOR_PRECISION if column.fitted else FIXED for column in ranker.columns])
+    highest = np.array([column.highest for column in ranker.columns])
+    weights, covariance = most_probable_within(examples, priors, precision, np.full(len(priors), -np.inf), highest)
     if count < _ENOUGH_TO_PRUNE:
         return weights
     # A relevant dimension could fail the test only because the column `together` says the same.

@@ -16,6 +16,7 @@ from okm.rdf.vocabulary import CONTEXT
 from okm.recommend.blend.catalogue_snapshot import Step
 from okm.recommend.blend.circumstances import counts
 from okm.recommend.blend.scoring import PLACES
+from okm.recommend.blend.stated_position import StatedPosition
 from okm.recommend.methods.mmedia2u.capture_contexts import CaptureContexts
 from okm.recommend.methods.registry import method_named
 from okm.recommend.ranking import deeper
@@ -23,6 +24,8 @@ from okm.recommend.request import Request
 from okm.recommend.signal import Scores, Signal
 
 PREFIX = "blend."
+# It is the blend's own, and no method.
+_POSITION = "position"
 _COORDINATES = (CONTEXT.iri + "latitude", CONTEXT.iri + "longitude")
 _PROPOSED, _NEWCOMER_EVENTS, _LATEST_EVENTS = 30, 3, 1000
 
@@ -55,8 +58,12 @@ def _fields_by_service(knowledge: Knowledge) -> Mask:
     return found
 
 
-# These two join only the contents requests that they can help.
-_OCCASIONS: dict[str, Callable[[Request], bool]] = {"mmedia2u": _gives_coordinates, "concept-map": _is_newcomer}
+# These join only the contents requests that they can help.
+_OCCASIONS: dict[str, Callable[[Request], bool]] = {
+    _POSITION: _gives_coordinates,
+    "mmedia2u": _gives_coordinates,
+    "concept-map": _is_newcomer,
+}
 
 
 class JoinedMethod(NamedTuple):
@@ -96,7 +103,7 @@ def joined_methods(request: Request, step: Step) -> list[JoinedMethod]:
         if name in _OCCASIONS and not (step == "contents" and _OCCASIONS[name](request)):
             continue
         try:
-            signal = knowledge[getattr(method_named(knowledge, name), step)]
+            signal = knowledge[StatedPosition if name == _POSITION else getattr(method_named(knowledge, name), step)]
         except OkmError as error:
             request.note(f"{PREFIX}{name} has a weight, but is left out: {error}")
         else:

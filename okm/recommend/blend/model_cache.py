@@ -72,7 +72,7 @@ class Model:
             self._labels = None
         needed = dict(zip(NEEDS, map(knowledge.__getitem__, NEEDS), strict=True))
         if fit is not self._ranker_sources or not all(map(is_, needed.values(), self._needed.values())):
-            self._rankers, self._ranker_sources, self._weights, self._needed = {}, fit, fit.weights, needed
+            self._rankers, self._ranker_sources, self._fit, self._needed = {}, fit, fit, needed
         labels, cell_count = knowledge[_labels_version], len(knowledge[PastSituations].cells)
         if labels is not self._labels or cell_count != self._cell_count:
             self._names, self._presents = {}, RecentlyUsed(10_000)
@@ -93,7 +93,8 @@ class Model:
                 if step in self._earlier_usages:
                     usage.take_tables_of(self._earlier_usages.pop(step))
                 self._usages[step] = usage
-            self._rankers[step] = Ranker(self._usages[step], self._catalogue, self._needed, self._weights)
+            self._usages[step].basis = self._fit.basis
+            self._rankers[step] = Ranker(self._usages[step], self._catalogue, self._needed, self._fit.weights)
         return self._rankers[step]
 
     def tables(self, step: Step, checks_availability: bool) -> Tables:

@@ -34,7 +34,8 @@ class PathWeight(NamedTuple):
 
 def is_parameter(key: Key) -> bool:
     """Whether a stored weight is not a column's: it is one of those that `path_weights` tells, or a quota."""
-    return key.feature.startswith("path") or key.feature in ("near", "beyond", "size", "top", "cosine", "quota")
+    terms = ("near", "beyond", "distance", "size", "top", "cosine", "quota")
+    return key.feature.startswith("path") or key.feature in terms
 
 
 def path_weights(knowledge: Knowledge) -> list[PathWeight]:

@@ -1,6 +1,6 @@
 """A conditional logit with a Gaussian prior."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import exp, log
 from typing import Any, NamedTuple
 
@@ -11,7 +11,10 @@ from okm.compiling import Matrix, Vector, compiled_without_gil
 from okm.knowledge.arrays import Codes, Floats
 from okm.recommend.blend.arithmetic import add_scaled, dot
 
-_STEPS, _HALVINGS, _SETTLED = 20, 10, 0.5
+FIXED = 1e9
+"""The precision of a weight that stays at its prior."""
+
+_STEPS, _HALVINGS, _SETTLED, _REFITS = 20, 10, 0.5, 2
 # The chi-square that a group of three or four weights must reach, p < 0.005.
 _EVIDENCE = 15.0
 # Smaller chances would end as subnormal numbers, which are very slow to multiply.
@@ -27,9 +30,33 @@ class Examples(NamedTuple):
     """By rival: what to add to its score to correct for its chance of being drawn (McFadden 1978)."""
     sizes: Codes
     """By choice: the number of its rivals."""
+    floors: Vector
+    """By choice: its loss is -log(chance + floor). A floor keeps the choices that nothing explains from steering the
+    weights, which leaves those to the top of the list."""
 
 
-def most_probable(examples: Sequence[Examples], prior: Floats, precision: Floats) -> tuple[Floats, Floats]:
+def joined_examples(parts: Iterable[Examples]) -> Examples:
+    differences, *others = map(np.concatenate, zip(*parts, strict=True))
+    return Examples(differences.astype(np.float16), *others)
+
+
+def most_probable_within(
+    examples: Sequence[Examples], prior: Floats, precision: Floats, lowest: Floats, highest: Floats
+) -> tuple[Floats, Floats]:
+    """A weight that would pass one of its bounds is held there, and the others are fitted again."""
+    weights, covariance = most_probable(examples, prior, precision)
+    for _ in range(_REFITS):
+        bounded = weights.clip(lowest, highest)
+        if not (is_outside := np.abs(bounded - weights) > 1e-3).any():
+            break
+        prior, precision = np.where(is_outside, bounded, prior), np.where(is_outside, FIXED, precision)
+        weights, covariance = most_probable(examples, prior, precision, bounded)
+    return weights.clip(lowest, highest), covariance
+
+
+def most_probable(
+    examples: Sequence[Examples], prior: Floats, precision: Floats, start: Floats | None = None
+) -> tuple[Floats, Floats]:
     """The weights and their covariance, by Newton's method: it takes a few passes where L-BFGS takes hundreds."""
 
     def evaluate(weights: Floats) -> tuple[float, Floats, Floats]:
@@ -41,14 +68,14 @@ def most_probable(examples: Sequence[Examples], prior: Floats, precision: Floats
         )
         single = weights.astype(np.float32)
         for part in examples:
-            more, means, scaled = _losses(
-                part.differences.astype(np.float32, copy=False), part.offsets, part.sizes, single
-            )
-            loss, gradient = loss + more, gradient + means.sum(0)
+            differences = part.differences.astype(np.float32, copy=False)
+            more, slope, means, scaled = _losses(differences, part.offsets, part.sizes, part.floors, single)
+            loss, gradient = loss + more, gradient + slope
             hessian += scaled.T @ scaled - means.T @ means
         return float(loss), gradient, hessian
 
-    weights, (loss, gradient, hessian) = prior, evaluate(prior)
+    weights = prior if start is None else start
+    loss, gradient, hessian = evaluate(weights)
     for _ in range(_STEPS):
         move = -np.linalg.solve(hessian, gradient)
         for _ in range(_HALVINGS):
@@ -64,10 +91,15 @@ def most_probable(examples: Sequence[Examples], prior: Floats, precision: Floats
 
 
 @compiled_without_gil
-def _losses(differences: Matrix, offsets: Vector, sizes: Codes, weights: Vector) -> tuple[float, Matrix, Matrix]:
-    """The loss; each choice's expected difference; and each rival's, times the root of its chance."""
+def _losses(
+    differences: Matrix, offsets: Vector, sizes: Codes, floors: Vector, weights: Vector
+) -> tuple[float, Vector, Matrix, Matrix]:
+    """The loss; its gradient; each choice's expected difference; and each rival's, times the root of its chance.
+
+    The last two are scaled by the root of the part of the choice that the weights explain, and not the floor.
+    """
     means, scaled = np.zeros((len(sizes), len(weights)), np.float32), np.zeros(differences.shape, np.float32)
-    masses, loss, first = np.empty(len(offsets)), 0.0, 0
+    masses, gradient, loss, first = np.empty(len(offsets)), np.zeros(len(weights), np.float32), 0.0, 0
     for choice in range(len(sizes)):
         rivals, best = range(first, first + sizes[choice]), 0.0
         for rival in rivals:
@@ -77,11 +109,16 @@ def _losses(differences: Matrix, offsets: Vector, sizes: Codes, weights: Vector)
         for rival in rivals:
             masses[rival] = exp(max(masses[rival] - best, _NEGLIGIBLE))
             total += masses[rival]
+        # The floor over the choice's chance.
+        unexplained = floors[choice] * total * exp(min(best, -_NEGLIGIBLE))
+        root = (1 + unexplained) ** -0.5
         for rival in rivals:
-            add_scaled(means[choice], masses[rival] / total, differences[rival])
-            add_scaled(scaled[rival], (masses[rival] / total) ** 0.5, differences[rival])
-        loss, first = loss + log(total) + best, first + sizes[choice]
-    return loss, means, scaled
+            add_scaled(means[choice], root * masses[rival] / total, differences[rival])
+            add_scaled(scaled[rival], root * (masses[rival] / total) ** 0.5, differences[rival])
+        add_scaled(gradient, root, means[choice])
+        loss += log(total / (1 + unexplained)) + (min(best, -_NEGLIGIBLE) if unexplained else best)
+        first += sizes[choice]
+    return loss, gradient, means, scaled
 
 
 def pruned(weights: Floats, covariance: Floats, groups: Sequence[Codes]) -> Floats:

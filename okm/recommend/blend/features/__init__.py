@@ -16,6 +16,7 @@ from okm.recommend.blend.features.neighbours import Neighbours
 from okm.recommend.blend.features.numbers import Numbers
 from okm.recommend.blend.features.peers import Peers
 from okm.recommend.blend.features.popularity import Popularity, ServicePopularity
+from okm.recommend.blend.features.resemblance import Resemblance
 from okm.recommend.blend.features.resume import Resume
 from okm.recommend.blend.features.routine import Routine
 from okm.recommend.blend.features.sequel import Sequel
@@ -25,7 +26,7 @@ from okm.recommend.blend.features.taste import Taste
 from okm.recommend.blend.features.trend import Trend
 
 _BOTH = (Habit, HabitInContext, Routine, Dislikes, Group, CrowdInContext)
-_CONTENT = (Numbers, SharedFacts, SharedWords, CloseEmbedding, CloseMeaning, Lookalikes)
+_CONTENT = (Numbers, SharedFacts, SharedWords, CloseEmbedding, CloseMeaning, Lookalikes, Resemblance)
 
 FEATURES: dict[Step, tuple[type[Feature], ...]] = {
     "services": (*_BOTH, ServicePopularity),

@@ -64,7 +64,7 @@ class CloseEmbedding(ContentFeature):
         _propose(batch, self._table, self._lists, self.memory)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.blank, self._table, self.memory, self._weight)
+        _fill(batch, self.first_column, self.obscurity, self._table, self.memory, self._weight)
 
     def explain(self, words: Wording, candidate: int, helps: bool, first: int, second: int, /) -> str:
         item, verdict = _closest(words.batch, words.at, candidate, self._table) if helps else (NONE, 0)
@@ -74,7 +74,7 @@ class CloseEmbedding(ContentFeature):
 
 class CloseMeaning(CloseEmbedding):
     name = reason = "meaning"
-    prior, wording = 3.0, "its text is {} that of {}"
+    prior, wording = 5.0, "its text is {} that of {}"
 
 
 @compiled
@@ -123,7 +123,7 @@ def _profiles(request: Any, table: _Table, memory: float, most: int) -> Any:
 
 
 @compiled
-def _fill(batch: Batch, column: int, blank: int, table: _Table, memory: float, weight: float) -> None:
+def _fill(batch: Batch, column: int, obscurity: Vector, table: _Table, memory: float, weight: float) -> None:
     rows, numbers, scales = table.rows, table.numbers, table.scales
     for request in batch.requests:
         profiles, candidates = _profiles(request, table, memory, _EVENTS_READ), request.candidates
@@ -134,7 +134,7 @@ def _fill(batch: Batch, column: int, blank: int, table: _Table, memory: float, w
             if row != NONE:
                 one, other = _products(taste, mood, numbers, row)
                 one, other = one * scales[row] - usual_taste, other * scales[row] - usual_mood
-                put_values(request, column, blank, at, weight * one, weight * other)
+                put_values(request, column, obscurity, at, weight * one, weight * other)
 
 
 @compiled

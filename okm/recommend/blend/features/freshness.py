@@ -22,6 +22,8 @@ _PROPOSED = 12
 _MOST_OWN_WEIGHTS = 6
 # The newest items of a service are candidates if it ages at least this fast.
 _FAST = 0.1
+# An item has no date, or is among the newer or the older half of its service.
+_UNDATED, _NEWER, _OLDER = range(3)
 
 
 class Ages:
@@ -61,7 +63,8 @@ class Freshness(Feature):
             about = iris[at] if place < _MOST_OWN_WEIGHTS else ""
             name = "" if about else f"_at_{rate:g}"
             # Without a constant beside it, the weight of age would have to stand in for how much the service is used.
-            pair = [Column(f"age{name}", -rate, about=about), Column(f"when_new{name}", 0.0, about=about)]
+            pair = [Column(f"age{name}", -rate, highest=max(-rate, 0)), Column(f"when_new{name}", 0.0)]
+            pair = [column._replace(about=about) for column in pair]
             columns += [] if pair[0] in columns else pair
             self._column_of[services[at]] = columns.index(pair[0])
             self._usual[services[at]] = np.median(self._created[own])
@@ -80,8 +83,11 @@ class Freshness(Feature):
     def fill(self, batch: Batch) -> None:
         _fill(batch, self.first_column, self.number, self._created, self._usual, self._column_of)
 
-    def explain(self, words: Wording, candidate: int, helps: bool, hours: int, is_dated: int, /) -> str:
-        if not is_dated:
+    def explain(self, words: Wording, candidate: int, helps: bool, hours: int, dating: int, /) -> str:
+        if helps and dating == _OLDER:
+            # The gain is then that of the constant, which every item of the service has.
+            return "its service is chosen more than usual"
+        if dating == _UNDATED:
             return "it has no date, so it counts as of average age"
         if hours < 0:
             return "it is dated later than this request"
@@ -126,4 +132,5 @@ def _fill(batch: Batch, column: int, feature: int, created: Floats, usual: Float
             values[column, at] = is_future
             values[column + 1 + column_of[service], at] = log1p(np.float32(age / DAY))
             values[column + 2 + column_of[service], at] = 1
-            evidence[at, 0], evidence[at, 1] = -1 if is_future else int(age / HOUR), is_dated
+            evidence[at, 0] = -1 if is_future else int(age / HOUR)
+            evidence[at, 1] = _OLDER if created[item] < usual[service] else _NEWER if is_dated else _UNDATED

@@ -1,8 +1,7 @@
 """Carries what the crowd did over to an item that nobody has used, from the items that are like it.
 
 A ridge regression goes from the attributes and numbers of used items to their popularity and to the latent factors of
-their audience. It reads a bounded sample of those items, so its cost does not grow with the catalogue, and a new item
-leaves it as it is.
+their audience. It reads a bounded sample of those items, so its cost does not grow with the catalogue.
 """
 
 from collections.abc import Sequence
@@ -13,19 +12,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from okm.attributes.index import ENTRY, FULL_WEIGHT, Attributes, current_attributes
-from okm.attributes.measures import BOUNDS, LEVELS
-from okm.attributes.postings import entry_positions
 from okm.compiling import IntMatrix, Ints, Matrix, Struct, Vector, compiled, helper, prefetch, summing_helper
 from okm.knowledge.arrays import NONE, Codes, Floats, Mask
-from okm.knowledge.cache_files import fingerprint
+from okm.knowledge.cache_files import Arrays
 from okm.recommend.blend.arithmetic import add_scaled, dot, roughly_by_weight
 from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.candidates import WANTED, items_with, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
-from okm.recommend.blend.content_feature import ContentFeature, must_search
+from okm.recommend.blend.content_feature import UNUSED, ContentFeature, must_search
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column
 from okm.recommend.blend.features.taste import latent_factors
+from okm.recommend.blend.regression_sample import (
+    choose_inputs,
+    described_rows,
+    find_inputs,
+    sample_of,
+    saved_regression,
+)
 from okm.recommend.blend.wording import Wording
 
 _Entries = Annotated[NDArray[Any], ENTRY]
@@ -71,28 +75,22 @@ class _Model(Struct):
 class Lookalikes(ContentFeature):
     name = reason = "lookalikes"
     needs = (current_attributes,)
-    columns: Sequence[Column] = (Column("unused", 1.0, fitted=False),)
+    columns: Sequence[Column] = (Column(UNUSED, 1.0, fitted=False),)
     # The second is a quarter of the weight, so that it varies about as much as the others do.
     parameters: Sequence[Column] = (Column("popularity", 0.4), Column("audience", 0.5))
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, attributes: Attributes) -> None:
         super().__init__(usage)
-        rows = _sample(usage, attributes)
+        rows = described_rows(usage, attributes)
         if usage.users < _FEWEST_USERS or not len(rows):
             self.columns = self.parameters = ()
             return
-        inputs, width = _inputs_for(usage.ids[rows], attributes)
-        factors = usage.table(latent_factors)
-        mean = factors[rows].mean(0)
-        liking = np.bincount(usage.row, np.maximum(usage.reward, 0), usage.blank)
-        targets = np.column_stack([factors[rows] - mean, np.log1p(liking[rows])]).astype(np.float32)
-        design = _design(inputs, usage.ids[rows])
-        solved = usage.saved(
-            "lookalikes", lambda _: {"all": _ridge(design, width, targets)}, fingerprint(*design, targets)
-        )
-        self._weights, size = np.zeros(2, np.float32), len(attributes.spans)
-        predictions = np.zeros((size, targets.shape[1]), np.float32), np.zeros(size, np.bool_)
-        self._model = _new_model(inputs, solved["all"], factors, mean, self._weights, *predictions)
+        sample = sample_of(rows, _MOST_ITEMS)
+        solved = saved_regression("lookalikes", usage, attributes, rows, lambda: _solve(usage, attributes, sample))
+        coefficients, factors, size = solved["coefficients"], usage.table(latent_factors), len(attributes.spans)
+        self._weights, inputs = np.zeros(2, np.float32), _inputs_for(solved, attributes)[0]
+        predictions = np.zeros((size, coefficients.shape[1]), np.float32), np.zeros(size, np.bool_)
+        self._model = _new_model(inputs, coefficients, factors, solved["mean"], self._weights, *predictions)
 
     def use_parameters(self, values: Floats, *, alone: bool = False) -> None:
         self._weights[:] = values * (1, 4)
@@ -109,36 +107,22 @@ class Lookalikes(ContentFeature):
         return "items like it are popular" if helps else "items like it are seldom chosen"
 
 
-def _sample(usage: Usage, attributes: Attributes) -> Codes:
-    """Rows of the usage: the most used items that have attributes, and every few of the others."""
-    rows = np.flatnonzero(usage.ids < len(attributes.spans))
-    rows = rows[attributes.is_described[usage.ids[rows]]]
-    half = _MOST_ITEMS // 2
-    if len(rows) <= _MOST_ITEMS:
-        return rows
-    return np.append(rows[:half], rows[np.linspace(half, len(rows) - 1, half).astype(np.int64)])
+def _solve(usage: Usage, attributes: Attributes, rows: Codes) -> Arrays:
+    chosen, factors = choose_inputs(usage.ids[rows], attributes, _KNOTS), usage.table(latent_factors)[rows]
+    inputs, width = _inputs_for(chosen, attributes)
+    mean, liking = factors.mean(0), np.bincount(usage.row, np.maximum(usage.reward, 0), usage.blank)
+    targets = np.column_stack([factors - mean, np.log1p(liking[rows])]).astype(np.float32)
+    return chosen | {"mean": mean, "coefficients": _ridge(_design(inputs, usage.ids[rows]), width, targets)}
 
 
-def _inputs_for(items: Ints, attributes: Attributes) -> tuple[_Inputs, int]:
-    """With the number of columns. An attribute has one if two of the items have it."""
-    measures = [each for each in attributes.measures if not np.isnan(each.padded(len(attributes.spans))[items]).all()]
-    measures.sort(key=lambda measure: measure.iri)
-    values = np.array([each.padded(len(attributes.spans)) for each in measures]).reshape(-1, len(attributes.spans))
-    places = BOUNDS[:: LEVELS // (_KNOTS - 1)]
-    knots = np.array([np.nanquantile(each[items], places) for each in values]).reshape(-1, _KNOTS)
-    pairs = np.array([*combinations(range(min(len(measures), _PAIRED)), 2)], np.int32).reshape(-1, 2)
-    first = 1 + len(measures) * _KNOTS + len(pairs) * _GRID**2
-
-    counts = attributes.path_uses > 0
-    entries = attributes.entries[entry_positions(attributes.spans[items, 0], attributes.spans[items, 2])]
-    codes, seen_at, holders = np.unique(
-        entries["attribute"][counts[entries["path"]]], return_index=True, return_counts=True
-    )
-    # Columns go in the order in which they are met, which does not depend on the codes.
-    shared = codes[holders > 1][seen_at[holders > 1].argsort()]
-    column = np.full(len(attributes.shares), NONE, np.int32)
-    column[shared] = first + np.arange(len(shared))
-    return _new_inputs(attributes.entries, attributes.spans, counts, column, values, knots, pairs), first + len(shared)
+def _inputs_for(chosen: Arrays, attributes: Attributes) -> tuple[_Inputs, int]:
+    """With the number of columns."""
+    column, values = find_inputs(chosen, attributes)
+    pairs = np.array([*combinations(range(min(len(values), _PAIRED)), 2)], np.int32).reshape(-1, 2)
+    first = 1 + len(values) * _KNOTS + len(pairs) * _GRID**2
+    column[column != NONE] += first
+    arrays = attributes.entries, attributes.spans, attributes.path_uses > 0, column, values, chosen["knots"], pairs
+    return _new_inputs(*arrays), first + len(chosen["holders"])
 
 
 def _ridge(design: tuple[Vector, Ints, Ints], width: int, targets: Matrix) -> Matrix:

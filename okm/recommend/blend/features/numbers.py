@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from okm.attributes.index import Attributes, current_attributes
-from okm.attributes.measures import BOUNDS, LEVELS, UNKNOWN
+from okm.attributes.measures import BOUNDS, LEVELS, UNKNOWN, Measure
 from okm.attributes.properties import key_of
-from okm.compiling import Ints, Matrix, Struct, Vector, compiled, helper
+from okm.compiling import Ints, Matrix, Struct, Vector, compiled, helper, prefetch
 from okm.knowledge.arrays import Codes, Floats
+from okm.rdf.vocabulary import OKM
 from okm.recommend.blend.arithmetic import log, log1p, roughly_by_weight
 from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.candidates import WANTED, is_on_offer, take
@@ -22,14 +23,20 @@ from okm.recommend.blend.wording import Wording
 _Levels = Annotated[NDArray[np.uint8], 2]
 _Starts = Annotated[Codes, 2]
 
-# Each number has these four terms, with these priors. Whether more is better is for the events to say.
-_TERMS = {"near": 0.5, "beyond": -0.5, "size": 0.0, "top": 0.0}
+_TERMS = "near", "beyond", "distance", "size", "top"
+# Their priors. Whether more is better is for the events to say, unless the numbers look like years or like counts.
+# People keep to a period and lean to the newer, and what many have voted on is what many choose.
+_PRIORS = 0.3, -0.25, -0.5, 0.0, 0.0
+_YEAR_PRIORS = 0.9, -2.0, -0.1, 0.6, 0.0
+_COUNT_PRIORS = 0.25, -0.15, -0.6, 1.0, 0.25
 # Nearness is worked out for bins of this many levels, and this much of it is left one bin away.
 _BIN, _SPREAD = 4, 0.4
 _BINS = LEVELS // _BIN
 _HALF_TASTE = 3.0
 _RANKS = ((BOUNDS[:-1] + BOUNDS[1:]) / 2).astype(np.float32)
 _SIZES, _TOPS = _RANKS - np.float32(0.5), -np.log(np.float32(1.002) - _RANKS) - np.float32(1)
+# The squared distance from the user's mean level counts as 1 at about a third of the whole range.
+_PER_SPREAD = np.float32(10 / LEVELS**2)
 _EVENTS_READ = 500
 # A search looks at this many items for each candidate, and takes this many candidates.
 _LOOKED_AT, _PROPOSED = 10, 160
@@ -56,7 +63,7 @@ class Numbers(ContentFeature):
         # Two third episodes are not alike.
         kept = [at for at, measure in enumerate(attributes.measures) if measure.iri not in NUMBERINGS]
         self._measures = measures = [attributes.measures[at] for at in kept]
-        self.parameters = [Column(term, prior, about=each.iri) for each in measures for term, prior in _TERMS.items()]
+        self.parameters = [parameter for measure in measures for parameter in _parameters(measure)]
         if not measures:
             self.columns = ()
             return
@@ -75,7 +82,7 @@ class Numbers(ContentFeature):
         _propose(batch, self._table, self.memory)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.number, self.blank, self._table, self.memory)
+        _fill(batch, self.first_column, self.number, self.obscurity, self._table, self.memory)
 
     def explain(self, words: Wording, candidate: int, helps: bool, best: int, worst: int, /) -> str:
         number, level = divmod((best if helps else worst) // 2, UNKNOWN + 1)
@@ -88,6 +95,12 @@ class Numbers(ContentFeature):
             return f"{text}, {'close to' if helps else 'far from'} what you choose"
         rank = _RANKS.item(level)
         return f"{text}, {'higher' if rank > 0.5 else 'lower'} than {min(max(rank, 1 - rank), 0.99):.0%} of items"
+
+
+def _parameters(measure: Measure) -> list[Column]:
+    is_count = measure.is_count and measure.iri != OKM.durationSeconds
+    priors = _YEAR_PRIORS if measure.is_year else _COUNT_PRIORS if is_count else _PRIORS
+    return [Column(term, prior, about=measure.iri) for term, prior in zip(_TERMS, priors, strict=True)]
 
 
 @compiled
@@ -118,11 +131,13 @@ def _level_scores(request: BlendRequest, table: _Table, memory: float) -> tuple[
     scores, own, moods = np.zeros(shape, np.float32), np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     for number in range(levels.shape[1]):
         bins, totals, lowest, highest, count = np.zeros((2, _BINS), np.float32), np.zeros(2), LEVELS, 0, 0
+        level_sum = 0.0
         for at in range(len(positions)):
             item = events[positions[at]].id
             level = levels[item, number] if item < len(levels) else UNKNOWN
             if level != UNKNOWN:
                 lowest, highest, count = min(lowest, level), max(highest, level), count + 1
+                level_sum += level * max(weights[at, 0], 0)
                 for span in range(2):
                     bins[span, level // _BIN] += max(weights[at, span], 0)
                     totals[span] += max(weights[at, span], 0)
@@ -131,23 +146,28 @@ def _level_scores(request: BlendRequest, table: _Table, memory: float) -> tuple[
             for bin in range(_BINS):
                 times = bins[span, bin] / max(table.usual[number, bin], 1e-6)
                 bins[span, bin] = log((times + _HALF_TASTE) / (totals[span] + _HALF_TASTE))
-        near, beyond, size, top = table.weights[number]
+        near, beyond, distance, size, top = table.weights[number]
+        centre = np.float32(level_sum / (totals[0] + 1e-9))
+        distance *= np.float32(totals[0] / (totals[0] + _HALF_TASTE))
         below, above = (_RANKS[lowest], _RANKS[highest]) if count else (_RANKS[0], _RANKS[-1])
         for level in range(LEVELS):
             # The more items a user has had, the more it says that none lay this far out.
             outside = max(max(below - _RANKS[level], _RANKS[level] - above), np.float32(0))
             own[number, level] = near * bins[0, level // _BIN] + beyond * log1p(np.float32(count) * outside)
+            own[number, level] += distance * ((np.float32(level) - centre) ** 2 * _PER_SPREAD - np.float32(1))
             scores[number, level] = own[number, level] + size * _SIZES[level] + top * _TOPS[level]
             moods[number, level] = near * bins[1, level // _BIN]
     return scores, own, moods
 
 
 @compiled
-def _fill(batch: Batch, column: int, feature: int, blank: int, table: _Table, memory: float) -> None:
+def _fill(batch: Batch, column: int, feature: int, obscurity: Vector, table: _Table, memory: float) -> None:
     """The evidence is the measure and level that count most for, and against: times 2, plus 1 if by the user's own."""
     levels = table.levels
     for request in batch.requests:
         candidates, evidence = request.candidates, request.evidence[feature]
+        for candidate in candidates:
+            prefetch(levels, candidate.id)
         scores, own, moods = _level_scores(request, table, memory)
         for at in range(len(candidates)):
             item, taste, mood, highest, lowest = candidates[at].id, 0.0, 0.0, 0.0, 0.0
@@ -161,7 +181,7 @@ def _fill(batch: Batch, column: int, feature: int, blank: int, table: _Table, me
                     highest, evidence[at, 0] = score, told
                 if score < lowest:
                     lowest, evidence[at, 1] = score, told
-            put_values(request, column, blank, at, taste, mood)
+            put_values(request, column, obscurity, at, taste, mood)
 
 
 @compiled

@@ -12,9 +12,10 @@ from okm.recommend.blend.candidates import items_with, room_left, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Feature, above, just_now
+from okm.recommend.blend.user_history import recent_events
 from okm.recommend.blend.wording import Wording
 
-_PROPOSED = 25
+_PROPOSED, _LATELY = 25, 8
 
 
 def audience_sizes(usage: Usage) -> Ints:
@@ -41,6 +42,8 @@ class Standings:
         liking = np.sign(self.merit) * (np.abs(self.merit) >= 0.1)
         self.values = np.stack([np.log1p(self.fans), self.merit, self.fans, liking], 1).astype(np.float32)
         """The last two are for the reason."""
+        self.usual = float((self.values[:, 0] * usage.counts).sum() / max(len(usage.row), 1))
+        """The mean, over all events, of the first."""
 
 
 class Popularity(Feature):
@@ -50,6 +53,7 @@ class Popularity(Feature):
         Column("known", 0.1),
         Column("merit", 0.5),
         Column("used", 0.0),
+        Column("as_lately", 0.0),
         above("new", 3.5),
         just_now("new"),
     )
@@ -61,7 +65,7 @@ class Popularity(Feature):
         _propose(batch)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.number, self._standings.values)
+        _fill(batch, self.first_column, self.number, self._standings.values, self._standings.usual)
 
     def explain(self, words: Wording, candidate: int, helps: bool, fans: int, liking: int, /) -> str:
         return _audience_text(fans, liking)
@@ -83,15 +87,20 @@ def _propose(batch: Batch) -> None:
 
 
 @compiled
-def _fill(batch: Batch, column: int, feature: int, standings: Matrix) -> None:
+def _fill(batch: Batch, column: int, feature: int, standings: Matrix, usual: float) -> None:
     for request in batch.requests:
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
+        # Someone who has just chosen well-known items is likelier to choose another.
+        recent, lately = recent_events(request), np.float32(0)
+        for back in range(min(len(recent), _LATELY)):
+            lately += (standings[recent[-1 - back].row, 0] - usual) / np.float32(_LATELY)
         for at in range(len(candidates)):
             row = np.uint32(candidates[at].row)
             evidence[at, 0], evidence[at, 1] = standings[row, 2], standings[row, 3]
             values[column + (candidates[at].choice != NONE), at] = standings[row, 0]
             values[column + 2, at] = standings[row, 1]
             values[column + 3, at] = row != len(standings) - 1
+            values[column + 4, at] = standings[row, 0] * lately
 
 
 class ServicePopularity(Feature):

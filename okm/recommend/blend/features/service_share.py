@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from okm.compiling import compiled
+from okm.compiling import Vector, compiled
 from okm.knowledge.arrays import NONE
 from okm.recommend.blend.arithmetic import log
 from okm.recommend.blend.batch import Batch
@@ -13,6 +13,8 @@ from okm.recommend.blend.user_history import recent_events
 from okm.recommend.blend.wording import Wording
 
 _FEW = 1
+# The size of a service counts half when the user has chosen from it this often.
+_HALF_USES = 5
 
 
 class ServiceShare(Feature):
@@ -20,11 +22,16 @@ class ServiceShare(Feature):
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         self._services = len(catalogue.in_id_order["services"])
+        # An item that only a later event names must change nothing; see CatalogueVersion.
+        is_counted = np.diff(catalogue.descriptor_starts) > 0
+        is_counted[usage.ids] = True
+        services = catalogue.service[is_counted]
+        self._log_sizes = np.log1p(np.bincount(services[services != NONE], minlength=1)).astype(np.float32)
         if self._services > 1:
             self.columns = (Column("all", 1.0), Column("few", 0.0), Column("few_this_session", 0.5, Decay.HOURS))
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.number, self._services)
+        _fill(batch, self.first_column, self.number, self._services, self._log_sizes)
 
     def explain(self, words: Wording, candidate: int, helps: bool, service: int, uses: int, /) -> str:
         if words.history_length == 1:
@@ -34,7 +41,7 @@ class ServiceShare(Feature):
 
 
 @compiled
-def _fill(batch: Batch, column: int, feature: int, service_count: int) -> None:
+def _fill(batch: Batch, column: int, feature: int, service_count: int, log_sizes: Vector) -> None:
     for request in batch.requests:
         # Among the items of one service, the service is no distinction.
         if request.service != NONE or not len(request.history):
@@ -55,6 +62,10 @@ def _fill(batch: Batch, column: int, feature: int, service_count: int) -> None:
         for service in range(size):
             lasting[service] = log((lasting[service] * service_count + 2) / (most * service_count + 2))
             latest[service] -= usual
+            # A fifth of the choices from a fifth of the items is no lack of interest in each of those.
+            if service < len(log_sizes) and 0 <= chief < len(log_sizes):
+                smaller = max(log_sizes[chief] - log_sizes[service], 0) * uses[service] / (uses[service] + _HALF_USES)
+                lasting[service] = min(lasting[service] + smaller, 0)
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
         for at in range(len(candidates)):
             service = candidates[at].service

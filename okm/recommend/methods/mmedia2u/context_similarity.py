@@ -141,9 +141,15 @@ class Mmedia2u(Grouped[_Prepared, _Tiles]):
         self._weights, self._relatives = knowledge[weights], knowledge[relatives]
         self._half_distance = knowledge[Parameters]["mmedia2u.half_distance_metres"]
 
+    def context_of(self, request: Request) -> UserContext:
+        return user_context(self.knowledge, request.situation.texts, request.moment.local.month)
+
+    def shares_of(self, at: UserContext) -> dict[str, float]:
+        return at.shares(self._weights)
+
     def prepare(self, request: Request) -> _Prepared | None:
-        at = user_context(self.knowledge, request.situation.texts, request.moment.local.month)
-        shares = at.shares(self._weights)
+        at = self.context_of(request)
+        shares = self.shares_of(at)
         if request.params.method == "mmedia2u":
             if not self._made.any:
                 request.note("no content has a place, an activity or a time of making, so popularity ranks them")
@@ -161,7 +167,7 @@ class Mmedia2u(Grouped[_Prepared, _Tiles]):
         if at.activities:
             found["activity"] = self._activity_table(at)[made.activities[items]]
         if at.point:
-            found["place"] = np.fmax(self._nearness(self._distances(at.point, items)), 0)
+            found["place"] = np.fmax(self.nearness(self._distances(at.point, items)), 0)
         return found
 
     def grouped(self, items: Codes) -> _Tiles:
@@ -194,7 +200,7 @@ class Mmedia2u(Grouped[_Prepared, _Tiles]):
     def _closeness(self, prepared: _Prepared, tiles: _Tiles) -> Floats:
         if not prepared.at.point:
             return np.zeros(len(tiles.sizes))
-        return prepared.shares["place"] * np.fmax(self._nearness(tiles.least_metres(prepared.at.point)), 0)
+        return prepared.shares["place"] * np.fmax(self.nearness(tiles.least_metres(prepared.at.point)), 0)
 
     def scores_of(self, request: Request, prepared: _Prepared, candidates: Codes) -> Scores:
         at = prepared.at
@@ -224,7 +230,7 @@ class Mmedia2u(Grouped[_Prepared, _Tiles]):
     def _distances(self, point: tuple[float, float], items: Codes | int) -> Floats:
         return distance_metres(*point, self.catalogue.latitude[items], self.catalogue.longitude[items])
 
-    def _nearness(self, metres: Floats) -> Floats:
+    def nearness(self, metres: Floats) -> Floats:
         # An exponential decay would round to 0 within a day's drive, and the nearer would no longer come first.
         return 1 / (1 + metres / self._half_distance)
 
