@@ -48,6 +48,7 @@ def import_export() -> Response:
 
     def task(progress: Progress) -> str:
         report = engine().import_files("events", upload.path, user=user, progress=progress)
-        return render_template("export_imported.html", report=report, user=user)
+        # An export with several profiles, none of this name, makes a user of each instead.
+        return render_template("export_imported.html", report=report, user=user if engine().user(user) else None)
 
     return begin(None, f"reading {upload.path.name}", task, upload)

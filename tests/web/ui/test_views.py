@@ -62,6 +62,12 @@ def test_the_home_page_has_the_engines_rows_and_how_far_each_play_has_got(engine
     assert "there is no service" in texts(admin.page("home", service="Radio"), "#fault")[0]
 
 
+def test_an_episode_is_shown_with_its_series(engine, admin):
+    titles = {"Harbour": "The Arrival", "Quay": "Quay 1"}
+    engine.put("items", [{"id": series, "series": series, "title": title} for series, title in titles.items()])
+    assert set(texts(admin.page("home"), ".shelf b")) == {"Harbour: The Arrival", "Quay 1"}
+
+
 def test_an_items_page_has_its_facts_and_what_is_like_it(engine, admin):
     films = {"a": "Ines", "b": "Ines", "c": "Tomas"}
     engine.put("items", [{"id": id, "title": f"Title-{id}" * 2, "director": name} for id, name in films.items()])
@@ -87,6 +93,11 @@ def test_an_export_leads_to_its_owners_home_page(engine, admin):
     link = finished(admin.post("sources/export", user="ada ", file=history)).a["href"]
     assert link == "/ui/home?user=u1"
     assert set(texts(admin.page(link.removeprefix("/ui/")), ".shelf b")) == {"Salt Road", "Otter Tales"}
+
+    header = "Profile Name,Start Time,Duration,Attributes,Title,Supplemental Video Type,Device Type"
+    plays = [f"{profile},2026-03-16 20:00:00,01:30:00,,Salt Road,,TV" for profile in ("Ann", "Bo")]
+    family = io.BytesIO("\n".join([header, *plays]).encode()), "ViewingActivity.csv"
+    assert finished(admin.post("sources/export", user="me", file=family)).a["href"] == "/ui/home"
 
 
 @pytest.mark.on_disk

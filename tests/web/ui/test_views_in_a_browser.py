@@ -78,6 +78,7 @@ def test_a_poster_opens_its_reasons_and_their_path_by_keyboard_on_a_dark_phone(s
     log_in(page, ADMIN)
     page.get_by_role("link", name="Home page").click()
     expect(page.get_by_role("progressbar")).to_have_js_property("position", 0.25)
+    page.wait_for_load_state()
 
     poster = page.locator(".shelf button", has_text=re.compile(r"^\s*Film 2"))
     tab_to(page, poster)
