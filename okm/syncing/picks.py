@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from okm.knowledge.catalogue import Services
-from okm.model import Answer, RequestParams
+from okm.model import MAX_LIMIT, RequestParams
 from okm.rdf.layout import PERSONAL_STATED
 from okm.rdf.terms import Literal, text_of
 from okm.recommend import steps
@@ -41,12 +41,13 @@ def write_picks(
 
 
 def _picks(workspace: Workspace, user: str, service: str, visible: set[str], length: int) -> list[str]:
-    def ask(among: list[str] | None) -> Answer:
-        params = RequestParams(user, service=service, limit=length, among=among, reasons=False)
-        return steps.answer(workspace, "contents", params)
+    def ask(limit: int, among: list[str] | None = None) -> list[str]:
+        params = RequestParams(user, service=service, limit=limit, among=among, reasons=False)
+        return [result.id for result in steps.answer(workspace, "contents", params).results]
 
-    answer = ask(None)
-    if any(result.id not in visible for result in answer.results):
-        # The service also has items from elsewhere.
-        answer = ask(sorted(visible))
-    return [result.id for result in answer.results]
+    picks = ask(length)
+    if visible.issuperset(picks):
+        return picks
+    # The service also has items from elsewhere. A request can name only so many ids.
+    picks = ask(length, sorted(visible)) if len(visible) <= MAX_LIMIT else ask(MAX_LIMIT)
+    return [id for id in picks if id in visible][:length]

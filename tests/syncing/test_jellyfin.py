@@ -162,7 +162,11 @@ def test_playlists_are_private_and_replace_only_okms_own(jellyfin, sync_jellyfin
     assert len(jellyfin.items) == items
 
 
-def test_a_playlist_has_only_the_servers_own_items(engine, jellyfin, sync_jellyfin):
+@pytest.mark.parametrize("songs", [0, 50])
+def test_a_playlist_has_only_the_servers_own_items(engine, jellyfin, sync_jellyfin, monkeypatch, songs):
+    monkeypatch.setattr("okm.syncing.picks.MAX_LIMIT", 50)
+    for number in range(songs):
+        jellyfin.add(f"Song {number}", "Audio")
     engine.put("items", [{"id": f"m{number}", "service": "Movies"} for number in range(40)])
     sync_jellyfin(playlists=True)
     assert sorted(jellyfin.playlists_of("Sam")["Movies for Sam (okm)"]) == ["Night Ferry", "Otter Tales", "Salt Road"]
