@@ -4,7 +4,8 @@ Every request is a user's first, or their first since an event, and has its own 
 """
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -43,9 +44,10 @@ class Als:
         self._model = AlternatingLeastSquares(factors=64, iterations=2, num_threads=1, random_state=0)
         self._model.fit(self._uses, show_progress=False)
 
-    def times(self, users: Sequence[str]) -> list[float]:
+    def times(self, users: Sequence[str], before: Callable[[], object] = tuple) -> list[float]:
         """Its user's row is cut out beforehand."""
         asked = [(self._number[user], self._uses[self._number[user]]) for user in users]
+        before()
         return latencies(lambda each: self._model.recommend(*each, N=10), asked)
 
     def batch_rate(self, users: Sequence[str]) -> float:
@@ -66,7 +68,9 @@ def targets(data: Input, workspace: Path) -> None:
         als = Als(data)
         usual = _first_requests(data, engine, als)
         _batches(engine, als, table, [user for user, _ in batch])
+        _since_earlier_events(data, engine, als)
         _after_events(data, engine, usual)
+        _als_after_events(data, engine, als)
 
 
 def _asked(data: Input, users: Sequence[str], seed: int) -> list[Asked]:
@@ -112,6 +116,27 @@ def _batches(engine: Engine, als: Als, table: Path, users: list[str]) -> None:
     show("a batch of different users, no reasons", f"{rate:,.0f}/s, {rate / usual:.2f} times ALS's rate")
 
 
+def _since_earlier_events(data: Input, engine: Engine, als: Als) -> None:
+    """Many users act, and then each of them asks, as in a server that is in use."""
+    asked = _asked(data, data.users(_ROUNDS * _EVENTS), 6)
+    items, ours, theirs = data.events["item"].sample(len(asked), seed=1).to_list(), [], []
+    for round in range(_ROUNDS):
+        some = asked[round::_ROUNDS]
+        rows = zip(some, items[round::_ROUNDS], strict=True)
+        engine.record([{"user": user, "item": item, "time": each["time"]} for (user, each), item in rows])
+        ours += _times(engine, some)
+        theirs += als.times([user for user, _ in some])
+    _beside("the first request since an event, among others' requests", ours, statistics.median(theirs))
+
+
+def _als_after_events(data: Input, engine: Engine, als: Als) -> None:
+    """A write empties the processor's caches, which slows whatever comes next."""
+    times = []
+    for user, item in zip(data.users(_EVENTS), data.events["item"].sample(_EVENTS, seed=2), strict=False):
+        times += als.times([user], before=partial(engine.feedback, user, item=item))
+    show("implicit's ALS, straight after okm has stored an event", summary(times))
+
+
 def _after_events(data: Input, engine: Engine, als: float) -> None:
     known, situations = data.events["item"].sample(_EVENTS, seed=0).to_list(), data.situations(4)
     for name, events in (
@@ -124,7 +149,7 @@ def _after_events(data: Input, engine: Engine, als: float) -> None:
             writes += latencies(lambda each: engine.feedback(each[0], item=each[1], **each[2]), [(user, item, options)])
             answers += _times(engine, [(user, next(situations))])
         show(f"{name}, synced", summary(writes))
-        _beside(f"the first request since {name}", answers, als)
+        _beside(f"the request straight after {name}", answers, als)
 
 
 def _command_line(data: Input, workspace: Path, table: Path, rows: int) -> None:

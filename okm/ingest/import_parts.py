@@ -9,6 +9,7 @@ from okm.ingest.retention import leave_out_expired
 from okm.learning.learned_graphs import LearningScope
 from okm.rdf.vocabulary import OKM
 from okm.stores.allocator import release_free_memory
+from okm.stores.embedded import EmbeddedStore
 from okm.workspace import Workspace
 from okm.writing.affected import affected_by
 from okm.writing.gate import CheckedChange, Gate
@@ -86,10 +87,18 @@ class _PartWriter:
         batch.latest = knowledge
         # The items' ids lie among the file's other cells, and would keep Python from releasing any of that memory.
         batch.forget_items()
-        free_memory()
+        self._free_the_stores_memory()
         if not knowledge.head.learned:
             scope = LearningScope(self._start.last_ordinal, self._users, self._moved_items)
             self._workspace.gate.learn(None if self._learns_everything else scope)
+            self._free_the_stores_memory()
+
+    def _free_the_stores_memory(self) -> None:
+        # A query's result that is waiting to be collected would keep the store open.
+        gc.collect()
+        if isinstance(store := self._batch.knowledge.reader.store, EmbeddedStore):
+            store.reopen()
+        release_free_memory()
 
     def _widen_scope(self, plan: CheckedChange) -> None:
         everything = changes_everything(plan.change, plan.delta)

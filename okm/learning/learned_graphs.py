@@ -70,9 +70,11 @@ def relearned(knowledge: Knowledge, scope: LearningScope | None) -> tuple[set[Qu
     With no scope, everything is compared. If the quads are then not stored, clear `knowledge[StoredLearning]`.
     """
     known = knowledge[StoredLearning]
-    if scope is None or len(known.weights) > _USERS_KEPT:
+    if scope is None:
         known.clear()
     stored, wanted, new_rewards = _within(knowledge, scope) if scope else _everything(knowledge)
+    if len(known.weights) > _USERS_KEPT:
+        known.weights = {}
     stored.update(known.repeats or knowledge.reader.rule_facts([OKM.learnedRepeats], [CATALOGUE_LEARNED]))
     known.repeats = set(_repeats(knowledge))
     wanted |= known.repeats
@@ -146,17 +148,18 @@ def _new_events(history: History, users: Collection[int], after_ordinal: int) ->
     for user in users:
         events = history.of(user)
         is_new = events["ordinal"] > after_ordinal
-        new.append(latest := events.compress(is_new))
+        new.append(latest := events if is_new.all() else events.compress(is_new))
         if np.count_nonzero(latest["rated"]):
             earlier.append(events.compress(events["rated"] & ~is_new & among(events["item"], latest["item"])))
     return joined(new), joined(earlier)
 
 
 def _rewards(history: History, events: Events) -> PropertyTable:
-    events = events.compress(~events["replaced"])
-    rewards = events["reward"].tolist()
-    cells: dict[float, tuple[Term, ...]] = {reward: (decimal(reward),) for reward in set(rewards)}
-    return PropertyTable(PERSONAL_LEARNED, history.iris(events), {OKM.reward: [cells[reward] for reward in rewards]})
+    if events["replaced"].any():
+        events = events.compress(~events["replaced"])
+    cells: dict[float, tuple[Term, ...]] = {reward: (decimal(reward),) for reward in set(events["reward"].tolist())}
+    column = [cells[reward] for reward in events["reward"].tolist()]
+    return PropertyTable(PERSONAL_LEARNED, history.iris(events), {OKM.reward: column})
 
 
 def _dislike(knowledge: Knowledge, user: int, item: int) -> Quad:

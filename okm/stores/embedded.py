@@ -213,6 +213,14 @@ class EmbeddedStore:
         with self._writing(0):
             self._store, self._path = rebuilt(self._store, self._path, without), next_generation(self._path)
 
+    def reopen(self) -> None:
+        """Free what RocksDB holds after the bulk loads into a staged generation: 200 MB after a million events."""
+        assert self._staged
+        with self._writing(0):
+            self._store.flush()
+            del self._store
+            self._store = ox.Store(self._path)
+
     def purge(self, subjects: Collection[str], quads: Iterable[Quad]) -> bool:
         """Remove some subjects by rewriting the store, if that is quicker than deleting them. Return whether it did.
 
