@@ -85,6 +85,7 @@ def _fit_weights(data: TrainingData) -> dict[Key, float]:
             ranker = Ranker(Usage(step, data.events[:0], data.catalogue, data.past), data.catalogue, data.needed, {})
         weights |= zip(ranker.keys, _solve(ranker, examples).round(4).tolist(), strict=True)
         if step == "contents" and examples:
+            examples.clear()
             weights |= _quotas(data, Ranker(usage, data.catalogue, data.needed, weights), round, random)
     return weights | for_unused
 

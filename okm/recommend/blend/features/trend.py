@@ -4,6 +4,7 @@ import numpy as np
 
 from okm.compiling import IntMatrix, Ints, compiled
 from okm.knowledge.arrays import NONE, Codes
+from okm.knowledge.cache_files import Arrays, fingerprint
 from okm.recommend.blend.arithmetic import first_at_least, log1p
 from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.candidates import take
@@ -32,15 +33,16 @@ class Trend(Feature):
     )
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
-        self._timeline = usage.table(_Timeline)
+        self._timeline = usage.table(_saved_timeline)
+        self._end, self._busiest = self._timeline["end"].item(), usage.ids[self._timeline["busiest"]]
 
     def propose(self, batch: Batch) -> None:
-        _propose(batch, self._timeline.busiest)
+        _propose(batch, self._busiest)
 
     def fill(self, batch: Batch) -> None:
-        timeline = self._timeline
-        runs = timeline.starts, timeline.firsts, timeline.lasts
-        _fill(batch, self.first_column, self.number, timeline.end, timeline.summary, *runs)
+        table = self._timeline
+        runs = table["starts"], table["firsts"], table["lasts"]
+        _fill(batch, self.first_column, self.number, self._end, table["summary"], *runs)
 
     def explain(self, words: Wording, candidate: int, helps: bool, count: int, days: int, /) -> str:
         if count:
@@ -50,29 +52,44 @@ class Trend(Feature):
         return f"first chosen {days:,} day{'s' * (days != 1)} earlier, and not in the latest {_DAYS} days of use"
 
 
-class _Timeline:
-    def __init__(self, usage: Usage) -> None:
-        timed = np.isfinite(usage.time) & (usage.reward >= 0)
-        hours, rows, users = np.floor(usage.time[timed] / HOUR).astype(np.int32), usage.row[timed], usage.user[timed]
-        self.end = int(hours.max()) + 1 if len(hours) else 0
-        since = np.partition(hours, -_LATEST_EVENTS)[-_LATEST_EVENTS] if len(hours) > _LATEST_EVENTS else -_NEVER
-        # A run is one person's events on one item, with no pause longer than the window. At any time, at most one of
-        # a person's runs reaches into the window, so counting runs counts people.
-        order = np.lexsort((hours, users, rows))
-        hours, rows, users = hours[order], rows[order], users[order]
-        opens = np.ones(len(hours), np.bool_)
-        opens[1:] = (rows[1:] != rows[:-1]) | (users[1:] != users[:-1]) | (hours[1:] > hours[:-1] + _HOURS)
-        rows, firsts, lasts = rows[opens], hours[opens], hours[np.roll(opens, -1)]
-        self.firsts, self.lasts = firsts[np.lexsort((firsts, rows))], lasts[np.lexsort((lasts, rows))]
-        """The hours in which each row's runs begin and end, in order, from `starts[row]` on."""
-        self.starts = np.append(0, np.bincount(rows, minlength=usage.blank + 1).cumsum())
-        self.summary = np.full((usage.blank + 1, 2), _NEVER, np.int32)
-        """By row: the people in the last weeks before `end`, and the hour of the first event."""
-        self.summary[:, 0] = np.bincount(rows[lasts >= self.end - _HOURS], minlength=usage.blank + 1)
-        timed_rows = np.flatnonzero(np.diff(self.starts))
-        self.summary[timed_rows, 1] = self.firsts[self.starts[timed_rows]]
-        lately, count = np.unique(rows[lasts >= since], return_counts=True)
-        self.busiest = usage.ids[lately[np.argsort(-count, kind="stable")][:_LATEST_EVENTS]]
+def _saved_timeline(usage: Usage) -> Arrays:
+    return usage.saved("trend", _timeline, fingerprint(usage.time, usage.reward >= 0))
+
+
+def _timeline(usage: Usage) -> Arrays:
+    """When each row was in use.
+
+    firsts, lasts   the hours in which each row's runs begin and end, in order, from `starts[row]` on
+    summary         by row: the people in the last weeks before `end`, and the hour of the first event
+    busiest         the rows with most runs lately
+    """
+    timed = np.isfinite(usage.time) & (usage.reward >= 0)
+    hours, rows, users = np.floor(usage.time[timed] / HOUR).astype(np.int32), usage.row[timed], usage.user[timed]
+    end = int(hours.max()) + 1 if len(hours) else 0
+    since = np.partition(hours, -_LATEST_EVENTS)[-_LATEST_EVENTS] if len(hours) > _LATEST_EVENTS else -_NEVER
+    # A run is one person's events on one item, with no pause longer than the window. At any time, at most one of
+    # a person's runs reaches into the window, so counting runs counts people.
+    order = np.lexsort((hours, users, rows))
+    hours, rows, users = hours[order], rows[order], users[order]
+    opens = np.ones(len(hours), np.bool_)
+    opens[1:] = (rows[1:] != rows[:-1]) | (users[1:] != users[:-1]) | (hours[1:] > hours[:-1] + _HOURS)
+    rows, firsts, lasts = rows[opens], hours[opens], hours[np.roll(opens, -1)]
+    starts = np.append(0, np.bincount(rows, minlength=usage.blank + 1).cumsum())
+    summary = np.full((usage.blank + 1, 2), _NEVER, np.int32)
+    summary[:, 0] = np.bincount(rows[lasts >= end - _HOURS], minlength=usage.blank + 1)
+    lately, count = np.unique(rows[lasts >= since], return_counts=True)
+    busiest = lately[np.argsort(-count, kind="stable")][:_LATEST_EVENTS]
+    firsts, lasts = firsts[np.lexsort((firsts, rows))], lasts[np.lexsort((lasts, rows))]
+    timed_rows = np.flatnonzero(np.diff(starts))
+    summary[timed_rows, 1] = firsts[starts[timed_rows]]
+    return {
+        "end": np.array(end),
+        "starts": starts,
+        "firsts": firsts,
+        "lasts": lasts,
+        "summary": summary,
+        "busiest": busiest,
+    }
 
 
 @compiled
