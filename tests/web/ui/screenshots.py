@@ -13,7 +13,7 @@ IMAGES = Path(__file__).parents[3] / "docs" / "images"
 EVENING = "user=ada&day=2027-01-04&minute=1080&context.place=home&context.companion=alone"
 PICTURES = {
     "try-it.png": f"/ui/?{EVENING}&bandwidth=8",
-    "home-page.png": f"/ui/home?{EVENING}&service=Films&open=second-sunrise",
+    "home-page.png": f"/ui/home?{EVENING}&service=Films&open=perihelion",
 }
 
 
@@ -24,13 +24,10 @@ def main():
         Served(Path(scratch, "home"), command=("demo", "--serve", "--keep")) as server,
         chromium() as browser,
     ):
-        page = browser.new_page(base_url=server.url, viewport=DESK | {"height": 1100})
+        page = browser.new_page(base_url=server.url, viewport=DESK | {"height": 1050})
         log_in(page, server.token)
         for name, path in PICTURES.items():
             page.goto(path)
-            for reason in page.locator(".opened .traced details:not([open]) summary").element_handles():
-                reason.click()
-            page.mouse.move(0, 0)
             picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
             picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=3).save(IMAGES / name, optimize=True)
 
