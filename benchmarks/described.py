@@ -52,12 +52,13 @@ def measure(workspace: Path) -> None:
         ranker = engine.workspace.knowledge[Model].ranker("contents")
         for feature in ranker.features:
             if isinstance(feature, ContentFeature):
-                ranker._proposers[ranker._proposers.index(feature.propose)] = timed(
-                    feature.name + " propose", feature.propose
-                )
+                if feature.propose in ranker._proposers:
+                    at = ranker._proposers.index(feature.propose)
+                    ranker._proposers[at] = timed(feature.name + " propose", feature.propose)
                 feature.fill = timed(feature.name + " score", feature.fill)
         requests(4)
-        medians = {name: statistics.median(times) for name, times in spent.items()}
+        # A feature is not asked for candidates once its quota is full.
+        medians = {name: statistics.median(times + [0] * (_REQUESTS - len(times))) for name, times in spent.items()}
         parts = ", ".join(f"{name} {median:.0f}" for name, median in medians.items())
         show("  of which the content features", f"{sum(medians.values()):.0f} µs ({parts})")
         show("  peak memory", f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024:,} MB")

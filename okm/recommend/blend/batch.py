@@ -54,6 +54,7 @@ PAST_EVENT = _record(
     reward=np.float32,  # for many uses it grows with their logarithm, so that one row cannot drown the rest
     false_start=np.bool_,
     liking=np.float32,  # the reward, up to that of a like
+    lasting_liking=np.float32,  # the same, but it does not fade with the years
     weight=np.float32,  # the reward, halved for every 150 later choices
 )
 CHOICE = _record(

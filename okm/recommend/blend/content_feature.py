@@ -39,7 +39,7 @@ class ContentFeature(Feature):
     columns: Sequence[Column] = (
         Column(UNUSED, 1.0, fitted=False),
         Column("used", 1.0),
-        Column("latest", 0.1),
+        Column("latest", 0.0),
         Column("seldom_used", 0.0),
         Column("latest_seldom_used", 0.0),
     )
@@ -79,9 +79,11 @@ def weigh_events(request: BlendRequest, memory: float, most: int) -> tuple[Ints,
     positions, weights = np.empty(len(events), np.int32), np.zeros((len(events), 2), np.float32)
     count, back, mood = 0, 0, 1.0
     while back < len(events):
-        step, liking = 1 if back < _READ_IN_FULL else stride, events[len(events) - 1 - back].liking
-        taste = memory + (1 - memory) * _LATEST_WEIGHT / (1 + back / 8 + back * back / 32)
-        positions[count], weights[count, 0] = len(events) - 1 - back, liking * taste * step
+        step, event = 1 if back < _READ_IN_FULL else stride, events[len(events) - 1 - back]
+        liking, recency = event.liking, _LATEST_WEIGHT / (1 + back / 8 + back * back / 32)
+        positions[count] = len(events) - 1 - back
+        lasting = event.lasting_liking if memory >= CROWDED else liking
+        weights[count, 0] = step * (memory * lasting + (1 - memory) * recency * liking)
         if back < _MOOD_EVENTS:
             weights[count, 1] = 2 * max(liking, 0) * mood
         count, back, mood = count + (liking != 0), back + step, mood * _MOOD_FADING

@@ -27,13 +27,16 @@ from okm.recommend.blend.softmax import FIXED, Examples, joined_examples, most_p
 from okm.recommend.blend.stored import Key
 from okm.recommend.blend.user_history import new_batch, start_request
 
-# These bound the time and the memory: the histories, and for each the choices to predict and the other items.
-_HISTORIES, _CHOICES, _RIVALS = 1_500, 4, 64
+# These bound the time and the memory: a round's histories, and for each the choices to predict and the other items.
+_HISTORIES, _CHOICES, _RIVALS = 600, 8, 64
 _MOST_EVENTS = 200_000
-# One item in this many is hidden, and that is done this many times.
-_FOLDS, _ROUNDS = 5, 3
-_HORIZON = 10
-_ENOUGH_TO_FIT, _PRIOR_PRECISION = 30, 32.0
+# One item in this many is hidden. Each takes its turn, unless the catalogue is large enough for two rounds to do.
+_FOLDS, _LARGE_CATALOGUE = 5, 8_000
+# Where there is no crowd, the next ten choices are predicted at every fourth point of a history.
+_HORIZON, _STRIDE = 10, 4
+_ENOUGH_TO_FIT = 30
+# A household's questions ask for the same few choices again and again, so they are trusted less than a crowd's.
+_CROWD_PRECISION, _HOUSEHOLD_PRECISION = 8.0, 64.0
 # To share something with what a user liked never counts against an item, and a rare path always counts a little.
 _LEAST_OF_PRIOR = 0.1
 _EITHER_WAY = "size", "top"
@@ -64,15 +67,16 @@ def fit_content(
     odds = np.bincount(place[events["item"]], minlength=len(items)) / max(len(events), 1) + 1 / max(len(items), 1)
     odds = np.append(odds, 0)[place]
     if memory_of(usage) < CROWDED:
-        rounds = iter([(usage, _next_choices(events, items, odds, random))])
+        precision, rounds = _HOUSEHOLD_PRECISION, iter([(usage, _next_choices(events, items, odds, random))])
     else:
+        precision = _CROWD_PRECISION
         fold = np.append(random.integers(_FOLDS, size=len(items)), NONE)[place]
         rounds = (
             (
                 Usage("contents", events.compress(fold[events["item"]] != number), catalogue, past),
                 _hidden_choices(events, fold == number, items, odds, random),
             )
-            for number in range(_ROUNDS)
+            for number in range(2 if len(items) > _LARGE_CATALOGUE else _FOLDS)
         )
     priors: dict[Key, float] = {}
     found: list[tuple[list[Key], Examples]] = []
@@ -84,19 +88,21 @@ def fit_content(
             found.append((keys, _examples(ranker, some, repeats, odds)))
     # Resemblance reads the same facts as the paths, but only of unused items. So the paths are fitted without it.
     examples = [examples for keys, examples in found if keys == [*priors]]
-    parameters = _solve(priors, examples, Resemblance.name)
+    parameters = _solve(priors, examples, precision, Resemblance.name)
     return parameters, _weights_with_resemblance(parameters, examples)
 
 
-def _solve(priors: dict[Key, float], examples: list[Examples], fixed_signal: str = "") -> dict[Key, float]:
+def _solve(
+    priors: dict[Key, float], examples: list[Examples], precision: float, fixed_signal: str = ""
+) -> dict[Key, float]:
     if sum(len(part.sizes) for part in examples) < _ENOUGH_TO_FIT:
         return priors
     start = np.array([*priors.values()])
-    precision = np.array([FIXED if key.signal == fixed_signal else _PRIOR_PRECISION for key in priors])
+    precisions = np.array([FIXED if key.signal == fixed_signal else precision for key in priors])
     keeps_sign = np.array([key.feature not in _EITHER_WAY for key in priors])
     lowest = np.where(keeps_sign & (start > 0), _LEAST_OF_PRIOR * start, -np.inf)
     highest = np.where(keeps_sign & (start < 0), 0, np.inf)
-    weights, _ = most_probable_within(examples, start, precision, lowest, highest)
+    weights, _ = most_probable_within(examples, start, precisions, lowest, highest)
     return dict(zip(priors, (weights.round(4) + 0.0).tolist(), strict=True))
 
 
@@ -108,7 +114,11 @@ def _weights_with_resemblance(parameters: dict[Key, float], examples: list[Examp
     priors = {Key(key.step, key.signal, UNUSED, ""): 1.0 for key in parameters if key != own} | {own: 0.0}
     terms = parameters | {own: 1.0}
     sums = np.array([[weight * (key.signal == each.signal) for each in priors] for key, weight in terms.items()], "f4")
-    weights = _solve(priors, [part._replace(differences=part.differences @ sums) for part in examples])
+    weights = _solve(
+        priors,
+        [part._replace(differences=part.differences.astype(np.float32) @ sums) for part in examples],
+        _CROWD_PRECISION,
+    )
     return weights if weights[own] > _LEAST_OF_PRIOR else {}
 
 
@@ -120,12 +130,12 @@ def _some_users(events: Events, random: np.random.Generator) -> Events:
     if len(events) <= _MOST_EVENTS:
         return events
     user = (np.diff(events["user"], prepend=NONE) != 0).cumsum()
-    kept = random.random(user[-1] + 1) < max(_MOST_EVENTS / len(events), _HISTORIES / user[-1])
+    kept = random.random(user[-1] + 1) < max(_MOST_EVENTS / len(events), 2 * _HISTORIES / user[-1])
     return events.compress(kept[user])
 
 
 def _next_choices(events: Events, items: Codes, odds: Floats, random: np.random.Generator) -> Iterator[_Question]:
-    draw, stride = _Drawing(items, odds, random), max(_CHOICES, len(events) // _HISTORIES + 1)
+    draw, stride = _Drawing(items, odds, random), max(_STRIDE, len(events) // (2 * _HISTORIES) + 1)
     for history in _histories(events):
         for end in range(len(history) - 2, 2, -stride):
             earlier = history[max(end - WINDOW, 0) : end]
@@ -137,7 +147,7 @@ def _hidden_choices(
     events: Events, hidden: Mask, items: Codes, odds: Floats, random: np.random.Generator
 ) -> Iterator[_Question]:
     draw, histories = _Drawing(items[hidden[items]], odds, random), _histories(events)
-    for user in random.permutation(len(histories))[: _HISTORIES // _ROUNDS]:
+    for user in random.permutation(len(histories))[:_HISTORIES]:
         history = histories[user][-WINDOW:]
         is_hidden = hidden[history["item"]]
         if question := draw.question(history.compress(~is_hidden), history.compress(is_hidden)):

@@ -23,9 +23,9 @@ MOST_UNUSED = 4_000
 UNITS = 16_384
 """The weights are whole numbers of this part of 1."""
 
-_PENALTY, _COSINE_WEIGHT = 3.0, 6.0
+_PENALTY, _COSINE_WEIGHT, _WORD_WEIGHT = 3.0, 6.0, 0.35
 # Likeness falls by e to this power from the lowest items to the highest, if they lie so far apart in every number.
-_FALL, _KNOTS = 4.3, 33
+_FALL, _KNOTS = 3.6, 33
 # No entry of the inverse exceeds 1 over the penalty.
 _INVERSE_UNITS = 32_000 * _PENALTY
 _ROWS_AT_ONCE = 256
@@ -86,10 +86,13 @@ class _Inputs:
 
         attributes, rarities = self._attributes, self._solved["rarities"]
         starts, ends = attributes.spans[items, 0], attributes.spans[items, 2]
-        entries, rows = attributes.entries[entry_positions(starts, ends)], np.arange(len(items)).repeat(ends - starts)
+        positions = entry_positions(starts, ends)
+        entries, rows = attributes.entries[positions], np.arange(len(items)).repeat(ends - starts)
         columns = self._columns[entries["attribute"]]
-        entries, rows, columns = (each[columns != NONE] for each in (entries, rows, columns))
-        squares = rarities[columns] * np.sqrt(entries["weight"] / FULL_WEIGHT)
+        is_word = positions >= attributes.spans[items, 1][rows]
+        weights = np.sqrt(entries["weight"] / FULL_WEIGHT) * np.where(is_word, _WORD_WEIGHT, 1)
+        weights, rows, columns = (each[columns != NONE] for each in (weights, rows, columns))
+        squares = rarities[columns] * weights
         values = np.sqrt(squares / (np.bincount(rows, squares)[rows] + 1e-9)).astype(np.float32)
         return csr_array((values, (rows, columns)), (len(items), len(rarities)))
 

@@ -29,7 +29,7 @@ from okm.recommend.blend.clock import DAY, FIRST_DIMENSION, MAX_CIRCUMSTANCES, S
 LIKE = 2.0
 """The reward of a like. A selection has 1."""
 # Half-lives count the user's own choices, so that they need no clock.
-# An event counts in full for this long before the user's latest one, and then half as much for each such time.
+# An event counts in full for this long before the user's latest one, and then half as much for each half of it.
 _HABIT_SECONDS, _LEAST_LEFT, _LOG_2 = 180 * DAY, 0.001, 0.6931471805599453
 _FADING = 0.5 ** (1 / 150)
 SPAN_FADING = (0.5 ** (np.arange(RECENT) / np.array([[0.7], [3.0], [15.0]]))).astype(np.float32)
@@ -133,11 +133,11 @@ def _read_events(request: BlendRequest, stored: Events) -> None:
         event.count = 1.0 if source.rated else max(source.count, 1.0)
         event.reward = source.reward * (1 + log(event.count)) / event.count
         event.false_start = source.false_start
-        event.liking = min(event.reward, LIKE)
+        event.liking = event.lasting_liking = min(event.reward, LIKE)
         latest = event.time if event.time > latest else latest
         if event.reward > 0 and latest - event.time > _HABIT_SECONDS:
-            # A habit that was dropped long ago gives way to the present one. A taste for its kind lasts longer.
-            left = max(exp((1 - (latest - event.time) / _HABIT_SECONDS) * _LOG_2), _LEAST_LEFT)
+            # A habit that was dropped long ago gives way to the present one.
+            left = max(exp(2 * (1 - (latest - event.time) / _HABIT_SECONDS) * _LOG_2), _LEAST_LEFT)
             event.reward, event.liking = event.reward * left, event.liking * sqrt(left)
     # To have chosen an item and then disliked it is no liking for its kind.
     kept = 0

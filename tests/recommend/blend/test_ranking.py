@@ -276,3 +276,10 @@ def test_a_share_of_use_says_whether_it_is_much_or_little(engine):
         "used more than the average service, with 90% of everyone's use",
         "used less than the average service, with 10% of everyone's use",
     ]
+
+
+def test_a_habit_outweighs_a_few_streets_but_not_another_town(engine, load):
+    load("items", "id,latitude,longitude\nusual,48,11\nnext-door,48.01,11\naway,52.5,13.4")
+    engine.record([{"user": "ada", "item": "usual", "time": f"2026-01-{day:02}T12:00Z"} for day in range(1, 9)])
+    for (latitude, longitude), first in (((48.01, 11), "usual"), ((52.5, 13.4), "away")):
+        assert ids(contents(engine, "ada", context={"latitude": latitude, "longitude": longitude}))[0] == first

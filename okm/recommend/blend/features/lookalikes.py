@@ -235,8 +235,8 @@ def _taste(request: BlendRequest, model: _Model) -> Vector:
     factors, mean, taste, total = model.factors, model.mean, np.zeros(len(model.mean), np.float32), 0.0
     for event in request.history:
         for factor in range(len(taste)):
-            taste[factor] += event.liking * factors[event.row, factor]
-        total += event.liking * (event.row != len(factors) - 1)
+            taste[factor] += event.lasting_liking * factors[event.row, factor]
+        total += event.lasting_liking * (event.row != len(factors) - 1)
     add_scaled(taste, -total, mean)
     scale = model.weights[1] / (np.sqrt(dot(taste, taste)) + 0.5)
     for factor in range(len(taste)):

@@ -20,7 +20,8 @@ from okm.recommend.blend.item_kernel import MOST_UNUSED, UNITS, KernelWeights, S
 from okm.recommend.blend.regression_sample import described_rows, sample_of, saved_regression
 from okm.recommend.blend.wording import Wording
 
-_FEWEST_ITEMS, _MOST_ITEMS = 200, 2_500
+# The time to solve grows with the cube of the sample, so the rounds of a fit make do with a smaller one.
+_FEWEST_ITEMS, _MOST_ITEMS, _MOST_IN_A_ROUND = 200, 4_000, 2_000
 _EVENTS_READ = 500
 # It counts half when the user's items in the sample add up to this much liking.
 _HALF_TASTE = 6.0
@@ -63,7 +64,8 @@ class Resemblance(ContentFeature):
 
     def _prepare(self) -> tuple[Shorts, Ints, Ints]:
         """The weights; their row for each row of the usage; and their column for each item. Most have NONE."""
-        usage, attributes, rows = self._usage, self._attributes, sample_of(self._rows, _MOST_ITEMS)
+        usage, attributes = self._usage, self._attributes
+        rows = sample_of(self._rows, _MOST_ITEMS if usage.basis else _MOST_IN_A_ROUND)
         solved = saved_regression(
             "resemblance",
             usage,
@@ -91,10 +93,10 @@ def _sums(request: BlendRequest, weights: Shorts, places: Ints) -> tuple[Vector,
     sums, total = np.zeros(weights.shape[1], np.float32), 0.0
     for event in request.history[max(len(request.history) - _EVENTS_READ, 0) :]:
         if places[event.row] != NONE:
-            row, liking = weights[places[event.row]], np.float32(event.liking / UNITS)
+            row, liking = weights[places[event.row]], np.float32(event.lasting_liking / UNITS)
             for column in range(len(sums)):
                 sums[column] += liking * np.float32(row[column])
-            total += event.liking
+            total += event.lasting_liking
     return sums, total
 
 
@@ -118,6 +120,7 @@ def _chief_part(batch: Batch, at: int, candidate: int, weights: Shorts, places: 
     request = batch.requests[at]
     column, found, most = columns[request.candidates[candidate].id], (NONE, 0), 0.0
     for event in request.history[max(len(request.history) - _EVENTS_READ, 0) :]:
-        if places[event.row] != NONE and event.liking * weights[places[event.row], column] > most:
-            found, most = (event.id + 0, verdict_of(request, event)), event.liking * weights[places[event.row], column]
+        part = event.lasting_liking * weights[places[event.row], column] if places[event.row] != NONE else 0.0
+        if part > most:
+            found, most = (event.id + 0, verdict_of(request, event)), part
     return found
