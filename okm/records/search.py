@@ -96,9 +96,13 @@ def _found(rows: pl.LazyFrame, words: str, page: int, size: int) -> Hits:
     """
     wanted, order = folded(words), [pl.col("id")]
     if wanted.split():
-        text = _folded(pl.concat_str("id", "name", separator="\n", ignore_nulls=True))
+        text = pl.concat_str("id", "name", separator="\n", ignore_nulls=True)
+        # Most rows are ASCII, and to lower their case is several times faster than to fold them.
+        is_ascii = text.str.len_bytes() == text.str.len_chars()
+        plain = rows.filter(is_ascii).with_columns(text=text.str.to_lowercase())
+        others = rows.filter(~is_ascii).with_columns(text=_folded(text))
         has_words = [pl.col("text").str.contains(word, literal=True) for word in wanted.split()[:_MOST_WORDS]]
-        rows = rows.with_columns(text=text).filter(*has_words)
+        rows = pl.concat([plain, others]).filter(*has_words)
         is_alike = pl.col("text").str.split("\n").list.contains(wanted)
         order = [pl.col("id") != words, ~is_alike, *order]
     found = rows.unique("id").collect()
