@@ -3,11 +3,13 @@
 A fit works on a snapshot, outside the workspace's turn, so requests go on meanwhile.
 """
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import cached_property
 from time import monotonic
 from weakref import WeakKeyDictionary
@@ -17,7 +19,7 @@ import numpy as np
 from okm.errors import OkmError
 from okm.knowledge.base import Knowledge
 from okm.knowledge.cache_files import digest, fingerprint
-from okm.knowledge.history import History
+from okm.knowledge.history import NO_EVENTS, History
 from okm.knowledge.log import Touched
 from okm.learning.totals import Population
 from okm.recommend.blend.catalogue_snapshot import STEPS, CatalogueSnapshot, Step, places_in
@@ -112,11 +114,15 @@ class _Refit:
         if not len(data.events):
             return Fit()
         fit = Fit(self.through, len(data.events), self.basis, fit_weights(data))
+        # Cycles keep the tables of the fit's last round. A full collection would stop every thread for long.
+        gc.collect(1)
         # The tables that requests will read are built here, so that none has to wait for them.
-        for step in STEPS:
-            self._usages[step] = Usage(step, data.events, data.catalogue, data.past, self._cache)
-            self._usages[step].basis = fit.basis
-            Ranker(self._usages[step], data.catalogue, data.needed, fit.weights)
+        self._usages = {step: Usage(step, data.events, data.catalogue, data.past, self._cache) for step in STEPS}
+        self._data = data = replace(data, events=NO_EVENTS)
+        release_free_memory()
+        for usage in self._usages.values():
+            usage.basis = fit.basis
+            Ranker(usage, data.catalogue, data.needed, fit.weights)
         release_free_memory()
         return fit
 
