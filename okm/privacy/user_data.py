@@ -74,6 +74,11 @@ def erase(workspace: Workspace, id: str) -> ErasedUser:
         workspace.gate.write(change)
         strike_from_versions(workspace, change.deleted)
         notes += _remaining_mentions(workspace, iri)
+    if "Account" in kinds:
+        notes.append(
+            "the user has an account on a media server, and the next sync would bring them back; delete the account "
+            'there, or leave it out with map = { NAME = "-" } in the sync\'s table of okm.toml'
+        )
     return {"user": id, "erased": dict(sorted(kinds.items())), "links": len(removal.links), "notes": notes}
 
 

@@ -181,7 +181,8 @@ def test_pseudonyms_and_erasure_leave_no_trace_of_an_account(jellyfin, write, tm
         assert offered(engine, "Kit") == FOR_KIT
         stored = str(list(engine.workspace.knowledge.reader.store._store))
         assert "Kit" not in stored and guid("Kit") not in stored
-        assert engine.erase_user("Kit")["erased"]["Account"] == 1
+        done = engine.erase_user("Kit")
+        assert done["erased"]["Account"] == 1 and "the next sync would bring them back" in done["notes"][0]
         assert len(engine.sources()[0].users) == 1
 
 
