@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from okm.errors import InputError
@@ -65,8 +65,12 @@ def run(
             free_memory()
             preload_views(knowledge)
             index_ahead(knowledge)
-            free_memory()
-            after_write(workspace, bulk=bulk)
+            # The fit needs the most memory, and it reads the caches and not the views.
+            with ExitStack() as packing:
+                for view in [*knowledge.views.values()]:
+                    packing.enter_context(view.rows.packed())
+                free_memory()
+                after_write(workspace, bulk=bulk)
     if stores and not staged:
         after_write(workspace, bulk=bulk)
     if (stores or stored_parts) and kind != "events":

@@ -1,8 +1,11 @@
 """A view's rows, held so that replacing those of a few keys costs little however many there are."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from copy import copy
+from functools import cached_property
+from io import BytesIO
 
 import polars as pl
 
@@ -12,6 +15,7 @@ from okm.knowledge.arrays import FEW_ROWS
 _MAX_APPENDS = 128
 # The patch is settled once it has this many rows, and this share of the others.
 _SHORT_PATCH, _PATCH_SHARE = 2_000, 1 / 8
+_PACKED_ROWS = 200_000
 
 
 class ViewRows:
@@ -27,8 +31,24 @@ class ViewRows:
         self.patched: set[str] = set()
         self.settled = self.patch = frame
         self._frame: pl.DataFrame | None = None
-        self._appends = 0
+        self._appends, self._packed = 0, b""
         self._settle(frame)
+
+    @contextmanager
+    def packed(self) -> Iterator[None]:
+        """Keep many rows compressed, in a fifth of the memory, until the block ends or they are read."""
+        if len(self.settled) >= _PACKED_ROWS:
+            self.settled.write_parquet(packed := BytesIO(), compression="lz4", statistics=False)
+            self._packed, self._frame = packed.getvalue(), None
+            del self.settled
+        yield
+        # Unpack them now, so that no request has to.
+        _ = self.settled
+
+    @cached_property
+    def settled(self) -> pl.DataFrame:
+        packed, self._packed = self._packed, b""
+        return _without_null_cells(pl.read_parquet(packed))
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -88,8 +108,7 @@ class ViewRows:
         if self._key and not frame[self._key].is_sorted():
             frame = frame.sort(self._key)
         if len(frame) > _SHORT_PATCH:
-            # A column of nulls takes 16 bytes a row as read from CSV, and nothing when made by `clear`.
-            frame = frame.with_columns(column.clear(len(frame)) for column in frame if not column.count())
+            frame = _without_null_cells(frame)
         self.settled = self._frame = frame
         self.patch, self.patched = frame.clear(), set()
 
@@ -105,3 +124,8 @@ class ViewRows:
 
     def _has(self, frame: pl.DataFrame, keys: Collection[str]) -> pl.Series:
         return frame[self._key or ""].is_in(list(keys))
+
+
+def _without_null_cells(frame: pl.DataFrame) -> pl.DataFrame:
+    """A column of nulls takes 16 bytes a row as read from a file, and nothing when made by `clear`."""
+    return frame.with_columns(column.clear(len(frame)) for column in frame if not column.count())

@@ -27,6 +27,7 @@ def stored(tmp_path, monkeypatch):
     monkeypatch.setattr(events, "PART_ROWS", 5)
     monkeypatch.setattr(items, "PART_ROWS", 2)
     monkeypatch.setattr(views, "_LARGE_PART", 3)
+    monkeypatch.setattr("okm.knowledge.view_rows._PACKED_ROWS", 3)
     with okm.open(tmp_path / "data") as engine:
         yield engine
 
