@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from playwright.sync_api import expect, sync_playwright
 
 DESK, PHONE = {"width": 1360, "height": 900}, {"width": 360, "height": 740}
-PATIENCE_MS = 60_000
+# Applying an ontology starts HermiT, which can take over a minute on a busy machine.
+PATIENCE_MS = 240_000
 # Chromium would load its own address bar's pages for each window, which doubles its work. This list replaces
 # Playwright's, so it also names those that look for other hosts.
 _UNUSED = "WebUIOmniboxPopup WebUIOmniboxAimPopup InitialWebUI WebUIReloadButton PreloadTopChromeWebUI"
