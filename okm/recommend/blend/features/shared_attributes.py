@@ -22,6 +22,7 @@ from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.candidates import WANTED, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.content_feature import (
+    CROWDED,
     DISLIKED,
     ContentFeature,
     must_search,
@@ -51,6 +52,9 @@ _Spans = Annotated[Codes, 2]
 _HALF_TASTE, _HALF_ABSENCE = 2.0, 8.0
 # A short history is all there is to go by, so it counts up to this much more.
 _FIRST_CHOICES = 2.0
+# What a crowd chose after one or two items is mostly what was current then. So beside a crowd, the content counts
+# this much more for each choice that the history is short of four.
+_BESIDE_A_CROWD = 0.5
 # No attribute counts as rarer than this share of the catalogue, plus this many items.
 _RAREST_SHARE, _RAREST_ITEMS = 0.003, 1
 _LOG_2, _UNIT = np.float32(np.log(2)), np.float32(1 / FULL_WEIGHT)
@@ -268,7 +272,9 @@ def _turn_into_lifts(tallies: _Tallies, attributes: Any, per_taste: Any, per_moo
         lift = emphasis * log1p(abs(tastes[at]) * per_taste * rarity)
         tastes[at], moods[at] = lift if tastes[at] > 0 else -lift, log1p(moods[at] * per_mood * rarity)
         # For the reason, what nearly every item has tells little, unless the catalogue is tiny.
-        usuals[at] = tastes[at] * (one + rarest - rarest * usuals[at] / (one - usuals[at]))
+        # A rare name tells more than a broad kind that adds as much.
+        share, rare = rarest * usuals[at] / (one - usuals[at]), np.float32(1.5) - usuals[at]
+        usuals[at] = tastes[at] * (one + rarest - share) * rare * rare
     for at in range(size):
         tally = tallies[attributes[at]]
         tally.taste, tally.mood, tally.telling = tastes[at], moods[at], usuals[at]
@@ -296,6 +302,7 @@ def _fill(batch: Batch, column: int, feature: int, obscurity: Vector, table: _Ta
             if candidate.id < len(spans):
                 prefetch(entries, spans[candidate.id, part])
                 prefetch(entries, min(spans[candidate.id, part] + 8, spans[candidate.id, part + 1]))
+        unit = _UNIT * np.float32(1 + _BESIDE_A_CROWD * max(4 - len(request.history), 0) * (memory >= CROWDED))
         reads_all = searches or len(request.history) < _LONG_HISTORY
         for at in range(len(candidates)):
             item, in_full = np.uint32(candidates[at].id), reads_all or candidates[at].row == len(obscurity) - 1
@@ -314,7 +321,7 @@ def _fill(batch: Batch, column: int, feature: int, obscurity: Vector, table: _Ta
                 key = (np.float32(weight * tally.telling).view(np.int32) | _PLACES) - place
                 best, worst = max(best, np.int32(key)), max(worst, np.uint32(key))
             taste, mood = taste - usual * _LOG_2 * taste_trust, mood - usual * _LOG_2 * mood_trust
-            put_values(request, column, obscurity, at, taste * _UNIT, mood * _UNIT)
+            put_values(request, column, obscurity, at, taste * unit, mood * _UNIT)
             chief, evidence[at, 0] = np.int64(best) if taste > 0 else np.int64(worst) - 2**31, NONE
             if chief > _PLACES:
                 evidence[at, 0] = position = first + _PLACES - (chief & _PLACES)
