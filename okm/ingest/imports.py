@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from okm.errors import InputError
@@ -66,11 +66,10 @@ def run(
             preload_views(knowledge)
             index_ahead(knowledge)
             # The fit needs the most memory, and it reads the caches and not the views.
-            with ExitStack() as packing:
-                for view in [*knowledge.views.values()]:
-                    packing.enter_context(view.rows.packed())
-                free_memory()
-                after_write(workspace, bulk=bulk)
+            for view in knowledge.views.values():
+                view.rows.pack()
+            free_memory()
+            after_write(workspace, bulk=bulk)
     if stores and not staged:
         after_write(workspace, bulk=bulk)
     if (stores or stored_parts) and kind != "events":

@@ -105,12 +105,13 @@ class Cache:
             keys = pl.DataFrame({_PATCHED: list(rows.patched)}, {_PATCHED: pl.String})
             file = _File(view, digest(rows.file), head.sequence, head.stamp)
             frame = pl.concat([rows.patch, keys], how="diagonal", rechunk=True)
+            self._write(file.name, lambda path: frame.write_parquet(path, compression="lz4", statistics=False))
         else:
             # Settling also drops the patched keys, which could name a user who has been erased.
             rows.settle()
-            file, frame = _File(view, digest(query), head.sequence, head.stamp), rows.settled
+            file = _File(view, digest(query), head.sequence, head.stamp)
             rows.file = file.name
-        self._write(file.name, lambda path: frame.write_parquet(path, compression="lz4", statistics=False))
+            self._write(file.name, rows.write_settled)
         for other in self._files(view):
             if other.name not in (file.name, rows.file):
                 (self._folder / other.name).unlink(missing_ok=True)

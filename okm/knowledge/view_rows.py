@@ -1,11 +1,11 @@
 """A view's rows, held so that replacing those of a few keys costs little however many there are."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from copy import copy
 from functools import cached_property
 from io import BytesIO
+from pathlib import Path
 
 import polars as pl
 
@@ -34,21 +34,26 @@ class ViewRows:
         self._appends, self._packed = 0, b""
         self._settle(frame)
 
-    @contextmanager
-    def packed(self) -> Iterator[None]:
-        """Keep many rows compressed, in a fifth of the memory, until the block ends or they are read."""
-        if len(self.settled) >= _PACKED_ROWS:
+    def pack(self) -> None:
+        """Keep many rows compressed, in a fifth of the memory, until they are next read."""
+        if not self._packed and len(self.settled) >= _PACKED_ROWS:
+            if not self.file:
+                # Saving them would settle them, and so unpack them.
+                self.settle()
             self.settled.write_parquet(packed := BytesIO(), compression="lz4", statistics=False)
             self._packed, self._frame = packed.getvalue(), None
             del self.settled
-        yield
-        # Unpack them now, so that no request has to.
-        _ = self.settled
 
     @cached_property
     def settled(self) -> pl.DataFrame:
         packed, self._packed = self._packed, b""
         return _without_null_cells(pl.read_parquet(packed))
+
+    def write_settled(self, path: Path) -> None:
+        if self._packed:
+            path.write_bytes(self._packed)
+        else:
+            self.settled.write_parquet(path, compression="lz4", statistics=False)
 
     @property
     def frame(self) -> pl.DataFrame:

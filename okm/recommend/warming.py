@@ -46,6 +46,9 @@ def warm_up(knowledge: Knowledge, builders: Iterable[Callable[[Knowledge], objec
         with suppress(OkmError):
             knowledge[build]
     preload_views(knowledge)
+    for view in knowledge.views.values():
+        # An import leaves the large ones packed.
+        _ = view.rows.settled
     # Much is built only when an answer first needs it.
     history = knowledge[History]
     busiest = max(knowledge[People].by_id.values(), key=lambda person: len(history.of(person.code)), default=None)
