@@ -17,6 +17,7 @@ from okm.importers.xml_stream import SUFFIXES, Element, XmlSource, local, text
 from okm.knowledge.classification import AgeRatings, Genres, scheme_and_term
 from okm.knowledge.context_facts import Moment
 from okm.rdf.layout import property_key
+from okm.rdf.terms import Literal
 from okm.rdf.vocabulary import OKM, PREFIXES
 from okm.times import parse_time
 
@@ -147,6 +148,8 @@ class _Document:
                 fields[key].append(self._text(title))
             else:
                 work.title = work.title or self._text(title)
+        if image := text(_first(creation, "TitleMedia/TitleImage/MediaUri")):
+            work.facts = {**work.facts, OKM.image: [Literal(image)]}
         self._annotations(work, fields, _all(creation, "Abstract"))
         for creator in _all(creation, "Creator"):
             agent = self._part(creator, "Agent")

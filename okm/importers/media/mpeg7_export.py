@@ -125,6 +125,7 @@ def _creation_information(knowledge: Knowledge, facts: _Facts, service: str | No
     creation = _element(
         "Creation",
         *(titles or [_element("Title")]),
+        _around("TitleMedia", _around("TitleImage", *map(_media_uri, facts[OKM.image][:1]))),
         _around("Abstract", *_each("FreeTextAnnotation", facts[OKM.description])),
         *creators,
         _around(
@@ -197,10 +198,14 @@ def _variation(form: _Facts) -> Element:
 
 def _instance(url: str) -> Element:
     """okm's addresses are any text, and MediaUri takes only URIs. So the identifier has the address as it is."""
+    locator = _element("MediaLocator", _media_uri(url))
+    return _element("MediaInstance", _element("InstanceIdentifier", url, type=OWN_ID), locator)
+
+
+def _media_uri(url: str) -> Element:
     valid = re.fullmatch(r"[a-zA-Z][a-zA-Z\d+.-]*://[\w.-]*(:\d{1,5})?([/?].*)?", url, re.A)
     uri = quote(re.sub("%(?![0-9a-fA-F]{2})", "%25", url), safe="%/:=&?~+!$,;'@()*" if valid else "%/")
-    locator = _element("MediaLocator", _element("MediaUri", uri))
-    return _element("MediaInstance", _element("InstanceIdentifier", url, type=OWN_ID), locator)
+    return _element("MediaUri", uri)
 
 
 def _time_point(stored: str, date_only: bool) -> str:
