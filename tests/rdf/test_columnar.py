@@ -84,9 +84,9 @@ def test_a_rule_reads_a_tables_events(engine, load):
 
 
 def test_a_fault_names_its_line_though_known_rows_are_left_out(load):
-    load("events", "user,item,played_seconds\nada,a,1")
-    with pytest.raises(ValidationError, match=r"^events.csv:4: okm:playedSeconds '-2' must be at least 0$"):
-        load("events", "user,item,played_seconds\nada,a,1\nada,b,1\nada,b,-2")
+    load("events", "user,item,count\nada,a,2")
+    with pytest.raises(ValidationError, match=r"^events.csv:4: okm:count '2000000000' must be at most "):
+        load("events", "user,item,count\nada,a,2\nada,b,2\nada,c,2000000000")
 
 
 def test_after_a_death_only_the_last_commit_is_learned_from(engine, load, monkeypatch):

@@ -140,7 +140,7 @@ def test_importing_again_replaces_that_calendar_alone(engine, schedule):
         (f"{BERLIN} RRULE:FREQ=NEVER", "RRULE cannot be read"),
         ("DTSTART:yesterday", "DTSTART cannot be read"),
         ("DTEND:20270104T180000", "no DTSTART"),
-        ("DTSTART;TZID=Mars:20270104T180000", "--timezone"),
+        ("DTSTART;TZID=Mars:20270104T180000", "timezone="),
         ("DTSTART:20270104T180000 DURATION:P900D RRULE:FREQ=DAILY", "360 days"),
         (f"{BERLIN} RRULE:FREQ=DAILY;BYMONTH=2;BYMONTHDAY=30;COUNT=9", "more than 1,000,000"),
     ],

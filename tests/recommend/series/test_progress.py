@@ -130,10 +130,11 @@ def test_lengths_as_people_write_them(text, seconds):
     assert parse_duration(text) == seconds
 
 
-@pytest.mark.parametrize("cell", ["long", "-5"])
-def test_a_bad_length_is_refused_with_its_line(load, cell):
+def test_a_bad_length_is_refused_with_its_line_and_a_negative_one_is_unknown(engine, load):
     with pytest.raises(okm.InputError, match=r"items.csv:3: duration_seconds"):
-        load("items", f"id,duration_seconds\na,3:25\nb,{cell}")
+        load("items", "id,duration_seconds\na,3:25\nb,long")
+    load("items", "id,duration_seconds\na,3:25\nb,-5")
+    assert [row.get("duration_seconds") for row in engine.items().rows] == [205, None]
 
 
 @pytest.mark.parametrize(
