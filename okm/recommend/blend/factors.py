@@ -11,6 +11,8 @@ from okm.recommend.blend.crowd_usage import Usage
 
 # With few users every item has much the same audience. With this many, what the factors say counts half.
 _HALF_USERS = 20
+SMALLEST_CROWD = 5
+"""With fewer users, nothing is carried over from used items to unused ones."""
 
 
 def one_blas_thread() -> AbstractContextManager[Any]:

@@ -21,6 +21,7 @@ from okm.recommend.blend.candidates import WANTED, items_with, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.content_feature import UNUSED, ContentFeature, must_search
 from okm.recommend.blend.crowd_usage import Usage
+from okm.recommend.blend.factors import SMALLEST_CROWD
 from okm.recommend.blend.feature import Column
 from okm.recommend.blend.features.taste import latent_factors
 from okm.recommend.blend.regression_sample import (
@@ -36,7 +37,7 @@ _Entries = Annotated[NDArray[Any], ENTRY]
 _Spans = Annotated[Codes, 2]
 _Values = Annotated[Floats, 2]
 
-_FEWEST_USERS, _MOST_ITEMS = 5, 4_000
+_MOST_ITEMS = 4_000
 _PENALTY, _STEPS = 5.0, 20
 # A number is spread over the two nearest of some knots. So is each pair of the first few numbers, over a coarser grid.
 _KNOTS, _GRID, _PAIRED, _NUMBER_WEIGHT = 9, 5, 4, 1.5
@@ -82,7 +83,7 @@ class Lookalikes(ContentFeature):
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, attributes: Attributes) -> None:
         super().__init__(usage)
         rows = described_rows(usage, attributes)
-        if usage.users < _FEWEST_USERS or not len(rows):
+        if usage.users < SMALLEST_CROWD or not len(rows):
             self.columns = self.parameters = ()
             return
         sample = sample_of(rows, _MOST_ITEMS)

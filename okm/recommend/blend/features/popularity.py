@@ -11,7 +11,7 @@ from okm.recommend.blend.batch import Batch
 from okm.recommend.blend.candidates import items_with, room_left, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
-from okm.recommend.blend.factors import trust
+from okm.recommend.blend.factors import SMALLEST_CROWD, trust
 from okm.recommend.blend.feature import Column, Feature, above, just_now
 from okm.recommend.blend.user_history import recent_events
 from okm.recommend.blend.wording import Wording
@@ -41,8 +41,9 @@ class Standings:
         self.order = np.lexsort((-self.merit, -self.fans))
         """The rows, the most popular first. The blank row comes before those that are turned down."""
         liking = np.sign(self.merit) * (np.abs(self.merit) >= 0.1)
-        # What a few people chose says less than what a crowd did.
-        weight = min(0.3 + 1.4 * trust(usage), 1)
+        # What a household chose says less than what a crowd did. From the size at which lookalikes inherit an item's
+        # popularity it counts in full, or they would pass the item itself.
+        weight = 0.3 + 1.4 * trust(usage) if usage.users < SMALLEST_CROWD else 1
         self.values = np.stack([weight * np.log1p(self.fans), weight * self.merit, self.fans, liking], 1).astype(
             np.float32
         )
