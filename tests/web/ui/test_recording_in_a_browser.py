@@ -227,7 +227,7 @@ def test_a_browser_stays_logged_in_across_two_servers_on_fuseki(visit, datasets,
         page.keyboard.press("Enter")
         # The other server learns of each write a moment later.
         eventually(lambda: page.request.get("/ui/people").status == 200)
-        page.close()
+        # The first tab may still be on its way there, and Playwright can wait for ever to close such a tab.
         page = page.context.new_page()
         page.goto("/ui/people")
         button(page, "Add a person").click()
@@ -241,7 +241,6 @@ def test_a_browser_stays_logged_in_across_two_servers_on_fuseki(visit, datasets,
         (cookie,) = session_cookies(page)
         button(page, "Log out").click()
         expect(page.get_by_label("Admin token")).to_be_visible()
-        page.close()
         copied = {"Cookie": f"{cookie['name']}={cookie['value']}"}
         for server in (one, other):
             eventually(lambda url=server.url: page.request.get(url + "/ui/people", headers=copied).status == 401)
