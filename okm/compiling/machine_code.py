@@ -120,7 +120,7 @@ def _own_source() -> str:
 
 @cache
 def _announce() -> None:
-    log.warning("compiling the ranking code for this machine; this is done once, and may take half a minute")
+    log.warning("compiling the ranking code for this machine; this is done once, and may take a minute")
 
 
 @cache
