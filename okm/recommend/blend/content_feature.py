@@ -69,6 +69,12 @@ def you_did(words: Wording, item: int, verdict: int) -> str:
 
 
 @helper
+def recency(back: int) -> float:
+    """The weight of an event that has so many after it, where there is no crowd."""
+    return _LATEST_WEIGHT / (1 + back / 8 + back * back / 32)
+
+
+@helper
 def weigh_events(request: BlendRequest, memory: float, most: int) -> tuple[Ints, Matrix]:
     """Up to about `most` positions in the request's events, the latest first, and each one's weight in taste and mood.
 
@@ -80,10 +86,9 @@ def weigh_events(request: BlendRequest, memory: float, most: int) -> tuple[Ints,
     count, back, mood = 0, 0, 1.0
     while back < len(events):
         step, event = 1 if back < _READ_IN_FULL else stride, events[len(events) - 1 - back]
-        liking, recency = event.liking, _LATEST_WEIGHT / (1 + back / 8 + back * back / 32)
-        positions[count] = len(events) - 1 - back
+        positions[count], liking = len(events) - 1 - back, event.liking
         lasting = event.lasting_liking if memory >= CROWDED else liking
-        weights[count, 0] = step * (memory * lasting + (1 - memory) * recency * liking)
+        weights[count, 0] = step * (memory * lasting + (1 - memory) * recency(back) * liking)
         if back < _MOOD_EVENTS:
             weights[count, 1] = 2 * max(liking, 0) * mood
         count, back, mood = count + (liking != 0), back + step, mood * _MOOD_FADING

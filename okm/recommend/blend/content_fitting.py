@@ -39,7 +39,7 @@ _ENOUGH_TO_FIT = 30
 _CROWD_PRECISION, _HOUSEHOLD_PRECISION = 8.0, 64.0
 # To share something with what a user liked never counts against an item, and a rare path always counts a little.
 _LEAST_OF_PRIOR = 0.1
-_EITHER_WAY = "size", "top"
+_EITHER_WAY = "size", "top", "new"
 # A choice to which the weights give less than this many times the chance of a random item counts for little in the fit.
 _FLOOR = 4.0
 # That makes the weights about this much larger than those which foretell all the choices, so they are scaled back.
@@ -181,7 +181,8 @@ def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: F
     current = ranker.catalogue.service, repeats, False, no_times, no_times, np.zeros(0, np.bool_)
     tables = ranker.lists.tables(Current(*current, past.slots, past.values))
     for at, (history, chosen, rivals, _) in enumerate(questions):
-        situation = past.slots.item(-1), past.values[-1], np.nan, np.nan, NONE
+        time = history["time"].item(-1)
+        situation = past.slots.item(-1), past.values[-1], time, time, NONE
         start_request(batch, at, False, tables, history, _NO_ENTRIES, *situation, 0, 0)
         add_candidates(batch, at, np.append(chosen, rivals), True)
     describe_candidates(batch, ranker.line_count, len(ranker.features))

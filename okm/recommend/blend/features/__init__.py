@@ -3,6 +3,7 @@
 from okm.recommend.blend.catalogue_snapshot import Step
 from okm.recommend.blend.feature import Feature
 from okm.recommend.blend.features.close_vectors import CloseEmbedding, CloseMeaning
+from okm.recommend.blend.features.closest_choices import ClosestChoices
 from okm.recommend.blend.features.crowd_in_context import CrowdInContext
 from okm.recommend.blend.features.dislikes import Dislikes
 from okm.recommend.blend.features.freshness import Freshness
@@ -21,12 +22,13 @@ from okm.recommend.blend.features.resume import Resume
 from okm.recommend.blend.features.routine import Routine
 from okm.recommend.blend.features.sequel import Sequel
 from okm.recommend.blend.features.service_share import ServiceShare
+from okm.recommend.blend.features.sessions import Sessions
 from okm.recommend.blend.features.shared_attributes import SharedFacts, SharedWords
 from okm.recommend.blend.features.taste import Taste
 from okm.recommend.blend.features.trend import Trend
 
 _BOTH = (Habit, HabitInContext, Routine, Dislikes, Group, CrowdInContext)
-_CONTENT = (Numbers, SharedFacts, SharedWords, CloseEmbedding, CloseMeaning, Lookalikes, Resemblance)
+_CONTENT = (Numbers, SharedFacts, SharedWords, CloseEmbedding, CloseMeaning, Lookalikes, Resemblance, ClosestChoices)
 
 FEATURES: dict[Step, tuple[type[Feature], ...]] = {
     "services": (*_BOTH, ServicePopularity),
@@ -34,6 +36,7 @@ FEATURES: dict[Step, tuple[type[Feature], ...]] = {
         *_BOTH,
         Resume,
         Neighbours,
+        Sessions,
         Taste,
         Peers,
         ServiceShare,

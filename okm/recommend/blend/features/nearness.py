@@ -1,18 +1,21 @@
-"""For a place that is new to the user: its distance to those that they frequent, and to where they just were."""
+"""A place's distance to those that the user frequents: at all, lately, and at this time of the week."""
 
 from math import asin, isqrt, sqrt
+from typing import Any
 
 import numpy as np
 
 from okm.compiling import IntMatrix, Ints, Matrix, Vector, compiled, helper
 from okm.geography import EARTH_RADIUS_METRES, distance_text
 from okm.knowledge.arrays import NONE
-from okm.recommend.blend.arithmetic import largest, log1p, roughly_by_weight
-from okm.recommend.blend.batch import Batch, BlendRequest
+from okm.recommend.blend.arithmetic import largest, lift, log1p, roughly_by_weight
+from okm.recommend.blend.batch import Batch, BlendRequest, Kernels
 from okm.recommend.blend.candidates import take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
+from okm.recommend.blend.clock import ALIKE, KERNELS, SAME_HOUR_AND_WEEKDAY
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Decay, Feature
+from okm.recommend.blend.features.habit import LATELY_FADING, unfamiliarity
 from okm.recommend.blend.wording import Wording
 
 _FREQUENTED, _SEARCHED, _PROPOSED = 20, 3, 8
@@ -20,6 +23,9 @@ _FREQUENTED, _SEARCHED, _PROPOSED = 20, 3, 8
 _STREET, _TOWN = (np.float32((metres / EARTH_RADIUS_METRES) ** 2) for metres in (300, 3000))
 # A nearness of 1 over this counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(333)
+_KERNEL = KERNELS.index("hours_weekday")
+# A lift of this size is worth naming in a reason.
+_TELLING_LIFT = 0.2
 
 
 class Nearness(Feature):
@@ -32,7 +38,11 @@ class Nearness(Feature):
         items = items[np.isfinite(catalogue.latitude[items] + catalogue.longitude[items])]
         if not len(items):
             return
-        self.columns = (Column("street", 0.15), Column("town", 0.2), Column("last_place", 0.5, Decay.HOURS))
+        # The first three are for places that are new to the user.
+        self.columns = (
+            *(Column("street", 0.15), Column("town", 0.2), Column("last_place", 0.5, Decay.HOURS)),
+            *(Column("area_lately", 0.0), Column("area_now", 0.0), Column("area_now_seldom", 0.4)),
+        )
         north, east = np.radians(catalogue.latitude[items]), np.radians(catalogue.longitude[items])
         width = 4 * isqrt(len(items)) + 1
         key = 10 * np.sort(north)[width::width].searchsorted(north) + east
@@ -54,11 +64,14 @@ class Nearness(Feature):
         _propose(batch, self._by_item, self._place, self._points, self._ids, self._beside)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self._by_item)
+        _fill(batch, self.first_column, self.number, self._by_item, ALIKE)
 
-    def explain(self, words: Wording, candidate: int, helps: bool, first: int, second: int, /) -> str:
+    def explain(self, words: Wording, candidate: int, helps: bool, more_now: int, less_now: int, /) -> str:
+        if more_now if helps else less_now:
+            when = words.present.texts[SAME_HOUR_AND_WEEKDAY]
+            return f"places near it are chosen {'more' if helps else 'less'} than usual {when}"
         nearest, metres = _nearest(words.batch, words.at, candidate, self._by_item)
-        return f"{distance_text(metres)} from {words.option(nearest)}"
+        return "no other place has been chosen" if nearest == NONE else f"{distance_text(metres)} from {words.option(nearest)}"
 
 
 @helper
@@ -87,52 +100,81 @@ def _propose(batch: Batch, by_item: Matrix, place: Ints, points: Matrix, ids: In
 
 
 @compiled
-def _fill(batch: Batch, column: int, by_item: Matrix) -> None:
+def _fill(batch: Batch, column: int, feature: int, by_item: Matrix, kernels: Kernels) -> None:
     for request in batch.requests:
-        frequented, choices, candidates = (
-            _frequented(request, by_item, _FREQUENTED),
-            request.choices,
-            request.candidates,
-        )
+        frequented, choices = _frequented(request, by_item, _FREQUENTED), request.choices
         if not len(frequented):
             continue
+        candidates, evidence, blank = request.candidates, request.evidence[feature], len(by_item) - 1
         # Each axis is one line, so that the processor can take eight candidates at once.
-        axes, blank, total = np.empty((4, len(candidates)), np.float32), len(by_item) - 1, 0.0
+        axes = np.empty((4, len(candidates)), np.float32)
         for at in range(len(candidates)):
-            item = min(candidates[at].id, blank) if candidates[at].choice == NONE else blank
             for axis in range(4):
-                axes[axis, at] = by_item[item, axis]
-        street, town, last = request.values[column], request.values[column + 1], request.values[column + 2]
+                axes[axis, at] = by_item[min(candidates[at].id, blank), axis]
+        street, town, last, lately, now, now_seldom = request.values[column : column + 6]
+        shares, weight_now = _shares(request, frequented, kernels)
         for at in frequented:
-            total += choices[at].weight
-        for at in frequented:
-            _add_nearness(axes, by_item[choices[at].id], choices[at].weight / total, street, town)
-        point = by_item[min(request.history[-1].id, blank)]
-        _add_nearness(axes, point, float(point[3]), last, np.zeros(len(candidates), np.float32))
-        for line, scale in ((street, 1.0), (town, 1.0), (last, 0.5)):
+            _add_nearness(axes, by_item[choices[at].id], shares[at], street, town, lately, now)
+        x, y, z, is_placed = by_item[min(request.history[-1].id, blank)]
+        for at in range(len(candidates)):
+            apart = (axes[0, at] - x) ** 2 + (axes[1, at] - y) ** 2 + (axes[2, at] - z) ** 2
+            last[at] = log1p(is_placed * _STREET / (_STREET + apart) * _PER_STEP) * np.float32(0.5)
+        for at in range(len(candidates)):
+            now[at] = lift(now[at] * weight_now, street[at] * weight_now, np.float32(0.5)) * axes[3, at]
+        for line in (street, town, lately):
             for at in range(len(line)):
-                line[at] = log1p(line[at] * _PER_STEP) * axes[3, at] * np.float32(scale)
+                line[at] = log1p(line[at] * _PER_STEP) * axes[3, at]
+        for at in range(len(candidates)):
+            is_new, seldom = candidates[at].choice == NONE, unfamiliarity(choices, candidates[at])
+            street[at], town[at], last[at] = street[at] * is_new, town[at] * is_new, last[at] * is_new * axes[3, at]
+            lately[at], now_seldom[at] = lately[at] * seldom * (not is_new), now[at] * seldom
+            evidence[at, 0], evidence[at, 1] = now[at] > _TELLING_LIFT, now[at] < 0
 
 
 @helper
-def _add_nearness(axes: Matrix, point: Vector, weight: float, street: Vector, town: Vector) -> None:
-    x, y, z, share = point[0], point[1], point[2], np.float32(weight)
+def _shares(request: BlendRequest, frequented: Ints, kernels: Kernels) -> tuple[Matrix, Any]:
+    """Each choice's share among the frequented: of all use, of late use, and of use at such a time. And all of that."""
+    history, shares, fading = request.history, np.zeros((len(request.choices), 3), np.float32), 1.0
+    for back in range(len(history)):
+        event = history[-1 - back]
+        shares[event.choice, 0] += event.weight
+        shares[event.choice, 1] += event.reward * fading
+        shares[event.choice, 2] += event.weight * kernels[request.slot, event.slot, _KERNEL]
+        fading *= LATELY_FADING
+    total = np.float32(0)
+    for way in range(3):
+        total = np.float32(1e-9)
+        for at in frequented:
+            total += shares[at, way]
+        for at in frequented:
+            shares[at, way] /= total
+    return shares, total
+
+
+@helper
+def _add_nearness(
+    axes: Matrix, point: Vector, shares: Vector, street: Vector, town: Vector, lately: Vector, now: Vector
+) -> None:
+    x, y, z, share, share_lately, share_now = point[0], point[1], point[2], shares[0], shares[1], shares[2]
     for at in range(len(street)):
         dx, dy, dz = axes[0, at] - x, axes[1, at] - y, axes[2, at] - z
         apart = dx * dx + dy * dy + dz * dz
-        street[at] += share * _STREET / (_STREET + apart)
+        near = _STREET / (_STREET + apart)
+        street[at] += share * near
         town[at] += share * _TOWN / (_TOWN + apart)
+        lately[at] += share_lately * near
+        now[at] += share_now * near
 
 
 @compiled
 def _nearest(batch: Batch, at: int, candidate: int, by_item: Matrix) -> tuple[int, float]:
-    """The user's place that is nearest to a candidate, and its distance in metres."""
+    """The user's other place that is nearest to a candidate, and its distance in metres."""
     request = batch.requests[at]
     item, found, nearest = request.candidates[candidate].id, NONE, np.inf
     for choice in request.choices:
         other, apart = min(choice.id, len(by_item) - 1), 0.0
         for axis in range(3):
             apart += (by_item[item, axis] - by_item[other, axis]) ** 2
-        if by_item[other, 3] and apart < nearest:
+        if by_item[other, 3] and apart < nearest and choice.id != item:
             found, nearest = choice.id, apart
     return found, 2 * EARTH_RADIUS_METRES * asin(min(sqrt(nearest) / 2, 1))

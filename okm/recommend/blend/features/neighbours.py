@@ -1,6 +1,7 @@
 """What people chose around, and straight after, the user's latest items."""
 
 from math import sqrt
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Feature, above, just_now
 from okm.recommend.blend.features.popularity import audience_sizes
+from okm.recommend.blend.row_index import candidate_in, index_by_row, may_be_candidate
 from okm.recommend.blend.user_history import SPAN_FADING, SPAN_TOTALS
 from okm.recommend.blend.wording import Wording
 
@@ -29,9 +31,8 @@ _WAYS = (*SPANS, *(f"seen_{span}" for span in SPANS), "count")
 _WAY_COUNT, _LANES = len(_WAYS), 8
 # Below this many people, a link says more about their routines than about the two items.
 _LEAST_AUDIENCE = 5
-_SIEVE = 8192
 _OTHERS, _ONE_OTHER, _OWN = range(3)
-_WHOSE = ("people's histories", "one person's history", "the user's own history")
+WHOSE = ("people's histories", "one person's history", "the user's own history")
 
 
 class Neighbours(Feature):
@@ -51,7 +52,7 @@ class Neighbours(Feature):
         self._rows = usage.rows_by_id(catalogue.size)
         self._audience = usage.table(audience_sizes)
         self._place = np.zeros(usage.blank + 1, np.int32)
-        """By row. Both loops mark rows in it, and leave it all 0."""
+        """By row. A search for candidates marks rows in it, and leaves it all 0."""
 
     def around(self, item: int) -> tuple[Ints, Vector]:
         """The items that people chose around this one, and the strength of each link. Rare items have none."""
@@ -65,10 +66,10 @@ class Neighbours(Feature):
         _propose(batch, self._targets, self._strengths, self._ids, self._place)
 
     def fill(self, batch: Batch) -> None:
-        _fill(batch, self.first_column, self.number, self._targets, self._strengths, self._audience, self._place)
+        _fill(batch, self.first_column, self.number, self._targets, self._strengths, self._audience)
 
     def explain(self, words: Wording, candidate: int, helps: bool, linked: int, whose: int, /) -> str:
-        return f"goes with {words.option(linked)} in {_WHOSE[whose]}"
+        return f"goes with {words.option(linked)} in {WHOSE[whose]}"
 
 
 @helper
@@ -115,41 +116,43 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, pla
             wanted -= request.candidate_count - before
 
 
+@helper
+def whose_history(candidate: Any, audience: Ints) -> int:
+    """A position in WHOSE."""
+    if audience[np.uint32(candidate.row)] != 1:
+        return _OTHERS
+    return _ONE_OTHER if candidate.choice == NONE else _OWN
+
+
 @compiled
-def _fill(
-    batch: Batch, column: int, feature: int, targets: IntMatrix, strengths: Matrix, audience: Ints, place: Ints
-) -> None:
+def _fill(batch: Batch, column: int, feature: int, targets: IntMatrix, strengths: Matrix, audience: Ints) -> None:
+    hits = np.empty(targets.shape[1] + 1, np.uint32)
     for request in batch.requests:
         events, shares, candidates = request.events, _seed_shares(request), request.candidates
         values, evidence, size = request.values, request.evidence[feature], len(request.candidates)
-        # Few links lead to a candidate. A table that fits the processor's first cache rules out nearly all the others.
-        sieve = np.zeros(_SIEVE, np.uint8)
-        for at in range(size):
-            if candidates[at].row != len(place) - 1:
-                place[candidates[at].row], sieve[candidates[at].row & (_SIEVE - 1)] = at + 1, 1
+        for back in range(len(shares)):
+            prefetch(targets, events[-1 - back].row)
+        firsts, chain = index_by_row(request)
         sums, strongest = np.zeros((2, size, _LANES), np.float32), np.zeros(size, np.float32)
-        hits = np.empty(targets.shape[1] + 1, np.int32)
         for back in range(len(shares)):
             seed, count, telling = events[-1 - back], 0, shares[back, 1] + shares[back, 2] + shares[back, 4] / 4
-            linked, seed_shares = targets[seed.row], shares[back]
-            # Every link is written down, and the next overwrites it unless it passes the sieve.
-            for link in range(len(linked)):
+            row = np.uint32(seed.row)
+            # Every link is written down, and the next overwrites it unless it may lead to a candidate.
+            for link in range(_AROUND_KEPT + _AFTER_KEPT):
                 hits[np.uint64(count)] = link
-                count += sieve[linked[link] & (_SIEVE - 1)]
-            for link in hits[:count]:
-                if not place[np.uint32(linked[link])]:
+                count += may_be_candidate(firsts, targets[row, link])
+            for at in range(count):
+                found = candidate_in(firsts, chain, targets[row, hits[at]])
+                if found == NONE:
                     continue
-                hit, strength = np.uint32(place[np.uint32(linked[link])] - 1), strengths[seed.row, link]
-                kind = int(link >= _AROUND_KEPT)
+                hit, strength, kind = np.uint32(found), strengths[row, hits[at]], np.uint32(hits[at] >= _AROUND_KEPT)
                 for way in range(_WAY_COUNT - 1):
-                    sums[kind, hit, way] += seed_shares[way] * strength
-                sums[kind, hit, _WAY_COUNT - 1] += seed_shares[_WAY_COUNT - 1]
+                    sums[kind, hit, way] += shares[back, way] * strength
+                sums[kind, hit, _WAY_COUNT - 1] += shares[back, _WAY_COUNT - 1]
                 evidence[hit, 0] = seed.id if telling * strength > strongest[hit] else evidence[hit, 0]
                 strongest[hit] = max(strongest[hit], telling * strength)
         for at in range(size):
-            place[candidates[at].row] = 0
-            whose = _ONE_OTHER if candidates[at].choice == NONE else _OWN
-            evidence[at, 1] = whose if audience[candidates[at].row] == 1 else _OTHERS
+            evidence[at, 1] = whose_history(candidates[at], audience)
         for number in range(2 * _WAY_COUNT - 1):
             line, kind, way = values[column + number], number // _WAY_COUNT, number % _WAY_COUNT
             for at in range(size):

@@ -15,6 +15,7 @@ from okm.recommend.blend.arithmetic import log, log1p, roughly_by_weight
 from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.candidates import WANTED, is_on_offer, take
 from okm.recommend.blend.catalogue_snapshot import NUMBERINGS, CatalogueSnapshot
+from okm.recommend.blend.clock import DAY
 from okm.recommend.blend.content_feature import ContentFeature, must_search, put_values, weigh_events
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column
@@ -23,12 +24,13 @@ from okm.recommend.blend.wording import Wording
 _Levels = Annotated[NDArray[np.uint8], 2]
 _Starts = Annotated[Codes, 2]
 
-_TERMS = "near", "beyond", "distance", "size", "top"
+# Only years have the last two, which compare them with the year of the request.
+_TERMS = "near", "beyond", "distance", "size", "top", "new", "not_yet"
 # Their priors. Whether more is better is for the events to say, unless the numbers look like years or like counts.
 # People keep to a period and lean to the newer, and what many have voted on is what many choose.
-_PRIORS = 0.3, -0.25, -0.5, 0.0, 0.0
-_YEAR_PRIORS = 0.9, -2.0, -0.1, 0.6, 0.0
-_COUNT_PRIORS = 0.25, -0.15, -0.6, 1.0, 0.25
+_PRIORS = 0.15, -0.15, -0.25, 0.0, 0.0
+_YEAR_PRIORS = 0.4, -3.0, -0.15, 0.4, 0.0, 1.0, -2.0
+_COUNT_PRIORS = 0.0, -0.1, -0.6, 0.9, 0.55
 # Nearness is worked out for bins of this many levels, and this much of it is left one bin away.
 _BIN, _SPREAD = 4, 0.4
 _BINS = LEVELS // _BIN
@@ -37,6 +39,8 @@ _RANKS = ((BOUNDS[:-1] + BOUNDS[1:]) / 2).astype(np.float32)
 _SIZES, _TOPS = _RANKS - np.float32(0.5), -np.log(np.float32(1.002) - _RANKS) - np.float32(1)
 # The squared distance from the user's mean level counts as 1 at about a third of the whole range.
 _PER_SPREAD = np.float32(10 / LEVELS**2)
+# An item of this age is half as new as one of this year.
+_HALF_NEW_YEARS, _YEAR = np.float32(2.5), 365.25 * DAY
 _EVENTS_READ = 500
 # A search looks at this many items for each candidate, and takes this many candidates.
 _LOOKED_AT, _PROPOSED = 10, 160
@@ -49,6 +53,8 @@ class _Table(Struct):
     """By measure and bin: the catalogue's share, spread as a user's is."""
     weights: Matrix
     """By measure and term."""
+    numbers: Matrix
+    """By measure and level: the lowest number in it."""
     starts: _Starts
     """By measure and level: where its items begin in `items`."""
     items: Ints
@@ -67,16 +73,18 @@ class Numbers(ContentFeature):
         if not measures:
             self.columns = ()
             return
-        self._scales = np.array([[attributes.scales.get(key_of(each.iri), 1.0)] for each in measures])
+        self._scales = np.array([attributes.scales.get(key_of(each.about), 1.0) for each in self.parameters])
+        self._has_term = np.array([np.arange(len(_TERMS)) < len(_parameters(measure)) for measure in measures])
         self._weights = np.zeros((len(measures), len(_TERMS)), np.float32)
         starts = np.array([measure.level_starts() for measure in measures])
         usual = (np.diff(starts[:, ::_BIN]) / starts[:, -1:]).astype(np.float32)
+        numbers = [each.values[each.items.take(own[:-1], mode="clip")] for each, own in zip(measures, starts, strict=True)]
         starts += np.append(0, starts[:-1, -1].cumsum())[:, None]
         levels, items = attributes.levels.take(kept, 1), np.concatenate([measure.items for measure in measures])
-        self._table = _new_table(levels, usual, self._weights, starts, items)
+        self._table = _new_table(levels, usual, self._weights, np.clip(numbers, -1e9, 1e9).astype("f4"), starts, items)
 
     def use_parameters(self, values: Floats, *, alone: bool = False) -> None:
-        self._weights[:] = values.reshape(self._weights.shape) * (1 if alone else self._scales)
+        self._weights[self._has_term] = values * (1 if alone else self._scales)
 
     def propose(self, batch: Batch) -> None:
         _propose(batch, self._table, self.memory)
@@ -100,12 +108,13 @@ class Numbers(ContentFeature):
 def _parameters(measure: Measure) -> list[Column]:
     is_count = measure.is_count and measure.iri != OKM.durationSeconds
     priors = _YEAR_PRIORS if measure.is_year else _COUNT_PRIORS if is_count else _PRIORS
-    return [Column(term, prior, about=measure.iri) for term, prior in zip(_TERMS, priors, strict=True)]
+    return [Column(term, prior, about=measure.iri) for term, prior in zip(_TERMS, priors, strict=False)]
 
 
 @compiled
-def _new_table(levels: _Levels, usual: Matrix, weights: Matrix, starts: _Starts, items: Ints) -> _Table:
+def _new_table(levels: _Levels, usual: Matrix, weights: Matrix, numbers: Matrix, starts: _Starts, items: Ints) -> _Table:
     table = _Table()
+    table.numbers = numbers
     table.levels, table.usual, table.weights, table.starts, table.items = levels, usual, weights, starts, items
     for shares in usual:
         _spread(shares)
@@ -146,7 +155,7 @@ def _level_scores(request: BlendRequest, table: _Table, memory: float) -> tuple[
             for bin in range(_BINS):
                 times = bins[span, bin] / max(table.usual[number, bin], 1e-6)
                 bins[span, bin] = log((times + _HALF_TASTE) / (totals[span] + _HALF_TASTE))
-        near, beyond, distance, size, top = table.weights[number]
+        near, beyond, distance, size, top, new, not_yet = table.weights[number]
         centre = np.float32(level_sum / (totals[0] + 1e-9))
         distance *= np.float32(totals[0] / (totals[0] + _HALF_TASTE))
         below, above = (_RANKS[lowest], _RANKS[highest]) if count else (_RANKS[0], _RANKS[-1])
@@ -157,6 +166,11 @@ def _level_scores(request: BlendRequest, table: _Table, memory: float) -> tuple[
             own[number, level] += distance * ((np.float32(level) - centre) ** 2 * _PER_SPREAD - np.float32(1))
             scores[number, level] = own[number, level] + size * _SIZES[level] + top * _TOPS[level]
             moods[number, level] = near * bins[1, level // _BIN]
+        if (new or not_yet) and not np.isnan(request.time):
+            this_year, years = np.float32(1970 + request.time / _YEAR), table.numbers[number]
+            for level in range(LEVELS):
+                age = (this_year - years[level]) / _HALF_NEW_YEARS
+                scores[number, level] += new / (np.float32(1) + age * age) if age >= 0 else not_yet
     return scores, own, moods
 
 

@@ -183,9 +183,9 @@ def _parameter(attributes: Attributes, code: int) -> Column:
     """A rare value has a large lift, which overstates it. So a path of rare values starts with less weight."""
     path = attributes.paths[code]
     if path.step == WORD:
-        prior = 0.25 if path.property == OKM.title else 0.15
+        prior = 0.2 if path.property == OKM.title else 0.08
     else:
-        prior = 0.22 + 0.55 * attributes.path_breadths.item(code)
+        prior = 0.22 + 0.22 * attributes.path_breadths.item(code)
         prior *= 1 if path.step in (DIRECT, NUMBER, MATCH) else 0.6
     return Column(f"path {path.step}".strip(), round(prior, 4), about=path.property)
 
