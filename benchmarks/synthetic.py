@@ -17,7 +17,9 @@ def write_tables(
 ) -> tuple[Path, Path]:
     """Write items.csv and events.csv. Users are u0, u1, ... and items i0, i1, ...
 
-    A twentieth of the events are those of u0. A `described` item has ten facts, two numbers and a text of 40 words.
+    A twentieth of the events are those of u0, and half of a user's events return to favourites of their own.
+    `described` items are like films instead: each has ten facts, two numbers and a text of 40 words, nobody returns to
+    one, and half of a user's choices are of their favourite genre.
     """
     random = np.random.default_rng(seed)
 
@@ -44,7 +46,6 @@ def write_tables(
     }
     user = 1 + skewed(users - 1, events)
     user[random.choice(events, round(_HEAVIEST * events), replace=False)] = 0
-    # Half of each user's events fall on favourites of their own, the rest on what is popular.
     favourite = (user * 7919 + skewed(60, events) * 31) % items
     history = {
         "user": named("u", user),
@@ -69,6 +70,23 @@ def write_tables(
             "year": 2025 - skewed(90, items),
             "votes": random.lognormal(6, 2, items).astype(int),
         }
+        history["item"] = named("i", _by_taste(catalogue["genre"], user, random))
     pl.DataFrame(catalogue).write_csv(folder / "items.csv")
     pl.DataFrame(history).write_csv(folder / "events.csv")
     return folder / "items.csv", folder / "events.csv"
+
+
+def _by_taste(genres: pl.Series, users: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """An item for each event, with none twice for one user. Items of low numbers are the popular ones."""
+    first = genres.str.split("|").list.first().rank("dense").to_numpy()
+    popularity, chosen = 1 / (np.arange(len(genres)) + 10), np.empty(len(users), np.int64)
+    favourites = random.choice(first, users.max() + 1)
+    for genre in np.unique(favourites):
+        own = popularity * (first == genre)
+        odds = (popularity / popularity.sum() + own / own.sum()).cumsum()
+        events = np.flatnonzero(favourites[users] == genre)
+        while len(events):
+            chosen[events] = odds.searchsorted(random.random(len(events)) * odds[-1])
+            fans = np.flatnonzero(favourites[users] == genre)
+            events = np.delete(fans, np.unique(users[fans] * len(genres) + chosen[fans], return_index=True)[1])
+    return chosen

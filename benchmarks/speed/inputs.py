@@ -23,6 +23,8 @@ MADE_UP = {
     "tenth": (10_000, 2_000, 100_000),
     "large": (100_000, 20_000, 1_000_000),
     "million": (1_000_000, 20_000, 1_000_000),
+    "described-tenth": (10_000, 2_000, 100_000),
+    "described": (100_000, 20_000, 1_000_000),
 }
 NAMES = ("places", *MADE_UP)
 
@@ -54,7 +56,7 @@ class Input:
         """Items and events."""
         source = self.folder if self.name in MADE_UP else SHARED / "bench" / self.name
         if not (source / "events.csv").exists():
-            write_tables(source, *MADE_UP[self.name])
+            write_tables(source, *MADE_UP[self.name], described=self.name.startswith("described"))
         return source / "items.csv", source / "events.csv"
 
     @cached_property

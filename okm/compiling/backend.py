@@ -20,6 +20,7 @@ from okm.compiling.machine_code import Function, MachineCodeCache
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 _CACHE_LINE_BYTES, _PREFETCHED_BYTES = 64, 512
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_RECORDS: dict[np.dtype[Any], np.dtype[Any]] = {}
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -65,8 +66,17 @@ def load(function: Function) -> Any:
                 names = inspect.signature(function.source).parameters
                 with own_conversions():
                     function.call_directly(dispatcher.compile(tuple(numba_type(hints[name]) for name in names)))
+                for result in dispatcher.overloads.values():
+                    _share_record_types(result.environment.consts)
             function.dispatcher = dispatcher
     return function.dispatcher
+
+
+def _share_record_types(constants: list[Any]) -> None:
+    """A saved function has copies of its arguments' types. To compare a copy of a record type takes a microsecond."""
+    for at, constant in enumerate(constants):
+        if isinstance(constant, np.dtype):
+            constants[at] = _RECORDS.get(constant, constant)
 
 
 def numba_type(annotation: Any) -> Any:
@@ -82,7 +92,7 @@ def numba_type(annotation: Any) -> Any:
         if isinstance(detail, int):
             dimensions = detail
         else:
-            dtype = detail
+            dtype = _RECORDS.setdefault(detail, detail)
     return types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C")
 
 

@@ -72,6 +72,7 @@ CANDIDATE = _record(
     term_count=np.int32,
     service=np.int32,
     proposer=np.int32,  # which of the proposing features took it, or NONE
+    is_kept=np.bool_,  # a feature with no quota has asked for it
 )
 MATCH = _record(
     candidate=np.int32,
@@ -199,8 +200,9 @@ class BlendRequest(Struct):
     proposed: int
     """How many of the candidates the blend proposed itself. The others follow them."""
     candidates: Candidates
+    has_matches: bool
     matches: Matches
-    """One for each term that a candidate shares with `terms`, in the order of the candidates."""
+    """Read them through `term_matches`."""
 
     # The features and scoring.py set these.
     values: Matrix

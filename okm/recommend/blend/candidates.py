@@ -7,7 +7,7 @@ import numpy as np
 from okm.compiling import Ints, compiled, helper, prefetch
 from okm.knowledge.arrays import NONE, Codes
 from okm.learning.totals import Entries, find_entry
-from okm.recommend.blend.batch import MATCH, Batch, BlendRequest, Tables
+from okm.recommend.blend.batch import MATCH, Batch, BlendRequest, Matches, Tables
 from okm.recommend.blend.user_history import fill_note, find_note
 
 WANTED = 120
@@ -39,8 +39,9 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
             if note.candidate == NONE:
                 note.candidate, candidate = taken, candidates[taken]
                 candidate.id, candidate.choice, candidate.proposer = item, note.choice, proposer
-                taken += 1
+                taken, candidate.is_kept = taken + 1, False
                 prefetch(options, item)
+            candidates[note.candidate].is_kept |= proposer == NONE
     request.candidate_count = taken
 
 
@@ -131,12 +132,13 @@ def positions_of(batch: Batch, at: int, ids: Codes) -> Codes:
 
 @compiled
 def describe_candidates(batch: Batch, columns: int, features: int) -> None:
-    """Close the lists of candidates, find the terms that they share with the histories, and make the matrices."""
+    """Close the lists of candidates, look them up, and make the matrices."""
     for request in batch.requests:
         tables, count, choices = request.tables, request.candidate_count, request.choices
-        options, descriptors, services = tables.options, tables.descriptors, tables.service
+        options, services = tables.options, tables.service
         request.candidates = candidates = request.candidates[:count]
-        _close_own(request)
+        if not request.has_outsiders:
+            request.proposed = count
         for at in range(count):
             candidate = candidates[at]
             option = options[min(candidate.id, len(options) - 1)]
@@ -146,16 +148,22 @@ def describe_candidates(batch: Batch, columns: int, features: int) -> None:
                 candidate.service = candidate.id
             elif candidate.id >= len(options) - 1:
                 candidate.service = services[candidate.id]
-            prefetch(descriptors, option.first_term)
             if candidate.choice != NONE:
                 choices[candidate.choice].candidate = at
-        _match_terms(request)
         request.values = np.zeros((columns, count), np.float32)
         request.evidence = np.zeros((features, count, 2), np.int32)
 
 
 @helper
-def _match_terms(request: BlendRequest) -> None:
+def term_matches(request: BlendRequest) -> Matches:
+    """One for each term that a candidate shares with the history, in the order of the candidates."""
+    if not request.has_matches:
+        request.matches, request.has_matches = _match_terms(request), True
+    return request.matches
+
+
+@helper
+def _match_terms(request: BlendRequest) -> Matches:
     tables, candidates, terms = request.tables, request.candidates, request.terms
     options, descriptors, position = tables.options, tables.descriptors, tables.term_scratch
     # Among the items of one service, the service is no distinction.
@@ -163,6 +171,7 @@ def _match_terms(request: BlendRequest) -> None:
     room = 1
     for candidate in candidates:
         room += candidate.term_count + 1
+        prefetch(descriptors, options[min(candidate.id, len(options) - 1)].first_term)
     matches, count = np.empty(room, MATCH), 0
     for at in range(len(terms)):
         position[terms[at]] = at
@@ -181,4 +190,4 @@ def _match_terms(request: BlendRequest) -> None:
             count += place != NONE
     for term in terms:
         position[term] = NONE
-    request.matches = matches[:count]
+    return matches[:count]

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from okm.compiling import Ints, Matrix, Vector, helper
-from okm.recommend.blend.batch import BlendRequest
+from okm.compiling import Ints, Matrix, Vector, compiled, helper
+from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.factors import trust
 from okm.recommend.blend.feature import Column, Feature
@@ -27,7 +27,8 @@ _VERDICTS = ("chose", "liked", "did not like")
 _LATEST_WEIGHT = 2.0
 # A user's mood has a half-life of two choices.
 _MOOD_FADING = 0.5 ** (1 / 2)
-_SHORT_HISTORY = 3
+SHORT_HISTORY = 7
+"""For a used item, the first column counts in full after one choice, and not at all after this many."""
 _READ_IN_FULL, _MOOD_EVENTS = 40, 12
 # If less than half of this many first candidates have events, the crowd has had little to propose.
 _FEW_CANDIDATES = 40
@@ -36,6 +37,7 @@ CROWDED = 0.3
 
 
 class ContentFeature(Feature):
+    is_optional = True
     columns: Sequence[Column] = (
         Column(UNUSED, 1.0, fitted=False),
         Column("used", 1.0),
@@ -111,10 +113,23 @@ def put_values(request: BlendRequest, column: int, obscurity: Vector, at: int, t
     """
     values, obscure, in_full = request.values, obscurity[np.uint32(request.candidates[at].row)], np.float32(1)
     if obscure:
-        in_full = min(np.float32(_SHORT_HISTORY) / np.float32(len(request.history) + _SHORT_HISTORY - 1), in_full) ** 2
+        in_full = min(np.float32(max(SHORT_HISTORY - len(request.history), 0) / (SHORT_HISTORY - 1)), in_full) ** 2
         values[column + 1, at], values[column + 2, at] = taste - taste * in_full, mood
         values[column + 3, at], values[column + 4, at] = (taste - taste * in_full) * obscure, mood * obscure
     values[column, at] = taste * in_full
+
+
+@compiled
+def keep_those_with_unused(batch: Batch, some: Batch) -> bool:
+    """`some` becomes the requests in which the first column counts for any candidate. Returns whether there is one."""
+    some.requests = batch.requests[:0]
+    for request in batch.requests:
+        counts, blank = len(request.history) < SHORT_HISTORY, request.tables.options[-1].row
+        for candidate in request.candidates:
+            counts |= candidate.row == blank
+        if counts:
+            some.requests.append(request)
+    return len(some.requests) > 0
 
 
 @helper

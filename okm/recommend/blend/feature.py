@@ -74,6 +74,10 @@ class Feature:
     """
     has_quota: ClassVar[bool] = True
     """Whether the fit may limit what it proposes. Not if it answers to something that a fit does not see."""
+    screens: ClassVar[bool] = False
+    """Whether it reads every candidate, to choose the shortlist that the others read. See `shortlist.py`."""
+    is_optional: ClassVar[bool] = False
+    """Whether a fit may set all its fitted weights to 0. Only if it says nothing of a user with no history."""
     columns: Sequence[Column] = ()
     """A feature with no columns is left out."""
     parameters: Sequence[Column] = ()

@@ -37,6 +37,8 @@ RIVALS = 20
 PRIOR_PRECISION = 6.0
 # With fewer examples than the first the priors stand. With fewer than the second, no dimension can be told useless.
 _ENOUGH_TO_FIT, _ENOUGH_TO_PRUNE = 30, 200
+# From this many, an optional feature that shows no bearing on the choices gets no weight, and so costs no time.
+_ENOUGH_TO_DROP = 1000
 _BATCH, _BATCHES_JOINED = 8, 100
 _NO_ENTRIES = np.zeros(0, ENTRY)
 
@@ -93,8 +95,9 @@ def _fit_weights(data: TrainingData) -> dict[Key, float]:
 def _quotas(data: TrainingData, ranker: Ranker, round: Round, random: np.random.Generator) -> dict[Key, float]:
     some = random.permutation(len(round.targets))
     shuffled = Round(round.known, round.targets[some], round.history_starts[some], round.history_ends[some])
-    quotas = fitted_quotas(len(ranker.quota_keys), _scored(data, ranker, shuffled))
-    return {key: quota for key, quota in zip(ranker.quota_keys, quotas, strict=False) if key}
+    batches = (batch for batch, _ in _scored(data, ranker, shuffled))
+    quotas = fitted_quotas(len(ranker.quota_keys), batches, ranker.weighting, ranker.screening_lines)
+    return dict(zip(ranker.quota_keys, quotas, strict=False))
 
 
 def _rounds(events: Events, random: np.random.Generator) -> Iterator[Round]:
@@ -205,6 +208,9 @@ def _solve(ranker: Ranker, examples: list[Examples]) -> Floats:
     # A relevant dimension could fail the test only because the column `together` says the same.
     usage = ranker.usage
     doubtful = (name for name, bears in zip(usage.dimensions, usage.table(relevance), strict=True) if not bears)
-    return pruned(
-        weights, covariance, [np.flatnonzero([key.about == name for key in ranker.keys]) for name in doubtful]
-    )
+    groups = [[key.about == name for key in ranker.keys] for name in doubtful]
+    for feature in ranker.features:
+        if feature.is_optional and count >= _ENOUGH_TO_DROP:
+            pairs = zip(ranker.keys, ranker.columns, strict=True)
+            groups.append([key.signal == feature.name and column.fitted for key, column in pairs])
+    return pruned(weights, covariance, priors, precision, [np.flatnonzero(group) for group in groups if any(group)])

@@ -10,7 +10,7 @@ import numpy as np
 from okm.compiling import compiled, helper
 from okm.knowledge.arrays import NONE, Floats, Mask
 from okm.recommend.blend.batch import Batch, BlendRequest
-from okm.recommend.blend.candidates import candidate_of, items_with, take
+from okm.recommend.blend.candidates import candidate_of, items_with, take, term_matches
 from okm.recommend.blend.patterns import log_odds
 from okm.recommend.blend.scoring import UNITS
 
@@ -42,7 +42,7 @@ def covered(request: BlendRequest, pattern: Any) -> Mask:
     """Which candidates a pattern is about."""
     found = np.zeros(len(request.candidates), np.bool_)
     if pattern.term != NONE:
-        for match in request.matches:
+        for match in term_matches(request):
             found[match.candidate] |= match.term == pattern.key
     elif candidate_of(request, pattern.id) != NONE:
         found[candidate_of(request, pattern.id)] = True

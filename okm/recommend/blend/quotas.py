@@ -8,24 +8,31 @@ and any request in a workspace with too few events to tell, gets all the candida
 """
 
 from collections.abc import Iterable
+from math import exp
 
 import numpy as np
 
-from okm.compiling import IntMatrix, compiled, helper
-from okm.knowledge.arrays import NONE, Codes
+from okm.compiling import Matrix, Vector, compiled, helper
+from okm.knowledge.arrays import NONE, Floats
 from okm.recommend.blend.arithmetic import largest
 from okm.recommend.blend.batch import SPARE, Batch, BlendRequest
-from okm.recommend.blend.candidates import WANTED, candidate_of
+from okm.recommend.blend.candidates import WANTED
+from okm.recommend.blend.scoring import Weighting
+from okm.recommend.blend.shortlist import places
 
-SHORT_LIST = 20
+QUOTA = "quota"
+"""A feature's quota is stored as a weight of this name."""
+SHORTLIST = "shortlist"
+"""The shortlist's length is stored as the quota of a feature of this name."""
+MOST_LISTED = 20
 """The most results of an ordinary request, with those of its earlier pages."""
 UNLIMITED = WANTED + SPARE
 _LEAST_CHOICES = 5
 # So many candidates are taken before any quota counts.
 _FREE = 40
 _LEADERS = 10
-# A further candidate is worth scoring if it is among the leaders, or is what the user chose, in this share of requests.
-_PRICE = 0.002
+# A further candidate is worth scoring if it adds this part, on average, to the chance that a leader is chosen.
+_PRICE = 0.0001
 _LEAST_REQUESTS, _MOST_REQUESTS = 500, 2000
 
 
@@ -56,52 +63,58 @@ def make_room(batch: Batch, some: Batch, proposer: int, quota: int) -> bool:
     return len(some.requests) > 0
 
 
-def fitted_quotas(proposers: int, scored: Iterable[tuple[Batch, Codes]]) -> list[int]:
-    """Each proposer's quota, or none. `scored` has batches that were scored without quotas, and what was chosen."""
-    found, scorings, requests = (
-        np.zeros((proposers, UNLIMITED + 1), np.int32),
-        np.zeros((proposers, UNLIMITED + 1), np.int32),
-        0,
-    )
-    for batch, chosen in scored:
-        requests += _count_leaders(batch, chosen, found, scorings)
+def fitted_quotas(count: int, scored: Iterable[Batch], weighting: Weighting, screening_lines: int) -> list[int]:
+    """Each proposer's quota and then the shortlist's length, or none. `scored` has batches scored without them."""
+    (gains, scorings), requests = np.zeros((2, count, UNLIMITED + 1), np.float32), 0
+    for batch in scored:
+        requests += _count_leaders(batch, weighting, screening_lines, gains, scorings)
         if requests >= _MOST_REQUESTS:
             break
     if requests < _LEAST_REQUESTS:
         return []
     quotas = []
-    for proposer in range(proposers):
-        quota = int((found[proposer] - _PRICE * scorings[proposer]).cumsum().argmax())
+    for proposer in range(count):
+        quota = int((gains[proposer] - _PRICE * scorings[proposer]).cumsum().argmax())
         # To cut a list, the fit must have seen enough of what lies beyond the cut.
         quotas.append(quota if scorings[proposer, quota + 1 :].sum() >= _LEAST_REQUESTS else UNLIMITED)
-    return quotas
+    return [*quotas[:-1], max(quotas[-1], _FREE)]
 
 
 @compiled
-def _count_leaders(batch: Batch, chosen: Codes, found: IntMatrix, scorings: IntMatrix) -> int:
-    """By proposer, and by the quota that a candidate needs: how often one was scored, and how often one mattered.
+def _count_leaders(batch: Batch, weighting: Weighting, screening_lines: int, gains: Matrix, scorings: Matrix) -> int:
+    """By proposer, and by the quota that a candidate needs: how often one was scored, and what those added.
 
-    Returns the number of ordinary requests, which are the ones counted.
+    The last line is the shortlist's. Returns the number of ordinary requests, which are the ones counted.
     """
     counted = 0
-    for number in range(len(batch.requests)):
-        request = batch.requests[number]
+    for request in batch.requests:
         if not _is_ordinary(request):
             continue
-        candidates, target, counted = request.candidates, candidate_of(request, chosen[number]), counted + 1
-        # `largest` takes positive numbers.
-        lowest, heights, matters = 0.0, np.empty(len(candidates), np.float32), np.zeros(len(candidates), np.bool_)
-        for score in request.scores:
-            lowest = min(lowest, score)
+        candidates, added, place, counted = request.candidates, _added_chances(request.scores), 0, counted + 1
+        lengths_needed = places(request, weighting, screening_lines)
         for at in range(len(candidates)):
-            heights[at] = request.scores[at] - lowest + 1
-        for at in largest(heights, _LEADERS):
-            matters[at] = True
-        place = 0
-        for at in range(len(candidates)):
+            if 0 < lengths_needed[at] <= UNLIMITED:
+                scorings[-1, lengths_needed[at]] += 1
+                gains[-1, lengths_needed[at]] += added[at]
             proposer = candidates[at].proposer
             place = place + 1 if at and proposer == candidates[at - 1].proposer else 1
             if at >= _FREE and proposer != NONE:
                 scorings[proposer, place] += 1
-                found[proposer, place] += matters[at] or at == target
+                gains[proposer, place] += added[at]
     return counted
+
+
+@helper
+def _added_chances(scores: Floats) -> Vector:
+    """For each leader: its chance of being chosen, less that of the one that would replace it, over all the leaders'."""
+    best, chances, added = -np.inf, np.empty(len(scores), np.float32), np.zeros(len(scores), np.float32)
+    for score in scores:
+        best = max(best, score)
+    for at in range(len(scores)):
+        chances[at] = exp(scores[at] - best)
+    leaders, total = largest(chances, _LEADERS + 1), 0.0
+    for at in leaders[:_LEADERS]:
+        total += chances[at]
+    for at in leaders:
+        added[at] = (chances[at] - chances[leaders[-1]]) / total
+    return added

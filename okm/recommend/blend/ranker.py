@@ -12,6 +12,7 @@ from okm.recommend.blend.candidates import describe_candidates
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.circumstances import CLOCK_PARTS
 from okm.recommend.blend.clock import FIRST_DIMENSION, MAX_CIRCUMSTANCES
+from okm.recommend.blend.content_feature import UNUSED, ContentFeature, keep_those_with_unused
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Feature
 from okm.recommend.blend.features import FEATURES
@@ -19,8 +20,9 @@ from okm.recommend.blend.features.dislikes import Dislikes
 from okm.recommend.blend.item_lists import ItemLists
 from okm.recommend.blend.patterns import find_patterns
 from okm.recommend.blend.precedence import apply_patterns, propose_for_patterns
-from okm.recommend.blend.quotas import UNLIMITED, make_room
-from okm.recommend.blend.scoring import score
+from okm.recommend.blend.quotas import QUOTA, SHORTLIST, UNLIMITED, make_room
+from okm.recommend.blend.scoring import new_weighting, score
+from okm.recommend.blend.shortlist import cut_to_shortlists
 from okm.recommend.blend.stored import Key, Weights
 from okm.recommend.blend.user_history import new_batch
 
@@ -40,13 +42,18 @@ class Ranker:
     ) -> None:
         """A column that has no weight, such as that of a new dimension, takes its prior."""
         self.usage, self.catalogue, self.lists = usage, catalogue, ItemLists(usage, catalogue)
+        dropped = _without_weight(weights, usage.step)
         kinds = [kind for kind in FEATURES[usage.step] if issubclass(kind, only)]
+        kinds = [kind for kind in kinds if not (kind.is_optional and kind.name in dropped)]
         built = (kind(usage, catalogue, *(needed[need] for need in kind.needs)) for kind in kinds)
         self.features = [feature for feature in built if feature.columns]
         proposing = [each for each in self.features if type(each).propose is not Feature.propose]
-        self.quota_keys = [Key(usage.step, each.name, "quota", "") if each.has_quota else None for each in proposing]
-        self._proposers = [each.propose for each in proposing]
-        self._quotas = [int(weights.get(key, UNLIMITED)) if key else UNLIMITED for key in self.quota_keys]
+        limited = [each for each in proposing if each.has_quota]
+        self.quota_keys = [Key(usage.step, name, QUOTA, "") for name in (*(each.name for each in limited), SHORTLIST)]
+        *quotas, self._shortlist = self.quotas = [int(weights.get(key, UNLIMITED)) for key in self.quota_keys]
+        numbered = {each: (number, quotas[number]) for number, each in enumerate(limited)}
+        self._proposers = [(each.propose, *numbered.get(each, (NONE, UNLIMITED))) for each in proposing]
+        self.features.sort(key=lambda feature: not feature.screens)
         # The derived columns come last, so that each of the others has the number of its line in the matrix.
         owned = [(number, column) for number, feature in enumerate(self.features) for column in feature.columns]
         owned.sort(key=lambda each: bool(each[1].source))
@@ -82,6 +89,17 @@ class Ranker:
         self.decays = np.array([column.decay for column in self.columns], np.int32)
         stored = [weights.get(key, column.prior) for key, column in zip(self.keys, self.columns, strict=True)]
         self.weights = np.array(stored, np.float32)
+        self.weighting = new_weighting(self.weights, self.priors, self.decays, self.lines, self.knees)
+
+        # Where the crowd says all there is to say of used items, most requests can do without the content.
+        of_used = {key.signal for key, weight in zip(self.keys, stored, strict=True) if weight and key.feature != UNUSED}
+        for_unused = [each for each in self.features if isinstance(each, ContentFeature) and each.name not in of_used]
+        screening = [each for each in self.features if each.screens]
+        self.screening_lines = sum(number < len(screening) for number in owners[: self.line_count])
+        self._screeners = [each.fill for each in screening]
+        self._fillers = [each.fill for each in self.features[len(screening) :] if each not in for_unused]
+        self._fillers_for_unused = [each.fill for each in for_unused]
+        self._some = new_batch(0)
 
         weighed = {key.about for key, weight in zip(self.keys, stored, strict=True) if weight}
         self.weighed_circumstances = self._circumstances(weighed.__contains__)
@@ -91,22 +109,34 @@ class Ranker:
         """Find the users' patterns, and collect candidates."""
         find_patterns(batch, self._clock_circumstances)
         if self.usage.step == "contents":
-            some = new_batch(0)
-            for number, propose in enumerate(self._proposers):
-                if make_room(batch, some, number, self._quotas[number]):
+            some = self._some
+            for propose, number, quota in self._proposers:
+                if make_room(batch, some, number, quota):
                     propose(some)
             make_room(batch, some, NONE, UNLIMITED)
             propose_for_patterns(some)
 
     def score(self, batch: Batch) -> None:
         """Fill the matrices of the candidates' features, and multiply them by the weights."""
-        describe_candidates(batch, self.line_count, len(self.features))
-        for feature in self.features:
-            feature.fill(batch)
-        score(batch, self.weights, self.priors, self.decays, self.lines, self.knees)
+        describe_candidates(batch, self.screening_lines, len(self._screeners))
+        for fill in self._screeners:
+            fill(batch)
+        cut_to_shortlists(batch, self.weighting, self._shortlist, self.line_count, len(self.features))
+        for fill in self._fillers:
+            fill(batch)
+        if self._fillers_for_unused and keep_those_with_unused(batch, self._some):
+            for fill in self._fillers_for_unused:
+                fill(self._some)
+        score(batch, self.weighting)
         apply_patterns(batch)
 
     def _circumstances(self, includes: Callable[[str], bool]) -> int:
         """The bits of the clock's circumstances, and of some dimensions."""
         included = [*[True] * FIRST_DIMENSION, *map(includes, self.usage.dimensions)]
         return sum(1 << bit for bit in range(min(len(included), MAX_CIRCUMSTANCES)) if included[bit])
+
+
+def _without_weight(weights: Weights, step: str) -> set[str]:
+    """The names of the features whose columns a fit has all set to 0."""
+    columns = [(key.signal, weight) for key, weight in weights.items() if key.step == step and key.feature != QUOTA]
+    return {name for name, _ in columns} - {name for name, weight in columns if weight}

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from okm.compiling import Ints, Vector, compiled, helper
+from okm.compiling import Ints, Struct, Vector, compiled, helper
 from okm.knowledge.arrays import Codes, Floats
-from okm.recommend.blend.batch import Batch
+from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.clock import DAY, HOUR
 
 PLACES = 4
@@ -43,19 +43,45 @@ def bent(value: Any, knee: Any) -> Any:
     return max(value - knee, np.float32(0)) if knee else value
 
 
+class Weighting(Struct):
+    """The arrays are by column."""
+
+    fitted: Vector
+    priors: Vector
+    decays: Ints
+    lines: Ints
+    """The line of the matrix that each column reads."""
+    knees: Vector
+
+
 @compiled
-def score(batch: Batch, fitted: Vector, priors: Vector, decays: Ints, lines: Ints, knees: Vector) -> None:
-    """The arrays are by column. `lines` has the line of the matrix that each one reads."""
+def new_weighting(fitted: Vector, priors: Vector, decays: Ints, lines: Ints, knees: Vector) -> Weighting:
+    weighting = Weighting()
+    weighting.fitted, weighting.priors, weighting.decays = fitted, priors, decays
+    weighting.lines, weighting.knees = lines, knees
+    return weighting
+
+
+@helper
+def weighted_sums(request: BlendRequest, weighting: Weighting, line_count: int) -> tuple[Vector, Vector]:
+    """The request's weight for each column; and for each candidate, the sum over the first so many lines."""
+    values, factors, decays = request.values, decay_factors(request.gap), weighting.decays
+    lines, knees = weighting.lines, weighting.knees
+    # The fit saw nobody without a history.
+    source = weighting.fitted if len(request.events) else weighting.priors
+    weights, sums = np.empty(len(lines), np.float32), np.zeros(values.shape[1], np.float32)
+    for column in range(len(lines)):
+        weights[column] = source[column] * factors[decays[column]]
+        weight, line, knee = weights[column], np.uint32(lines[column]), knees[column]
+        for at in range(len(sums) if weight and line < line_count else 0):
+            sums[at] += weight * bent(values[line, at], knee)
+    return weights, sums
+
+
+@compiled
+def score(batch: Batch, weighting: Weighting) -> None:
     for request in batch.requests:
-        values, factors = request.values, decay_factors(request.gap)
-        # The fit saw nobody without a history.
-        source = fitted if len(request.events) else priors
-        weights, sums = np.empty(len(lines), np.float32), np.zeros(values.shape[1], np.float32)
-        for column in range(len(lines)):
-            weights[column] = source[column] * factors[decays[column]]
-            weight, line, knee = weights[column], values[lines[column]], knees[column]
-            for at in range(len(sums) if weight else 0):
-                sums[at] += weight * bent(line[at], knee)
+        weights, sums = weighted_sums(request, weighting, len(request.values))
         scores = np.empty(len(sums))
         for at in range(len(sums)):
             scores[at] = np.rint(sums[at] * UNITS) / UNITS

@@ -18,7 +18,7 @@ from okm.recommend.blend.candidates import WANTED, add_candidates, positions_of
 from okm.recommend.blend.catalogue_snapshot import Step
 from okm.recommend.blend.joined_methods import JoinedMethod, joined_methods
 from okm.recommend.blend.model_cache import Model
-from okm.recommend.blend.quotas import SHORT_LIST, apply_quotas_to
+from okm.recommend.blend.quotas import MOST_LISTED, apply_quotas_to
 from okm.recommend.blend.reasons import reasons_for
 from okm.recommend.blend.scoring import read_scores, score_range
 from okm.recommend.blend.stated import STATED_ROOM, StatedPreferences, stated_preferences
@@ -102,7 +102,7 @@ class _Blend(BatchSignal):
         words.history_length = start_request(
             words.batch, words.at, False, tables, events, entries, *situation, wanted, extra
         )
-        if self.step == "contents" and listed <= SHORT_LIST:
+        if self.step == "contents" and listed <= MOST_LISTED:
             apply_quotas_to(words.batch, words.at)
         if request.person and request.person.groups:
             start_request(

@@ -15,8 +15,6 @@ FIXED = 1e9
 """The precision of a weight that stays at its prior."""
 
 _STEPS, _HALVINGS, _SETTLED, _REFITS = 20, 10, 0.5, 2
-# The chi-square that a group of three or four weights must reach, p < 0.005.
-_EVIDENCE = 15.0
 # Smaller chances would end as subnormal numbers, which are very slow to multiply.
 _NEGLIGIBLE = -25.0
 
@@ -121,17 +119,25 @@ def _losses(
     return loss, gradient, means, scaled
 
 
-def pruned(weights: Floats, covariance: Floats, groups: Sequence[Codes]) -> Floats:
-    """Zero, weakest first, each group of weights that fails a Wald test. The rest move to make up for it."""
+def pruned(weights: Floats, covariance: Floats, prior: Floats, precision: Floats, groups: Sequence[Codes]) -> Floats:
+    """Zero, weakest first, each group of weights that the choices do not call for. The rest move to make up for it."""
+
+    def without(group: Codes) -> tuple[float, Floats, Floats]:
+        """The evidence for a group, over what chance gives once in 200 times; the weights and covariance without it."""
+        inverse = np.linalg.inv(covariance[np.ix_(group, group)])
+        shift = covariance[:, group] @ inverse
+        moved = weights - shift @ weights[group]
+        # It is Wald's chi-square, less the part that only says that the prior is not 0.
+        evidence = weights[group] @ inverse @ weights[group] - precision @ ((moved - prior) ** 2 - (weights - prior) ** 2)
+        return evidence / (len(group) + 5.5 * len(group) ** 0.5), moved, covariance - shift @ covariance[group]
+
     left = list(groups)
     while left:
-        evidence = [
-            weights[group] @ np.linalg.solve(covariance[np.ix_(group, group)], weights[group]) for group in left
-        ]
-        if min(evidence) >= _EVIDENCE:
+        trials = [*map(without, left)]
+        weakest = int(np.argmin([evidence for evidence, _, _ in trials]))
+        if trials[weakest][0] >= 1:
             break
-        group = left.pop(int(np.argmin(evidence)))
-        shift = covariance[:, group] @ np.linalg.inv(covariance[np.ix_(group, group)])
-        weights, covariance = weights - shift @ weights[group], covariance - shift @ covariance[group]
-        weights[group] = covariance[group] = 0
+        (_, weights, covariance), group = trials[weakest], left.pop(weakest)
+        weights[group] = covariance[group] = covariance[:, group] = 0
+        left = [rest for other in left if len(rest := np.setdiff1d(other, group))]
     return weights

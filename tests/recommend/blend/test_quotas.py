@@ -52,4 +52,4 @@ def test_a_household_has_no_quotas(engine):
     assert engine.learn().steps
     with engine.workspace.turn() as knowledge:
         knowledge[Model].refresh()
-        assert set(knowledge[Model].ranker("contents")._quotas) == {UNLIMITED}
+        assert set(knowledge[Model].ranker("contents").quotas) == {UNLIMITED}

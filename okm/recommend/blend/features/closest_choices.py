@@ -23,7 +23,7 @@ from okm.rdf.vocabulary import OKM
 from okm.recommend.blend.arithmetic import log
 from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.catalogue_snapshot import NUMBERINGS, CatalogueSnapshot
-from okm.recommend.blend.content_feature import CROWDED, UNUSED, ContentFeature, recency, verdict_of, you_did
+from okm.recommend.blend.content_feature import CROWDED, ContentFeature, recency, verdict_of, you_did
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column
 from okm.recommend.blend.wording import Wording
@@ -66,7 +66,7 @@ class ClosestChoices(ContentFeature):
         if self.memory >= CROWDED or not attributes.described:
             self.columns = self.parameters = ()
             return
-        self.columns = (Column(UNUSED, 1.0, fitted=False),)
+        self.columns = (Column("any", 1.0, fitted=False),)
         shares, scales = attributes.shares, attributes.scales
         rarity = -np.log(np.where(shares > 0, shares, 1))
         weights = [_weight_of(path) * scales.get(key_of(path.property), 1.0) for path in attributes.paths]

@@ -5,7 +5,7 @@ import numpy as np
 from okm.compiling import IntMatrix, Vector, compiled, helper
 from okm.knowledge.arrays import NONE
 from okm.recommend.blend.batch import Batch, BlendRequest
-from okm.recommend.blend.candidates import candidate_of
+from okm.recommend.blend.candidates import candidate_of, term_matches
 from okm.recommend.blend.feature import Column, Feature
 from okm.recommend.blend.wording import Wording, times
 
@@ -63,7 +63,7 @@ def _fill_kind(request: BlendRequest, values: Vector, evidence: IntMatrix) -> No
     for at in range(len(terms)):
         # To turn down one film says nothing against films: the first field is the service.
         shares[at] = shares[at] / (totals[at] + 1) if term_field[terms[at]] else 0
-    for match in request.matches:
+    for match in term_matches(request):
         if shares[match.term] > values[match.candidate]:
             values[match.candidate] = shares[match.term]
             evidence[match.candidate, 0], evidence[match.candidate, 1] = terms[match.term], example[match.term]

@@ -26,6 +26,7 @@ _SMALL_WEIGHT = 0.15
 
 class Habit(Feature):
     name = reason = "habit"
+    screens = True
     columns = (
         Column("ever", 0.1),
         Column("faded", 0.4),

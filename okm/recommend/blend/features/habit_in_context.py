@@ -22,6 +22,7 @@ _CLOCK_PRIORS = (0.3, 0.2, 0.2, 0.1, 0.15, 0.1, 0.1)
 
 class HabitInContext(Feature):
     name = reason = "context"
+    screens = True
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         bold = [*map(Column, KERNELS, _CLOCK_PRIORS), Column("together", 0.2)]

@@ -6,6 +6,7 @@ from okm.compiling import Matrix, Vector, compiled, helper
 from okm.knowledge.arrays import NONE
 from okm.recommend.blend.arithmetic import lift
 from okm.recommend.blend.batch import Batch, BlendRequest, Kernels
+from okm.recommend.blend.candidates import term_matches
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.clock import ALIKE, KERNELS
 from okm.recommend.blend.crowd_usage import Usage
@@ -18,6 +19,7 @@ _KERNEL = KERNELS.index(_KERNEL_NAME)
 
 class KindInContext(Feature):
     name, reason = "kind_context", "context"
+    is_optional = True
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         self.columns = [Column(_KERNEL_NAME, 0.5), *(Column("same", 0.5, about=each) for each in usage.dimensions)]
@@ -46,7 +48,7 @@ def _fill(batch: Batch, column: int, feature: int, kernels: Kernels) -> None:
         )
         lifts, overall = _term_lifts(request, kernels)
         previous, highest, lowest = NONE, np.float32(0), np.float32(0)
-        for match in request.matches:
+        for match in term_matches(request):
             term, candidate = match.term, match.candidate
             share = np.float32(1) / np.float32(candidates[candidate].term_count)
             for way in range(len(lifts)):

@@ -32,6 +32,7 @@ class Nearness(Feature):
     """Places are kept in strips of latitude, each ordered by longitude, so that those nearby lie together."""
 
     name = reason = "nearness"
+    is_optional = True
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
         items = catalogue.in_id_order["contents"]
@@ -115,6 +116,12 @@ def _fill(batch: Batch, column: int, feature: int, by_item: Matrix, kernels: Ker
         shares, weight_now = _shares(request, frequented, kernels)
         for at in frequented:
             _add_nearness(axes, by_item[choices[at].id], shares[at], street, town, lately, now)
+        # What the user did at the place itself is habit, which other features tell.
+        for at in frequented:
+            own = choices[at].candidate
+            if own != NONE:
+                street[own] = max(street[own] - shares[at, 0], 0)
+                lately[own], now[own] = max(lately[own] - shares[at, 1], 0), max(now[own] - shares[at, 2], 0)
         x, y, z, is_placed = by_item[min(request.history[-1].id, blank)]
         for at in range(len(candidates)):
             apart = (axes[0, at] - x) ** 2 + (axes[1, at] - y) ** 2 + (axes[2, at] - z) ** 2

@@ -24,6 +24,8 @@ _AROUND_STEPS, _AROUND_KEPT = 20, 80
 _AFTER_STEPS, _AFTER_KEPT = 5, 32
 # The links of this many of the latest events propose candidates.
 _PROPOSING, _LEAST_PROPOSED = 12, 50
+# In an ordinary request (see quotas.py) only their strongest are read, about this many for each candidate.
+_LINKS_READ = 4
 # A sum of link strengths of this size counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(100)
 # The ways to weigh the latest events: each span by their liking, each span whatever their reward, and all alike.
@@ -37,6 +39,7 @@ WHOSE = ("people's histories", "one person's history", "the user's own history")
 
 class Neighbours(Feature):
     name = reason = "neighbours"
+    screens = True
     columns = (
         *map(Column, [f"around_{way}" for way in _WAYS], (0.0, 0.15, 0.2, 0.0, 0.0, 0.0, 0.0)),
         *map(Column, [f"after_{way}" for way in _WAYS[:-1]], (0.0, 0.15, 0.1, 0.0, 0.0, 0.0)),
@@ -63,7 +66,7 @@ class Neighbours(Feature):
         return self._ids[targets[is_link]], self._strengths[row, :_AROUND_KEPT][is_link]
 
     def propose(self, batch: Batch) -> None:
-        _propose(batch, self._targets, self._strengths, self._ids, self._place)
+        _propose(batch, self._targets, self._strengths, self._ids, self._audience, self._place)
 
     def fill(self, batch: Batch) -> None:
         _fill(batch, self.first_column, self.number, self._targets, self._strengths, self._audience)
@@ -87,32 +90,37 @@ def _seed_shares(request: BlendRequest) -> Matrix:
 
 
 @compiled
-def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, place: Ints) -> None:
+def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, audience: Ints, place: Ints) -> None:
     for request in batch.requests:
         events, shares = request.events, _seed_shares(request)
-        for back in range(len(shares)):
+        seeds = min(len(shares), _PROPOSING)
+        for back in range(seeds):
             prefetch(targets, events[-1 - back].row)
             prefetch(strengths, events[-1 - back].row)
-        room = _PROPOSING * targets.shape[1] + 2
+        part = _LINKS_READ * request.wanted / max(seeds * targets.shape[1], 1) if request.has_quotas else 1.0
+        around, after = int(min(part, 1) * _AROUND_KEPT), int(min(part, 1) * _AFTER_KEPT)
+        room = seeds * (around + after) + 2
         rows, pulls, count = np.empty(room, np.int32), np.zeros(room, np.float32), 1
-        for back in range(min(len(shares), _PROPOSING)):
-            linked, strength, share = targets[events[-1 - back].row], strengths[events[-1 - back].row], np.float32(0)
+        for back in range(seeds):
+            row, share = np.uint32(events[-1 - back].row), np.float32(0)
             for way in range(_WAY_COUNT - 1):
                 share += shares[back, way]
-            for link in range(targets.shape[1]):
-                target = np.uint32(linked[link])
-                slot = np.uint32(place[target] if place[target] else count)
-                place[target], rows[slot], count = slot, target, count + (slot == count)
-                pulls[slot] += share * strength[link]
+            for first, end in ((0, around), (_AROUND_KEPT, _AROUND_KEPT + after)):
+                for link in range(np.uint32(first), np.uint32(end)):
+                    target = np.uint32(targets[row, link])
+                    slot = np.uint32(place[target] if place[target] else count)
+                    place[target], rows[slot], count = slot, target, count + (slot == count)
+                    pulls[slot] += share * strengths[row, link]
         for at in range(1, count):
-            place[rows[at]] = 0
+            # This turns a cosine into the chance that the one goes with the other.
+            place[rows[at]], pulls[at] = 0, pulls[at] * np.sqrt(np.float32(audience[rows[at]]))
         best, wanted = roughly_by_weight(rows[1:count], pulls[1:count]), max(room_left(request), _LEAST_PROPOSED)
         # Most of the list is never read, so its rows are looked up a part at a time.
         while len(best) and wanted > 0:
-            part, best, before = best[:wanted], best[wanted:], request.candidate_count
-            for at in range(len(part)):
-                part[at] = ids[np.uint32(part[at])]
-            take(request, part, wanted, True)
+            some, best, before = best[:wanted], best[wanted:], request.candidate_count
+            for at in range(len(some)):
+                some[at] = ids[np.uint32(some[at])]
+            take(request, some, wanted, True)
             wanted -= request.candidate_count - before
 
 
@@ -132,6 +140,7 @@ def _fill(batch: Batch, column: int, feature: int, targets: IntMatrix, strengths
         values, evidence, size = request.values, request.evidence[feature], len(request.candidates)
         for back in range(len(shares)):
             prefetch(targets, events[-1 - back].row)
+            prefetch(strengths, events[-1 - back].row)
         firsts, chain = index_by_row(request)
         sums, strongest = np.zeros((2, size, _LANES), np.float32), np.zeros(size, np.float32)
         for back in range(len(shares)):

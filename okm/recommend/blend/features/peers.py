@@ -25,6 +25,7 @@ _RIDGE = 0.4
 
 class Peers(Feature):
     name, reason = "peers", "neighbours"
+    is_optional = True
     columns = (Column("linear", 0.0), Column("log", 0.3), above("log", 1.2), just_now("log"))
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:

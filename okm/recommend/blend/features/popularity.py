@@ -54,6 +54,7 @@ class Standings:
 
 class Popularity(Feature):
     name = reason = "popularity"
+    screens = True
     columns = (
         Column("new", 0.5),
         Column("known", 0.1),

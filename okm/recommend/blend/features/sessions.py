@@ -57,6 +57,8 @@ class _Table(Struct):
 
 class Sessions(Feature):
     name, reason = "sessions", "neighbours"
+    screens = True
+    is_optional = True
     columns = (Column("following", 0.0), just_now("following"), above("following", 2.0))
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
@@ -150,7 +152,8 @@ def _fill(batch: Batch, column: int, feature: int, table: _Table) -> None:
                 count += may_be_candidate(firsts, rows[position])
             for hit in range(count):
                 candidate = candidate_in(firsts, chain, rows[hits[hit]])
-                if candidate != NONE:
+                # What the user has chosen before is left to their habits and routines.
+                if candidate != NONE and candidates[candidate].choice == NONE:
                     part = weights[at] * _FADING[hits[hit] - use.first]
                     sums[candidate] += part
                     evidence[candidate, 0] = seeds[at] if part > strongest[candidate] else evidence[candidate, 0]

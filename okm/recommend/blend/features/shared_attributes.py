@@ -24,6 +24,7 @@ from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.content_feature import (
     CROWDED,
     DISLIKED,
+    SHORT_HISTORY,
     ContentFeature,
     must_search,
     put_values,
@@ -62,8 +63,6 @@ _MOST_PATHS_FITTED = 32
 # The user's item in `sources` is times 8. To that are added its verdict, and this if it is only linked.
 _LINKED = 4
 _TEXTS_KEPT = 50_000
-# Beside a crowd's events, a used item's description adds almost nothing once the user has made this many choices.
-_LONG_HISTORY = 12
 # An item has fewer entries of each part than this.
 _PLACES = 255
 
@@ -303,7 +302,8 @@ def _fill(batch: Batch, column: int, feature: int, obscurity: Vector, table: _Ta
                 prefetch(entries, spans[candidate.id, part])
                 prefetch(entries, min(spans[candidate.id, part] + 8, spans[candidate.id, part + 1]))
         unit = _UNIT * np.float32(1 + _BESIDE_A_CROWD * max(4 - len(request.history), 0) * (memory >= CROWDED))
-        reads_all = searches or len(request.history) < _LONG_HISTORY
+        # Beside a crowd's events, a used item's description adds almost nothing unless the history is short.
+        reads_all = searches or len(request.history) < SHORT_HISTORY
         for at in range(len(candidates)):
             item, in_full = np.uint32(candidates[at].id), reads_all or candidates[at].row == len(obscurity) - 1
             if item >= len(spans):

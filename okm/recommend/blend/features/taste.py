@@ -21,6 +21,8 @@ _FACTORS = 32
 
 class Taste(Feature):
     name, reason = "taste", "neighbours"
+    screens = True
+    is_optional = True
     columns = (
         *map(Column, SPANS, (0.0, 0.5, 0.5)),
         Column("all", 0.5),
