@@ -208,7 +208,7 @@ class Result(NamedTuple):
         }
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Answer:
     user: str | None
     situation: Mapping[str, Any]

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -19,6 +20,7 @@ def default_folder() -> str:
     return os.environ.get("OKM_DATA") or DEFAULT_WORKSPACE
 
 
+@lru_cache(1000)
 def zone_named(name: str) -> ZoneInfo:
     try:
         return ZoneInfo(name)

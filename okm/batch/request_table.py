@@ -1,7 +1,7 @@
 """Reads a table of requests. A column with the name of a request's option is that option, and others are context."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -17,6 +17,8 @@ from okm.tables.cells import shown
 from okm.times import WrittenTime
 
 _ALIASES = USER_ALIASES | TIME_ALIASES | {"with_": "with"}
+# In a request, UTC itself stands for Z, which says nothing of the local hour.
+_OWN_ZERO_OFFSET = timezone(timedelta(), "+00:00")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -120,5 +122,5 @@ def _pairs(table: Table, row: int, column: str, parts: Sequence[str]) -> dict[st
 
 def _time(written: WrittenTime | None) -> Time | None:
     if written and written.own_offset and isinstance(written.value, datetime) and not written.value.utcoffset():
-        return written.value.isoformat()  # as a datetime, +00:00 could not be told from Z
+        return written.value.replace(tzinfo=_OWN_ZERO_OFFSET)
     return written.value if written else None

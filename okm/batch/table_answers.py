@@ -16,9 +16,10 @@ from okm.workspace import Workspace
 
 AnswerAll = Callable[[Workspace, Step | None, Sequence[RequestParams]], list[Answer]]
 
+# On a cluster. In this process, so many answers held at once would keep the garbage collector busy.
 _ROWS_IN_A_JOB = 200
 # The workspace is locked for this many rows at a time, so that other requests do not wait long.
-_ROWS_IN_A_TURN = 24
+_ROWS_IN_A_TURN = 16
 
 
 def source(requests: str | os.PathLike[str] | None, all_users: bool) -> Path | None:
@@ -44,7 +45,7 @@ def answers(
     # A user's request is made only when its turn comes, so memory does not grow with their number.
     placed = chain(rows, ((f"user {user!r}", replace(common, user=user)) for user in users))
     with workers_for(workspace, cluster if count else None) as workers:
-        size = min(_ROWS_IN_A_JOB, count // workers.size + 1)
+        size = min(_ROWS_IN_A_JOB, count // workers.size + 1) if workers.is_remote else _ROWS_IN_A_TURN
         jobs = ((answer_all, step, some) for some in iter(lambda: list(islice(placed, size)), []))
         for answers, refusal in workers.map(_answered, jobs):
             yield from map(workspace.noted, answers) if workers.is_remote else answers

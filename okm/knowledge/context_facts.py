@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from okm.errors import InputError, nearest
 from okm.knowledge.fields import Field, Values
@@ -123,7 +123,9 @@ def moment_at(time: Time | None, zone: tzinfo, name: str) -> Moment:
     if time is None:
         return Moment(datetime.now(zone))
     if isinstance(time, date):
-        return moment_of(WrittenTime(time, getattr(time, "tzinfo", None) not in (None, UTC)), zone, zone)
+        if (own_zone := getattr(time, "tzinfo", None)) is not None and own_zone is not UTC:
+            return Moment(cast(datetime, time))
+        return moment_of(WrittenTime(time, False), zone, zone)
     try:
         return moment_of(parse_time(str(time).strip()), zone, zone)
     except InputError as error:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection, Mapping, MutableMapping
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -16,17 +15,18 @@ from okm.rdf.vocabulary import OKM
 from okm.settings import zone_named
 
 
-@dataclass
+@dataclass(slots=True)
 class Person:
     iri: str
     id: str
     code: int
     timezone: str | None = None
     birth_year: int | None = None
-    stated_ages: set[int] = field(default_factory=set)
-    groups: set[str] = field(default_factory=set)
+    stated_age: int | None = None
+    """The lowest, if the profile has several."""
+    groups: frozenset[str] = frozenset()
 
-    @cached_property
+    @property
     def zone(self) -> ZoneInfo | None:
         return zone_named(self.timezone) if self.timezone else None
 
@@ -35,7 +35,7 @@ class Person:
         if self.birth_year is not None:
             # Asking about a later year must not lift a child's age limit today.
             return max(min(year, date.today().year) - self.birth_year - 1, 0)
-        return min(self.stated_ages, default=None)
+        return self.stated_age
 
 
 class People:
@@ -70,9 +70,10 @@ class People:
             person = self.by_iri[iri]
             # "25-34" starts with its lowest age; "under 18" and "<18" give none but 0.
             if age and (found := re.match(r"\d+|(?=<|under\b)", age, re.IGNORECASE)):
-                person.stated_ages.add(int(found[0] or 0))
+                lowest = int(found[0] or 0)
+                person.stated_age = lowest if person.stated_age is None else min(person.stated_age, lowest)
             if group:
-                person.groups.add(group)
+                person.groups |= {group}
                 self.members.setdefault(group, set()).add(iri)
 
 

@@ -26,6 +26,7 @@ Remember = Callable[[str, Callable[[], Any]], Any]
 _NEAR = 1e-6
 # Hours and ages take so few values that it costs less to run the rules for each than to parse the rules.
 _FEW_VALUES = (CONTEXT.hour, OKM.viewerAge)
+_EXACT_NUMBERS = frozenset((DECIMAL, INTEGER))
 
 
 class Intervals:
@@ -63,16 +64,16 @@ class Thresholds:
     def stand_ins(self, given: Collection[Fact]) -> dict[Fact, Fact]:
         """For each given number that an earlier one can stand in for, that earlier one."""
         found: dict[Fact, Fact] = {}
-        for property, value in given:
-            if isinstance(value, str) or value.datatype not in (DECIMAL, INTEGER):
+        values = dict(given)
+        for property, value in values.items():
+            if isinstance(value, str) or value.datatype not in _EXACT_NUMBERS:
                 continue
             if property not in self._intervals:
                 self._intervals[property] = self._intervals_of(property)
-            intervals = self._intervals[property]
-            if intervals and (stand_in := intervals.stand_in(value)) != value:
-                # Two values of one dimension could be counted, and a given fact could be one more threshold.
-                properties = [other for other, _ in given]
-                if properties.count(property) == 1 and intervals.properties.isdisjoint(properties):
+            # A given fact could be one more threshold, and two values of one dimension could be counted.
+            if (intervals := self._intervals[property]) and intervals.properties.isdisjoint(values):
+                is_alone = len(values) == len(given) or [other for other, _ in given].count(property) == 1
+                if is_alone and (stand_in := intervals.stand_in(value)) != value:
                     found[property, value] = (property, stand_in)
         return found
 

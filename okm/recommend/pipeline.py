@@ -21,7 +21,7 @@ from okm.recommend.shaping.new_items import with_new_items
 from okm.recommend.signal import BatchSignal, Scores
 
 # A batch's matrices should fit in the processor's cache. Beyond this size, the calls that it saves count for little.
-_BATCH = 8
+_BATCH = 16
 
 
 class Ranking(NamedTuple):

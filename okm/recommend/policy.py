@@ -7,8 +7,9 @@ A policy is built for every request, so building one must not scan the catalogue
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -97,65 +98,65 @@ class Policy:
 # The restrictions on contents
 
 
-def _excluded(request: Request) -> Iterator[Bar]:
+def _excluded(request: Request) -> list[Bar]:
     return _left_out_by_request(request, request.knowledge[Catalogue].by_id)
 
 
-def _not_among(request: Request) -> Iterator[Bar]:
-    if request.params.among is not None:
-        by_id = request.knowledge[Catalogue].by_id
-        is_given = among(by_id[id] for id in request.params.among if id in by_id)
-        yield Bar("among", "not among the ids that the request gives", lambda codes: ~is_given(codes))
+def _not_among(request: Request) -> list[Bar]:
+    if request.params.among is None:
+        return []
+    by_id = request.knowledge[Catalogue].by_id
+    is_given = among(by_id[id] for id in request.params.among if id in by_id)
+    return [Bar("among", "not among the ids that the request gives", lambda codes: ~is_given(codes))]
 
 
-def _unlisted(request: Request) -> Iterator[Bar]:
-    if (unlisted := request.knowledge[Unlisted]).iris:
-        yield Bar("unlisted", "not in the catalogue: withdrawn, or only named by events", unlisted.holds)
+def _unlisted(request: Request) -> list[Bar]:
+    if not (unlisted := request.knowledge[Unlisted]).iris:
+        return []
+    return [Bar("unlisted", "not in the catalogue: withdrawn, or only named by events", unlisted.holds)]
 
 
-def _hidden_by_server(request: Request) -> Iterator[Bar]:
+def _hidden_by_server(request: Request) -> list[Bar]:
     """What a media server keeps from the user's account, or from that of anyone who is with them."""
-    if by_user := request.knowledge[HiddenItems].by_user:
-        hidden = [by_user[one.iri] for one in (request.person, *request.others) if one and one.iri in by_user]
+    if not (by_user := request.knowledge[HiddenItems].by_user):
+        return []
+    hidden = [by_user[one.iri] for one in (request.person, *request.others) if one and one.iri in by_user]
 
-        def is_hidden(codes: Codes) -> Mask:
-            found: Mask = np.logical_or.reduce([positions(items, codes)[1] for items in hidden])
-            return found
-
-        if hidden:
-            yield Bar("access", "hidden from a viewer's account on the media server", is_hidden)
-
-
-def _other_region(request: Request) -> Iterator[Bar]:
-    if named := request.situation.shown.get("region"):
-        here = region_names(named if isinstance(named, list) else [named])
-
-        def is_elsewhere(row: SourceRow) -> bool:
-            cell = row.cell("available_in") or []
-            own = region_names(cell if isinstance(cell, list | tuple) else [cell])
-            return bool(own) and here.isdisjoint(own)
-
-        cause = f"not available in the region {' or '.join(sorted(here)).upper()}"
-        yield Bar("region", cause, request.knowledge[Regions].outside(here), is_elsewhere)
-
-
-def _disliked_or_used(request: Request) -> Iterator[Bar]:
-    entries = request.entries
-    if not len(entries):
-        return
-    services, repeats = request.knowledge[Catalogue].service, request.knowledge[Population].repeats
-
-    def has_entry(codes: Codes, only_disliked: bool) -> Mask:
-        found = np.empty(len(codes), np.bool_)
-        _find_entries(found, np.ascontiguousarray(codes, np.int64), entries, only_disliked, services, repeats)
+    def is_hidden(codes: Codes) -> Mask:
+        found: Mask = np.logical_or.reduce([positions(items, codes)[1] for items in hidden])
         return found
 
+    return [Bar("access", "hidden from a viewer's account on the media server", is_hidden)] if hidden else []
+
+
+def _other_region(request: Request) -> list[Bar]:
+    if not (named := request.situation.shown.get("region")):
+        return []
+    here = region_names(named if isinstance(named, list) else [named])
+
+    def is_elsewhere(row: SourceRow) -> bool:
+        cell = row.cell("available_in") or []
+        own = region_names(cell if isinstance(cell, list | tuple) else [cell])
+        return bool(own) and here.isdisjoint(own)
+
+    cause = f"not available in the region {' or '.join(sorted(here)).upper()}"
+    return [Bar("region", cause, request.knowledge[Regions].outside(here), is_elsewhere)]
+
+
+def _disliked_or_used(request: Request) -> list[Bar]:
+    entries, bars = request.entries, []
+    if not len(entries):
+        return []
+    services, repeats = request.knowledge[Catalogue].service, request.knowledge[Population].repeats
+
+    def has_entry(only_disliked: bool, codes: Codes) -> Mask:
+        return _find_entries(np.ascontiguousarray(codes, np.int64), entries, only_disliked, services, repeats)
+
     if len(entries) > _SHORT_HISTORY or _has_dislikes(entries):
-        yield Bar("disliked", "disliked", lambda codes: has_entry(codes, True), None, True)
+        bars.append(Bar("disliked", "disliked", partial(has_entry, True), None, True))
     if request.service == NONE or not repeats[request.service]:
-        yield Bar(
-            "used", "already used, in a service without repeats", lambda codes: has_entry(codes, False), None, True
-        )
+        bars.append(Bar("used", "already used, in a service without repeats", partial(has_entry, False), None, True))
+    return bars
 
 
 @compiled
@@ -167,33 +168,34 @@ def _has_dislikes(entries: Entries) -> bool:
 
 
 @compiled
-def _find_entries(
-    found: Mask, codes: Codes, entries: Entries, only_disliked: bool, services: Codes, repeats: Mask
-) -> None:
-    """Mark the items that the user has disliked, or else those that they have used in a service without repeats."""
+def _find_entries(codes: Codes, entries: Entries, only_disliked: bool, services: Codes, repeats: Mask) -> Mask:
+    """Which items the user has disliked, or else which they have used in a service without repeats."""
+    found = np.empty(len(codes), np.bool_)
     for at in range(len(codes)):
         entry = entries[find_entry(entries, codes[at])]
         found[at] = entry.item == codes[at] and (
             entry.disliked if only_disliked else not (entry.unfinished or repeats[services[entry.item]])
         )
+    return found
 
 
-def _other_service(request: Request) -> Iterator[Bar]:
-    if request.service != NONE:
-        catalogue, wanted = request.knowledge[Catalogue], request.knowledge[Services].ids[request.service]
-        yield Bar(
-            "service",
-            "in another service",
-            lambda codes: catalogue.service[codes] != request.service,
-            lambda row: row.cell("service") not in (None, wanted),
-        )
+def _other_service(request: Request) -> list[Bar]:
+    if request.service == NONE:
+        return []
+    catalogue, wanted = request.knowledge[Catalogue], request.knowledge[Services].ids[request.service]
+
+    def is_elsewhere(codes: Codes) -> Mask:
+        found: Mask = catalogue.service[codes] != request.service
+        return found
+
+    return [Bar("service", "in another service", is_elsewhere, lambda row: row.cell("service") not in (None, wanted))]
 
 
-def _unavailable(request: Request) -> Iterator[Bar]:
+def _unavailable(request: Request) -> list[Bar]:
     """`row_has_ended` and `_row_is_early` below are the same windows for a source's rows."""
     catalogue, broadcasts = request.knowledge[Catalogue], request.knowledge[Broadcasts]
     if not (catalogue.has_windows or broadcasts.any):
-        return
+        return []
     is_on_air = on_air(request).holds if broadcasts.any else None
 
     def unless_on_air(outside: Mask, codes: Codes) -> Mask:
@@ -206,11 +208,14 @@ def _unavailable(request: Request) -> Iterator[Bar]:
     def is_late(codes: Codes) -> Mask:
         return unless_on_air(catalogue.available_until[codes] <= request.now, codes)
 
+    bars = []
     if catalogue.has_windows:
-        yield Bar("early", "not available yet", is_early)
-        yield Bar("late", "no longer available", is_late)
+        bars += [Bar("early", "not available yet", is_early), Bar("late", "no longer available", is_late)]
     if is_on_air:
-        yield Bar("off-air", "not on air at that time", lambda codes: broadcasts.only_on_air[codes] & ~is_on_air(codes))
+        bars.append(
+            Bar("off-air", "not on air at that time", lambda codes: broadcasts.only_on_air[codes] & ~is_on_air(codes))
+        )
+    return bars
 
 
 def _row_is_early(row: SourceRow) -> bool:
@@ -221,48 +226,52 @@ def row_has_ended(row: SourceRow) -> bool:
     return row.time("available_until") <= row.now
 
 
-def _over_age(request: Request) -> Iterator[Bar]:
-    catalogue, limit = request.knowledge[Catalogue], request.situation.number(OKM.ageLimit)
-    if limit is not None:
-        cause = f"above the age limit of {limit:g}"
-        yield at_most(limit, "age", cause, "min_age", lambda codes: catalogue.minimum_age[codes])
+def _over_age(request: Request) -> list[Bar]:
+    if (limit := request.situation.number(OKM.ageLimit)) is None:
+        return []
+    catalogue, cause = request.knowledge[Catalogue], f"above the age limit of {limit:g}"
+    return [at_most(limit, "age", cause, "min_age", lambda codes: catalogue.minimum_age[codes])]
 
 
-def _too_long(request: Request) -> Iterator[Bar]:
+def _too_long(request: Request) -> list[Bar]:
     """Of a partly played item, only the rest has to fit."""
-    if (minutes := request.situation.number(_MINUTES_FREE)) is not None:
-        durations, cause = request.knowledge[Durations], f"longer than the {minutes:g} minutes that are free"
+    if (minutes := request.situation.number(_MINUTES_FREE)) is None:
+        return []
+    durations, cause = request.knowledge[Durations], f"longer than the {minutes:g} minutes that are free"
 
-        def seconds_left(codes: Codes) -> Floats:
-            return durations.of(codes) - resume_seconds(request, codes)
+    def seconds_left(codes: Codes) -> Floats:
+        return durations.of(codes) - resume_seconds(request, codes)
 
-        yield at_most(60 * minutes, "too-long", cause, "duration_seconds", seconds_left)
+    return [at_most(60 * minutes, "too-long", cause, "duration_seconds", seconds_left)]
 
 
-def _blocked(request: Request) -> Iterator[Bar]:
-    blocks, catalogue = request.situation.texts.get(OKM.blocks, ()), request.knowledge[Catalogue]
-    if blocks and (named := [blocked for blocked in blocks if blocked != OKM.unrated]):
-        yield Bar("blocked", "blocked by a rule", matching(request, named), _row_matching(request, named), True)
+def _blocked(request: Request) -> list[Bar]:
+    if not (blocks := request.situation.texts.get(OKM.blocks)):
+        return []
+    catalogue, bars = request.knowledge[Catalogue], []
+    if named := [blocked for blocked in blocks if blocked != OKM.unrated]:
+        bars.append(Bar("blocked", "blocked by a rule", matching(request, named), _row_matching(request, named), True))
     if OKM.unrated in blocks:
-        yield Bar(
-            "unrated",
-            _UNRATED,
-            lambda codes: np.isnan(catalogue.minimum_age[codes]),
-            lambda row: row.is_new and math.isnan(row.number("min_age")),
-            personal=True,
+        bars.append(
+            Bar("unrated", _UNRATED, lambda codes: np.isnan(catalogue.minimum_age[codes]), _row_is_unrated, True)
         )
+    return bars
 
 
-def _undeliverable(request: Request) -> Iterator[Bar]:
-    variants, situation = request.knowledge[Variants], request.situation
+def _row_is_unrated(row: SourceRow) -> bool:
+    return row.is_new and math.isnan(row.number("min_age"))
+
+
+def _undeliverable(request: Request) -> list[Bar]:
+    if not (variants := request.knowledge[Variants]).by_item:
+        return []
 
     def has_no_form(codes: Codes) -> Mask:
         forms = variants.by_item
-        found = [code in forms and not variants.can_deliver(code, situation) for code in codes.tolist()]
+        found = [code in forms and not variants.can_deliver(code, request.situation) for code in codes.tolist()]
         return np.array(found, np.bool_)
 
-    if variants.by_item:
-        yield Bar("form", "in no form that the device, network and rules allow", has_no_form, personal=True)
+    return [Bar("form", "in no form that the device, network and rules allow", has_no_form, personal=True)]
 
 
 RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
@@ -295,7 +304,7 @@ def content_policy(request: Request) -> Policy:
 
 def service_policy(request: Request) -> Policy:
     knowledge, texts = request.knowledge, request.situation.texts
-    bars = list(_left_out_by_request(request, knowledge[Services].by_id))
+    bars = _left_out_by_request(request, knowledge[Services].by_id)
     if blocked := _codes(knowledge.services, texts.get(OKM.blocks, ())):
         bars.append(Bar("blocked", "blocked by a rule", among(blocked), personal=True))
     boosted = _codes(knowledge.services, texts.get(OKM.boosts, ()))
@@ -396,13 +405,15 @@ def _row_matching(request: Request, iris: Collection[str]) -> Callable[[SourceRo
     return lambda row: (row.cell("service") or default) in services or not named.isdisjoint(row.kinds())
 
 
-def _left_out_by_request(request: Request, by_id: dict[str, int]) -> Iterator[Bar]:
+def _left_out_by_request(request: Request, by_id: dict[str, int]) -> list[Bar]:
+    shown, bars = request.cursor.shown if request.cursor else (), []
     if request.params.exclude:
         excluded = frozenset(request.params.exclude)
         codes = [by_id[id] for id in excluded if id in by_id]
-        yield Bar("excluded", "excluded by the request", among(codes), lambda row: row.id in excluded)
-    if request.cursor and request.cursor.shown:
-        yield Bar("shown", "on an earlier page", among(by_id[id] for id in request.cursor.shown if id in by_id))
+        bars.append(Bar("excluded", "excluded by the request", among(codes), lambda row: row.id in excluded))
+    if shown:
+        bars.append(Bar("shown", "on an earlier page", among(by_id[id] for id in shown if id in by_id)))
+    return bars
 
 
 def _others_bars(group: Sequence[Request], policy_of: Callable[[Request], Policy]) -> list[Bar]:

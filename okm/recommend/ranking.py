@@ -52,16 +52,16 @@ def leading(values: Floats, policy: Policy, rank: Codes, candidates: Codes, want
     values, candidates = np.ascontiguousarray(values, np.float64), np.ascontiguousarray(candidates, np.int64)
     size = wanted + 5
     while True:
-        best = _top(values, candidates, rank, size)
-        best = (best.compress(policy.allows(candidates.take(best))) if policy.bars else best)[:wanted]
+        best, codes = _top(values, candidates, rank, size)
+        best = (best[policy.allows(codes)] if policy.bars else best)[:wanted]
         if len(best) == wanted or size >= len(candidates):
             return best
         size *= 8
 
 
 @compiled
-def _top(values: Floats, candidates: Codes, rank: Codes, count: int) -> Codes:
-    """The positions of the highest values, in order. Ties go to the lower rank."""
+def _top(values: Floats, candidates: Codes, rank: Codes, count: int) -> tuple[Codes, Codes]:
+    """The positions of the highest values, in order, and their codes. Ties go to the lower rank."""
     count, keys = min(count, len(values)), np.empty(len(values))
     for at in range(len(values)):
         keys[at] = np.rint(values[at] * _UNITS)
@@ -76,7 +76,10 @@ def _top(values: Floats, candidates: Codes, rank: Codes, count: int) -> Codes:
         worst = heap[0]
         _sift_down(heap, 0, end, heap[end], keys, candidates, rank)
         heap[end] = worst
-    return heap
+    codes = np.empty(count, np.int64)
+    for at in range(count):
+        codes[at] = candidates[heap[at]]
+    return heap, codes
 
 
 @helper

@@ -121,11 +121,10 @@ def resolved(knowledge: Knowledge, params: RequestParams, workspace_zone: tzinfo
         also_now = time is not None and (not params.time or is_about_now(moment, until))
         people = audience_ages(knowledge, person, named, given, moment, also_now=also_now) | people
     situation, service = situations.of(found.context, people), service_code(knowledge, params.service)
-    request = Request(
-        knowledge, params, person, found.others, moment, until.local.timestamp(), situation, service, cursor, [*notes]
+    end, origins = until.local.timestamp(), found.context | people
+    return Request(
+        knowledge, params, person, found.others, moment, end, situation, service, cursor, [*notes], None, origins
     )
-    request.origins = found.context | people
-    return request
 
 
 def _check_types(params: RequestParams) -> None:
@@ -133,4 +132,5 @@ def _check_types(params: RequestParams) -> None:
         raise InputError(f"limit must be a whole number from 1 to {MAX_LIMIT:,}, not {params.limit!r}")
     if params.user is not None and not isinstance(params.user, str):
         check_ids("user", [params.user or ""])
-    check_ids("exclude", params.exclude)
+    if params.exclude:
+        check_ids("exclude", params.exclude)

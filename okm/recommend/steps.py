@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
+from itertools import repeat
 
 from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes
@@ -68,35 +69,22 @@ def _contents(requests: Sequence[Request], first_services: Sequence[str | None])
 
 
 def as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
-    knowledge = request.knowledge
+    """It works a column at a time, which takes half as long as a result at a time."""
+    if not ranked:
+        return []
+    knowledge, (codes, scores, reasons, outputs) = request.knowledge, zip(*ranked, strict=True)
     catalogue, variants, broadcasts = knowledge[Catalogue], knowledge[Variants], knowledge[Broadcasts]
-    ids, titles, service_of, service_ids = (
-        catalogue.ids,
-        catalogue.titles,
-        catalogue.service.item,
-        knowledge[Services].ids,
-    )
-    has_forms, has_guide, results = bool(variants.by_item), broadcasts.any, []
-    stops = resume_points(request) if has_part_plays(request) else {}
-    for code, score, reasons, outputs in ranked:
-        id, form = ids[code], variants.choose(code, request.situation) if has_forms else None
-        aired, episode = (airing(request, code), broadcasts.episode_title(code)) if has_guide else (None, None)
-        fields = (
-            id,
-            titles[code] or id,
-            service_ids.get(service_of(code)),
-            score,
-            reasons,
-            form,
-            outputs,
-            aired,
-            episode,
-            stops.get(code),
-            None,
-        )
-        # Result(...) takes twice as long.
-        results.append(tuple.__new__(Result, fields))
-    return results
+    ids, titles = [*map(catalogue.ids.__getitem__, codes)], [*map(catalogue.titles.__getitem__, codes)]
+    if not all(titles):
+        titles = [title or id for title, id in zip(titles, ids, strict=True)]
+    services, none = map(knowledge[Services].ids.get, catalogue.service.take(codes).tolist()), repeat(None)
+    forms = map(variants.choose, codes, repeat(request.situation)) if variants.by_item else none
+    airings = map(airing, repeat(request), codes) if broadcasts.any else none
+    episodes = map(broadcasts.episode_title, codes) if broadcasts.any else none
+    stops = map(resume_points(request).get, codes) if has_part_plays(request) else none
+    rows = zip(ids, titles, services, scores, reasons, forms, outputs, airings, episodes, stops, none, strict=False)
+    # Result(...) takes twice as long.
+    return [*map(tuple.__new__, repeat(Result), rows)]
 
 
 def say_why_no_contents(plan: Plan) -> None:

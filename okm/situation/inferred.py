@@ -1,6 +1,6 @@
 """The situation of a request: the context that is given, and all that the rules add."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -57,6 +57,8 @@ class Situations:
         # Few, because most measured numbers never come again, and keeping them only burdens the garbage collector.
         self._recent = lru_cache(16)(self._find)
         self._read = lru_cache(_REMEMBERED)(self._parse)
+        self._shared: Callable[[Any], Any] = lru_cache(_REMEMBERED)(lambda value: value)
+        """Gives the first copy of a value. Situations that share their parts stay in the processor's cache."""
         self._numeric = {key: found for key, found in self._fields.context.items() if found.range in NUMBERS}
 
     def of(self, context: Iterable[Fact], people: Collection[Fact] = ()) -> Situation:
@@ -117,20 +119,20 @@ class Situations:
         return self._built(given)
 
     def _build(self, given: frozenset[Fact]) -> Situation:
-        inferences = self.reasoner.infer(given)
+        inferences, shared = self.reasoner.infer(given), self._shared
         grouped: dict[str, list[Term]] = {}
         for p, o in sorted({*given, *((p, o) for s, p, o in inferences if s == NOW)}, key=str):
-            grouped.setdefault(p, []).append(o)
-        texts = {p: tuple(map(text_of, values)) for p, values in grouped.items()}
+            grouped.setdefault(shared(p), []).append(o)
+        texts = {p: shared(tuple(map(text_of, values))) for p, values in grouped.items()}
         cells = {
-            property: tuple({(property, dimension.cell(text)): 0 for text in texts[property]})
+            property: shared(tuple({(property, dimension.cell(text)): 0 for text in texts[property]}))
             for property in grouped
             if (dimension := self._fields.by_property.get(property))
             and dimension.family == "context"
             and dimension.learnable
         }
         shown = self.shown((p, o) for p, values in grouped.items() for o in values)
-        facts = {p: tuple(values) for p, values in grouped.items()}
+        facts = {p: shared(tuple(values)) for p, values in grouped.items()}
         return Situation(given, self.reasoner, facts, texts, cells, shown)
 
     def _with_numbers(self, alike: Situation, given: frozenset[Fact], numbers: Iterable[Fact]) -> Situation:

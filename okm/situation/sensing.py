@@ -17,7 +17,7 @@ from okm.situation.presence import PRESENCE, SENSED, Presences
 _ALONE = (CONTEXT.companion, PREFIXES["companion"] + "alone")
 
 
-@dataclass
+@dataclass(slots=True)
 class Sensed:
     """The facts that the rules start from. Each maps to its origin, such as "request" or "schedule"."""
 
@@ -44,9 +44,9 @@ def check_ids(name: str, ids: Sequence[str]) -> None:
 
 
 def named_company(knowledge: Knowledge, user: str | None, ids: Sequence[str]) -> list[Person]:
-    check_ids("with", ids)
     if not ids:
         return []
+    check_ids("with", ids)
     people = knowledge[People].by_id
     for id in ids:
         if id not in people:

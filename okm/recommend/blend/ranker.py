@@ -92,7 +92,9 @@ class Ranker:
         self.weighting = new_weighting(self.weights, self.priors, self.decays, self.lines, self.knees)
 
         # Where the crowd says all there is to say of used items, most requests can do without the content.
-        of_used = {key.signal for key, weight in zip(self.keys, stored, strict=True) if weight and key.feature != UNUSED}
+        of_used = {
+            key.signal for key, weight in zip(self.keys, stored, strict=True) if weight and key.feature != UNUSED
+        }
         for_unused = [each for each in self.features if isinstance(each, ContentFeature) and each.name not in of_used]
         screening = [each for each in self.features if each.screens]
         self.screening_lines = sum(number < len(screening) for number in owners[: self.line_count])

@@ -128,7 +128,9 @@ def pruned(weights: Floats, covariance: Floats, prior: Floats, precision: Floats
         shift = covariance[:, group] @ inverse
         moved = weights - shift @ weights[group]
         # It is Wald's chi-square, less the part that only says that the prior is not 0.
-        evidence = weights[group] @ inverse @ weights[group] - precision @ ((moved - prior) ** 2 - (weights - prior) ** 2)
+        evidence = weights[group] @ inverse @ weights[group] - precision @ (
+            (moved - prior) ** 2 - (weights - prior) ** 2
+        )
         return evidence / (len(group) + 5.5 * len(group) ** 0.5), moved, covariance - shift @ covariance[group]
 
     left = list(groups)

@@ -27,13 +27,8 @@ def picks_from_further_down(params: RequestParams) -> bool:
 def prepared(request: Request) -> Request:
     """The request with its options checked, and with its recent items as events."""
     params = request.params
-    for name, most in _MOST_IDS.items():
-        if (ids := getattr(params, name)) == () or (ids is None and name == "among"):
-            continue
-        if isinstance(ids, str) or not isinstance(ids, Sequence) or not all(isinstance(id, str) for id in ids):
-            raise InputError(f"{name} takes a list of ids as text, such as ['42'], not {ids!r}")
-        if len(ids) > most:
-            raise InputError(f"{name.rstrip('_')} takes at most {most:,} ids, not {len(ids):,}")
+    if (params.recent, params.similar_to, params.with_, params.among) != ((), (), (), None):
+        _check_id_lists(params)
     if params.row is not None:
         raise InputError("row works in a single request for contents or a home page; leave it out here")
     if params.together is not None and params.together not in TOGETHER:
@@ -43,6 +38,16 @@ def prepared(request: Request) -> Request:
     if params.mix and params.limit > MAX_MIXED:
         raise InputError(f"a mixed list has at most {MAX_MIXED:,} results a page; lower limit, and follow the cursor")
     return with_recent(request) if (params.recent or params.supposed) and request.recent is None else request
+
+
+def _check_id_lists(params: RequestParams) -> None:
+    for name, most in _MOST_IDS.items():
+        if (ids := getattr(params, name)) is None and name == "among":
+            continue
+        if isinstance(ids, str) or not isinstance(ids, Sequence) or not all(isinstance(id, str) for id in ids):
+            raise InputError(f"{name} takes a list of ids as text, such as ['42'], not {ids!r}")
+        if len(ids) > most:
+            raise InputError(f"{name.rstrip('_')} takes at most {most:,} ids, not {len(ids):,}")
 
 
 def asked_policy(request: Request) -> Policy:

@@ -72,7 +72,11 @@ class Nearness(Feature):
             when = words.present.texts[SAME_HOUR_AND_WEEKDAY]
             return f"places near it are chosen {'more' if helps else 'less'} than usual {when}"
         nearest, metres = _nearest(words.batch, words.at, candidate, self._by_item)
-        return "no other place has been chosen" if nearest == NONE else f"{distance_text(metres)} from {words.option(nearest)}"
+        return (
+            "no other place has been chosen"
+            if nearest == NONE
+            else f"{distance_text(metres)} from {words.option(nearest)}"
+        )
 
 
 @helper

@@ -78,7 +78,9 @@ class Numbers(ContentFeature):
         self._weights = np.zeros((len(measures), len(_TERMS)), np.float32)
         starts = np.array([measure.level_starts() for measure in measures])
         usual = (np.diff(starts[:, ::_BIN]) / starts[:, -1:]).astype(np.float32)
-        numbers = [each.values[each.items.take(own[:-1], mode="clip")] for each, own in zip(measures, starts, strict=True)]
+        numbers = [
+            each.values[each.items.take(own[:-1], mode="clip")] for each, own in zip(measures, starts, strict=True)
+        ]
         starts += np.append(0, starts[:-1, -1].cumsum())[:, None]
         levels, items = attributes.levels.take(kept, 1), np.concatenate([measure.items for measure in measures])
         self._table = _new_table(levels, usual, self._weights, np.clip(numbers, -1e9, 1e9).astype("f4"), starts, items)
@@ -112,7 +114,9 @@ def _parameters(measure: Measure) -> list[Column]:
 
 
 @compiled
-def _new_table(levels: _Levels, usual: Matrix, weights: Matrix, numbers: Matrix, starts: _Starts, items: Ints) -> _Table:
+def _new_table(
+    levels: _Levels, usual: Matrix, weights: Matrix, numbers: Matrix, starts: _Starts, items: Ints
+) -> _Table:
     table = _Table()
     table.numbers = numbers
     table.levels, table.usual, table.weights, table.starts, table.items = levels, usual, weights, starts, items

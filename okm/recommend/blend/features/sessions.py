@@ -35,12 +35,12 @@ _USE = np.dtype(
 _Uses = Annotated[NDArray[Any], _USE]
 
 # For each of so many of the user's latest items, so many of its uses are read, each with so many following events.
-_SEEDS, _USES, _FOLLOWING = 6, 16, 32
+_SEEDS, _USES, _FOLLOWING = 5, 12, 28
 _STRETCH = 64
 # An item counts half this many events back. A use counts half three times this many days from the request.
 _HALF_BACK, _DAYS = 2.0, 150.0
 # A sum of this size counts as a first step on the logarithmic scale.
-_SMALL_SUM = np.float32(0.025)
+_SMALL_SUM = np.float32(0.02)
 _FADING = ((1 - np.arange(1, _FOLLOWING + 1) / (_FOLLOWING + 1)) ** 2).astype(np.float32)
 
 
