@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -35,10 +36,14 @@ class Field:
         """The row of the usage table that a value falls in. Moon 2009 §4.2: min-max scaling, then equal bins."""
         if not self.bins:
             return value
-        width = (self.maximum - self.minimum) / self.bins
         scaled = math.floor((float(value) - self.minimum) * self.bins / (self.maximum - self.minimum))
-        start = self.minimum + width * min(max(scaled, 0), self.bins - 1)
-        return f"{start:g} to {start + width:g}"
+        return _bin_name(self.minimum, (self.maximum - self.minimum) / self.bins, min(max(scaled, 0), self.bins - 1))
+
+
+@lru_cache(1000)
+def _bin_name(minimum: float, width: float, number: int) -> str:
+    start = minimum + width * number
+    return f"{start:g} to {start + width:g}"
 
 
 class Fields:

@@ -24,10 +24,10 @@ class Cursor(NamedTuple):
     """For an answer with both steps, the service whose contents the first page listed."""
 
 
-def encoded(cursor: Cursor) -> str | None:
-    if len(cursor.shown) >= MAX_PAGED:
+def encoded(time: str | None, shown: Sequence[str], service: str | None) -> str | None:
+    if len(shown) >= MAX_PAGED:
         return None
-    text = msgspec.json.encode(cursor)
+    text = msgspec.json.encode((time, shown, service))
     return base64.urlsafe_b64encode(text if len(text) <= _SHORT else zlib.compress(text, 1)).decode()
 
 

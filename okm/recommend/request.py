@@ -1,6 +1,6 @@
 """Resolves what a caller asks against the knowledge: who, when, in which situation and service."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cached_property
@@ -57,6 +57,7 @@ class Request:
     """The user's code, or NONE."""
 
     def __post_init__(self) -> None:
+        self._is_as_stored = self.recent is None and not self.knowledge[Copies].any
         self.now, self.user = self.moment.local.timestamp(), self.person.code if self.person else NONE
 
     @property
@@ -68,10 +69,6 @@ class Request:
     def entries(self) -> Entries:
         """What those events add up to, item by item."""
         return self.knowledge[UsageTotals].of(self.user) if self._is_as_stored else self._amended_history[1]
-
-    @property
-    def _is_as_stored(self) -> bool:
-        return self.recent is None and not self.knowledge[Copies].any
 
     @cached_property
     def _amended_history(self) -> tuple[Events, Entries]:
@@ -90,12 +87,12 @@ class Request:
         ]
         return [preference for preference in held if preference.holds(self.situation.texts)]
 
-    def next_cursor(self, ids: Iterable[str], service: str | None = None) -> str | None:
+    def next_cursor(self, ids: Sequence[str], service: str | None = None) -> str | None:
         """The cursor of the page that follows these results."""
         time = self.cursor.time if self.cursor else None
         if self.params.time:
             time = (self.moment.local if self.moment.has_hour else self.moment.local.date()).isoformat()
-        return encoded(Cursor(time, [*(self.cursor.shown if self.cursor else ()), *ids], service))
+        return encoded(time, [*self.cursor.shown, *ids] if self.cursor else ids, service)
 
     def note(self, text: str) -> None:
         if text not in self.notes:

@@ -74,10 +74,10 @@ def as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
         return []
     knowledge, (codes, scores, reasons, outputs) = request.knowledge, zip(*ranked, strict=True)
     catalogue, variants, broadcasts = knowledge[Catalogue], knowledge[Variants], knowledge[Broadcasts]
-    ids, titles = [*map(catalogue.ids.__getitem__, codes)], [*map(catalogue.titles.__getitem__, codes)]
+    ids, titles = [catalogue.ids[code] for code in codes], [catalogue.titles[code] for code in codes]
     if not all(titles):
         titles = [title or id for title, id in zip(titles, ids, strict=True)]
-    services, none = map(knowledge[Services].ids.get, catalogue.service.take(codes).tolist()), repeat(None)
+    services, none = map(knowledge[Services].ids.get, map(catalogue.service.item, codes)), repeat(None)
     forms = map(variants.choose, codes, repeat(request.situation)) if variants.by_item else none
     airings = map(airing, repeat(request), codes) if broadcasts.any else none
     episodes = map(broadcasts.episode_title, codes) if broadcasts.any else none

@@ -17,6 +17,8 @@ def _spelling(decimal_mark: str, separator: str) -> re.Pattern[str]:
 
 
 _SPELLINGS = [(mark, separator, _spelling(mark, separator)) for mark, separator in (".,", ",.")]
+# The usual number. With three decimals, its point could be a thousands separator.
+_PLAIN_DECIMAL = re.compile(r"-?\d{1,20}\.(?:\d\d?|\d{4,})", re.A)
 
 
 def readings(text: str) -> dict[str, float]:
@@ -25,6 +27,8 @@ def readings(text: str) -> dict[str, float]:
     >>> readings("1,234")
     {'.': 1234.0, ',': 1.234}
     """
+    if _PLAIN_DECIMAL.fullmatch(text):
+        return {".": float(text)}
     plain = text if text.isascii() and "'" not in text else text.translate(_PLAIN_SIGNS)
     values = {}
     for mark, separator, spelling in _SPELLINGS:

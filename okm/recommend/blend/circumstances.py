@@ -51,7 +51,7 @@ class Circumstances:
     def key_of(self, request: Request) -> Hashable:
         """Requests with equal keys have the same Present."""
         situation, contexts = request.situation, request.params.contexts
-        named_parts = [property for property, _ in situation.given if property in _OVERRULES]
+        named_parts = map(dict(situation.given).__contains__, _OVERRULES)
         return *map(situation.cells.get, self._read), *named_parts, contexts if contexts is None else tuple(contexts)
 
     def of(self, cells: Mapping[str, Collection[Cell]]) -> tuple[int, Ints]:

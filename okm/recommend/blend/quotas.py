@@ -106,7 +106,7 @@ def _count_leaders(batch: Batch, weighting: Weighting, screening_lines: int, gai
 
 @helper
 def _added_chances(scores: Floats) -> Vector:
-    """For each leader: its chance of being chosen, less that of the one that would replace it, over all the leaders'."""
+    """For each leader: its chance of being chosen less that of its replacement, as a part of all the leaders'."""
     best, chances, added = -np.inf, np.empty(len(scores), np.float32), np.zeros(len(scores), np.float32)
     for score in scores:
         best = max(best, score)

@@ -16,11 +16,11 @@ from okm.recommend.blend.content_feature import UNUSED, ContentFeature, keep_tho
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Feature
 from okm.recommend.blend.features import FEATURES
-from okm.recommend.blend.features.dislikes import Dislikes
 from okm.recommend.blend.item_lists import ItemLists
 from okm.recommend.blend.patterns import find_patterns
 from okm.recommend.blend.precedence import apply_patterns, propose_for_patterns
 from okm.recommend.blend.quotas import QUOTA, SHORTLIST, UNLIMITED, make_room
+from okm.recommend.blend.reasons import Explainer
 from okm.recommend.blend.scoring import new_weighting, score
 from okm.recommend.blend.shortlist import cut_to_shortlists
 from okm.recommend.blend.stored import Key, Weights
@@ -75,15 +75,7 @@ class Ranker:
         self.knees = np.array([column.knee for column in self.columns], np.float32)
         for number, feature in enumerate(self.features):
             feature.number, feature.first_column = number, owners.index(number)
-        reasons = [feature.reason for feature in self.features]
-        self.layout = (
-            self.lines,
-            self.knees,
-            np.array(owners, np.int32),
-            np.array([*map(reasons.index, reasons)], np.int32),
-        )
-        """What `reasons.py` needs to add the columns up by feature and by reason."""
-        self.always_shown = reasons.index(Dislikes.reason) if Dislikes.reason in reasons else 0
+        self.explainer = Explainer(self.features, self.lines, self.knees, owners)
 
         self.priors = np.array([column.prior for column in self.columns], np.float32)
         self.decays = np.array([column.decay for column in self.columns], np.int32)

@@ -6,20 +6,19 @@ from typing import ClassVar
 
 import numpy as np
 
-from okm.knowledge.arrays import NO_CODES, Codes, Floats
+from okm.knowledge.arrays import NO_CODES, NONE, Codes, Floats
 from okm.knowledge.base import Knowledge
 from okm.knowledge.broadcasts import Broadcasts
 from okm.knowledge.catalogue import Catalogue
 from okm.knowledge.history import History
 from okm.learning.totals import ENTRY
 from okm.model import Reason
-from okm.recommend.blend.batch import WINDOW, Batch
+from okm.recommend.blend.batch import WINDOW, Batch, Tables
 from okm.recommend.blend.candidates import WANTED, add_candidates, positions_of
 from okm.recommend.blend.catalogue_snapshot import Step
 from okm.recommend.blend.joined_methods import JoinedMethod, joined_methods
 from okm.recommend.blend.model_cache import Model
 from okm.recommend.blend.quotas import MOST_LISTED, apply_quotas_to
-from okm.recommend.blend.reasons import reasons_for
 from okm.recommend.blend.scoring import read_scores, score_range
 from okm.recommend.blend.stated import STATED_ROOM, StatedPreferences, stated_preferences
 from okm.recommend.blend.unchosen import with_unchosen_lowered
@@ -53,13 +52,16 @@ class _Blend(BatchSignal):
         step, model, batch = self.step, self._model, new_batch(len(requests))
         model.refresh()
         ranker, names, started = model.ranker(step), model.names(step), []
+        knowledge = self._knowledge
+        may_be_unavailable = step == "contents" and (knowledge[Broadcasts].any or knowledge[Catalogue].has_windows)
         for at, request in enumerate(requests):
             joined, extra = joined_methods(request, step), extras[at]
             if joined:
                 extra = np.concatenate([extra, *(method.candidates() for method in joined)])
             words = Wording(ranker.weighed_circumstances, names, model.present(request), batch, at)
             stated = stated_preferences(request, ranker, words)
-            self._start(request, words, len(extra) + (STATED_ROOM if stated else 0))
+            tables = model.tables(step, may_be_unavailable and self._checks_availability(request))
+            self._start(request, words, tables, len(extra) + (STATED_ROOM if stated else 0))
             started.append((words, extra, joined, stated))
 
         ranker.propose(batch)
@@ -75,7 +77,7 @@ class _Blend(BatchSignal):
         found, impressions = [], self._knowledge[History].impressions if step == "contents" else {}
         for request, (words, _, joined, stated) in zip(requests, started, strict=True):
             words.ids, values = read_scores(batch, words.at)
-            scores = Scores.explained_together(values, partial(reasons_for, ranker, words))
+            scores = Scores.explained_together(values, partial(ranker.explainer.reasons, words))
             if joined or stated:
                 scores = _with_others(words, scores, joined, stated)
             if request.user in impressions:
@@ -83,38 +85,27 @@ class _Blend(BatchSignal):
             found.append((words.ids, scores))
         return batch, found
 
-    def _start(self, request: Request, words: Wording, extra: int) -> None:
-        params, events, present, model = request.params, request.events, words.present, self._model
+    def _start(self, request: Request, words: Wording, tables: Tables, extra: int) -> None:
+        params, events, present, batch, at = request.params, request.events, words.present, words.batch, words.at
         if self.step == "contents":
             # The candidates stay the same from page to page until the pages have used up half of them.
             listed = params.limit + len(params.exclude) + (len(request.cursor.shown) if request.cursor else 0)
             wanted, service = WANTED << (2 * listed // WANTED).bit_length(), request.service
-            tables = model.tables("contents", self._checks_availability(request))
         else:
-            wanted, service, tables = (
-                model.ranker("services").catalogue.service_count,
-                -1,
-                model.tables("services", False),
-            )
+            listed, wanted, service = MOST_LISTED + 1, self._model.ranker("services").catalogue.service_count, NONE
         words.is_long = len(events) >= WINDOW
         entries = request.entries if words.is_long or has_part_plays(request) else _NO_ENTRIES
         situation = present.slot, present.context, request.now, request.until, service
-        words.history_length = start_request(
-            words.batch, words.at, False, tables, events, entries, *situation, wanted, extra
-        )
-        if self.step == "contents" and listed <= MOST_LISTED:
-            apply_quotas_to(words.batch, words.at)
+        words.history_length = start_request(batch, at, False, tables, events, entries, *situation, wanted, extra)
+        if listed <= MOST_LISTED:
+            apply_quotas_to(batch, at)
         if request.person and request.person.groups:
-            start_request(
-                words.batch, words.at, True, tables, model.group_events(request), _NO_ENTRIES, *situation, 0, 0
-            )
+            start_request(batch, at, True, tables, self._model.group_events(request), _NO_ENTRIES, *situation, 0, 0)
 
     def _checks_availability(self, request: Request) -> bool:
         """Where there are only programmes, a search for anything else would go through them all."""
         knowledge = self._knowledge
-        if knowledge[Broadcasts].any:
-            return len(knowledge[Schedule].standing(request.service)) > 0
-        return knowledge[Catalogue].has_windows
+        return not knowledge[Broadcasts].any or len(knowledge[Schedule].standing(request.service)) > 0
 
 
 def _with_others(

@@ -1,6 +1,9 @@
 """How much more than usual everyone chooses it at this time and in this context. It serves a thin history."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from okm.compiling import Ints, Matrix, Vector, compiled, helper
 from okm.knowledge.arrays import NONE, Codes, Floats
@@ -93,7 +96,7 @@ def _counted(usage: Usage, line: Codes, lines: int, column: Codes, width: int) -
     return sums.reshape(lines, width).astype(np.float64)
 
 
-def _as_lifts(observed: Floats, usual: Floats, shrinkage: float) -> Floats:
+def _as_lifts(observed: Floats, usual: NDArray[Any], shrinkage: float) -> Floats:
     """`usual` has each column's reward in all. The last column stands for the rest, and has no lift."""
     expected = observed.sum(1, keepdims=True) * usual / max(usual.sum(), 1e-9)
     found: Floats = np.log((observed + shrinkage) / (expected + shrinkage))

@@ -22,10 +22,10 @@ from okm.recommend.blend.wording import Wording
 # Links are counted between events up to this many steps apart in a history, and each row keeps its strongest.
 _AROUND_STEPS, _AROUND_KEPT = 20, 80
 _AFTER_STEPS, _AFTER_KEPT = 5, 32
-# The links of this many of the latest events propose candidates.
+# The links of this many of the latest events propose candidates. Of earlier ones, only the strongest count at all.
 _PROPOSING, _LEAST_PROPOSED = 12, 50
-# In an ordinary request (see quotas.py) only their strongest are read, about this many for each candidate.
-_LINKS_READ = 4
+# An ordinary request (see quotas.py) reads only about so many of their strongest links, and takes so many items.
+_LINKS_IF_ORDINARY, _MOST_IF_ORDINARY = 400, 72
 # A sum of link strengths of this size counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(100)
 # The ways to weigh the latest events: each span by their liking, each span whatever their reward, and all alike.
@@ -97,7 +97,7 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, aud
         for back in range(seeds):
             prefetch(targets, events[-1 - back].row)
             prefetch(strengths, events[-1 - back].row)
-        part = _LINKS_READ * request.wanted / max(seeds * targets.shape[1], 1) if request.has_quotas else 1.0
+        part = _LINKS_IF_ORDINARY / max(seeds * targets.shape[1], 1) if request.has_quotas else 1.0
         around, after = int(min(part, 1) * _AROUND_KEPT), int(min(part, 1) * _AFTER_KEPT)
         room = seeds * (around + after) + 2
         rows, pulls, count = np.empty(room, np.int32), np.zeros(room, np.float32), 1
@@ -115,6 +115,7 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, aud
             # This turns a cosine into the chance that the one goes with the other.
             place[rows[at]], pulls[at] = 0, pulls[at] * np.sqrt(np.float32(audience[rows[at]]))
         best, wanted = roughly_by_weight(rows[1:count], pulls[1:count]), max(room_left(request), _LEAST_PROPOSED)
+        wanted = min(wanted, _MOST_IF_ORDINARY) if request.has_quotas else wanted
         # Most of the list is never read, so its rows are looked up a part at a time.
         while len(best) and wanted > 0:
             some, best, before = best[:wanted], best[wanted:], request.candidate_count
@@ -140,14 +141,13 @@ def _fill(batch: Batch, column: int, feature: int, targets: IntMatrix, strengths
         values, evidence, size = request.values, request.evidence[feature], len(request.candidates)
         for back in range(len(shares)):
             prefetch(targets, events[-1 - back].row)
-            prefetch(strengths, events[-1 - back].row)
         firsts, chain = index_by_row(request)
         sums, strongest = np.zeros((2, size, _LANES), np.float32), np.zeros(size, np.float32)
         for back in range(len(shares)):
-            seed, count, telling = events[-1 - back], 0, shares[back, 1] + shares[back, 2] + shares[back, 4] / 4
-            row = np.uint32(seed.row)
+            seed, count = events[-1 - back], 0
+            row, telling = np.uint32(seed.row), shares[back, 1] + shares[back, 2] + shares[back, 4] * np.float32(0.25)
             # Every link is written down, and the next overwrites it unless it may lead to a candidate.
-            for link in range(_AROUND_KEPT + _AFTER_KEPT):
+            for link in range(_AROUND_KEPT + _AFTER_KEPT if back < _PROPOSING else _AROUND_KEPT // 2):
                 hits[np.uint64(count)] = link
                 count += may_be_candidate(firsts, targets[row, link])
             for at in range(count):
@@ -163,9 +163,9 @@ def _fill(batch: Batch, column: int, feature: int, targets: IntMatrix, strengths
         for at in range(size):
             evidence[at, 1] = whose_history(candidates[at], audience)
         for number in range(2 * _WAY_COUNT - 1):
-            line, kind, way = values[column + number], number // _WAY_COUNT, number % _WAY_COUNT
+            line, (side, way) = values[column + number], divmod(number, _WAY_COUNT)
             for at in range(size):
-                line[at] = sums[kind, at, way]
+                line[at] = sums[side, at, way]
             for at in range(size):
                 line[at] = log1p(line[at] * _PER_STEP)
 

@@ -1,13 +1,13 @@
 """Nearness, in latent factors, to the user's latest items and to all of them."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from okm.compiling import Matrix, compiled, prefetch, summing_helper
 from okm.knowledge.arrays import NONE
 from okm.knowledge.cache_files import Arrays
-from okm.recommend.blend.arithmetic import dot
 from okm.recommend.blend.batch import SPANS, Batch
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.crowd_usage import Usage
@@ -17,6 +17,8 @@ from okm.recommend.blend.user_history import recent_events
 from okm.recommend.blend.wording import Wording
 
 _FACTORS = 32
+_Bytes = Annotated[NDArray[np.int8], 2]
+_UNITS = 127
 
 
 class Taste(Feature):
@@ -31,7 +33,7 @@ class Taste(Feature):
     )
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot) -> None:
-        self._vectors = usage.table(latent_factors)
+        self._vectors = usage.table(_as_bytes)
 
     def fill(self, batch: Batch) -> None:
         _fill(batch, self.first_column, self._vectors)
@@ -46,7 +48,7 @@ class Taste(Feature):
 
 
 @compiled
-def _fill(batch: Batch, column: int, vectors: Matrix) -> None:
+def _fill(batch: Batch, column: int, vectors: _Bytes) -> None:
     for request in batch.requests:
         history, recent, candidates, values = (
             request.history,
@@ -63,34 +65,36 @@ def _fill(batch: Batch, column: int, vectors: Matrix) -> None:
         tastes = np.zeros((len(SPANS) + 1, _FACTORS), np.float32)
         for at in range(len(recent)):
             for span in range(len(SPANS)):
-                share = request.recent_shares[span, at]
+                share = request.recent_shares[span, at] / np.float32(_UNITS**2)
                 for factor in range(_FACTORS):
-                    tastes[span, factor] += share * vectors[recent[at].row, factor]
+                    tastes[span, factor] += share * np.float32(vectors[np.uint32(recent[at].row), factor])
         for event in history:
-            share = np.float32(event.liking / len(history))
+            share = np.float32(event.liking / (len(history) * _UNITS**2))
             for factor in range(_FACTORS):
-                tastes[len(SPANS), factor] += share * vectors[event.row, factor]
+                tastes[len(SPANS), factor] += share * np.float32(vectors[np.uint32(event.row), factor])
         _project(tastes, vectors, candidates, values[column : column + len(tastes)])
 
 
 @summing_helper
-def _project(tastes: Matrix, vectors: Matrix, candidates: Any, values: Matrix) -> None:
+def _project(tastes: Matrix, vectors: _Bytes, candidates: Any, values: Matrix) -> None:
     for at in range(len(candidates)):
         row = np.uint32(candidates[at].row)
         last = few = many = every = np.float32(0)
         for factor in range(_FACTORS):
-            value = vectors[row, factor]
+            value = np.float32(vectors[row, factor])
             last, few = last + tastes[0, factor] * value, few + tastes[1, factor] * value
             many, every = many + tastes[2, factor] * value, every + tastes[3, factor] * value
         values[0, at], values[1, at], values[2, at], values[3, at] = last, few, many, every
 
 
 @compiled
-def _nearest_recent(batch: Batch, at: int, candidate: int, vectors: Matrix) -> int:
+def _nearest_recent(batch: Batch, at: int, candidate: int, vectors: _Bytes) -> int:
     request = batch.requests[at]
-    own, found, nearest = request.candidates[candidate], NONE, 0.0
+    own, found, nearest = request.candidates[candidate], NONE, 0
     for event in recent_events(request):
-        cosine = dot(vectors[event.row], vectors[own.row])
+        cosine = 0
+        for factor in range(_FACTORS):
+            cosine += int(vectors[event.row, factor]) * int(vectors[own.row, factor])
         if cosine > nearest and event.id != own.id:
             found, nearest = event.id, cosine
     return found
@@ -99,6 +103,12 @@ def _nearest_recent(batch: Batch, at: int, candidate: int, vectors: Matrix) -> i
 def latent_factors(usage: Usage) -> Matrix:
     """By row."""
     found: Matrix = usage.saved("taste", _unit_vectors)["vectors"]
+    return found
+
+
+def _as_bytes(usage: Usage) -> _Bytes:
+    """A request reads 150 rows at random, and waits for each line of the processor's cache. A row is now half of one."""
+    found: _Bytes = np.rint(usage.table(latent_factors) * _UNITS).astype(np.int8)
     return found
 
 
