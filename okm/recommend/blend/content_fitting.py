@@ -35,17 +35,25 @@ _FOLDS, _LARGE_CATALOGUE = 5, 8_000
 # Where there is no crowd, the next ten choices are predicted at every fourth point of a history.
 _HORIZON, _STRIDE = 10, 4
 _ENOUGH_TO_FIT = 30
-# A household's questions ask for the same few choices again and again, so they are trusted less than a crowd's.
-_CROWD_PRECISION, _HOUSEHOLD_PRECISION = 8.0, 64.0
 # To share something with what a user liked never counts against an item, and a rare path always counts a little.
 _LEAST_OF_PRIOR = 0.1
 _EITHER_WAY = "size", "top", "new"
-# A choice to which the weights give less than this many times the chance of a random item counts for little in the fit.
-_FLOOR = 4.0
-# That makes the weights about this much larger than those which foretell all the choices, so they are scaled back.
-_SHARPNESS = 1.7
 _BATCH = 50
 _NO_ENTRIES = np.zeros(0, ENTRY)
+
+
+class _Caution(NamedTuple):
+    precision: float
+    """Of the prior."""
+    floor: float
+    """A choice to which the weights give less than this many times the chance of a random item counts for little."""
+    sharpness: float
+    """A floor makes the weights larger than those which foretell all the choices, so they are divided by this."""
+
+
+# A household's questions ask for the same few choices again and again, so they are trusted less than a crowd's. Its
+# weights stay sharp, as the priors are, since they need not be on the scale of what a crowd tells.
+_CROWD, _HOUSEHOLD = _Caution(8.0, 4.0, 1.7), _Caution(64.0, 12.0, 1.0)
 
 
 class _Question(NamedTuple):
@@ -67,9 +75,9 @@ def fit_content(
     odds = np.bincount(place[events["item"]], minlength=len(items)) / max(len(events), 1) + 1 / max(len(items), 1)
     odds = np.append(odds, 0)[place]
     if memory_of(usage) < CROWDED:
-        precision, rounds = _HOUSEHOLD_PRECISION, iter([(usage, _next_choices(events, items, odds, random))])
+        caution, rounds = _HOUSEHOLD, iter([(usage, _next_choices(events, items, odds, random))])
     else:
-        precision = _CROWD_PRECISION
+        caution = _CROWD
         fold = np.append(random.integers(_FOLDS, size=len(items)), NONE)[place]
         rounds = (
             (
@@ -85,10 +93,10 @@ def fit_content(
         keys = ranker.parameter_keys
         priors |= zip(keys, (each.prior for feature in ranker.features for each in feature.parameters), strict=True)
         while keys and (some := [*islice(questions, _BATCH)]):
-            found.append((keys, _examples(ranker, some, repeats, odds)))
+            found.append((keys, _examples(ranker, some, repeats, odds, caution)))
     # Resemblance reads the same facts as the paths, but only of unused items. So the paths are fitted without it.
     examples = [examples for keys, examples in found if keys == [*priors]]
-    parameters = _solve(priors, examples, precision, Resemblance.name)
+    parameters = _solve(priors, examples, caution.precision, Resemblance.name)
     return parameters, _weights_with_resemblance(parameters, examples)
 
 
@@ -117,7 +125,7 @@ def _weights_with_resemblance(parameters: dict[Key, float], examples: list[Examp
     weights = _solve(
         priors,
         [part._replace(differences=part.differences.astype(np.float32) @ sums) for part in examples],
-        _CROWD_PRECISION,
+        _CROWD.precision,
     )
     return weights if weights[own] > _LEAST_OF_PRIOR else {}
 
@@ -169,13 +177,13 @@ class _Drawing:
         had = {*history["item"].tolist(), *later["item"].tolist()}
         rivals = [item for item in dict.fromkeys(drawn.tolist()) if item not in had][:_RIVALS]
         # A choice's chance among these rivals is its chance among all the items, over that of its being drawn.
-        floors = _FLOOR * self._bounds[-1] / (len(self._items) * self._odds[chosen] * max(len(rivals), 1))
+        floors = self._bounds[-1] / (len(self._items) * self._odds[chosen] * max(len(rivals), 1))
         # Among a few dozen items, every choice has a fair chance.
         floors *= len(self._items) / (len(self._items) + 2 * _RIVALS)
         return _Question(history, chosen, np.array(rivals), floors) if rivals else None
 
 
-def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: Floats) -> Examples:
+def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: Floats, caution: _Caution) -> Examples:
     """A feature is linear in its parameters, so each one's term is its value with that parameter alone set to 1."""
     past, no_times, batch = ranker.usage.past, np.zeros(0), new_batch(len(questions))
     current = ranker.catalogue.service, repeats, False, no_times, no_times, np.zeros(0, np.bool_)
@@ -196,9 +204,14 @@ def _examples(ranker: Ranker, questions: list[_Question], repeats: Mask, odds: F
     for _, chosen, rivals, floors in questions:
         own, others = np.split(values[start : start + len(chosen) + len(rivals)], [len(chosen)])
         offsets = np.log(odds[chosen][:, None] / odds[rivals]).astype(np.float32)
-        differences = _SHARPNESS * (others - own[:, None]).reshape(-1, len(terms))
+        differences = caution.sharpness * (others - own[:, None]).reshape(-1, len(terms))
         parts.append(
-            Examples(differences, offsets.ravel(), np.full(len(chosen), len(rivals)), floors.astype(np.float32))
+            Examples(
+                differences,
+                offsets.ravel(),
+                np.full(len(chosen), len(rivals)),
+                np.float32(caution.floor) * floors.astype(np.float32),
+            )
         )
         start += len(chosen) + len(rivals)
     return joined_examples(parts)

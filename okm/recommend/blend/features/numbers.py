@@ -28,17 +28,17 @@ _Starts = Annotated[Codes, 2]
 _TERMS = "near", "beyond", "distance", "size", "top", "new", "not_yet"
 # Their priors. Whether more is better is for the events to say, unless the numbers look like years or like counts.
 # People keep to a period and lean to the newer, and what many have voted on is what many choose.
-_PRIORS = 0.15, -0.15, -0.25, 0.0, 0.0
-_YEAR_PRIORS = 0.4, -3.0, -0.15, 0.4, 0.0, 1.0, -2.0
-_COUNT_PRIORS = 0.0, -0.1, -0.6, 0.9, 0.55
+_PRIORS = 0.1, -0.1, -0.35, 0.0, 0.0
+_YEAR_PRIORS = 0.3, -3.0, -0.6, 0.2, 0.0, 1.3, -1.5
+_COUNT_PRIORS = 0.0, -0.1, -0.6, 0.8, 0.6
 # Nearness is worked out for bins of this many levels, and this much of it is left one bin away.
 _BIN, _SPREAD = 4, 0.4
 _BINS = LEVELS // _BIN
 _HALF_TASTE = 3.0
 _RANKS = ((BOUNDS[:-1] + BOUNDS[1:]) / 2).astype(np.float32)
 _SIZES, _TOPS = _RANKS - np.float32(0.5), -np.log(np.float32(1.002) - _RANKS) - np.float32(1)
-# The squared distance from the user's mean level counts as 1 at about a third of the whole range.
-_PER_SPREAD = np.float32(10 / LEVELS**2)
+# However alike a user's numbers are, they count as spread over this many levels.
+_LEAST_DEVIATION = 6.0
 # An item of this age is half as new as one of this year.
 _HALF_NEW_YEARS, _YEAR = np.float32(2.5), 365.25 * DAY
 _EVENTS_READ = 500
@@ -144,13 +144,14 @@ def _level_scores(request: BlendRequest, table: _Table, memory: float) -> tuple[
     scores, own, moods = np.zeros(shape, np.float32), np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     for number in range(levels.shape[1]):
         bins, totals, lowest, highest, count = np.zeros((2, _BINS), np.float32), np.zeros(2), LEVELS, 0, 0
-        level_sum = 0.0
+        level_sum = square_sum = 0.0
         for at in range(len(positions)):
             item = events[positions[at]].id
             level = levels[item, number] if item < len(levels) else UNKNOWN
             if level != UNKNOWN:
                 lowest, highest, count = min(lowest, level), max(highest, level), count + 1
                 level_sum += level * max(weights[at, 0], 0)
+                square_sum += float(level) ** 2 * max(weights[at, 0], 0)
                 for span in range(2):
                     bins[span, level // _BIN] += max(weights[at, span], 0)
                     totals[span] += max(weights[at, span], 0)
@@ -161,13 +162,15 @@ def _level_scores(request: BlendRequest, table: _Table, memory: float) -> tuple[
                 bins[span, bin] = log((times + _HALF_TASTE) / (totals[span] + _HALF_TASTE))
         near, beyond, distance, size, top, new, not_yet = table.weights[number]
         centre = np.float32(level_sum / (totals[0] + 1e-9))
+        variance = np.float32(max(square_sum / (totals[0] + 1e-9) - centre**2, 0) + _LEAST_DEVIATION**2)
         distance *= np.float32(totals[0] / (totals[0] + _HALF_TASTE))
         below, above = (_RANKS[lowest], _RANKS[highest]) if count else (_RANKS[0], _RANKS[-1])
         for level in range(LEVELS):
             # The more items a user has had, the more it says that none lay this far out.
             outside = max(max(below - _RANKS[level], _RANKS[level] - above), np.float32(0))
             own[number, level] = near * bins[0, level // _BIN] + beyond * log1p(np.float32(count) * outside)
-            own[number, level] += distance * ((np.float32(level) - centre) ** 2 * _PER_SPREAD - np.float32(1))
+            # The same distance from the user's mean says more if their numbers keep close together.
+            own[number, level] += distance * (log1p((np.float32(level) - centre) ** 2 / variance) - np.float32(1))
             scores[number, level] = own[number, level] + size * _SIZES[level] + top * _TOPS[level]
             moods[number, level] = near * bins[1, level // _BIN]
         if (new or not_yet) and not np.isnan(request.time):

@@ -14,7 +14,7 @@ from okm.recommend.blend.wording import Wording
 
 _FEW = 1
 # The size of a service counts half when the user has chosen from it this often.
-_HALF_USES = 5
+_HALF_USES = 3
 
 
 class ServiceShare(Feature):
@@ -64,7 +64,8 @@ def _fill(batch: Batch, column: int, feature: int, service_count: int, log_sizes
             latest[service] -= usual
             # A fifth of the choices from a fifth of the items is no lack of interest in each of those.
             if service < len(log_sizes) and 0 <= chief < len(log_sizes):
-                smaller = max(log_sizes[chief] - log_sizes[service], 0) * uses[service] / (uses[service] + _HALF_USES)
+                trust = uses[service] ** 2 / (uses[service] ** 2 + _HALF_USES**2)
+                smaller = max(log_sizes[chief] - log_sizes[service], 0) * trust
                 lasting[service] = min(lasting[service] + smaller, 0)
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
         for at in range(len(candidates)):

@@ -184,7 +184,7 @@ def _parameter(attributes: Attributes, code: int) -> Column:
     if path.step == WORD:
         prior = 0.2 if path.property == OKM.title else 0.08
     else:
-        prior = 0.22 + 0.22 * attributes.path_breadths.item(code)
+        prior = 0.25 + 0.1 * attributes.path_breadths.item(code)
         prior *= 1 if path.step in (DIRECT, NUMBER, MATCH) else 0.6
     return Column(f"path {path.step}".strip(), round(prior, 4), about=path.property)
 

@@ -107,7 +107,7 @@ def latent_factors(usage: Usage) -> Matrix:
 
 
 def _as_bytes(usage: Usage) -> _Bytes:
-    """A request reads 150 rows at random, and waits for each line of the processor's cache. A row is now half of one."""
+    """A request reads over a hundred rows at random, and waits less for memory if they are short."""
     found: _Bytes = np.rint(usage.table(latent_factors) * _UNITS).astype(np.int8)
     return found
 
