@@ -74,8 +74,8 @@ print("numba" in sys.modules)
 
 def test_an_argument_of_another_type_is_refused():
     values, codes = np.array([1.0, 3.0, 2.0]), np.arange(3)
-    assert _top(values, codes, codes, 2).tolist() == [1, 2]
-    assert _top(np.arange(9.0)[::9], codes[:1], codes, 2).tolist() == [0]
+    assert _top(values, codes, codes, 2)[0].tolist() == [1, 2]
+    assert _top(np.arange(9.0)[::9], codes[:1], codes, 2)[0].tolist() == [0]
     for wrong in (codes, np.arange(6.0)[::2], values.reshape(3, 1), values.tolist(), None):
         with pytest.raises(TypeError, match="takes a contiguous array"):
             _top(wrong, codes, codes, 2)

@@ -36,7 +36,7 @@ _UNRATED = (
     "without an age rating, which a rule blocks, as it does while a child is present "
     "(give a min_age, or allow them with an empty rules/unrated.ttl in the workspace)"
 )
-# Up to this many items in a history, looking for a dislike in all of them is quicker than asking about each candidate.
+# Up to this many items in a history, looking through all of them is quicker than asking about each candidate.
 _SHORT_HISTORY = 500
 
 
@@ -152,19 +152,23 @@ def _disliked_or_used(request: Request) -> list[Bar]:
     def has_entry(only_disliked: bool, codes: Codes) -> Mask:
         return _find_entries(np.ascontiguousarray(codes, np.int64), entries, only_disliked, services, repeats)
 
-    if len(entries) > _SHORT_HISTORY or _has_dislikes(entries):
+    is_long = len(entries) > _SHORT_HISTORY
+    has_disliked, has_used = (True, True) if is_long else _has_any_entry(entries, services, repeats)
+    if has_disliked:
         bars.append(Bar("disliked", "disliked", partial(has_entry, True), None, True))
-    if request.service == NONE or not repeats[request.service]:
+    if has_used and (request.service == NONE or not repeats[request.service]):
         bars.append(Bar("used", "already used, in a service without repeats", partial(has_entry, False), None, True))
     return bars
 
 
 @compiled
-def _has_dislikes(entries: Entries) -> bool:
-    count = 0
+def _has_any_entry(entries: Entries, services: Codes, repeats: Mask) -> tuple[bool, bool]:
+    """Whether the user has disliked anything, and whether they have used anything in a service without repeats."""
+    disliked = used = False
     for entry in entries:
-        count += entry.disliked
-    return count > 0
+        disliked |= entry.disliked
+        used = used or entry.item >= len(services) or not repeats[services[entry.item]]
+    return disliked, used
 
 
 @compiled

@@ -67,6 +67,8 @@ class Feature:
     name: ClassVar[str]
     reason: ClassVar[str]
     """Features that tell the same story share a reason. The one that counts most gives the text."""
+    joins: ClassVar[Sequence[str]] = ()
+    """Reasons that tell its story better. Its part goes to the one that counts most in its direction, if any does."""
     needs: ClassVar[Sequence[Callable[[Knowledge], Any]]] = ()
     """Caches of the knowledge, whose values `__init__` gets after the catalogue. It runs again when one is rebuilt.
 

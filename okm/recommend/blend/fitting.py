@@ -34,7 +34,9 @@ from okm.recommend.blend.user_history import new_batch, start_request
 HELD_OUT, ROUNDS, _EVENTS_READ = 8000, 3, 1_000_000
 # Each example has the chosen option and about this many others.
 RIVALS = 20
-PRIOR_PRECISION = 6.0
+# One user's choices are not independent, so many examples say less than their number suggests. The prior's precision
+# therefore grows by 1 for each so many.
+PRIOR_PRECISION, _EXAMPLES_FOR_MORE = 6.0, 1500
 # With fewer examples than the first the priors stand. With fewer than the second, no dimension can be told useless.
 _ENOUGH_TO_FIT, _ENOUGH_TO_PRUNE = 30, 200
 # From this many, an optional feature that shows no bearing on the choices gets no weight, and so costs no time.
@@ -200,7 +202,8 @@ def _solve(ranker: Ranker, examples: list[Examples]) -> Floats:
     count = sum(len(part.sizes) for part in examples)
     if count < _ENOUGH_TO_FIT:
         return priors
-    precision = np.array([PRIOR_PRECISION if column.fitted else FIXED for column in ranker.columns])
+    usual = PRIOR_PRECISION + count / _EXAMPLES_FOR_MORE
+    precision = np.array([usual if column.fitted else FIXED for column in ranker.columns])
     highest = np.array([column.highest for column in ranker.columns])
     weights, covariance = most_probable_within(examples, priors, precision, np.full(len(priors), -np.inf), highest)
     if count < _ENOUGH_TO_PRUNE:

@@ -32,7 +32,8 @@ _LEAST_CHOICES = 5
 _FREE = 40
 _LEADERS = 10
 # A further candidate is worth scoring if it adds this part, on average, to the chance that a leader is chosen.
-_PRICE = 0.0001
+# Beyond so many candidates, it must add more.
+_PRICE, _HIGH_PRICE, _MANY = 0.0001, 0.0006, 90
 _LEAST_REQUESTS, _MOST_REQUESTS = 500, 2000
 
 
@@ -74,7 +75,7 @@ def fitted_quotas(count: int, scored: Iterable[Batch], weighting: Weighting, scr
         return []
     quotas = []
     for proposer in range(count):
-        quota = int((gains[proposer] - _PRICE * scorings[proposer]).cumsum().argmax())
+        quota = int(gains[proposer].cumsum().argmax())
         # To cut a list, the fit must have seen enough of what lies beyond the cut.
         quotas.append(quota if scorings[proposer, quota + 1 :].sum() >= _LEAST_REQUESTS else UNLIMITED)
     return [*quotas[:-1], max(quotas[-1], _FREE)]
@@ -82,7 +83,7 @@ def fitted_quotas(count: int, scored: Iterable[Batch], weighting: Weighting, scr
 
 @compiled
 def _count_leaders(batch: Batch, weighting: Weighting, screening_lines: int, gains: Matrix, scorings: Matrix) -> int:
-    """By proposer, and by the quota that a candidate needs: how often one was scored, and what those added.
+    """By proposer, and by the quota that a candidate needs: how often one was scored, and their gain over the price.
 
     The last line is the shortlist's. Returns the number of ordinary requests, which are the ones counted.
     """
@@ -95,12 +96,12 @@ def _count_leaders(batch: Batch, weighting: Weighting, screening_lines: int, gai
         for at in range(len(candidates)):
             if 0 < lengths_needed[at] <= UNLIMITED:
                 scorings[-1, lengths_needed[at]] += 1
-                gains[-1, lengths_needed[at]] += added[at]
+                gains[-1, lengths_needed[at]] += added[at] - _PRICE
             proposer = candidates[at].proposer
             place = place + 1 if at and proposer == candidates[at - 1].proposer else 1
             if at >= _FREE and proposer != NONE:
                 scorings[proposer, place] += 1
-                gains[proposer, place] += added[at]
+                gains[proposer, place] += added[at] - (_PRICE if at < _MANY else _HIGH_PRICE)
     return counted
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from okm.compiling import Ints, Vector, compiled, helper
+from okm.compiling import IntMatrix, Ints, Vector, compiled, helper
 from okm.knowledge.arrays import NONE, Codes, Floats
 from okm.model import Reason
 from okm.recommend.blend.batch import Batch
@@ -32,7 +32,9 @@ class Explainer:
         self._texts = [*(feature.explain for feature in features), _pattern_text, _other_text]
         groups = np.array([*map(names.index, names)], np.int32)
         always_shown = names.index(Dislikes.reason) if Dislikes.reason in names else 0
-        self._layout = lines, knees, np.array(owners, np.int32), groups, always_shown
+        pairs = [(at, names.index(name)) for at, each in enumerate(features) for name in each.joins if name in names]
+        joins = np.array(pairs, np.int32).reshape(-1, 2)
+        self._layout = lines, knees, np.array(owners, np.int32), groups, joins, always_shown
 
     def reasons(self, words: Wording, candidates: Codes) -> list[list[Reason]]:
         """For each of these positions among the candidates, its reasons, the largest first."""
@@ -60,11 +62,13 @@ def _chief_parts(
     knees: Vector,
     feature_of: Ints,
     reason_of: Ints,
+    joins: IntMatrix,
     always_shown: int,
 ) -> tuple[Codes, Codes]:
     """A matrix with a column for each reason, and where each result's reasons begin in it.
 
     `lines`, `knees` and `feature_of` are by column. `reason_of` has, by feature, the first that shares its reason.
+    `joins` has pairs of a feature and a reason that it may join.
     """
     request = batch.requests[at]
     values, weights, features = request.values, request.weights, len(reason_of)
@@ -80,7 +84,11 @@ def _chief_parts(
             if value:
                 parts[np.uint32(feature_of[column])] += weights[column] * bent(value, knees[column]) * UNITS
         for feature in range(features):
-            sums[reason_of[feature]] += parts[feature]
+            reason, agreement = reason_of[feature], 0.0
+            for pair in range(len(joins)):
+                if joins[pair, 0] == feature and parts[joins[pair, 1]] * parts[feature] > agreement:
+                    reason, agreement = joins[pair, 1], parts[joins[pair, 1]] * parts[feature]
+            sums[reason] += parts[feature]
         rest = int(np.rint(request.learned[candidate] * UNITS))
         for place in range(_SHOWN + 1):
             reason = always_shown if place == _SHOWN else _largest(sums)

@@ -112,7 +112,9 @@ def test_numbers_count_by_their_nearness(engine, load):
     like(engine, "i100", "i104", "i110", "i120")
     found = ranking(engine, limit=5)
     assert all(90 < int(id[1:]) < 130 for id in found)
-    assert texts(next(iter(found.values())))[0].endswith("close to what you choose")
+    resemblance, nearness = texts(next(iter(found.values())))
+    assert resemblance.startswith("close in minutes to i1")
+    assert nearness.endswith("close to what you choose")
 
 
 def test_the_operators_vectors_find_an_item_in_a_large_catalogue(engine):

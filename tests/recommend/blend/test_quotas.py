@@ -1,5 +1,7 @@
 """A feature whose candidates never lead is given less room, in ordinary requests alone."""
 
+from math import exp
+
 import pytest
 
 import okm
@@ -31,11 +33,15 @@ def scored(engine, user, **options):
 
 def test_fewer_are_scored_and_the_lists_stay_nearly_the_same(crowd):
     users = [f"u{number}" for number in range(1, 60)]
-    kept = 0
+    kept = chances = 0
     for user in users:
-        short, long = (crowd.recommend_contents(user, time=TIME, limit=limit).results for limit in (9, 21))
-        kept += len({result.id for result in short} & {result.id for result in long[:9]})
-    assert kept >= 0.97 * 9 * len(users)
+        short, long = (crowd.recommend_contents(user, time=TIME, limit=limit).results[:9] for limit in (9, 21))
+        scores = {result.id: result.score for result in long}
+        assert all(scores.get(result.id, result.score) == result.score for result in short)
+        kept += len(scores.keys() & {result.id for result in short})
+        chances += sum(exp(result.score) for result in short) / sum(map(exp, scores.values()))
+    assert kept >= 0.9 * 9 * len(users)
+    assert chances >= 0.97 * len(users)
     with_quotas, without = (sum(len(scored(crowd, user, limit=limit)) for user in users) for limit in (20, 21))
     assert with_quotas < 0.8 * without
 

@@ -57,6 +57,7 @@ class _Table(Struct):
 
 class ClosestChoices(ContentFeature):
     name, reason = "closest", "resemblance"
+    joins = ("descriptors", "words")
     needs = (current_attributes,)
     parameters: Sequence[Column] = (Column("density", 1.0),)
 
@@ -72,12 +73,13 @@ class ClosestChoices(ContentFeature):
         weights = [_weight_of(path) * scales.get(key_of(path.property), 1.0) for path in attributes.paths]
         path_weights = (np.array(weights) * (attributes.path_uses > 0)).astype(np.float32)
         kept = [at for at, measure in enumerate(attributes.measures) if measure.iri not in NUMBERINGS]
-        nearness = np.ones((len(kept), UNKNOWN + 1), np.float32)
-        for line, measure in zip(nearness, (attributes.measures[at] for at in kept), strict=True):
+        self._measures, self._levels = [attributes.measures[at] for at in kept], attributes.levels.take(kept, 1)
+        self._nearness = nearness = np.ones((len(kept), UNKNOWN + 1), np.float32)
+        for line, measure in zip(nearness, self._measures, strict=True):
             width = (_YEAR_WIDTH if measure.is_year else _WIDTH) * max(len(kept) / _NUMBERS_AT_FULL_SHARPNESS, 1)
             falling = np.exp(-np.arange(LEVELS) * scales.get(key_of(measure.iri), 1.0) / (LEVELS * width))
             line[:LEVELS] = falling / np.average(falling, weights=np.arange(LEVELS, 0, -1))
-        arrays = attributes.entries, attributes.spans, rarity, path_weights, attributes.levels.take(kept, 1), nearness
+        arrays = attributes.entries, attributes.spans, rarity, path_weights, self._levels, nearness
         self._table = _new_table(*arrays, np.zeros(len(shares), np.int32))
 
     def use_parameters(self, values: Floats, *, alone: bool = False) -> None:
@@ -87,9 +89,14 @@ class ClosestChoices(ContentFeature):
         _fill(batch, self.first_column, self.number, self._weight, self._table)
 
     def explain(self, words: Wording, candidate: int, helps: bool, item: int, verdict: int, /) -> str:
-        if helps:
+        if not helps:
+            return "on the whole it is unlike your latest choices"
+        own, other = self._levels[[words.ids.item(candidate), item]].tolist()
+        trios = zip(self._measures, self._nearness, zip(own, other, strict=True), strict=True)
+        near = [one.iri for one, line, pair in trios if UNKNOWN not in pair and line[abs(pair[0] - pair[1])] > 1]
+        if not near:
             return f"on the whole it resembles {you_did(words, item, verdict)}"
-        return "on the whole it is unlike your latest choices"
+        return f"close in {' and '.join(map(words.names.labels.phrase, near[:2]))} to {you_did(words, item, verdict)}"
 
 
 def _weight_of(path: Path) -> float:
@@ -117,9 +124,10 @@ def _seeds(request: BlendRequest, spans: _Spans) -> tuple[Ints, Vector]:
         event, at = events[-1 - back], 0
         while at < count and events[positions[at]].id != event.id:
             at += 1
-        if event.liking > 0 and event.id < len(spans) and at < _SEEDS:
+        is_described = event.id < len(spans) and spans[event.id, 0] < spans[event.id, 2]
+        if event.liking > 0 and is_described and at < _SEEDS:
             positions[at] = positions[at] if at < count else len(events) - 1 - back
-            weights[at] += recency(back) * sqrt(event.liking)
+            weights[at] += recency(back) * event.liking
             count = max(count, at + 1)
     return positions[:count], weights
 

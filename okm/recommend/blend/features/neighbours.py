@@ -24,8 +24,8 @@ _AROUND_STEPS, _AROUND_KEPT = 20, 80
 _AFTER_STEPS, _AFTER_KEPT = 5, 32
 # The links of this many of the latest events propose candidates. Of earlier ones, only the strongest count at all.
 _PROPOSING, _LEAST_PROPOSED = 12, 50
-# An ordinary request (see quotas.py) reads only about so many of their strongest links, and takes so many items.
-_LINKS_IF_ORDINARY, _MOST_IF_ORDINARY = 400, 72
+# Their strongest links are read, so many for each candidate that is wanted. For one service, all are read.
+_LINKS_READ = 4
 # A sum of link strengths of this size counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(100)
 # The ways to weigh the latest events: each span by their liking, each span whatever their reward, and all alike.
@@ -97,7 +97,7 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, aud
         for back in range(seeds):
             prefetch(targets, events[-1 - back].row)
             prefetch(strengths, events[-1 - back].row)
-        part = _LINKS_IF_ORDINARY / max(seeds * targets.shape[1], 1) if request.has_quotas else 1.0
+        part = _LINKS_READ * request.wanted / max(seeds * targets.shape[1], 1) if request.service == NONE else 1.0
         around, after = int(min(part, 1) * _AROUND_KEPT), int(min(part, 1) * _AFTER_KEPT)
         room = seeds * (around + after) + 2
         rows, pulls, count = np.empty(room, np.int32), np.zeros(room, np.float32), 1
@@ -115,7 +115,6 @@ def _propose(batch: Batch, targets: IntMatrix, strengths: Matrix, ids: Ints, aud
             # This turns a cosine into the chance that the one goes with the other.
             place[rows[at]], pulls[at] = 0, pulls[at] * np.sqrt(np.float32(audience[rows[at]]))
         best, wanted = roughly_by_weight(rows[1:count], pulls[1:count]), max(room_left(request), _LEAST_PROPOSED)
-        wanted = min(wanted, _MOST_IF_ORDINARY) if request.has_quotas else wanted
         # Most of the list is never read, so its rows are looked up a part at a time.
         while len(best) and wanted > 0:
             some, best, before = best[:wanted], best[wanted:], request.candidate_count
