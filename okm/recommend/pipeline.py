@@ -13,7 +13,7 @@ import numpy as np
 from okm.knowledge.arrays import NO_CODES, Codes
 from okm.recommend.on_air import has_only_programmes
 from okm.recommend.plan import Plan
-from okm.recommend.ranking import Ranked, explained, leading, valued, with_boosts
+from okm.recommend.ranking import Ranked, deeper, explained, leading, valued, with_boosts
 from okm.recommend.series.turns import in_turns
 from okm.recommend.shaping.exploration import explored
 from okm.recommend.shaping.mixing import mixed
@@ -22,6 +22,8 @@ from okm.recommend.signal import BatchSignal, Scores
 
 # A batch's matrices should fit in the processor's cache. Beyond this size, the calls that it saves count for little.
 _BATCH = 16
+# A list that runs short is filled from the candidates for one with so many more places.
+_MORE = 30
 
 
 class Ranking(NamedTuple):
@@ -66,10 +68,12 @@ def choose(plan: Plan, candidates: Codes, scores: Scores) -> Ranking:
     else:
         best = leading(values, policy, plan.tie_rank, candidates, limit + 1)
         if len(best) <= limit and candidates is not plan.offered:
-            # The list runs short, so popular ones fill it.
+            # The list runs short, so the candidates for a longer one and popular ones fill it.
             fill = plan.most_popular(limit + 1, policy.allows, [])
             if not set(fill.tolist()) <= set(candidates[best].tolist()):
-                candidates = np.union1d(candidates, fill)
+                is_cut = isinstance(plan.signal, BatchSignal)
+                longer = plan.signal.candidates(deeper(request, limit + _MORE)) if is_cut else NO_CODES
+                candidates = np.unique(np.concatenate([candidates, longer, fill]))
                 scores, values = valued(request, plan.signal, policy, candidates)
                 best = leading(values, policy, plan.tie_rank, candidates, limit + 1)
         results, has_more = explained(request, candidates, scores, values, best[:limit]), len(best) > limit

@@ -294,6 +294,9 @@ RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
 ]
 """Explanations and notes give their causes in this order."""
 
+SWEEPING = frozenset(("access", "region", "age", "too-long", "blocked", "unrated", "vetoed"))
+"""The names of the bars that may keep out most of a catalogue."""
+
 
 # Policies
 

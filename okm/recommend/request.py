@@ -47,7 +47,8 @@ class Request:
     """Where each fact that the rules started from came from."""
     sought: int = NONE
     """The code that an explanation looks for in a long answer. Only it and the leaders then need reasons."""
-
+    is_restricted: bool = False
+    """Whether its policy may refuse most candidates, as an age limit does, so that a method should offer plenty."""
     experiment: Mapping[str, str] | None = None
     """The running experiment's name, and the user's arm."""
 

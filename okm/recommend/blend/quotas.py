@@ -3,8 +3,8 @@
 Which features find the leaders differs from one workspace to the next: for places it is the user's habits, and for
 films what others chose. The rest would propose a hundred items that hardly ever reach a short list.
 
-A request is ordinary if it asks the whole catalogue for a short list, and its user has a history. Any other request,
-and any request in a workspace with too few events to tell, gets all the candidates.
+A request is ordinary if it asks the whole catalogue for a short list, its user has a history, and no rule keeps out
+much. Any other request, and any request in a workspace with too few events to tell, gets all the candidates.
 """
 
 from collections.abc import Iterable

@@ -12,7 +12,7 @@ NOW = "2026-01-01T12:00:00Z"
 
 
 def ranking(engine, user="ann", **options):
-    results = engine.recommend_contents(user, time=NOW, **{"limit": 30, **options}).results
+    results = engine.recommend_contents(user, **{"time": NOW, "limit": 30, **options}).results
     for result in results:
         assert sum(reason.contribution for reason in result.reasons) == pytest.approx(result.score)
     return {result.id: result for result in results}
@@ -172,3 +172,24 @@ def test_one_podcast_does_not_displace_years_of_films(engine, load):
     load("items", "\n".join(["id,service,genre,series", *films, *episodes]))
     engine.record([{"user": "ann", "item": item} for item in [*(f"f{n}" for n in range(40)), "p0"]])
     assert sum(id.startswith("p") for id in ranking(engine, limit=10)) <= 3
+
+
+def test_an_item_like_one_choice_in_every_way_beats_a_mixture_of_two(engine, load):
+    """Both have a genre and a year that the user has chosen, so the sums over the history cannot tell them apart."""
+    rows = [f"old-{n},western,{1950 + n}" for n in range(70)] + [f"new-{n},space,{1950 + n}" for n in range(70)]
+    load("items", "\n".join(["id,genre,year", *rows]))
+    like(engine, "old-5", "new-60", "new-61", "old-6")
+    found = ranking(engine, among=["old-7", "new-7", "old-62", "new-62"])
+    assert found["old-7"].score > found["new-7"].score + 1
+    assert found["new-62"].score > found["old-62"].score + 1
+
+
+def test_a_year_is_compared_with_that_of_the_request(engine, load):
+    load("items", "\n".join(["id,year", *(f"film-{year},{year}" for year in range(1925, 2031))]))
+    like(engine, "film-1930", "film-2030", "film-1980")
+
+    def lead_of_2001(time):
+        found = ranking(engine, time=time, among=["film-2001", "film-1985"])
+        return found["film-2001"].score - found["film-1985"].score
+
+    assert lead_of_2001("2001-06-01") > lead_of_2001("2020-06-01") + 0.5 > lead_of_2001("1995-06-01") + 1

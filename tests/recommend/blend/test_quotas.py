@@ -6,11 +6,16 @@ import pytest
 
 import okm
 from benchmarks.synthetic import write_tables
+from okm.knowledge.catalogue import Catalogue
 from okm.model import RequestParams
 from okm.recommend.blend.model_cache import Model
 from okm.recommend.blend.quotas import UNLIMITED
 from okm.recommend.blend.serving import BlendedContents
+from okm.recommend.pipeline import rank, score
+from okm.recommend.plan import plan_contents
+from okm.recommend.policy import Bar, among
 from okm.recommend.request import resolved
+from okm.recommend.shaping.options import with_bars
 
 TIME = "2024-03-10T12:00:00Z"
 
@@ -52,6 +57,14 @@ def test_a_newcomer_and_a_request_for_one_service_get_every_candidate(crowd):
     assert scored(crowd, "u3", service="Service 1", limit=20) == scored(crowd, "u3", service="Service 1", limit=21)
 
 
+def test_a_request_with_an_age_limit_gets_every_candidate(crowd):
+    crowd.put("users", [{"id": "u140", "birth_year": 2016}])
+    with crowd.workspace.turn() as knowledge:
+        request = resolved(knowledge, RequestParams("u140", time=TIME), crowd.workspace.zone)
+        ((candidates, _),) = score([plan_contents(request)])
+    assert set(candidates.tolist()) == scored(crowd, "u140", limit=21) > scored(crowd, "u140", limit=20)
+
+
 def test_a_household_has_no_quotas(engine):
     engine.put("items", [{"id": f"film{number}", "genre": f"genre {number % 7}"} for number in range(300)])
     engine.record([{"user": f"user{number % 4}", "item": f"film{number % 28}"} for number in range(240)])
@@ -59,3 +72,25 @@ def test_a_household_has_no_quotas(engine):
     with engine.workspace.turn() as knowledge:
         knowledge[Model].refresh()
         assert set(knowledge[Model].ranker("contents").quotas) == {UNLIMITED}
+
+
+def test_a_feature_with_no_bearing_gets_no_weight_and_gives_no_reason(crowd):
+    weights = crowd.last_fit().weights
+    assert not any(weight for key, weight in weights.items() if key.signal == "nearness" and key.feature != "quota")
+    assert any(weight for key, weight in weights.items() if key.signal == "taste")
+    results = [result for user in range(1, 30) for result in crowd.recommend_contents(f"u{user}", time=TIME).results]
+    assert "nearness" not in {reason.signal for result in results for reason in result.reasons}
+
+
+def test_a_rule_that_bars_most_of_a_shortlist_still_leaves_the_users_own_best(crowd):
+    """The list runs short, and must then be filled from all the candidates before popular items are."""
+    for user in ("u20", "u30", "u40"):
+        results = crowd.recommend_contents(user, time=TIME, limit=59).results
+        whole = [result.id for result in results if result.reasons[0].signal != "new"]
+        with crowd.workspace.turn() as knowledge:
+            plan = plan_contents(resolved(knowledge, RequestParams(user, time=TIME, limit=5), crowd.workspace.zone))
+            ids, shortlist = knowledge[Catalogue].ids, scored(crowd, user, limit=5)
+            plan.policy = with_bars(plan.policy, [Bar("test", "on the shortlist", among(shortlist))])
+            found = [ids[code] for code, *_ in rank([plan])[0].results]
+        expected = [id for id in whole if id not in {ids[code] for code in shortlist}]
+        assert found[:2] == expected[:2]

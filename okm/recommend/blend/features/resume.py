@@ -33,7 +33,7 @@ class Resume(Feature):
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, applies: bool) -> None:
         # A fit replays events without the entries that say where each play stopped.
-        self.columns = (Column("unfinished", 4.0, fitted=False),) if applies else ()
+        self.columns = (Column("unfinished", 6.0, fitted=False),) if applies else ()
 
     def propose(self, batch: Batch) -> None:
         _propose(batch)

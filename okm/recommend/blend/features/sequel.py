@@ -38,7 +38,7 @@ class Sequel(Feature):
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, order: RunningOrder) -> None:
         if order.count:
-            self.columns, self._order, self._tables = (Column("next", 3.0),), order, order.tables
+            self.columns, self._order, self._tables = (Column("next", 5.0),), order, order.tables
             uses = np.bincount(order.series_of(usage.ids.astype(np.int64)) + 1, usage.counts[:-1], order.count + 1)
             self._popular = np.argsort(-uses[1:], kind="stable")[:_POPULAR_SERIES].astype(np.int32)
 
