@@ -33,7 +33,9 @@ _FREE = 40
 _LEADERS = 10
 # A further candidate is worth scoring if it adds this part, on average, to the chance that a leader is chosen.
 # Beyond so many candidates, it must add more.
-_PRICE, _HIGH_PRICE, _MANY = 0.0001, 0.0006, 90
+_PRICE, _HIGH_PRICE, _MANY = 0.00002, 0.0006, 100
+# The same for a place on the shortlist, where it is read by many more features.
+_SHORTLIST_PRICE = 0.0001
 _LEAST_REQUESTS, _MOST_REQUESTS = 500, 2000
 
 
@@ -96,7 +98,7 @@ def _count_leaders(batch: Batch, weighting: Weighting, screening_lines: int, gai
         for at in range(len(candidates)):
             if 0 < lengths_needed[at] <= UNLIMITED:
                 scorings[-1, lengths_needed[at]] += 1
-                gains[-1, lengths_needed[at]] += added[at] - _PRICE
+                gains[-1, lengths_needed[at]] += added[at] - _SHORTLIST_PRICE
             proposer = candidates[at].proposer
             place = place + 1 if at and proposer == candidates[at - 1].proposer else 1
             if at >= _FREE and proposer != NONE:

@@ -39,6 +39,8 @@ class Habit(Feature):
         Column("this_week", 0.2, Decay.WEEK),
         Column("weeks_kept_up", 0.0),
         Column("overdue", 0.0),
+        Column("since_first", 0.0),
+        Column("since_last", 0.0),
         Column("seldom", 0.0),
         Column("service_returns", 0.0),
         *(above(name, 3.0) for name in ("ever", "faded", "lately")),
@@ -148,7 +150,9 @@ def _fill(batch: Batch, column: int, feature: int, returns: Vector) -> None:
             # About how many uses have been missed since the last, at the rate that the user had kept up.
             missed = (damped_uses[at] - 1) * (len(history) - last[at]) / (last[at] - first[at] + 10)
             values[column + 10, candidate] = log1p(missed)
+            values[column + 11, candidate] = log(len(history) - first[at])
+            values[column + 12, candidate] = log(len(history) - last[at])
             seldom, service = unfamiliarity(choices, candidates[candidate]), candidates[candidate].service
-            values[column + 11, candidate] = seldom
-            values[column + 12, candidate] = seldom * returns[min(service, len(returns) - 1)]
+            values[column + 13, candidate] = seldom
+            values[column + 14, candidate] = seldom * returns[min(service, len(returns) - 1)]
             evidence[feature, candidate, 0], evidence[feature, candidate, 1] = choice.uses, min(all_uses, 2e9)

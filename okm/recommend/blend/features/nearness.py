@@ -23,7 +23,7 @@ _FREQUENTED, _SEARCHED, _PROPOSED = 20, 3, 8
 _STREET, _TOWN = (np.float32((metres / EARTH_RADIUS_METRES) ** 2) for metres in (300, 3000))
 # A nearness of 1 over this counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(333)
-_KERNEL = KERNELS.index("hours_weekday")
+_SAME_DAY, _SAME_HOUR = KERNELS.index("hours_weekday"), KERNELS.index("hour_weekpart")
 # A lift of this size is worth naming in a reason.
 _TELLING_LIFT = 0.2
 
@@ -150,7 +150,8 @@ def _shares(request: BlendRequest, frequented: Ints, kernels: Kernels) -> tuple[
         event = history[-1 - back]
         shares[event.choice, 0] += event.weight
         shares[event.choice, 1] += event.reward * fading
-        shares[event.choice, 2] += event.weight * kernels[request.slot, event.slot, _KERNEL]
+        alike = kernels[request.slot, event.slot, _SAME_DAY] + kernels[request.slot, event.slot, _SAME_HOUR]
+        shares[event.choice, 2] += event.weight * alike / 2
         fading *= LATELY_FADING
     total = np.float32(0)
     for way in range(3):
