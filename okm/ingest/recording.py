@@ -12,6 +12,7 @@ from okm.errors import InputError, OkmError, WorkspaceError
 from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions, Report
 from okm.importers.tables import events
+from okm.importers.tables.event_records import table_of
 from okm.ingest import imports, journal
 from okm.ingest.company_events import Row, shared_uses, split_companies
 from okm.ingest.group_commit import GroupCommit
@@ -46,7 +47,7 @@ class _Call:
     def read(self, batch: ImportBatch) -> None:
         batch.change.message = _MESSAGE
         records, companies = split_companies(self.name, self.records, self.with_)
-        table = events.table_of(batch, self.name, records)
+        table = table_of(batch, self.name, records)
         if len(companies) == 1:
             self._add(batch, table, records, next(iter(companies)))
             return
@@ -65,7 +66,7 @@ class _Call:
             present = [user for user in table.ids("user") if user and user in batch.knowledge[People].by_id]
             # The report counts the caller's own rows.
             own, sense = batch.report.created["events"], _senses(batch.knowledge, [*company, *set(present)])
-            self.context.run(events.add, batch, events.table_of(batch, self.name, shared), sense)
+            self.context.run(events.add, batch, table_of(batch, self.name, shared), sense)
             batch.report.created["events"] = own
             batch.report.note(f"selections recorded for the company, who have now had the item too: {len(shared):,}")
 

@@ -6,6 +6,7 @@ from okm.errors import SHOWN_FAULTS, InputError
 from okm.importers.import_batch import ImportBatch
 from okm.importers.report import ImportOptions
 from okm.importers.tables import events
+from okm.importers.tables.event_records import table_of
 from okm.ingest.company_events import split_companies
 from okm.workspace import Workspace
 
@@ -20,7 +21,7 @@ def unreadable_events(workspace: Workspace, records: Sequence[Mapping[str, objec
             batch = ImportBatch(knowledge, workspace.settings, "events", ImportOptions())
             try:
                 rows, _ = split_companies(place := f"events[{index}]", [record], ())
-                events.add(batch, events.table_of(batch, place, rows))
+                events.add(batch, table_of(batch, place, rows))
             except InputError as error:
                 faults.append(str(error))
         if len(faults) == SHOWN_FAULTS:

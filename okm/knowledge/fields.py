@@ -144,8 +144,10 @@ class Parameters:
     def __getitem__(self, key: str) -> float:
         return self._by_key[key]
 
-    def check(self, key: str, value: float) -> None:
+    def check(self, key: str, value: float | str) -> None:
         """Refuse a value that the setting cannot take."""
         lowest = float(self.rows.get(key, {}).get("minimum") or -LARGEST_SETTING)
+        if isinstance(value, str):
+            raise InputError(f"{key} takes a number, or None for its default, not the text {value!r}")
         if not lowest <= value <= LARGEST_SETTING:
             raise InputError(f"{key} must be from {lowest:,.0f} to {LARGEST_SETTING:,.0f}, not {value:g}")

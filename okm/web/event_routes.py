@@ -8,7 +8,8 @@ from werkzeug.exceptions import NotFound
 
 from okm.errors import InputError
 from okm.importers.report import Report
-from okm.importers.tables.events import UNDERSTOOD, flat_event
+from okm.importers.tables.event_records import flat_event
+from okm.importers.tables.events import UNDERSTOOD
 from okm.importers.tables.identifiers import TRACKING
 from okm.model import StoredContext
 from okm.web import schemas

@@ -2,11 +2,11 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from okm.errors import InputError
 from okm.importers import Importer, similar_names
@@ -18,7 +18,6 @@ from okm.importers.tables.event_merging import EventRows, Merger, without_one
 from okm.importers.tables.items import put_in_service
 from okm.importers.tables.placeholder_cells import without_placeholders
 from okm.importers.tables.plain_columns import is_no_context, with_time_and_rating
-from okm.importers.tables.record_keys import UsualKeys
 from okm.importers.tables.unchosen_rows import without_unchosen_rows
 from okm.knowledge.context_facts import Moment, merged
 from okm.knowledge.durations import parse_duration
@@ -43,7 +42,6 @@ ALIASES = {
     **dict.fromkeys(("play_count", "plays"), "count"),
     **{"event_id": "id", "event_type": "action", "seconds_played": "played_seconds", "stars": "rating"},
 }
-_USUAL_KEYS = UsualKeys({**ALIASES, "played_ms": "played_ms"})
 
 # A new column with this many values, hardly any of which recurs, is an identifier and no context.
 _IDENTIFIER_ROWS, _IDENTIFIER_SHARE = 200, 0.9
@@ -105,34 +103,6 @@ def _read_table(batch: ImportBatch, file: TableFile) -> None:
         batch, _without_itemless_rows(batch, table), "" if options.match else options.prefix
     )
     add(batch, prefixed_columns.take_users(batch, table, options.user))
-
-
-def table_of(batch: ImportBatch, name: str, records: Sequence[Mapping[str, object]]) -> Table:
-    """Events that a caller gives as Python values."""
-    known = [*UNDERSTOOD, *batch.keys("context")]
-    table = Table.from_records(name, [*map(flat_event, records)], known=known)
-    if new := [column for column in table.columns if column not in known or column == "played_ms"]:
-        table = _with_usual_keys(table, new, known)
-    else:
-        table = table.respelled("played_seconds", _seconds)
-    return identifiers.dropped(batch, table_columns.reported(batch, table), UNDERSTOOD)
-
-
-def flat_event(event: Any) -> Any:
-    """Turn an event's `context` object into columns, unless one of its keys clashes with a column."""
-    context = event.get("context") if isinstance(event, dict) else None
-    if not isinstance(context, dict) or context.keys() & {*event, *UNDERSTOOD}:
-        return event
-    return {key: value for key, value in event.items() if key != "context"} | context
-
-
-def _with_usual_keys(table: Table, new: list[str], known: list[str]) -> Table:
-    """Read the keys that the workspace does not know as a file's columns are read."""
-    renames = _USUAL_KEYS.renames(table, known)
-    for column in new:
-        if column.startswith("context.") and (key := column.removeprefix("context.")) and key not in UNDERSTOOD:
-            renames[column] = key
-    return in_seconds(table.renamed(renames) if renames else table)
 
 
 def add(batch: ImportBatch, table: Table, live: Sense | None = None, *, exported: bool = False) -> None:
@@ -312,7 +282,7 @@ def _situations(
     return cells
 
 
-def _seconds(text: str) -> str | float:
+def length_in_seconds(text: str) -> str | float:
     """A length such as 3:25 or PT3M25S in seconds. A plain number is left to be read with the rest of its column."""
     found = None if text.isdecimal() or readings(text) else parse_duration(text)
     return text if found is None else found
@@ -321,8 +291,8 @@ def _seconds(text: str) -> str | float:
 def in_seconds(table: Table) -> Table:
     """Convert the time played to seconds, from milliseconds or from the form 1:02:03."""
     if "played_ms" not in table.columns:
-        return table.respelled("played_seconds", _seconds)
-    seconds = table.respelled("played_seconds", _seconds).numbers("played_seconds")
+        return table.respelled("played_seconds", length_in_seconds)
+    seconds = table.respelled("played_seconds", length_in_seconds).numbers("played_seconds")
     given = [own if ms is None else ms / 1000 for own, ms in zip(seconds, table.numbers("played_ms"), strict=True)]
     cells = ["" if length is None else length for length in given]
     table = table.renamed({"played_ms": "-" if "played_seconds" in table.columns else "played_seconds"})

@@ -6,6 +6,7 @@ A batch of requests goes through these stages, each a compiled loop over the req
     patterns.py       finds the user's own rules, such as the news on the train
     candidates.py     collects the items that the features propose
     features/         one file for each feature: its columns of the matrix, and the text of its reason
+    shortlist.py      keeps the candidates that lead by the first few features, for the others to read
     scoring.py        multiplies the matrix by the weights
     precedence.py     raises what a pattern calls for above the rest
     reasons.py        says which features counted most, for the results alone

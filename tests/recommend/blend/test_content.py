@@ -193,3 +193,8 @@ def test_a_year_is_compared_with_that_of_the_request(engine, load):
         return found["film-2001"].score - found["film-1985"].score
 
     assert lead_of_2001("2001-06-01") > lead_of_2001("2020-06-01") + 0.5 > lead_of_2001("1995-06-01") + 1
+
+
+def test_a_setting_that_is_given_as_text_is_refused_with_the_remedy(gallery):
+    with pytest.raises(okm.InputError, match="takes a number, or None for its default, not the text 'default'"):
+        gallery.set("weight.maker", "default")

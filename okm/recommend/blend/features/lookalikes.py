@@ -276,7 +276,7 @@ def _propose(batch: Batch, model: _Model, memory: float) -> None:
     for request in batch.requests:
         tables, (looked_at, wanted) = request.tables, _SEARCH if must_search(request, memory) else _GLANCE
         items = tables.popular if request.service == NONE else items_with(tables, request.service)
-        options, taste, count = tables.options, _taste(request, model), 0
+        options, taste, count = tables.options, np.zeros(0, np.float32), 0
         pool, pulls = np.empty(looked_at, np.int32), np.empty(looked_at, np.float32)
         items = items[max(len(items) - looked_at, 0) :]
         for item in items:
@@ -286,6 +286,8 @@ def _propose(batch: Batch, model: _Model, memory: float) -> None:
             if options[item].row == blank and item < len(predicted):
                 if not is_predicted[item]:
                     _predict(model, item)
+                if not len(taste):
+                    taste = _taste(request, model)
                 pool[count] = item
                 pulls[count] = np.exp(model.weights[0] * predicted[item, -1] + _audience(taste, predicted, item))
                 count += 1
