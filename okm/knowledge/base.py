@@ -61,8 +61,11 @@ class Knowledge:
         self._alternative: Knowledge | None = None
 
     def __getitem__(self, build: Callable[["Knowledge"], T]) -> T:
-        found: T | None = self._caches.ready.get(build)
-        return self._caches.get(build, self) if found is None else found
+        try:
+            return self._caches.ready[build]  # type: ignore[no-any-return]
+        except KeyError:
+            pass
+        return self._caches.get(build, self)
 
     def peek(self, build: Callable[["Knowledge"], T]) -> T | None:
         """The cache if it has been built, and otherwise None. This may be called outside a turn."""

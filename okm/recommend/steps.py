@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from hashlib import blake2b
 from itertools import repeat
+from operator import itemgetter
 
 from okm.delivery.choice import Variants
 from okm.knowledge.arrays import NONE, Codes
@@ -74,7 +75,9 @@ def as_contents(request: Request, ranked: list[Ranked]) -> list[Result]:
         return []
     knowledge, (codes, scores, reasons, outputs) = request.knowledge, zip(*ranked, strict=True)
     catalogue, variants, broadcasts = knowledge[Catalogue], knowledge[Variants], knowledge[Broadcasts]
-    ids, titles = [catalogue.ids[code] for code in codes], [catalogue.titles[code] for code in codes]
+    # With a second index it always gives a tuple. `zip` below leaves that entry out.
+    of_results = itemgetter(*codes, codes[0])
+    ids, titles = of_results(catalogue.ids), of_results(catalogue.titles)
     if not all(titles):
         titles = [title or id for title, id in zip(titles, ids, strict=True)]
     services, none = map(knowledge[Services].ids.get, map(catalogue.service.item, codes)), repeat(None)

@@ -64,8 +64,9 @@ class Situations:
     def of(self, context: Iterable[Fact], people: Collection[Fact] = ()) -> Situation:
         """`people` says who is present. Facts that no rule could use are dropped, so that users share situations."""
         given = frozenset(context)
-        relevant = self.reasoner.relevant(people, given) if people else ()
-        return self._recent(given.union(relevant) if relevant else given)
+        if people and (relevant := self.reasoner.relevant(people, given)):
+            given |= relevant
+        return self._recent(given)
 
     def given(self, context: Context | None) -> tuple[tuple[Fact, ...], tuple[str, ...]]:
         """The facts that a caller's context states, and a note for each key that nothing uses."""

@@ -69,6 +69,7 @@ CANDIDATE = _record(
     id=np.int32,
     row=np.int32,
     choice=np.int32,  # NONE if it is new to the user
+    note=np.uint32,  # its position in BlendRequest.notes
     term_count=np.int32,
     service=np.int32,
     proposer=np.int32,  # which of the proposing features took it, or NONE

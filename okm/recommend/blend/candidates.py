@@ -7,7 +7,7 @@ import numpy as np
 from okm.compiling import Ints, compiled, helper, prefetch
 from okm.knowledge.arrays import NONE, Codes
 from okm.learning.totals import Entries, find_entry
-from okm.recommend.blend.batch import MATCH, Batch, BlendRequest, Matches, Tables
+from okm.recommend.blend.batch import MATCH, Batch, BlendRequest, Choices, Matches, Tables
 from okm.recommend.blend.user_history import fill_note, find_note
 
 WANTED = 120
@@ -31,7 +31,8 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
             continue
         if checks_availability and not _is_available(request, item):
             continue
-        note = notes[find_note(notes, item)]
+        place = find_note(notes, item)
+        note = notes[place]
         seen = is_used(entries, note, item)
         if not seen or (not only_new and not note.disliked and repeats[services[item]]):
             fill_note(note, item)
@@ -39,7 +40,7 @@ def take(request: BlendRequest, items: Ints, count: int, only_new: bool) -> None
             if note.candidate == NONE:
                 note.candidate, candidate = taken, candidates[taken]
                 candidate.id, candidate.choice, candidate.proposer = item, note.choice, proposer
-                taken, candidate.is_kept = taken + 1, False
+                taken, candidate.note, candidate.is_kept = taken + 1, place, False
                 prefetch(options, item)
             candidates[note.candidate].is_kept |= proposer == NONE
     request.candidate_count = taken
@@ -73,6 +74,15 @@ def candidate_of(request: BlendRequest, id: int) -> int:
 
 
 @helper
+def any_is_candidate(choices: Choices) -> bool:
+    """Where nothing is offered twice, as with films, none is."""
+    count = 0
+    for choice in choices:
+        count += choice.candidate != NONE
+    return count > 0
+
+
+@helper
 def is_on_offer(request: BlendRequest, item: int) -> bool:
     """Whether an item is in the request's service, and available."""
     if request.service != NONE and request.tables.service[item] != request.service:
@@ -101,11 +111,13 @@ def add_candidates(batch: Batch, at: int, ids: Codes, are_own: bool) -> None:
     if not are_own:
         _close_own(request)
     for id in ids:
-        note = request.notes[find_note(request.notes, id)]
+        place = find_note(request.notes, id)
+        note = request.notes[place]
         fill_note(note, id)
         if note.candidate == NONE:
             note.candidate, candidate = request.candidate_count, request.candidates[request.candidate_count]
             candidate.id, candidate.choice, candidate.proposer = id, note.choice, NONE
+            candidate.note, candidate.is_kept = place, True
             request.candidate_count += 1
 
 

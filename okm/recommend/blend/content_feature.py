@@ -27,7 +27,7 @@ _VERDICTS = ("chose", "liked", "did not like")
 _LATEST_WEIGHT = 2.0
 # A user's mood has a half-life of two choices.
 _MOOD_FADING = 0.5 ** (1 / 2)
-SHORT_HISTORY = 7
+SHORT_HISTORY = 5
 """For a used item, the first column counts in full after one choice, and not at all after this many."""
 _READ_IN_FULL, _MOOD_EVENTS = 40, 12
 # If less than half of this many first candidates have events, the crowd has had little to propose.

@@ -130,28 +130,33 @@ def _frequent_choices(request: BlendRequest, events: PastEvents, combinations: C
         if size < (_LEAST_DAYS if by_clock else 1 if alone else 2):
             continue
         all_weight = all_uses = 0.0
-        # The first pass adds up each key, and the second reads the sums and clears them.
-        for reading in range(2):
-            for at in inside[:size]:
-                event = events[at]
-                if not reading:
-                    all_weight, all_uses = all_weight + event.count * event.liking, all_uses + event.count
-                for entry in range(event.first_term, event.end_term + 1):
-                    key = event_terms[entry] if entry < event.end_term else len(terms) + event.choice
-                    if not reading:
-                        weights[key] += event.count * event.liking
-                        uses[key] += event.count
-                        continue
-                    # A single choice can mean something only in a short history.
-                    repeated = uses[key] >= 2 or (alone and len(events) <= _LATEST)
-                    if weights[key] >= all_weight * (_CLOCK_SHARE if by_clock else _SHARE) and repeated:
-                        new = found[count]
-                        new.circumstances, new.by_clock, new.key = circumstances, by_clock, key
-                        new.term, new.id = (terms[key], NONE) if key < len(terms) else (NONE, event.id)
-                        new.share, new.hits, new.size = weights[key] / all_weight, uses[key], all_uses
-                        _sort_in_last(found[: count + 1])
-                        count = min(count + 1, _MOST_TESTED)
-                    weights[key] = uses[key] = 0
+        for at in inside[:size]:
+            all_weight, all_uses = all_weight + events[at].count * events[at].liking, all_uses + events[at].count
+        needed = all_weight * (_CLOCK_SHARE if by_clock else _SHARE)
+        # Add up each key, for as long as the heaviest could still reach what is needed.
+        read, unread, heaviest = 0, all_weight, 0.0
+        while read < size and heaviest + unread >= needed - 1e-6:
+            event = events[inside[read]]
+            for entry in range(event.first_term, event.end_term + 1):
+                key = event_terms[entry] if entry < event.end_term else len(terms) + event.choice
+                weights[key] += event.count * event.liking
+                uses[key] += event.count
+                heaviest = max(heaviest, weights[key])
+            read, unread = read + 1, unread - event.count * event.liking
+        # Read the sums, and clear them.
+        for at in inside[:read]:
+            event = events[at]
+            for entry in range(event.first_term, event.end_term + 1):
+                key = event_terms[entry] if entry < event.end_term else len(terms) + event.choice
+                # A single choice can mean something only in a short history.
+                if weights[key] >= needed and (uses[key] >= 2 or (alone and len(events) <= _LATEST)):
+                    new = found[count]
+                    new.circumstances, new.by_clock, new.key = circumstances, by_clock, key
+                    new.term, new.id = (terms[key], NONE) if key < len(terms) else (NONE, event.id)
+                    new.share, new.hits, new.size = weights[key] / all_weight, uses[key], all_uses
+                    _sort_in_last(found[: count + 1])
+                    count = min(count + 1, _MOST_TESTED)
+                weights[key] = uses[key] = 0
     return found[:count]
 
 

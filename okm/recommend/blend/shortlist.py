@@ -10,10 +10,9 @@ from okm.compiling import Ints, compiled, helper
 from okm.knowledge.arrays import NONE, Mask
 from okm.recommend.blend.batch import Batch, BlendRequest
 from okm.recommend.blend.scoring import Weighting, weighted_sums
-from okm.recommend.blend.user_history import find_note
 
 # Scores are told apart in steps of this part of a point, down to so many steps below the best.
-_STEPS_A_POINT, _STEPS = np.float32(32), 512
+_STEPS_A_POINT, _STEPS = np.float32(16), 200
 
 
 @helper
@@ -59,12 +58,12 @@ def _keep(request: BlendRequest, stays: Mask, lines: int, features: int) -> None
         count += stays[at]
     if count < len(stays):
         for at in range(len(stays)):
-            notes[find_note(notes, candidates[at].id)].candidate = NONE
+            notes[candidates[at].note].candidate = NONE
         for choice in choices:
             choice.candidate = NONE
         for at in range(count):
             candidates[at] = candidates[kept[at]]
-            notes[find_note(notes, candidates[at].id)].candidate = at
+            notes[candidates[at].note].candidate = at
             if candidates[at].choice != NONE:
                 choices[candidates[at].choice].candidate = at
         request.candidates, request.candidate_count, request.proposed = candidates[:count], count, count

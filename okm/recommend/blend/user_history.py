@@ -165,6 +165,7 @@ def _read_terms(request: BlendRequest) -> None:
             end += 1
         for entry in range(option.first_term, option.end_term):
             event_terms[end] = descriptors[entry].term
+            prefetch(position, event_terms[end])
             end += 1
         event.end_term = end
     for at in range(end):

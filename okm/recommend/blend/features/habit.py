@@ -10,7 +10,7 @@ from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.cache_files import Arrays
 from okm.recommend.blend.arithmetic import log, log1p, roughly_by_weight
 from okm.recommend.blend.batch import Batch, BlendRequest, Choices
-from okm.recommend.blend.candidates import take
+from okm.recommend.blend.candidates import any_is_candidate, take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.clock import DAY
 from okm.recommend.blend.crowd_usage import Usage
@@ -94,7 +94,12 @@ def unfamiliarity(choices: Choices, candidate: Any) -> float:
 @compiled
 def _propose(batch: Batch) -> None:
     for request in batch.requests:
-        take(request, favourites(request), _PROPOSED, False)
+        repeats, may_return = request.tables.repeats, False
+        for event in request.history:
+            may_return |= repeats[event.service] or event.false_start
+        # What was left unfinished is offered again in any service, and only the entries tell that.
+        if may_return or len(request.entries):
+            take(request, favourites(request), _PROPOSED, False)
 
 
 @helper
@@ -111,6 +116,8 @@ def favourites(request: BlendRequest) -> Ints:
 def _fill(batch: Batch, column: int, feature: int, returns: Vector) -> None:
     for request in batch.requests:
         history, choices, values, evidence = request.history, request.choices, request.values, request.evidence
+        if not any_is_candidate(choices):
+            continue
         candidates, size, all_uses = request.candidates, len(choices), 0.0
         ever, lately, daily, damped_uses = np.zeros((4, size))
         # Positions in the history.

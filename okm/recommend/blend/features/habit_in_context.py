@@ -8,6 +8,7 @@ from okm.compiling import Vector, compiled
 from okm.knowledge.arrays import NONE
 from okm.recommend.blend.arithmetic import lift
 from okm.recommend.blend.batch import Batch, Kernels
+from okm.recommend.blend.candidates import any_is_candidate
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
 from okm.recommend.blend.clock import ALIKE, KERNELS
 from okm.recommend.blend.crowd_usage import Usage
@@ -49,6 +50,8 @@ def _fill(batch: Batch, column: int, kernels: Kernels, relevance: Vector) -> Non
     ways = together + 1 + len(relevance)
     for request in batch.requests:
         history, choices, same, values = request.history, request.choices, request.same, request.values
+        if not any_is_candidate(choices):
+            continue
         observed, totals = np.zeros((len(choices), ways), np.float32), np.zeros(ways, np.float32)
         alike = np.empty(ways, np.float32)
         for at in range(len(history)):

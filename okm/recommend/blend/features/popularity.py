@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from okm.compiling import Ints, Matrix, Vector, compiled
+from okm.compiling import Ints, Matrix, Vector, compiled, prefetch
 from okm.knowledge.arrays import NONE
 from okm.knowledge.cache_files import Arrays
 from okm.recommend.blend.batch import Batch
@@ -97,6 +97,8 @@ def _propose(batch: Batch) -> None:
 def _fill(batch: Batch, column: int, feature: int, standings: Matrix, usual: float) -> None:
     for request in batch.requests:
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
+        for candidate in candidates:
+            prefetch(standings, candidate.row)
         # Someone who has just chosen well-known items is likelier to choose another.
         recent, lately = recent_events(request), np.float32(0)
         for back in range(min(len(recent), _LATELY)):

@@ -105,7 +105,7 @@ class SharedFacts(ContentFeature):
     name = reason = "descriptors"
     needs = (current_attributes,)
     part: ClassVar[int] = 0
-    efforts: ClassVar[tuple[Effort, Effort]] = Effort(120, 8, 8, 16, 36), Effort(120, 80, 24, 48, 100)
+    efforts: ClassVar[tuple[Effort, Effort]] = Effort(64, 8, 8, 16, 36), Effort(120, 80, 24, 48, 100)
     """Where the crowd has proposed enough, and where it has not."""
 
     def __init__(self, usage: Usage, catalogue: CatalogueSnapshot, attributes: Attributes) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from okm.compiling import IntMatrix, Ints, compiled
+from okm.compiling import IntMatrix, Ints, compiled, prefetch
 from okm.knowledge.arrays import NONE, Codes
 from okm.knowledge.cache_files import Arrays, fingerprint
 from okm.recommend.blend.arithmetic import first_at_least, log1p
@@ -105,6 +105,8 @@ def _fill(
     """The tables may hold events after the time of a request about the past, as the fit's are. Those do not count."""
     for request in batch.requests:
         candidates, values, evidence = request.candidates, request.values, request.evidence[feature]
+        for candidate in candidates:
+            prefetch(summary, candidate.row)
         # Nothing is known after the last event, so the clock stops there.
         hour = int(np.floor(request.time / HOUR)) if request.time < end * HOUR else end
         for at in range(len(candidates)):
