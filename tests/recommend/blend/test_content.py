@@ -198,3 +198,11 @@ def test_a_year_is_compared_with_that_of_the_request(engine, load):
 def test_a_setting_that_is_given_as_text_is_refused_with_the_remedy(gallery):
     with pytest.raises(okm.InputError, match="takes a number, or None for its default, not the text 'default'"):
         gallery.set("weight.maker", "default")
+
+
+def test_a_dislike_counts_against_the_genre_and_not_against_the_year(engine, load):
+    load("items", "id,genre,year\nseen,horror,2003\nsame-genre,horror,1990\nsame-year,jazz,2003\nother,folk,1990")
+    engine.feedback("ann", item="seen", action="dislike")
+    found = ranking(engine)
+    assert "genre horror, like seen, which was turned down" in texts(found["same-genre"])
+    assert "dislike" not in {reason.signal for reason in found["same-year"].reasons}
