@@ -10,6 +10,7 @@ from okm.knowledge.arrays import Codes, Floats
 LEVELS = 128
 """A number's level is its place among all the items' numbers, from 0 to LEVELS - 1."""
 UNKNOWN = 255
+_ENOUGH_NUMBERS = 20
 
 
 def _level_bounds() -> Floats:
@@ -62,6 +63,11 @@ class Measure:
         number = self.keys[wanted.astype(np.int64)] >> 32
         first, end = self.keys.searchsorted(number << 32), self.keys.searchsorted((number + 1) << 32)
         return np.append(np.where(first + end >= 2 * wanted, first, end), len(self.items))
+
+    @property
+    def fineness(self) -> float:
+        """From 0 to 1: how far its ranks can be trusted. Among three years, the next one is half the range away."""
+        return min((np.count_nonzero(np.diff(self.keys >> 32)) + 1) / _ENOUGH_NUMBERS, 1)
 
     @property
     def is_year(self) -> bool:

@@ -47,57 +47,61 @@ class Ranker:
         kinds = [kind for kind in kinds if not (kind.is_optional and kind.name in dropped)]
         built = (kind(usage, catalogue, *(needed[need] for need in kind.needs)) for kind in kinds)
         self.features = [feature for feature in built if feature.columns]
-        proposing = [each for each in self.features if type(each).propose is not Feature.propose]
-        limited = [each for each in proposing if each.has_quota]
-        self.quota_keys = [Key(usage.step, name, QUOTA, "") for name in (*(each.name for each in limited), SHORTLIST)]
-        *quotas, self._shortlist = self.quotas = [int(weights.get(key, UNLIMITED)) for key in self.quota_keys]
-        numbered = {each: (number, quotas[number]) for number, each in enumerate(limited)}
-        self._proposers = [(each.propose, *numbered.get(each, (NONE, UNLIMITED))) for each in proposing]
-        self.features.sort(key=lambda feature: not feature.screens)
-        # The derived columns come last, so that each of the others has the number of its line in the matrix.
-        owned = [(number, column) for number, feature in enumerate(self.features) for column in feature.columns]
-        owned.sort(key=lambda each: bool(each[1].source))
-        self.columns = [column for _, column in owned]
-        self.keys = [Key(usage.step, self.features[number].name, each.name, each.about) for number, each in owned]
         self.parameter_keys: list[Key] = []
         for feature in self.features:
             priors = {Key(usage.step, feature.name, one.name, one.about): one.prior for one in feature.parameters}
             feature.use_parameters(np.array([weights.get(key, prior) for key, prior in priors.items()]))
             self.parameter_keys += priors
-
-        line_of = {
-            (number, each.name, each.about): line for line, (number, each) in enumerate(owned) if not each.source
-        }
-        self.line_count, owners = len(line_of), [number for number, _ in owned]
-        self.lines = np.array(
-            [line_of[number, each.source or each.name, each.about] for number, each in owned], np.int32
-        )
-        self.knees = np.array([column.knee for column in self.columns], np.float32)
-        for number, feature in enumerate(self.features):
-            feature.number, feature.first_column = number, owners.index(number)
-        self.explainer = Explainer(self.features, self.lines, self.knees, owners)
-
-        self.priors = np.array([column.prior for column in self.columns], np.float32)
-        self.decays = np.array([column.decay for column in self.columns], np.int32)
-        stored = [weights.get(key, column.prior) for key, column in zip(self.keys, self.columns, strict=True)]
-        self.weights = np.array(stored, np.float32)
-        self.weighting = new_weighting(self.weights, self.priors, self.decays, self.lines, self.knees)
-
-        # Where the crowd says all there is to say of used items, most requests can do without the content.
-        of_used = {
-            key.signal for key, weight in zip(self.keys, stored, strict=True) if weight and key.feature != UNUSED
-        }
-        for_unused = [each for each in self.features if isinstance(each, ContentFeature) and each.name not in of_used]
-        screening = [each for each in self.features if each.screens]
-        self.screening_lines = sum(number < len(screening) for number in owners[: self.line_count])
-        self._screeners = [each.fill for each in screening]
-        self._fillers = [each.fill for each in self.features[len(screening) :] if each not in for_unused]
-        self._fillers_for_unused = [each.fill for each in for_unused]
+        self._line_up_proposers(weights)
+        self.features.sort(key=lambda feature: not feature.screens)
+        self._lay_out_columns(weights)
+        self._line_up_fillers()
         self._some = new_batch(0)
-
-        weighed = {key.about for key, weight in zip(self.keys, stored, strict=True) if weight}
+        """Holds those requests of a batch that a stage applies to."""
+        weighed = {key.about for key, weight in zip(self.keys, self.weights, strict=True) if weight}
         self.weighed_circumstances = self._circumstances(weighed.__contains__)
         self._clock_circumstances = self._circumstances(CLOCK_PARTS.__contains__)
+
+    def _line_up_proposers(self, weights: Weights) -> None:
+        """Each has its position among the quotas, or NONE, and its quota."""
+        proposing = [each for each in self.features if type(each).propose is not Feature.propose]
+        limited = [each for each in proposing if each.has_quota]
+        names = [*(each.name for each in limited), SHORTLIST]
+        self.quota_keys = [Key(self.usage.step, name, QUOTA, "") for name in names]
+        self.quotas = [int(weights.get(key, UNLIMITED)) for key in self.quota_keys]
+        numbered = {each: (number, self.quotas[number]) for number, each in enumerate(limited)}
+        self._proposers = [(each.propose, *numbered.get(each, (NONE, UNLIMITED))) for each in proposing]
+        self._shortlist = self.quotas[-1]
+
+    def _lay_out_columns(self, weights: Weights) -> None:
+        """The derived columns come last, so that each of the others has the number of its line in the matrix."""
+        owned = [(number, column) for number, feature in enumerate(self.features) for column in feature.columns]
+        owned.sort(key=lambda each: bool(each[1].source))
+        owners, self.columns = [number for number, _ in owned], [column for _, column in owned]
+        self.keys = [Key(self.usage.step, self.features[number].name, each.name, each.about) for number, each in owned]
+        for number, feature in enumerate(self.features):
+            feature.number, feature.first_column = number, owners.index(number)
+
+        filled = [(number, each.name, each.about) for number, each in owned if not each.source]
+        line_of = {name: line for line, name in enumerate(filled)}
+        self.line_count = len(filled)
+        self.screening_lines = sum(self.features[number].screens for number, _, _ in filled)
+        self.lines = np.array([line_of[number, one.source or one.name, one.about] for number, one in owned], np.int32)
+        self.knees = np.array([column.knee for column in self.columns], np.float32)
+        self.decays = np.array([column.decay for column in self.columns], np.int32)
+        self.priors = np.array([column.prior for column in self.columns], np.float32)
+        self.weights = np.array([*map(weights.get, self.keys, self.priors)], np.float32)
+        self.weighting = new_weighting(self.weights, self.priors, self.decays, self.lines, self.knees)
+        self.explainer = Explainer(self.features, self.lines, self.knees, owners)
+
+    def _line_up_fillers(self) -> None:
+        """Where the crowd says all there is to say of used items, most requests can do without the content."""
+        pairs = zip(self.keys, self.weights, strict=True)
+        of_used = {key.signal for key, weight in pairs if weight and key.feature != UNUSED}
+        for_unused = [each for each in self.features if isinstance(each, ContentFeature) and each.name not in of_used]
+        self._screeners = [each.fill for each in self.features if each.screens]
+        self._fillers = [each.fill for each in self.features if not each.screens and each not in for_unused]
+        self._fillers_for_unused = [each.fill for each in for_unused]
 
     def propose(self, batch: Batch) -> None:
         """Find the users' patterns, and collect candidates."""

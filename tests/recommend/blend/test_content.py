@@ -206,3 +206,9 @@ def test_a_dislike_counts_against_the_genre_and_not_against_the_year(engine, loa
     found = ranking(engine)
     assert "genre horror, like seen, which was turned down" in texts(found["same-genre"])
     assert "dislike" not in {reason.signal for reason in found["same-year"].reasons}
+
+
+def test_in_a_tiny_catalogue_a_shared_genre_beats_the_next_year(engine, load):
+    load("items", "id,genre,year\nseen,folk,1999\nsame-genre,folk,1997\nnext-year,jazz,1998")
+    like(engine, "seen")
+    assert list(ranking(engine)) == ["same-genre", "next-year"]

@@ -77,7 +77,8 @@ class ClosestChoices(ContentFeature):
         self._nearness = nearness = np.ones((len(kept), UNKNOWN + 1), np.float32)
         for line, measure in zip(nearness, self._measures, strict=True):
             width = (_YEAR_WIDTH if measure.is_year else _WIDTH) * max(len(kept) / _NUMBERS_AT_FULL_SHARPNESS, 1)
-            falling = np.exp(-np.arange(LEVELS) * scales.get(key_of(measure.iri), 1.0) / (LEVELS * width))
+            sharpness = scales.get(key_of(measure.iri), 1.0) * measure.fineness
+            falling = np.exp(-np.arange(LEVELS) * sharpness / (LEVELS * width))
             line[:LEVELS] = falling / np.average(falling, weights=np.arange(LEVELS, 0, -1))
         arrays = attributes.entries, attributes.spans, rarity, path_weights, self._levels, nearness
         self._table = _new_table(*arrays, np.zeros(len(shares), np.int32))

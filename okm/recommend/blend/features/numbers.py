@@ -110,7 +110,10 @@ class Numbers(ContentFeature):
 def _parameters(measure: Measure) -> list[Column]:
     is_count = measure.is_count and measure.iri != OKM.durationSeconds
     priors = _YEAR_PRIORS if measure.is_year else _COUNT_PRIORS if is_count else _PRIORS
-    return [Column(term, prior, about=measure.iri) for term, prior in zip(_TERMS, priors, strict=False)]
+    return [
+        Column(term, round(prior * measure.fineness, 4), about=measure.iri)
+        for term, prior in zip(_TERMS, priors, strict=False)
+    ]
 
 
 @compiled
