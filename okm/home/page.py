@@ -97,6 +97,7 @@ def _filled(plan: Plan, rows: list[Filling]) -> list[Filling]:
 
     # The first items of the rows are scored too, since their scores put the rows in order.
     plan.also_scored = np.array([*heads, *plan.also_scored.tolist()], np.int64)
+    plan.request.needs_many_candidates = True
     candidates, scores = scored = score([plan])[0]
     values = with_boosts(plan.request, plan.policy, candidates, scores)
     value_of = dict(zip(candidates.tolist(), values.tolist(), strict=True))

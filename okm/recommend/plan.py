@@ -15,7 +15,7 @@ from okm.recommend.kinds import Kinds
 from okm.recommend.methods.registry import DEFAULT_METHOD, method_named
 from okm.recommend.most_popular import PopularOrder
 from okm.recommend.on_air import offered_on_air
-from okm.recommend.policy import SWEEPING, Bar, Policy, among, exploration_bar, group_service_bars, service_policy
+from okm.recommend.policy import Bar, Policy, among, exploration_bar, group_service_bars, may_bar_most, service_policy
 from okm.recommend.ranking import first_passing
 from okm.recommend.recently_used import RecentlyUsed
 from okm.recommend.request import Request
@@ -105,7 +105,7 @@ def plan_contents(request: Request) -> Plan:
     plan.request = request = prepared(request)
     plan.members, plan.for_contents = members(request), True
     likeness, plan.within, plan.policy = narrowed_policy(request, plan.members)
-    request.is_restricted = not SWEEPING.isdisjoint([bar.name for bar in plan.policy.bars])
+    request.needs_many_candidates = bool(plan.within) or may_bar_most(request, plan.policy)
     if isinstance(plan.signal, ExclusiveSignal):
         plan.policy = with_bars(plan.policy, [_not_a_candidate(plan.signal, request)])
     if len(plan.members) > 1:

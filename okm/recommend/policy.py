@@ -294,8 +294,8 @@ RESTRICTIONS: list[Callable[[Request], Iterable[Bar]]] = [
 ]
 """Explanations and notes give their causes in this order."""
 
-SWEEPING = frozenset(("access", "region", "age", "too-long", "blocked", "unrated", "vetoed"))
-"""The names of the bars that may keep out most of a catalogue."""
+# The bars that may keep out most of a catalogue. So may an age limit, if it is below the age of an adult.
+_SWEEPING, _ADULT = frozenset(("access", "region", "too-long", "blocked", "unrated", "vetoed")), 18
 
 
 # Policies
@@ -307,6 +307,13 @@ def content_policy(request: Request) -> Policy:
         bars += restriction(request)
     boosts = request.situation.texts.get(OKM.boosts)
     return Policy(bars, matching(request, boosts) if boosts else None)
+
+
+def may_bar_most(request: Request, policy: Policy) -> bool:
+    for bar in policy.bars:
+        if bar.name in _SWEEPING or (bar.name == "age" and (request.situation.number(OKM.ageLimit) or 0) < _ADULT):
+            return True
+    return False
 
 
 def service_policy(request: Request) -> Policy:

@@ -47,8 +47,8 @@ class Request:
     """Where each fact that the rules started from came from."""
     sought: int = NONE
     """The code that an explanation looks for in a long answer. Only it and the leaders then need reasons."""
-    is_restricted: bool = False
-    """Whether its policy may refuse most candidates, as an age limit does, so that a method should offer plenty."""
+    needs_many_candidates: bool = False
+    """Whether most candidates may go unused, as under a filter or a child's age limit, or in a home page's rows."""
     experiment: Mapping[str, str] | None = None
     """The running experiment's name, and the user's arm."""
 

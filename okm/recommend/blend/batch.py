@@ -201,6 +201,9 @@ class BlendRequest(Struct):
     proposed: int
     """How many of the candidates the blend proposed itself. The others follow them."""
     candidates: Candidates
+    is_described: bool
+    has_few_used: bool
+    """It is noted when the candidates are described, since no shortlist may change it."""
     has_matches: bool
     matches: Matches
     """Read them through `term_matches`."""

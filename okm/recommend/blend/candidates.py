@@ -12,6 +12,8 @@ from okm.recommend.blend.user_history import fill_note, find_note
 
 WANTED = 120
 """About how many candidates a short list is chosen from."""
+FIRST_FEW = 40
+"""So many candidates are taken before any quota counts."""
 
 
 @helper
@@ -71,6 +73,15 @@ def candidate_of(request: BlendRequest, id: int) -> int:
     """An option's position among the candidates, or NONE."""
     note = request.notes[find_note(request.notes, id)]
     return note.candidate if note.filled else NONE
+
+
+@helper
+def has_few_used(request: BlendRequest) -> bool:
+    """Whether less than half of the first few candidates have events, so that the crowd has had little to propose."""
+    options, used = request.tables.options, 0
+    for candidate in request.candidates[: min(request.candidate_count, FIRST_FEW)]:
+        used += options[min(candidate.id, len(options) - 1)].row != options[-1].row
+    return used < FIRST_FEW // 2
 
 
 @helper
@@ -162,6 +173,7 @@ def describe_candidates(batch: Batch, columns: int, features: int) -> None:
                 candidate.service = services[candidate.id]
             if candidate.choice != NONE:
                 choices[candidate.choice].candidate = at
+        request.has_few_used, request.is_described = has_few_used(request), True
         request.values = np.zeros((columns, count), np.float32)
         request.evidence = np.zeros((features, count, 2), np.int32)
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from okm.compiling import Ints, Matrix, Vector, compiled, helper
 from okm.recommend.blend.batch import Batch, BlendRequest
+from okm.recommend.blend.candidates import has_few_used
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.factors import trust
 from okm.recommend.blend.feature import Column, Feature
@@ -30,8 +31,6 @@ _MOOD_FADING = 0.5 ** (1 / 2)
 SHORT_HISTORY = 5
 """For a used item, the first column counts in full after one choice, and not at all after this many."""
 _READ_IN_FULL, _MOOD_EVENTS = 40, 12
-# If less than half of this many first candidates have events, the crowd has had little to propose.
-_FEW_CANDIDATES = 40
 CROWDED = 0.3
 """From this `memory` on, there is a crowd to learn from."""
 
@@ -135,8 +134,4 @@ def keep_those_with_unused(batch: Batch, some: Batch) -> bool:
 @helper
 def must_search(request: BlendRequest, memory: float) -> bool:
     """Whether it is up to the content to find the candidates."""
-    used = 0
-    for at in range(min(request.candidate_count, _FEW_CANDIDATES)):
-        item = request.candidates[at].id
-        used += request.tables.options[min(item, len(request.tables.options) - 1)].row != request.tables.options[-1].row
-    return memory < CROWDED or used < _FEW_CANDIDATES // 2
+    return memory < CROWDED or (request.has_few_used if request.is_described else has_few_used(request))

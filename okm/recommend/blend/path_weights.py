@@ -8,7 +8,9 @@ from okm.attributes.field_weights import FieldWeights
 from okm.attributes.labels import Labels
 from okm.attributes.properties import key_of
 from okm.knowledge.base import Knowledge
+from okm.recommend.blend.features.numbers import Numbers
 from okm.recommend.blend.model_cache import Model
+from okm.recommend.blend.quotas import QUOTA
 from okm.recommend.blend.stored import Key, stored_fit
 
 _STEPS = {
@@ -34,8 +36,8 @@ class PathWeight(NamedTuple):
 
 def is_parameter(key: Key) -> bool:
     """Whether a stored weight is not a column's: it is one of those that `path_weights` tells, or a quota."""
-    terms = ("near", "beyond", "distance", "size", "top", "cosine", "quota")
-    return key.feature.startswith("path") or key.feature in terms
+    is_of_a_number = key.signal == Numbers.name and bool(key.about)
+    return is_of_a_number or key.feature.startswith("path") or key.feature in ("cosine", "density", QUOTA)
 
 
 def path_weights(knowledge: Knowledge) -> list[PathWeight]:

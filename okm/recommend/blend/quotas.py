@@ -3,8 +3,8 @@
 Which features find the leaders differs from one workspace to the next: for places it is the user's habits, and for
 films what others chose. The rest would propose a hundred items that hardly ever reach a short list.
 
-A request is ordinary if it asks the whole catalogue for a short list, its user has a history, and no rule keeps out
-much. Any other request, and any request in a workspace with too few events to tell, gets all the candidates.
+A request is ordinary if it asks the whole catalogue for a short list, its user has a history, and no rule or filter
+keeps out much. Any other request, and any request in a workspace with too few events to tell, gets all the candidates.
 """
 
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from okm.compiling import Matrix, Vector, compiled, helper
 from okm.knowledge.arrays import NONE, Floats
 from okm.recommend.blend.arithmetic import largest
 from okm.recommend.blend.batch import SPARE, Batch, BlendRequest
-from okm.recommend.blend.candidates import WANTED
+from okm.recommend.blend.candidates import FIRST_FEW, WANTED
 from okm.recommend.blend.scoring import Weighting
 from okm.recommend.blend.shortlist import places
 
@@ -28,8 +28,6 @@ MOST_LISTED = 20
 """The most results of an ordinary request, with those of its earlier pages."""
 UNLIMITED = WANTED + SPARE
 _LEAST_CHOICES = 5
-# So many candidates are taken before any quota counts.
-_FREE = 40
 _LEADERS = 10
 # A further candidate is worth scoring if it adds this part, on average, to the chance that a leader is chosen.
 # Beyond so many candidates, it must add more.
@@ -59,7 +57,7 @@ def make_room(batch: Batch, some: Batch, proposer: int, quota: int) -> bool:
         request = batch.requests[at]
         request.proposer, request.room = proposer, request.wanted + SPARE
         if request.has_quotas:
-            request.room = min(request.room, max(request.candidate_count + quota, _FREE))
+            request.room = min(request.room, max(request.candidate_count + quota, FIRST_FEW))
         if request.candidate_count < request.room:
             some.requests.append(request)
             some.groups.append(batch.groups[at])
@@ -80,7 +78,7 @@ def fitted_quotas(count: int, scored: Iterable[Batch], weighting: Weighting, scr
         quota = int(gains[proposer].cumsum().argmax())
         # To cut a list, the fit must have seen enough of what lies beyond the cut.
         quotas.append(quota if scorings[proposer, quota + 1 :].sum() >= _LEAST_REQUESTS else UNLIMITED)
-    return [*quotas[:-1], max(quotas[-1], _FREE)]
+    return [*quotas[:-1], max(quotas[-1], FIRST_FEW)]
 
 
 @compiled
@@ -101,7 +99,7 @@ def _count_leaders(batch: Batch, weighting: Weighting, screening_lines: int, gai
                 gains[-1, lengths_needed[at]] += added[at] - _SHORTLIST_PRICE
             proposer = candidates[at].proposer
             place = place + 1 if at and proposer == candidates[at - 1].proposer else 1
-            if at >= _FREE and proposer != NONE:
+            if at >= FIRST_FEW and proposer != NONE:
                 scorings[proposer, place] += 1
                 gains[proposer, place] += added[at] - (_PRICE if at < _MANY else _HIGH_PRICE)
     return counted

@@ -90,7 +90,11 @@ class Ranker:
         self.knees = np.array([column.knee for column in self.columns], np.float32)
         self.decays = np.array([column.decay for column in self.columns], np.int32)
         self.priors = np.array([column.prior for column in self.columns], np.float32)
-        self.weights = np.array([*map(weights.get, self.keys, self.priors)], np.float32)
+        self.weights = self.priors.copy()
+        for at, (key, column) in enumerate(zip(self.keys, self.columns, strict=True)):
+            # content_fitting.py sets the weights for unused items.
+            if key in weights and (column.fitted or column.name == UNUSED):
+                self.weights[at] = weights[key]
         self.weighting = new_weighting(self.weights, self.priors, self.decays, self.lines, self.knees)
         self.explainer = Explainer(self.features, self.lines, self.knees, owners)
 

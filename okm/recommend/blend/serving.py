@@ -97,7 +97,7 @@ class _Blend(BatchSignal):
         entries = request.entries if words.is_long or has_part_plays(request) else _NO_ENTRIES
         situation = present.slot, present.context, request.now, request.until, service
         words.history_length = start_request(batch, at, False, tables, events, entries, *situation, wanted, extra)
-        if listed <= MOST_LISTED and not request.is_restricted:
+        if listed <= MOST_LISTED and not request.needs_many_candidates:
             apply_quotas_to(batch, at)
         if request.person and request.person.groups:
             start_request(batch, at, True, tables, self._model.group_events(request), _NO_ENTRIES, *situation, 0, 0)

@@ -22,4 +22,4 @@ def test_the_place_near_the_office_leads_at_noon_and_the_one_near_home_at_night(
 
     assert [result.id for result in ranked("12:00")] == ["canteen", "pub"]
     assert [result.id for result in ranked("21:00")] == ["pub", "canteen"]
-    assert "places near it are chosen more than usual on Mondays around 12:00" in texts(ranked("12:00")[0])
+    assert "places near it are chosen more than usual around 12:00 on such a day" in texts(ranked("12:00")[0])

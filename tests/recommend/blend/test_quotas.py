@@ -57,12 +57,17 @@ def test_a_newcomer_and_a_request_for_one_service_get_every_candidate(crowd):
     assert scored(crowd, "u3", service="Service 1", limit=20) == scored(crowd, "u3", service="Service 1", limit=21)
 
 
-def test_a_request_with_an_age_limit_gets_every_candidate(crowd):
-    crowd.put("users", [{"id": "u140", "birth_year": 2016}])
-    with crowd.workspace.turn() as knowledge:
-        request = resolved(knowledge, RequestParams("u140", time=TIME), crowd.workspace.zone)
-        ((candidates, _),) = score([plan_contents(request)])
-    assert set(candidates.tolist()) == scored(crowd, "u140", limit=21) > scored(crowd, "u140", limit=20)
+def planned(engine, user, **options):
+    with engine.workspace.turn() as knowledge:
+        request = resolved(knowledge, RequestParams(user, time=TIME, **options), engine.workspace.zone)
+        return set(score([plan_contents(request)])[0][0].tolist())
+
+
+def test_a_child_and_a_filter_get_every_candidate_and_an_adult_does_not(crowd):
+    crowd.put("users", [{"id": "u140", "birth_year": 2016}, {"id": "u141", "birth_year": 1980}])
+    assert planned(crowd, "u140") == scored(crowd, "u140", limit=21) > scored(crowd, "u140", limit=20)
+    assert planned(crowd, "u141") < scored(crowd, "u141", limit=21)
+    assert planned(crowd, "u141", only={"genre": "genre 29"}) >= scored(crowd, "u141", limit=21)
 
 
 def test_a_household_has_no_quotas(engine):

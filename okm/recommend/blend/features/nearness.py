@@ -12,7 +12,7 @@ from okm.recommend.blend.arithmetic import largest, lift, log1p, roughly_by_weig
 from okm.recommend.blend.batch import Batch, BlendRequest, Kernels
 from okm.recommend.blend.candidates import take
 from okm.recommend.blend.catalogue_snapshot import CatalogueSnapshot
-from okm.recommend.blend.clock import ALIKE, KERNELS, SAME_HOUR_AND_WEEKDAY
+from okm.recommend.blend.clock import ALIKE, KERNELS, SAME_HOUR
 from okm.recommend.blend.crowd_usage import Usage
 from okm.recommend.blend.feature import Column, Decay, Feature
 from okm.recommend.blend.features.habit import LATELY_FADING, unfamiliarity
@@ -23,7 +23,7 @@ _FREQUENTED, _SEARCHED, _PROPOSED = 20, 3, 8
 _STREET, _TOWN = (np.float32((metres / EARTH_RADIUS_METRES) ** 2) for metres in (300, 3000))
 # A nearness of 1 over this counts as a first step on the logarithmic scale.
 _PER_STEP = np.float32(333)
-_SAME_DAY, _SAME_HOUR = KERNELS.index("hours_weekday"), KERNELS.index("hour_weekpart")
+_BY_WEEKDAY, _BY_WEEKPART = KERNELS.index("hours_weekday"), KERNELS.index("hour_weekpart")
 # A lift of this size is worth naming in a reason.
 _TELLING_LIFT = 0.2
 
@@ -69,7 +69,7 @@ class Nearness(Feature):
 
     def explain(self, words: Wording, candidate: int, helps: bool, more_now: int, less_now: int, /) -> str:
         if more_now if helps else less_now:
-            when = words.present.texts[SAME_HOUR_AND_WEEKDAY]
+            when = f"{words.present.texts[SAME_HOUR]} on such a day"
             return f"places near it are chosen {'more' if helps else 'less'} than usual {when}"
         nearest, metres = _nearest(words.batch, words.at, candidate, self._by_item)
         return (
@@ -150,7 +150,7 @@ def _shares(request: BlendRequest, frequented: Ints, kernels: Kernels) -> tuple[
         event = history[-1 - back]
         shares[event.choice, 0] += event.weight
         shares[event.choice, 1] += event.reward * fading
-        alike = kernels[request.slot, event.slot, _SAME_DAY] + kernels[request.slot, event.slot, _SAME_HOUR]
+        alike = kernels[request.slot, event.slot, _BY_WEEKDAY] + kernels[request.slot, event.slot, _BY_WEEKPART]
         shares[event.choice, 2] += event.weight * alike / 2
         fading *= LATELY_FADING
     total = np.float32(0)

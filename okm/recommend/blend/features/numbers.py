@@ -25,7 +25,7 @@ _Levels = Annotated[NDArray[np.uint8], 2]
 _Starts = Annotated[Codes, 2]
 
 # Only years have the last two, which compare them with the year of the request.
-_TERMS = "near", "beyond", "distance", "size", "top", "new", "not_yet"
+_TERMS = "near", "beyond", "deviation", "size", "top", "new", "not_yet"
 # Their priors. Whether more is better is for the events to say, unless the numbers look like years or like counts.
 # People keep to a period and lean to the newer, and what many have voted on is what many choose.
 _PRIORS = 0.1, -0.1, -0.35, 0.0, 0.0
@@ -163,17 +163,17 @@ def _level_scores(request: BlendRequest, table: _Table, memory: float) -> tuple[
             for bin in range(_BINS):
                 times = bins[span, bin] / max(table.usual[number, bin], 1e-6)
                 bins[span, bin] = log((times + _HALF_TASTE) / (totals[span] + _HALF_TASTE))
-        near, beyond, distance, size, top, new, not_yet = table.weights[number]
+        near, beyond, deviation, size, top, new, not_yet = table.weights[number]
         centre = np.float32(level_sum / (totals[0] + 1e-9))
         variance = np.float32(max(square_sum / (totals[0] + 1e-9) - centre**2, 0) + _LEAST_DEVIATION**2)
-        distance *= np.float32(totals[0] / (totals[0] + _HALF_TASTE))
+        deviation *= np.float32(totals[0] / (totals[0] + _HALF_TASTE))
         below, above = (_RANKS[lowest], _RANKS[highest]) if count else (_RANKS[0], _RANKS[-1])
         for level in range(LEVELS):
             # The more items a user has had, the more it says that none lay this far out.
             outside = max(max(below - _RANKS[level], _RANKS[level] - above), np.float32(0))
             own[number, level] = near * bins[0, level // _BIN] + beyond * log1p(np.float32(count) * outside)
             # The same distance from the user's mean says more if their numbers keep close together.
-            own[number, level] += distance * (log1p((np.float32(level) - centre) ** 2 / variance) - np.float32(1))
+            own[number, level] += deviation * (log1p((np.float32(level) - centre) ** 2 / variance) - np.float32(1))
             scores[number, level] = own[number, level] + size * _SIZES[level] + top * _TOPS[level]
             moods[number, level] = near * bins[1, level // _BIN]
         if (new or not_yet) and not np.isnan(request.time):

@@ -34,7 +34,7 @@ _USE = np.dtype(
 )
 _Uses = Annotated[NDArray[Any], _USE]
 
-# For each of so many of the user's latest items, so many of its uses are read, each with so many following events.
+# For each of so many of the user's latest events, so many uses of its item are read, each with so many events after it.
 _SEEDS, _USES, _FOLLOWING = 5, 12, 28
 _STRETCH = 64
 # An item counts half this many events back. A use counts half three times this many days from the request.
