@@ -84,6 +84,20 @@ def against_peers(name: str) -> None:
     show(f"{name}, contents: LightGBM ranker", _text(score(BENCH / name, "contents", lists)))
 
 
+def cost_of_cuts(_: str) -> None:
+    """A list of ten is chosen from fewer candidates than a list of 21."""
+    for name in STEPS:
+        split = BENCH / name
+        with _scratch() as folder, okm.open(folder / "data") as engine:
+            for kind in ("items", "events"):
+                engine.import_files(kind, split / f"{kind}.csv")
+            answers = (engine.answers("contents", split / "requests.csv", limit=limit) for limit in (10, 21))
+            short, long = ([[result.id for result in answer.results[:10]] for answer in each] for each in answers)
+        shared = statistics.mean(len({*one} & {*other}) for one, other in zip(short, long, strict=True))
+        show(f"{name}: a list of ten", _text(score(split, "contents", short)))
+        show(f"{name}: the first ten of 21", f"{_text(score(split, 'contents', long))}  {shared:.1f} are the same")
+
+
 def useless_column(kind: str) -> None:
     with _scratch() as folder:
         noisy = {name: splits.with_column(BENCH / name, kind, folder / name) for name in STEPS}
@@ -111,6 +125,7 @@ def ratings_in_context(name: str) -> None:
 SECTIONS = {
     "movies": against_peers,
     "places": against_peers,
+    "cuts": cost_of_cuts,
     "random": useless_column,
     "unique": useless_column,
     "depaulmovie": ratings_in_context,
