@@ -78,6 +78,8 @@ class Feature:
     """Whether the fit may limit what it proposes. Not if it answers to something that a fit does not see."""
     screens: ClassVar[bool] = False
     """Whether it reads every candidate, to choose the shortlist that the others read. See `shortlist.py`."""
+    needs_times: ClassVar[bool] = False
+    """Whether it keeps its priors if most events have no time, since a fit would take their order for a sequence."""
     is_optional: ClassVar[bool] = False
     """Whether a fit may set all its fitted weights to 0. Only if it says nothing of a user with no history."""
     columns: Sequence[Column] = ()

@@ -76,7 +76,7 @@ def fit_weights(data: TrainingData) -> dict[Key, float]:
 
 def _fit_weights(data: TrainingData) -> dict[Key, float]:
     content, for_unused = fit_content(data.events, data.catalogue, data.past, data.repeats, data.needed)
-    weights = dict(content)
+    weights, has_times = dict(content), 2 * int(np.isfinite(data.events["time"]).sum()) >= len(data.events)
     for step in STEPS:
         random, examples, ranker = np.random.default_rng(0), [], None
         for round in _rounds(data.events, random) if len(data.catalogue.in_id_order[step]) > 1 else ():
@@ -87,7 +87,7 @@ def _fit_weights(data: TrainingData) -> dict[Key, float]:
                 examples.append(joined_examples(some))
         if ranker is None:
             ranker = Ranker(Usage(step, data.events[:0], data.catalogue, data.past), data.catalogue, data.needed, {})
-        weights |= zip(ranker.keys, _solve(ranker, examples).round(4).tolist(), strict=True)
+        weights |= zip(ranker.keys, _solve(ranker, examples, has_times).round(4).tolist(), strict=True)
         if step == "contents" and examples:
             examples.clear()
             weights |= _quotas(data, Ranker(usage, data.catalogue, data.needed, weights), round, random)
@@ -197,13 +197,15 @@ def _draw_examples(
     return differences[:count].copy(), offsets[:count].copy(), sizes[:examples], np.zeros(examples, np.float32)
 
 
-def _solve(ranker: Ranker, examples: list[Examples]) -> Floats:
+def _solve(ranker: Ranker, examples: list[Examples], has_times: bool) -> Floats:
     priors = np.array([column.prior for column in ranker.columns], np.float64)
     count = sum(len(part.sizes) for part in examples)
     if count < _ENOUGH_TO_FIT:
         return priors
-    usual = PRIOR_PRECISION + count / _EXAMPLES_FOR_MORE
-    precision = np.array([usual if column.fitted else FIXED for column in ranker.columns])
+    fixed = {feature.name for feature in ranker.features if feature.needs_times and not has_times}
+    signals = np.array([key.signal for key in ranker.keys])
+    is_fitted = np.array([column.fitted for column in ranker.columns]) & ~np.isin(signals, [*fixed])
+    precision = np.where(is_fitted, PRIOR_PRECISION + count / _EXAMPLES_FOR_MORE, FIXED)
     highest = np.array([column.highest for column in ranker.columns])
     weights, covariance = most_probable_within(examples, priors, precision, np.full(len(priors), -np.inf), highest)
     if count < _ENOUGH_TO_PRUNE:
@@ -211,9 +213,7 @@ def _solve(ranker: Ranker, examples: list[Examples]) -> Floats:
     # A relevant dimension could fail the test only because the column `together` says the same.
     usage = ranker.usage
     doubtful = (name for name, bears in zip(usage.dimensions, usage.table(relevance), strict=True) if not bears)
-    groups = [[key.about == name for key in ranker.keys] for name in doubtful]
-    for feature in ranker.features:
-        if feature.is_optional and count >= _ENOUGH_TO_DROP:
-            pairs = zip(ranker.keys, ranker.columns, strict=True)
-            groups.append([key.signal == feature.name and column.fitted for key, column in pairs])
-    return pruned(weights, covariance, priors, precision, [np.flatnonzero(group) for group in groups if any(group)])
+    groups = [np.flatnonzero([key.about == name for key in ranker.keys]) for name in doubtful]
+    if count >= _ENOUGH_TO_DROP:
+        groups += [np.flatnonzero(is_fitted & (signals == each.name)) for each in ranker.features if each.is_optional]
+    return pruned(weights, covariance, priors, precision, [group for group in groups if len(group)])

@@ -2,6 +2,7 @@
 
 import random
 
+import polars as pl
 import pytest
 
 import okm
@@ -47,3 +48,20 @@ def test_the_reason_names_the_item_that_came_before(crowd):
     assert told
     assert all(text == f"comes soon after {item} in people's histories" for item, text in told)
     assert crowd.last_fit().weights[Key("contents", "sessions", "following", "")] > 0
+
+
+@pytest.mark.parametrize("has_times", [True, False])
+def test_the_order_of_rows_is_learned_from_only_if_they_have_times(engine, tmp_path, has_times):
+    chance, events = random.Random(1), []
+    for user in range(40):
+        chosen = [item for item in ITEMS[user : user + 30] if chance.random() < 0.7]
+        times = [SPRING + 60 * at if has_times else None for at in range(len(chosen))]
+        events += [{"user": f"u{user}", "item": item, "time": time} for item, time in zip(chosen, times, strict=True)]
+    engine.put("items", [{"id": item} for item in ITEMS])
+    # An event that is recorded with no time gets the present one, so these come from a file.
+    path = tmp_path / "events.csv"
+    pl.DataFrame(events).write_csv(path)
+    engine.import_files("events", path)
+    weights = engine.last_fit().weights
+    assert (weights[Key("contents", "neighbours", "after_seen_last", "")] != 0) == has_times
+    assert weights[Key("contents", "popularity", "new", "")] != 0.5

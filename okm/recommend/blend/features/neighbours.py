@@ -39,7 +39,7 @@ WHOSE = ("people's histories", "one person's history", "the user's own history")
 
 class Neighbours(Feature):
     name = reason = "neighbours"
-    screens = True
+    screens = needs_times = True
     columns = (
         *map(Column, [f"around_{way}" for way in _WAYS], (0.0, 0.15, 0.2, 0.0, 0.0, 0.0, 0.0)),
         *map(Column, [f"after_{way}" for way in _WAYS[:-1]], (0.0, 0.15, 0.1, 0.0, 0.0, 0.0)),

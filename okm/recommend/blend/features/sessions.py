@@ -57,7 +57,7 @@ class _Table(Struct):
 
 class Sessions(Feature):
     name, reason = "sessions", "neighbours"
-    screens = True
+    screens = needs_times = True
     is_optional = True
     columns = (Column("following", 0.0), just_now("following"), above("following", 2.0))
 
