@@ -152,6 +152,7 @@ def _fill(batch: Batch, column: int, feature: int, returns: Vector) -> None:
             if days_ago < 100:
                 values[column + 7, candidate] = exp(-3 * days_ago) if days_ago < 5 else 0
                 values[column + 8, candidate] = exp(-days_ago / 7)
+            # Then weeks_kept_up, overdue, since_first, since_last, seldom and service_returns.
             weeks = (history[last[at]].time - history[first[at]].time) / (7 * DAY)
             values[column + 9, candidate] = log1p(weeks) if weeks > 0 else 0
             # About how many uses have been missed since the last, at the rate that the user had kept up.

@@ -144,7 +144,10 @@ def _fill(batch: Batch, column: int, feature: int, by_item: Matrix, kernels: Ker
 
 @helper
 def _shares(request: BlendRequest, frequented: Ints, kernels: Kernels) -> tuple[Matrix, Any]:
-    """Each choice's share among the frequented: of all use, of late use, and of use at such a time. And all of that."""
+    """By choice, its share among the frequented places: of all use, of late use, and of use at such a time.
+
+    The second result is the whole weight of that last use, which says how far its shares can be trusted.
+    """
     history, shares, fading = request.history, np.zeros((len(request.choices), 3), np.float32), 1.0
     for back in range(len(history)):
         event = history[-1 - back]
