@@ -42,13 +42,18 @@ def is_due(state: ServerState, after_commits: float) -> bool:
     return "compactionDue" in state.upkeep or waste >= max(after_commits - copies, copies)
 
 
+def last_failed(state: ServerState) -> bool:
+    """Whether the last attempt, by any okm, left the database as it was."""
+    return int(state.upkeep.get("compactedQuads", 1)) == 0
+
+
 def compact(store: ServerStore, state: ServerState) -> bool:
     """Prune old patches and compact. The caller holds the lease. It gives False if the server offers no compaction."""
     patches.prune(store, state.position)
     store.endpoint.update(f"{PREFIX} INSERT DATA {{ {in_sharing_graph(f'<{UPKEEP}> :compactionDue true')} }}")
     time.sleep(_NOTICE_SECONDS)
     outcome = _run(store)
-    quads = _count_quads(store, state) if outcome == "done" else 0
+    quads = max(_count_quads(store, state), 1) if outcome == "done" else 0
     facts = f"<{UPKEEP}> :compactedAt {state.position.sequence} ; :compactedQuads {quads}"
     old, new = in_sharing_graph(f"<{UPKEEP}> ?p ?o"), in_sharing_graph(facts)
     store.endpoint.update(f"{PREFIX} DELETE {{ {old} }} INSERT {{ {new} }} WHERE {{ OPTIONAL {{ {old} }} }}")

@@ -187,7 +187,7 @@ class SharedWorkspace(Replica):
             self.lease.forget_state()
             state = read_state(self.store)
             due = compaction.is_due(state, self.settings.compact_after_commits)
-            return compaction.compact(self.store, state) if due else True
+            return compaction.compact(self.store, state) if due else not compaction.last_failed(state)
 
     def load_files(self) -> None:
         super().load_files()

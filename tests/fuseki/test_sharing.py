@@ -89,6 +89,8 @@ def test_on_another_server_racing_writers_each_count_once(tmp_path, monkeypatch)
             assert ordinals == [(str(number),) for number in range(1, 25)]
             (note,) = other.erase_user("u0")["notes"]
             assert "compact it by its own means" in note
+            # The note must not depend on who was first to try the compaction: the erasure, or a background thread.
+            assert not one.workspace.compact()
             require_alike(one, other)
             assert events(one) == 20
 
